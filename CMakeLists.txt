@@ -1,0 +1,61 @@
+cmake_minimum_required(VERSION 3.20)
+project(jouleflow VERSION 0.1.0 LANGUAGES C)
+
+option(JF_TESTS "Build the C tests" OFF)
+option(JF_WERROR "Treat warnings as errors" OFF)
+set(JF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+if(JF_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(JF_SANITIZE)
+  add_compile_options(-fsanitize=${JF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${JF_SANITIZE})
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Dependencies.cmake)
+find_package(Threads REQUIRED)
+
+# Every folder of the library adds its files to this target. The tests link it directly, so they
+# can reach what the shared library hides.
+add_library(jouleflow_core OBJECT)
+target_include_directories(jouleflow_core PUBLIC include src)
+target_link_libraries(jouleflow_core PUBLIC Threads::Threads m)
+
+add_subdirectory(src/base)
+
+# The measuring side.
+
+# The engine.
+
+add_library(jouleflow SHARED)
+target_link_libraries(jouleflow PRIVATE jouleflow_core)
+target_include_directories(jouleflow PUBLIC include)
+target_link_options(jouleflow PRIVATE -Wl,--exclude-libs,ALL)
+
+if(SKBUILD)
+  # A wheel cannot hold the links of a versioned library.
+  set(CMAKE_INSTALL_LIBDIR lib)
+else()
+  set_target_properties(jouleflow PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+endif()
+install(TARGETS jouleflow)
+install(DIRECTORY include/jouleflow TYPE INCLUDE)
+
+if(JF_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

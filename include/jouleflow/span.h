@@ -1,0 +1,38 @@
+/* Marking stretches of work. These calls are thread-safe, never block on the recorder, and do
+ * next to nothing while the process is not measured. */
+#ifndef JOULEFLOW_SPAN_H
+#define JOULEFLOW_SPAN_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "jouleflow/status.h"
+
+/* What a span is called. A label lasts as long as the process, through forks and across meters. */
+typedef uint32_t jf_label;
+
+/* An open span. */
+typedef uint64_t jf_span;
+
+/* The label for a name, with an optional type (such as an operator's) and site (such as
+ * "train.py:12"). Equal texts give the same label. This takes a lock, so keep the result rather
+ * than asking in a loop. Returns 0, which the calls below ignore, if memory runs out. */
+JF_API jf_label jf_label_get(const char *name, const char *type, const char *site);
+
+/* Whether a meter, or `jouleflow run`, is recording this process now. */
+JF_API bool jf_measuring(void);
+
+/* Opens a span on this thread. Spans opened before it ends are nested in it. Returns 0 if the span
+ * is not recorded. */
+JF_API jf_span jf_span_begin(jf_label label);
+
+/* Ends a span, which need not be the innermost one. Ignores 0. */
+JF_API void jf_span_end(jf_span span);
+
+/* Ends one span and opens another at the same instant, with a single reading of the clock. */
+JF_API jf_span jf_span_next(jf_span span, jf_label label);
+
+/* Adds to a named total of work done, such as tokens. */
+JF_API void jf_count(jf_label label, double amount);
+
+#endif

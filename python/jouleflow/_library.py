@@ -1,0 +1,38 @@
+"""Loads libjouleflow, and turns its statuses into exceptions."""
+
+import ctypes
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+NATIVE_FOLDER = Path(__file__).parent / "_native"
+
+_library = ctypes.CDLL(str(NATIVE_FOLDER / "lib" / "libjouleflow.so"))
+
+
+class Error(Exception):
+    """A failure in the library. The message names the cause."""
+
+
+class _ErrorStruct(ctypes.Structure):
+    _fields_ = (("status", ctypes.c_int), ("message", ctypes.c_char * 1024))
+
+
+def function(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
+    """Bind a C function that cannot fail. Calls release the GIL."""
+    return ctypes.CFUNCTYPE(result, *arguments)((name, _library))
+
+
+def fallible(name: str, *arguments: Any) -> Callable[..., None]:
+    """Bind a C function that returns a status. Leave out its last argument, the jf_error."""
+    bound = function(name, ctypes.c_int, *arguments, ctypes.POINTER(_ErrorStruct))
+
+    def call(*values: Any) -> None:
+        error = _ErrorStruct()
+        if bound(*values, error) != 0:
+            raise Error(error.message.decode(errors="replace"))
+
+    return call
+
+
+__version__: str = function("jf_version", ctypes.c_char_p)().decode()

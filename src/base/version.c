@@ -1,0 +1,5 @@
+#include "jouleflow/status.h"
+
+const char *jf_version(void) {
+    return JF_VERSION;
+}
