@@ -26,13 +26,16 @@ JF_API bool jf_measuring(void);
  * is not recorded. */
 JF_API jf_span jf_span_begin(jf_label label);
 
-/* Ends a span, which need not be the innermost one. Ignores 0. */
+/* Ends a span, which need not be the innermost one or this thread's. Ignores 0. */
 JF_API void jf_span_end(jf_span span);
 
 /* Ends one span and opens another at the same instant, with a single reading of the clock. */
 JF_API jf_span jf_span_next(jf_span span, jf_label label);
 
-/* Adds to a named total of work done, such as tokens. */
+/* Adds to a named total of work done, such as tokens. Ignores NaN and infinities. */
 JF_API void jf_count(jf_label label, double amount);
+
+/* Adds a line to the warnings of the report. Equal lines appear once. */
+JF_API void jf_warn(const char *message);
 
 #endif

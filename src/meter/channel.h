@@ -1,0 +1,98 @@
+/* The shared memory through which measured processes tell the recorder about their spans.
+ *
+ * Each thread claims a lane, a ring with one writer and one reader, so no event takes a lock and a
+ * killed process leaves nothing half-written. The memory is a System V segment that is marked for
+ * removal as soon as it is made: Linux still lets the same user attach by its id, and frees it with
+ * the last process. Pages cost memory only once they are written. */
+#ifndef JF_METER_CHANNEL_H
+#define JF_METER_CHANNEL_H
+
+#include <limits.h>
+#include <pthread.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "jouleflow/status.h"
+
+#define JF_CHANNEL_VARIABLE "JOULEFLOW_CHANNEL"
+
+enum {
+    JF_LANE_COUNT = 2048,
+    /* The first threads to speak are usually the busy ones, so they get the long rings. */
+    JF_LONG_LANE_COUNT = 32,
+    JF_LONG_LANE_EVENTS = 1 << 19,
+    JF_SHORT_LANE_EVENTS = 1 << 13,
+    JF_CHANNEL_TEXT_BYTES = 32 << 20,
+    /* A label is its name, type and site, each terminated and each cut to this length. */
+    JF_LABEL_PART_BYTES = 1024,
+};
+
+typedef enum { JF_EVENT_BEGIN, JF_EVENT_END, JF_EVENT_COUNT, JF_EVENT_WARNING } jf_event_kind;
+
+typedef struct {
+    union {
+        int64_t time_ns;
+        double amount; /* JF_EVENT_COUNT */
+    };
+    /* The label's offset in the channel's text; for an end, the position of its begin. */
+    uint32_t subject;
+    uint16_t kind;
+    uint16_t lane; /* For an end, the lane of its begin. */
+} jf_event;
+
+typedef enum { JF_LANE_FREE, JF_LANE_CLAIMED, JF_LANE_OPEN } jf_lane_state;
+
+typedef struct {
+    alignas(64) _Atomic uint32_t written; /* Events so far, modulo 2^32. */
+    alignas(64) _Atomic uint32_t read;
+    _Atomic uint32_t state;
+    int32_t process_id, thread_id;
+    pthread_mutex_t life; /* See jf_life_begin. */
+} jf_lane;
+
+typedef struct {
+    uint64_t layout; /* Tells releases apart, and a reused segment id from ours. */
+    uint64_t token;
+    _Atomic bool recording;
+    int32_t segment_id, recorder_id;
+    alignas(64) _Atomic uint32_t lanes_used;
+    _Atomic uint32_t text_used_bytes;
+    _Atomic uint64_t dropped_events;
+    /* A meter that joins raises the first, and the recorder copies it to the second once all that
+     * came before is in the file. */
+    _Atomic uint64_t commits_asked, commits_done;
+    pthread_mutex_t recorder_life;
+    char recording_path[PATH_MAX];
+    jf_lane lanes[JF_LANE_COUNT];
+    char text[JF_CHANNEL_TEXT_BYTES];
+    jf_event long_rings[JF_LONG_LANE_COUNT][JF_LONG_LANE_EVENTS];
+    jf_event short_rings[JF_LANE_COUNT - JF_LONG_LANE_COUNT][JF_SHORT_LANE_EVENTS];
+} jf_channel;
+
+/* A channel stays mapped for the life of the process, since any thread may be writing to it. */
+jf_status jf_channel_create(jf_channel **channel, jf_error *err);
+
+/* The value of JF_CHANNEL_VARIABLE by which another process finds the channel. */
+enum { JF_CHANNEL_ADDRESS_BYTES = 40 };
+void jf_channel_address(const jf_channel *channel, char address[JF_CHANNEL_ADDRESS_BYTES]);
+
+/* NULL if the address leads nowhere, as when the recorder has gone. */
+jf_channel *jf_channel_attach(const char *address);
+
+/* A life is a robust mutex that one thread holds. The kernel marks it when that thread ends, is
+ * killed or execs, so others can tell without a system call and without trusting process ids. */
+bool jf_life_begin(pthread_mutex_t *life);
+bool jf_life_goes_on(pthread_mutex_t *life);
+
+static inline uint32_t jf_lane_capacity(size_t lane) {
+    return lane < JF_LONG_LANE_COUNT ? JF_LONG_LANE_EVENTS : JF_SHORT_LANE_EVENTS;
+}
+
+static inline jf_event *jf_lane_ring(jf_channel *channel, size_t lane) {
+    return lane < JF_LONG_LANE_COUNT ? channel->long_rings[lane]
+                                     : channel->short_rings[lane - JF_LONG_LANE_COUNT];
+}
+
+#endif

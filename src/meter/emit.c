@@ -1,0 +1,255 @@
+/* The measured side of a channel: labels, and the writing of events. */
+#include "meter/emit.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/text_set.h"
+#include "jouleflow/span.h"
+
+enum { LABELS_PER_PAGE = 1024, LABEL_PAGES = 1024 };
+
+typedef struct {
+    jf_text text;
+    _Atomic uint32_t channel_offset; /* 0 until the current channel has the text. */
+} label_entry;
+
+static struct {
+    pthread_once_t started;
+    pthread_mutex_t lock; /* Guards label_texts, and changes of channel. */
+    _Atomic(jf_channel *) channel;
+    /* Changes with the channel and in a forked child, which voids every lane and open span. */
+    _Atomic uint16_t generation;
+    jf_text_set label_texts;
+    /* Pages never move, so spans read them without the lock. */
+    label_entry *label_pages[LABEL_PAGES];
+    _Atomic uint32_t label_count;
+} process = {.started = PTHREAD_ONCE_INIT, .lock = PTHREAD_MUTEX_INITIALIZER, .generation = 1};
+
+typedef struct {
+    jf_lane *lane;
+    jf_event *ring;
+    uint32_t capacity;
+    uint32_t read; /* Refreshed only when the ring looks full, to leave that cache line alone. */
+    uint16_t index, generation;
+} lane_writer;
+
+static _Thread_local lane_writer this_thread;
+
+static void lock_process(void) {
+    pthread_mutex_lock(&process.lock);
+}
+
+static void unlock_process(void) {
+    pthread_mutex_unlock(&process.lock);
+}
+
+static void next_generation(void) {
+    process.generation = process.generation % UINT16_MAX + 1;
+}
+
+static void enter_forked_child(void) {
+    next_generation();
+    unlock_process();
+}
+
+static void start_process(void) {
+    pthread_atfork(lock_process, unlock_process, enter_forked_child);
+    const char *address = secure_getenv(JF_CHANNEL_VARIABLE);
+    if (address)
+        process.channel = jf_channel_attach(address);
+}
+
+jf_channel *jf_emit_channel(void) {
+    pthread_once(&process.started, start_process);
+    return process.channel;
+}
+
+static label_entry *entry_of(jf_label label) {
+    return &process.label_pages[(label - 1) / LABELS_PER_PAGE][(label - 1) % LABELS_PER_PAGE];
+}
+
+void jf_emit_set_channel(jf_channel *channel) {
+    if (jf_emit_channel() == channel)
+        return;
+    lock_process();
+    for (jf_label label = 1; label <= process.label_count; label++)
+        entry_of(label)->channel_offset = 0;
+    process.channel = channel;
+    next_generation();
+    unlock_process();
+}
+
+/* Appends a terminated part, cut between two characters if it is too long. */
+static size_t append_part(char *text, size_t used, const char *part) {
+    size_t length = part ? strnlen(part, JF_LABEL_PART_BYTES - 1) : 0;
+    while (length > 0 && (part[length] & 0xc0) == 0x80)
+        length--;
+    if (length)
+        memcpy(text + used, part, length);
+    text[used + length] = '\0';
+    return used + length + 1;
+}
+
+static jf_label intern_label(const char *text, size_t length) {
+    const size_t page = process.label_count / LABELS_PER_PAGE;
+    if (page == LABEL_PAGES)
+        return 0;
+    if (!process.label_pages[page])
+        process.label_pages[page] = calloc(LABELS_PER_PAGE, sizeof(label_entry));
+    uint32_t number;
+    if (!process.label_pages[page] || !jf_text_set_add(&process.label_texts, text, length, &number))
+        return 0;
+    if (number == process.label_count) {
+        entry_of(number + 1)->text = process.label_texts.texts.items[number];
+        process.label_count++;
+    }
+    return number + 1;
+}
+
+jf_label jf_label_get(const char *name, const char *type, const char *site) {
+    jf_emit_channel();
+    char text[3 * JF_LABEL_PART_BYTES];
+    const size_t length =
+        append_part(text, append_part(text, append_part(text, 0, name), type), site);
+    lock_process();
+    const jf_label label = intern_label(text, length);
+    unlock_process();
+    return label;
+}
+
+static inline jf_channel *recording_channel(void) {
+    jf_channel *channel = atomic_load_explicit(&process.channel, memory_order_acquire);
+    return channel && atomic_load_explicit(&channel->recording, memory_order_relaxed) ? channel
+                                                                                      : NULL;
+}
+
+bool jf_measuring(void) {
+    return jf_emit_channel() && recording_channel();
+}
+
+static uint32_t publish_label(jf_channel *channel, label_entry *entry) {
+    uint32_t offset = channel->text_used_bytes;
+    do {
+        if (offset + entry->text.length > JF_CHANNEL_TEXT_BYTES)
+            return 0;
+    } while (!atomic_compare_exchange_weak(&channel->text_used_bytes, &offset,
+                                           offset + (uint32_t)entry->text.length));
+    memcpy(channel->text + offset, entry->text.bytes, entry->text.length);
+    entry->channel_offset = offset;
+    return offset;
+}
+
+static inline uint32_t label_offset(jf_channel *channel, jf_label label) {
+    if (label - 1 >= atomic_load_explicit(&process.label_count, memory_order_acquire))
+        return 0;
+    label_entry *entry = entry_of(label);
+    const uint32_t offset = atomic_load_explicit(&entry->channel_offset, memory_order_acquire);
+    return offset ? offset : publish_label(channel, entry);
+}
+
+static bool claim_lane(jf_channel *channel, lane_writer *writer) {
+    for (uint32_t index = 0; index < JF_LANE_COUNT; index++) {
+        jf_lane *lane = &channel->lanes[index];
+        uint32_t state = JF_LANE_FREE;
+        if (lane->state != state ||
+            !atomic_compare_exchange_strong(&lane->state, &state, JF_LANE_CLAIMED))
+            continue;
+        if (!jf_life_begin(&lane->life)) {
+            lane->state = JF_LANE_FREE;
+            return false;
+        }
+        lane->process_id = getpid();
+        lane->thread_id = (int32_t)syscall(SYS_gettid);
+        uint32_t used = channel->lanes_used;
+        while (used <= index &&
+               !atomic_compare_exchange_weak(&channel->lanes_used, &used, index + 1))
+            continue;
+        *writer = (lane_writer){.lane = lane,
+                                .ring = jf_lane_ring(channel, index),
+                                .capacity = jf_lane_capacity(index),
+                                .read = lane->read,
+                                .index = (uint16_t)index,
+                                .generation = process.generation};
+        lane->state = JF_LANE_OPEN;
+        return true;
+    }
+    return false;
+}
+
+static inline uint16_t generation_now(void) {
+    return atomic_load_explicit(&process.generation, memory_order_relaxed);
+}
+
+/* Returns the event's place as a jf_span, or 0 if it was dropped. */
+static inline jf_span emit(jf_channel *channel, jf_event event) {
+    lane_writer *writer = &this_thread;
+    const bool is_end = event.kind == JF_EVENT_END;
+    if ((is_end || event.subject) &&
+        (writer->generation == generation_now() || claim_lane(channel, writer))) {
+        /* The last quarter of a ring is kept for ends, so a span that began also ends. */
+        const uint32_t limit = is_end ? writer->capacity : writer->capacity / 4 * 3;
+        const uint32_t position =
+            atomic_load_explicit(&writer->lane->written, memory_order_relaxed);
+        if (position - writer->read >= limit)
+            writer->read = atomic_load_explicit(&writer->lane->read, memory_order_acquire);
+        if (position - writer->read < limit) {
+            writer->ring[position & (writer->capacity - 1)] = event;
+            atomic_store_explicit(&writer->lane->written, position + 1, memory_order_release);
+            return (uint64_t)writer->generation << 48 | (uint64_t)writer->index << 32 | position;
+        }
+    }
+    atomic_fetch_add_explicit(&channel->dropped_events, 1, memory_order_relaxed);
+    return 0;
+}
+
+static inline void emit_end(jf_channel *channel, jf_span span, int64_t time_ns) {
+    if (span >> 48 == generation_now())
+        emit(channel, (jf_event){.time_ns = time_ns,
+                                 .subject = (uint32_t)span,
+                                 .kind = JF_EVENT_END,
+                                 .lane = (uint16_t)(span >> 32)});
+}
+
+jf_span jf_span_next(jf_span span, jf_label label) {
+    jf_channel *channel = recording_channel();
+    if (!channel)
+        return 0;
+    const uint32_t offset = label_offset(channel, label);
+    const int64_t time_ns = jf_now_ns();
+    emit_end(channel, span, time_ns);
+    if (!label)
+        return 0;
+    return emit(channel, (jf_event){.time_ns = time_ns, .subject = offset, .kind = JF_EVENT_BEGIN});
+}
+
+jf_span jf_span_begin(jf_label label) {
+    return jf_span_next(0, label);
+}
+
+void jf_span_end(jf_span span) {
+    jf_channel *channel = span ? recording_channel() : NULL;
+    if (channel)
+        emit_end(channel, span, jf_now_ns());
+}
+
+static void emit_note(jf_event_kind kind, jf_label label, double amount) {
+    jf_channel *channel = label ? recording_channel() : NULL;
+    if (channel)
+        emit(channel,
+             (jf_event){.amount = amount, .subject = label_offset(channel, label), .kind = kind});
+}
+
+void jf_count(jf_label label, double amount) {
+    if (isfinite(amount))
+        emit_note(JF_EVENT_COUNT, label, amount);
+}
+
+void jf_warn(const char *message) {
+    if (jf_measuring())
+        emit_note(JF_EVENT_WARNING, jf_label_get(message, NULL, NULL), 0);
+}
