@@ -38,6 +38,7 @@ target_link_libraries(jouleflow_core PUBLIC Threads::Threads m)
 add_subdirectory(src/base)
 
 # The measuring side.
+add_subdirectory(src/sensor)
 add_subdirectory(src/meter)
 
 # The engine.

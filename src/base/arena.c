@@ -1,7 +1,6 @@
 #include "base/arena.h"
 
 #include <stdalign.h>
-#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,17 +52,22 @@ char *jf_arena_text(jf_arena *arena, const char *text, size_t length) {
     return copy;
 }
 
-char *jf_arena_printf(jf_arena *arena, const char *format, ...) {
+char *jf_arena_vprintf(jf_arena *arena, const char *format, va_list arguments) {
     char *text;
-    va_list arguments;
-    va_start(arguments, format);
     const int length = vasprintf(&text, format, arguments);
-    va_end(arguments);
     if (length < 0)
         return NULL;
     char *copy = jf_arena_text(arena, text, (size_t)length);
     free(text);
     return copy;
+}
+
+char *jf_arena_printf(jf_arena *arena, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = jf_arena_vprintf(arena, format, arguments);
+    va_end(arguments);
+    return text;
 }
 
 void jf_arena_free(jf_arena *arena) {

@@ -2,6 +2,7 @@
 #ifndef JF_BASE_ARENA_H
 #define JF_BASE_ARENA_H
 
+#include <stdarg.h>
 #include <stddef.h>
 
 #include "base/error.h"
@@ -19,6 +20,7 @@ void *jf_arena_alloc(jf_arena *arena, size_t count, size_t item_bytes);
 char *jf_arena_text(jf_arena *arena, const char *text, size_t length);
 
 char *jf_arena_printf(jf_arena *arena, const char *format, ...) JF_PRINTF(2, 3);
+char *jf_arena_vprintf(jf_arena *arena, const char *format, va_list arguments) JF_PRINTF(2, 0);
 
 /* Frees everything and leaves the arena empty. */
 void jf_arena_free(jf_arena *arena);

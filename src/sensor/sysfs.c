@@ -1,0 +1,111 @@
+#include "sensor/sysfs.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+struct jf_sysfs_file {
+    const char *folder, *name;
+    int descriptor; /* Negative if the file is opened anew for each reading. */
+};
+
+static int open_in(const char *folder, const char *name) {
+    char path[PATH_MAX];
+    if (snprintf(path, sizeof path, "%s/%s", folder, name) >= (int)sizeof path) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+}
+
+static bool read_start(int descriptor, char *text, size_t capacity) {
+    ssize_t length = pread(descriptor, text, capacity - 1, 0);
+    if (length < 0)
+        return false;
+    while (length > 0 && isspace((unsigned char)text[length - 1]))
+        length--;
+    text[length] = '\0';
+    return true;
+}
+
+bool jf_sysfs_text(const char *folder, const char *name, char *text, size_t capacity) {
+    const int descriptor = open_in(folder, name);
+    if (descriptor < 0)
+        return false;
+    const bool ok = read_start(descriptor, text, capacity);
+    const int cause = errno;
+    close(descriptor);
+    errno = cause;
+    return ok;
+}
+
+static void close_file(void *state) {
+    close(((jf_sysfs_file *)state)->descriptor);
+}
+
+jf_sysfs_file *jf_sysfs_open(jf_sensors *sensors, const char *folder, const char *name) {
+    jf_sysfs_file *file = jf_sensors_alloc(sensors, sizeof *file);
+    if (!file)
+        return NULL;
+    *file = (jf_sysfs_file){.folder = folder, .name = name, .descriptor = open_in(folder, name)};
+    if (file->descriptor < 0)
+        return NULL;
+    struct statfs file_system;
+    if (fstatfs(file->descriptor, &file_system) == 0 &&
+        (file_system.f_type == SYSFS_MAGIC || file_system.f_type == PROC_SUPER_MAGIC))
+        return jf_sensors_own(sensors, close_file, file) ? file : NULL;
+    /* Whoever mirrors the tree elsewhere, as a host does for its guests, may update a file by
+     * replacing it, and an open descriptor would keep the old one. */
+    close(file->descriptor);
+    file->descriptor = -1;
+    return file;
+}
+
+bool jf_sysfs_read_text(jf_sysfs_file *file, char *text, size_t capacity) {
+    return file->descriptor >= 0 ? read_start(file->descriptor, text, capacity)
+                                 : jf_sysfs_text(file->folder, file->name, text, capacity);
+}
+
+bool jf_sysfs_read_number(void *file, int64_t *value) {
+    char text[32], *end;
+    if (!jf_sysfs_read_text(file, text, sizeof text))
+        return false;
+    errno = 0;
+    const int64_t number = strtoll(text, &end, 10);
+    if (errno != 0 || end == text || *end) {
+        errno = EINVAL;
+        return false;
+    }
+    *value = number;
+    return true;
+}
+
+bool jf_sysfs_number(const char *folder, const char *name, int64_t *value) {
+    return jf_sysfs_read_number(&(jf_sysfs_file){folder, name, .descriptor = -1}, value);
+}
+
+bool jf_sysfs_find(jf_sensors *sensors, const char *folder, const char *pattern,
+                   jf_sysfs_list *found) {
+    *found = (jf_sysfs_list){0};
+    struct dirent **entries;
+    const int count = scandir(folder, &entries, NULL, versionsort);
+    if (count < 0)
+        return false;
+    found->paths = jf_sensors_alloc(sensors, (size_t)count * sizeof *found->paths);
+    for (int i = 0; i < count; i++) {
+        if (found->paths && fnmatch(pattern, entries[i]->d_name, FNM_PERIOD) == 0)
+            found->paths[found->count++] =
+                jf_sensors_text(sensors, "%s/%s", folder, entries[i]->d_name);
+        free(entries[i]);
+    }
+    free(entries);
+    return true;
+}
