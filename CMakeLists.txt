@@ -40,6 +40,9 @@ add_subdirectory(src/base)
 # The measuring side.
 add_subdirectory(src/sensor)
 add_subdirectory(src/meter)
+add_subdirectory(src/record)
+add_subdirectory(src/analysis)
+add_subdirectory(src/report)
 
 # The engine.
 

@@ -16,6 +16,10 @@ typedef struct {
  * for a count of 0. */
 void *jf_arena_alloc(jf_arena *arena, size_t count, size_t item_bytes);
 
+/* Points a typed pointer at such room, and gives false with no memory. */
+#define JF_ARENA_FILL(arena, pointer, count)                                                       \
+    (((pointer) = jf_arena_alloc((arena), (count), sizeof(__typeof__(*(pointer))))) != NULL)
+
 /* A terminated copy of length bytes of text. */
 char *jf_arena_text(jf_arena *arena, const char *text, size_t length);
 

@@ -1,0 +1,45 @@
+/* Recording the sensors and the spans of a job. */
+#ifndef JOULEFLOW_METER_H
+#define JOULEFLOW_METER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "jouleflow/report.h"
+#include "jouleflow/status.h"
+
+typedef struct jf_meter jf_meter;
+
+/* Zero means the default. */
+typedef struct {
+    size_t size;             /* sizeof(jf_meter_options) */
+    double period_s;         /* Between readings; 0.01 by default. */
+    unsigned required_kinds; /* Bits 1 << jf_sensor_kind that a real sensor must cover. */
+    bool job_is_children;    /* This process only starts the job, and is no part of it. */
+    const char *program;     /* A name for the job, which the report shows. */
+    const char *rest_name;   /* The row for time outside every span; "(program)" by default. */
+} jf_meter_options;
+
+/* Starts a recording at path. An earlier file there is renamed. Where there are sensors, this first
+ * samples the idle machine for 0.3 s. If the process is already measured, by another meter or by
+ * `jouleflow run`, the new meter joins that one, and its file is that stretch of the other's. */
+JF_API jf_status jf_meter_start(const char *path, const jf_meter_options *options, jf_meter **meter,
+                                jf_error *err);
+
+/* Children made by fork are measured as they are. One that execs needs this "NAME=VALUE" in its
+ * environment. */
+JF_API const char *jf_meter_environment(const jf_meter *meter);
+
+/* Where the earlier file went, or NULL if there was none. */
+JF_API const char *jf_meter_earlier_path(const jf_meter *meter);
+
+/* Ends the job, and completes the file. If report is not NULL, it receives the report by name. */
+JF_API jf_status jf_meter_stop(jf_meter *meter, jf_report **report, jf_error *err);
+
+/* For a job that never began: removes the file, puts the earlier one back, and frees the meter. */
+JF_API void jf_meter_discard(jf_meter *meter);
+
+/* Stops the meter if need be. */
+JF_API void jf_meter_free(jf_meter *meter);
+
+#endif

@@ -1,0 +1,244 @@
+#include "analysis/design.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/size.h"
+
+/* A long recording keeps runs of this many single readings, which tell short calls apart, and joins
+ * the readings between the runs, so that the fit's cost stays bounded. */
+enum { MOST_SINGLE_READINGS = 200000, SINGLES_IN_A_RUN = 64 };
+
+typedef struct {
+    jf_track track;
+    size_t next; /* The first segment that the current reading can touch. */
+    bool is_thread;
+} track_reader;
+
+typedef struct {
+    double seconds, squares_s2, longest_s;
+    uint32_t key;
+} column_sum;
+
+typedef struct {
+    jf_design *design;
+    const jf_run_info *run;
+    JF_ARRAY(track_reader) readers;
+    jf_segment outside[2];
+    column_sum *sums; /* One for each column. */
+    uint32_t *touched;
+    size_t touched_count;
+    bool last_was_steady;
+} builder;
+
+/* The time up to at_s, each instant weighted by the chance that the edge lies before it. */
+static inline double time_past_edge_s(double at_s, double edge_s, double blur_s) {
+    const double into_blur_s = at_s - (edge_s - blur_s);
+    if (into_blur_s <= 0)
+        return 0;
+    return at_s >= edge_s ? at_s - edge_s + blur_s / 2 : into_blur_s * into_blur_s / (2 * blur_s);
+}
+
+/* Adds up what the reading saw of one track, and returns the seconds. */
+static double add_track(builder *b, size_t track_index, const jf_reading *reading) {
+    track_reader *reader = &b->readers.items[track_index];
+    const jf_segment *segments = reader->track.segments;
+    const int64_t from_ns = JF_MIN(reading->start.time_ns - reading->start.blur_ns,
+                                   reading->end.time_ns - reading->end.blur_ns);
+    const int64_t to_ns = JF_MAX(reading->start.time_ns, reading->end.time_ns);
+    while (reader->next > 0 && segments[reader->next - 1].end_ns > from_ns)
+        reader->next--;
+    while (reader->next < reader->track.count && segments[reader->next].end_ns <= from_ns)
+        reader->next++;
+
+    const double start_s = jf_seconds(reading->start.time_ns - from_ns);
+    const double end_s = jf_seconds(reading->end.time_ns - from_ns);
+    const double start_blur_s = jf_seconds(reading->start.blur_ns);
+    const double end_blur_s = jf_seconds(reading->end.blur_ns);
+    const double scale = reading->seconds / jf_edges_apart_s(reading->start, reading->end);
+    double total_s = 0;
+    for (size_t i = reader->next; i < reader->track.count && segments[i].start_ns < to_ns; i++) {
+        const double first_s = jf_seconds(JF_MAX(segments[i].start_ns, from_ns) - from_ns);
+        const double last_s = jf_seconds(JF_MIN(segments[i].end_ns, to_ns) - from_ns);
+        const double seconds = scale * (time_past_edge_s(last_s, start_s, start_blur_s) -
+                                        time_past_edge_s(first_s, start_s, start_blur_s) -
+                                        time_past_edge_s(last_s, end_s, end_blur_s) +
+                                        time_past_edge_s(first_s, end_s, end_blur_s));
+        if (!(seconds > 1e-12))
+            continue;
+        column_sum *sum = &b->sums[segments[i].activity];
+        if (sum->seconds == 0)
+            b->touched[b->touched_count++] = segments[i].activity;
+        sum->seconds += seconds;
+        sum->squares_s2 += seconds * seconds;
+        if (seconds > sum->longest_s) {
+            sum->longest_s = seconds;
+            sum->key = (uint32_t)(i + track_index * UINT32_C(0x9e3779b9));
+        }
+        total_s += seconds;
+    }
+    return total_s;
+}
+
+static bool are_adjacent(const jf_reading *a, const jf_reading *b) {
+    return !a->missing && !b->missing && a->end.time_ns == b->start.time_ns &&
+           a->end.blur_ns == b->start.blur_ns;
+}
+
+static void extend(jf_reading *reading, const jf_reading *next) {
+    reading->end = next->end;
+    reading->seconds += next->seconds;
+    reading->joules += next->joules;
+}
+
+/* While the same calls go on, one long reading says as much as many short ones, and the errors in
+ * the timing of the edges between them cancel. */
+static bool extend_last(builder *b, const jf_observation *next) {
+    jf_design *design = b->design;
+    jf_observation *last = &design->observations.items[design->observations.count - 1];
+    if (last->cell_count != next->cell_count || !are_adjacent(&last->reading, &next->reading))
+        return false;
+    jf_cell *cells = &design->cells.items[last->first_cell];
+    const jf_cell *next_cells = &design->cells.items[next->first_cell];
+    for (size_t i = JF_FIRST_ACTIVE_CELL; i < next->cell_count; i++)
+        if (cells[i].key != next_cells[i].key)
+            return false;
+    extend(&last->reading, &next->reading);
+    cells[JF_IDLE_CELL].seconds = (float)last->reading.seconds;
+    for (size_t i = JF_FIRST_ACTIVE_CELL; i < next->cell_count; i++) {
+        const double threads = round(next_cells[i].seconds / next->reading.seconds);
+        cells[i].seconds = (float)(threads * last->reading.seconds);
+        cells[i].spread_s = (float)(sqrt(threads) * last->reading.seconds);
+    }
+    design->cells.count = next->first_cell;
+    return true;
+}
+
+static bool add_observation(builder *b, const jf_reading *reading) {
+    jf_design *design = b->design;
+    double thread_s = 0, threadless_s = 0;
+    bool steady = true;
+    b->touched_count = 0;
+    for (size_t i = 0; i < b->readers.count; i++) {
+        const double seconds = add_track(b, i, reading);
+        *(b->readers.items[i].is_thread ? &thread_s : &threadless_s) += seconds;
+    }
+    jf_observation observation = {
+        .reading = *reading,
+        .first_cell = design->cells.count,
+        .cell_count = JF_FIRST_ACTIVE_CELL,
+        .in_job = reading->end.time_ns > b->run->start_ns &&
+                  reading->start.time_ns - reading->start.blur_ns < b->run->end_ns,
+    };
+    const double covered_s = reading->seconds - threadless_s;
+    if (thread_s > covered_s * (1 + 1e-6) && covered_s > 0)
+        observation.overlap = 1 - covered_s / thread_s;
+
+    if (!jf_array_reserve(&design->cells,
+                          design->cells.count + JF_FIRST_ACTIVE_CELL + b->touched_count))
+        return false;
+    jf_cell *cells = &design->cells.items[observation.first_cell];
+    cells[JF_IDLE_CELL] = (jf_cell){design->idle_column, .seconds = (float)reading->seconds};
+    cells[JF_OVERLAP_CELL] = (jf_cell){.column = design->overlap_column};
+    for (size_t i = 0; i < b->touched_count; i++) {
+        const column_sum sum = b->sums[b->touched[i]];
+        b->sums[b->touched[i]] = (column_sum){0};
+        steady &= fabs(sum.squares_s2 - sum.seconds * reading->seconds) <= 1e-6 * sum.squares_s2;
+        if (design->columns.items[b->touched[i]].role != JF_ROLE_IDLE)
+            cells[observation.cell_count++] =
+                (jf_cell){b->touched[i], sum.key, (float)sum.seconds, (float)sqrt(sum.squares_s2)};
+    }
+    design->cells.count += observation.cell_count;
+
+    /* Quiet readings stay single, because they show the sensor's noise. */
+    steady &= observation.cell_count > JF_FIRST_ACTIVE_CELL;
+    const bool joined = steady && b->last_was_steady && extend_last(b, &observation);
+    b->last_was_steady = steady;
+    return joined || jf_array_push(&design->observations, observation);
+}
+
+static bool add_column(jf_design *design, jf_role role, uint32_t *column) {
+    *column = (uint32_t)design->columns.count;
+    return jf_array_push(&design->columns, (jf_column){role, JF_NONE, JF_NONE, 0});
+}
+
+static bool add_columns_and_tracks(builder *b, const jf_timeline *timeline) {
+    jf_design *design = b->design;
+    const jf_run_info *run = b->run;
+    for (size_t i = 0; i < timeline->activities.count; i++) {
+        const jf_activity *activity = &timeline->activities.items[i];
+        jf_column column = {JF_ROLE_ACTIVITY, activity->node, activity->family, activity->seconds};
+        if (activity->node == JF_NODE_REST && !*run->rest_name)
+            column = (jf_column){JF_ROLE_IDLE, JF_NONE, JF_NONE, 0};
+        if (!jf_array_push(&design->columns, column))
+            return false;
+    }
+    for (size_t i = 0; i < timeline->tracks.count; i++)
+        if (!jf_array_push(&b->readers, (track_reader){timeline->tracks.items[i], 0, true}))
+            return false;
+
+    uint32_t before, after;
+    if (!add_column(design, JF_ROLE_OUTSIDE, &before) ||
+        !add_column(design, JF_ROLE_OUTSIDE, &after) ||
+        !add_column(design, JF_ROLE_IDLE, &design->idle_column) ||
+        !add_column(design, JF_ROLE_OVERLAP, &design->overlap_column))
+        return false;
+    const bool has_idle_stretch = run->idle_start_ns < run->idle_end_ns;
+    b->outside[0] =
+        (jf_segment){has_idle_stretch ? JF_MIN(run->idle_end_ns, run->start_ns) : -JF_TIME_LIMIT_NS,
+                     run->start_ns, before};
+    b->outside[1] = (jf_segment){run->end_ns, JF_TIME_LIMIT_NS, after};
+    return jf_array_push(&b->readers, (track_reader){timeline->rest, 0, false}) &&
+           jf_array_push(&b->readers, (track_reader){{b->outside, 2}, 0, false});
+}
+
+static bool is_wanted(const jf_reading *reading, const jf_run_info *run, double lag_s) {
+    const int64_t lag_ns = (int64_t)fmin(lag_s * 1e9, JF_TIME_LIMIT_NS / 2);
+    const bool is_idle =
+        run->idle_start_ns < reading->end.time_ns && reading->end.time_ns <= run->idle_end_ns;
+    return jf_edges_apart_s(reading->start, reading->end) > 0 &&
+           (is_idle || (reading->end.time_ns > run->start_ns - lag_ns &&
+                        reading->start.time_ns < run->end_ns + lag_ns));
+}
+
+static bool add_observations(builder *b, const jf_readings *readings) {
+    const size_t count = readings->list.count;
+    const size_t cycle = SINGLES_IN_A_RUN * jf_divide_up(count, MOST_SINGLE_READINGS);
+    for (size_t i = 0; i < count; i++) {
+        jf_reading reading = readings->list.items[i];
+        if (!is_wanted(&reading, b->run, readings->lag_s))
+            continue;
+        while (i % cycle >= SINGLES_IN_A_RUN && (i + 1) % cycle != 0 && i + 1 < count &&
+               reading.start.time_ns > b->run->start_ns &&
+               readings->list.items[i + 1].end.time_ns < b->run->end_ns &&
+               are_adjacent(&reading, &readings->list.items[i + 1]))
+            extend(&reading, &readings->list.items[++i]);
+        if (!add_observation(b, &reading))
+            return false;
+    }
+    return true;
+}
+
+bool jf_design_make(const jf_readings *readings, const jf_timeline *timeline,
+                    const jf_run_info *run, jf_design *design) {
+    *design = (jf_design){.family_count = timeline->family_count, .is_gauge = readings->is_gauge};
+    builder b = {.design = design, .run = run};
+    bool ok = add_columns_and_tracks(&b, timeline);
+    if (ok) {
+        b.sums = calloc(design->columns.count, sizeof *b.sums);
+        b.touched = calloc(design->columns.count, sizeof *b.touched);
+        ok = b.sums && b.touched && add_observations(&b, readings);
+    }
+    free(b.readers.items);
+    free(b.sums);
+    free(b.touched);
+    return ok;
+}
+
+void jf_design_free(jf_design *design) {
+    free(design->columns.items);
+    free(design->observations.items);
+    free(design->cells.items);
+    *design = (jf_design){0};
+}

@@ -1,0 +1,204 @@
+#include "analysis/fit.h"
+
+#include <math.h>
+
+#include "analysis/statistics.h"
+
+enum { ROUNDS = 4, VARIANCE_STEPS = 5, MOST_SIGN_ROUNDS = 5 };
+
+/* Spreads of the prior, as shares of the typical power. They are wide, so that where the readings
+ * cannot tell two names apart the interval covers any sensible split. */
+static const double FAMILY_SPREAD = 0.7, OWN_SPREAD = 0.35, PINNED_SPREAD = 1e-6;
+
+/* -1 would mean that threads take turns, and 0 that their powers add up. */
+static const double OVERLAP_SPREAD = 0.5;
+
+static void find_scale(jf_fit *fit) {
+    const jf_design *design = fit->design;
+    double net_j = 0, busy_s = 0, positive_j = 0, power_weighted = 0;
+    for (size_t i = 0; i < design->observations.count; i++) {
+        const jf_observation *observation = &design->observations.items[i];
+        const jf_reading *reading = &observation->reading;
+        if (reading->missing || jf_observation_is_quiet(observation))
+            continue;
+        const double joules = reading->joules - fit->baseline.watts * reading->seconds;
+        net_j += joules;
+        positive_j += fmax(joules, 0);
+        power_weighted += jf_square(fmax(joules, 0)) / reading->seconds;
+        for (size_t c = JF_FIRST_ACTIVE_CELL; c < observation->cell_count; c++)
+            busy_s += design->cells.items[observation->first_cell + c].seconds;
+    }
+    fit->mean_watts = net_j > 0 && busy_s > 0 ? net_j / busy_s : 0;
+    /* The power at which the energy was spent says more than its mean over a mostly idle job. */
+    const double spending_watts = positive_j > 0 ? power_weighted / positive_j : 0;
+    fit->typical_watts =
+        fmax(fmax(spending_watts, fit->mean_watts), fmax(fit->baseline.watts / 2, 1e-3));
+    fit->family_variance_w2 = jf_square(FAMILY_SPREAD * fit->typical_watts);
+}
+
+static jf_prior pinned(const jf_fit *fit, double watts) {
+    return (jf_prior){watts, jf_square(PINNED_SPREAD * fit->typical_watts), JF_NONE};
+}
+
+static jf_prior prior_of(const jf_fit *fit, size_t index) {
+    const jf_column *column = &fit->design->columns.items[index];
+    if (index == fit->design->idle_column && !fit->baseline.measured)
+        return (jf_prior){fit->baseline.watts,
+                          jf_square(fit->baseline.error_watts + 1e-3 * fit->typical_watts),
+                          JF_NONE};
+    if (column->role == JF_ROLE_IDLE)
+        return pinned(fit, fit->baseline.watts);
+    if (column->role == JF_ROLE_OVERLAP)
+        return (jf_prior){-fit->overlap_effect, jf_square(OVERLAP_SPREAD), JF_NONE};
+    /* A column that has turned out far from the rest is let go further, as under a heavy tail. */
+    const double variance = jf_square(OWN_SPREAD * fit->typical_watts) +
+                            jf_square((fit->columns[index].watts - fit->mean_watts) / 2) +
+                            (column->family == JF_NONE ? fit->family_variance_w2 : 0);
+    return (jf_prior){fit->mean_watts, variance, column->family};
+}
+
+static void predict(jf_fit *fit) {
+    const jf_design *design = fit->design;
+    for (size_t i = 0; i < design->observations.count; i++) {
+        const jf_observation *observation = &design->observations.items[i];
+        const jf_cell *cells = &design->cells.items[observation->first_cell];
+        double predicted_j = 0, active_j = 0;
+        for (size_t c = 0; c < observation->cell_count; c++) {
+            const double joules = cells[c].seconds * fit->columns[cells[c].column].watts;
+            predicted_j += joules;
+            active_j += c >= JF_FIRST_ACTIVE_CELL && joules > 0 ? joules : 0;
+        }
+        fit->observations[i].active_j = active_j;
+        fit->observations[i].residual_j =
+            observation->reading.missing ? 0 : observation->reading.joules - predicted_j;
+    }
+}
+
+static void solve(jf_fit *fit) {
+    const jf_design *design = fit->design;
+    for (size_t i = 0; i < design->observations.count; i++) {
+        const jf_observation *observation = &design->observations.items[i];
+        const jf_cell *cells = &design->cells.items[observation->first_cell];
+        double joules = observation->reading.joules;
+        for (size_t c = 0; c < observation->cell_count; c++)
+            joules -= cells[c].seconds * fit->priors[cells[c].column].mean;
+        fit->joules[i] = (jf_lanes){joules};
+    }
+    jf_solver_set_priors(fit->solver, fit->priors, fit->family_variance_w2);
+    jf_solver_solve(fit->solver, fit->joules, fit->watts);
+    for (size_t i = 0; i < design->columns.count; i++)
+        fit->columns[i].watts = fit->priors[i].mean + fit->watts[i][0];
+    predict(fit);
+}
+
+/* Power is scaled by 1 + effect * overlap. That is not linear in the unknowns, so each round folds
+ * the last step into the cells, and the overlap cells then give the slope for the next step. */
+static void step_overlap(jf_fit *fit) {
+    jf_design *design = fit->design;
+    const double earlier = fit->overlap_effect;
+    fit->overlap_effect = fmin(fmax(earlier + fit->columns[design->overlap_column].watts, -1), 1);
+    fit->columns[design->overlap_column].watts = 0;
+    for (size_t i = 0; i < design->observations.count; i++) {
+        const jf_observation *observation = &design->observations.items[i];
+        if (observation->overlap == 0)
+            continue;
+        jf_cell *cells = &design->cells.items[observation->first_cell];
+        const double earlier_gain = 1 + earlier * observation->overlap;
+        const double change = (1 + fit->overlap_effect * observation->overlap) / earlier_gain;
+        for (size_t c = JF_FIRST_ACTIVE_CELL; c < observation->cell_count; c++) {
+            design->columns.items[cells[c].column].seconds += cells[c].seconds * (change - 1);
+            cells[c].seconds = (float)(cells[c].seconds * change);
+            cells[c].spread_s = (float)(cells[c].spread_s * change);
+        }
+        cells[JF_OVERLAP_CELL].seconds =
+            (float)(fit->observations[i].active_j / earlier_gain * observation->overlap);
+    }
+    predict(fit);
+}
+
+/* The share of an observation's error that stays in its residual. A call that happens once has
+ * none: the fit matches it exactly, and its residual says nothing of the error's size. */
+static void find_freedom(jf_fit *fit) {
+    const jf_design *design = fit->design;
+    for (uint32_t i = 0; i < design->columns.count; i++)
+        fit->watts[i][0] = 1 / jf_solver_precision(fit->solver, i);
+    for (size_t i = 0; i < design->observations.count; i++) {
+        const jf_observation *observation = &design->observations.items[i];
+        const jf_cell *cells = &design->cells.items[observation->first_cell];
+        double leverage = 0;
+        for (size_t c = 0; c < observation->cell_count; c++)
+            leverage += jf_square(cells[c].seconds) * fit->watts[cells[c].column][0];
+        fit->observations[i].freedom = fmax(1 - leverage * fit->weights[i], 0);
+    }
+}
+
+static void refit(jf_fit *fit) {
+    const jf_design *design = fit->design;
+    step_overlap(fit);
+    for (size_t i = 0; i < design->columns.count; i++)
+        fit->priors[i] = prior_of(fit, i);
+    jf_fit_apply_variances(fit);
+    for (size_t i = 0; i < design->observations.count; i++) {
+        const jf_observation *observation = &design->observations.items[i];
+        const double variance_j2 =
+            fit->observations[i].variance_j2 * jf_observation_redundancy(observation);
+        fit->weights[i] = observation->reading.missing ? 0 : 1 / variance_j2;
+    }
+    jf_solver_set_weights(fit->solver, fit->weights);
+    solve(fit);
+}
+
+bool jf_fit_make(jf_design *design, jf_baseline baseline, jf_fit *fit) {
+    *fit = (jf_fit){.design = design,
+                    .baseline = baseline,
+                    .solver = jf_solver_create(design),
+                    .deviation_share2 = jf_square(0.2),
+                    .common_share2 = jf_square(0.03),
+                    .timing_factor = 1};
+    const size_t columns = design->columns.count, observations = design->observations.count;
+    if (!fit->solver || !JF_ARENA_FILL(&fit->arena, fit->priors, columns) ||
+        !JF_ARENA_FILL(&fit->arena, fit->columns, columns) ||
+        !JF_ARENA_FILL(&fit->arena, fit->watts, columns) ||
+        !JF_ARENA_FILL(&fit->arena, fit->observations, observations + 1) ||
+        !JF_ARENA_FILL(&fit->arena, fit->weights, observations) ||
+        !JF_ARENA_FILL(&fit->arena, fit->joules, observations))
+        return false;
+    find_scale(fit);
+    fit->noise_j2_per_s = baseline.noise_j2_per_s + jf_square(1e-4 * fit->typical_watts);
+    for (size_t i = 0; i < columns; i++)
+        fit->columns[i] = (jf_fitted_column){prior_of(fit, i).mean, .deviation_factor = 1};
+    predict(fit);
+    for (int round = 0; round < ROUNDS; round++) {
+        refit(fit);
+        find_freedom(fit);
+        for (int step = 0; step < VARIANCE_STEPS; step++) {
+            jf_fit_apply_variances(fit);
+            jf_fit_update_variances(fit);
+        }
+    }
+    refit(fit);
+    return true;
+}
+
+void jf_fit_forbid_negative(jf_fit *fit) {
+    const jf_design *design = fit->design;
+    for (int round = 0; round < MOST_SIGN_ROUNDS; round++) {
+        bool any_pinned = false;
+        for (size_t i = 0; i < design->columns.count; i++) {
+            const bool is_power =
+                design->columns.items[i].node != JF_NONE || i == design->idle_column;
+            if (is_power && fit->columns[i].watts < -1e-4 * fit->typical_watts) {
+                fit->priors[i] = pinned(fit, 0);
+                any_pinned = true;
+            }
+        }
+        if (!any_pinned)
+            return;
+        solve(fit);
+    }
+}
+
+void jf_fit_free(jf_fit *fit) {
+    jf_solver_free(fit->solver);
+    jf_arena_free(&fit->arena);
+}

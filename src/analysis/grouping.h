@@ -1,0 +1,28 @@
+/* Which row of the report each node of the timeline belongs to. */
+#ifndef JF_ANALYSIS_GROUPING_H
+#define JF_ANALYSIS_GROUPING_H
+
+#include "analysis/solver.h"
+#include "jouleflow/report.h"
+
+typedef enum { JF_BY_NAME, JF_BY_SITE, JF_BY_TYPE } jf_row_key;
+
+typedef struct {
+    const jf_timeline *timeline;
+    size_t row_count;
+    jf_row *rows;         /* With their texts, calls and seconds. */
+    double *idle_seconds; /* For each row: its share of the time, own and inclusive. */
+    double *inclusive_idle_seconds;
+    uint32_t *row_of_node;
+    bool *is_outermost; /* No caller of the node is in its row, so recursion counts once. */
+} jf_grouping;
+
+/* All that it allocates is in the arena. False with no memory. */
+bool jf_grouping_make(const jf_recording *recording, const jf_timeline *timeline, jf_row_key key,
+                      jf_arena *arena, jf_grouping *grouping);
+
+/* Sums the nodes' own values into the rows' own and inclusive ones. It overwrites all three. */
+void jf_grouping_sum(const jf_grouping *grouping, jf_lanes *nodes, jf_lanes *own,
+                     jf_lanes *inclusive);
+
+#endif

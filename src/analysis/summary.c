@@ -1,0 +1,266 @@
+#include "analysis/summary.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/attribution.h"
+#include "analysis/statistics.h"
+#include "base/size.h"
+
+/* The published watts per CPU of different processors lie within this factor of their average. */
+static const double ESTIMATE_FACTOR = 3;
+
+/* A total with more of its time filled in than this is no longer a measurement. */
+static const double MOST_FILLED_SHARE = 0.05;
+
+/* A sum over sensors, whose errors are taken as independent. */
+typedef struct {
+    bool any;
+    double idle_j, net_j, variance_j2;
+    double estimated_j; /* The part of the net joules that rests on published coefficients. */
+} energy_sum;
+
+typedef struct {
+    energy_sum own, inclusive, by_kind[JF_KIND_COUNT];
+} row_sums;
+
+typedef struct {
+    const jf_recording *recording;
+    jf_report *report;
+    jf_timeline timeline;
+    jf_grouping grouping;
+    jf_attribution attribution;
+    energy_sum total;
+    row_sums *rows;
+    bool cpu_measured;
+    jf_arena scratch;
+} summariser;
+
+void jf_report_warn(jf_report *report, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = jf_arena_vprintf(&report->arena, format, arguments);
+    va_end(arguments);
+    report->out_of_memory |= !text || !jf_array_push(&report->warnings, text);
+}
+
+static void add_energy(energy_sum *sum, jf_net net, double idle_j, bool from_coefficients) {
+    sum->any = true;
+    sum->idle_j += idle_j;
+    sum->net_j += net.joules;
+    sum->variance_j2 += net.variance_j2;
+    sum->estimated_j += from_coefficients ? net.joules : 0;
+}
+
+static jf_energy energy_of(energy_sum sum) {
+    if (!sum.any)
+        return (jf_energy){NAN, NAN, NAN, NAN};
+    const double margin_j = JF_ERRORS_IN_95 * sqrt(sum.variance_j2);
+    const double smaller_j = fabs(sum.estimated_j) * (1 - 1 / ESTIMATE_FACTOR);
+    const double larger_j = fabs(sum.estimated_j) * (ESTIMATE_FACTOR - 1);
+    const bool is_negative = sum.estimated_j < 0;
+    return (jf_energy){sum.idle_j + sum.net_j, sum.net_j,
+                       sum.net_j - hypot(margin_j, is_negative ? larger_j : smaller_j),
+                       sum.net_j + hypot(margin_j, is_negative ? smaller_j : larger_j)};
+}
+
+static double gap_seconds(const jf_readings *readings, const jf_run_info *run) {
+    double seconds = 0;
+    for (size_t i = 0; i < readings->list.count; i++) {
+        const jf_reading *reading = &readings->list.items[i];
+        const int64_t start_ns = JF_MAX(jf_edge_middle_ns(reading->start), run->start_ns);
+        const int64_t end_ns = JF_MIN(jf_edge_middle_ns(reading->end), run->end_ns);
+        /* The wait for the last update, or the first, is no fault of the sensor. */
+        const bool is_at_end = i == 0 || i + 1 == readings->list.count;
+        if (reading->missing && jf_seconds(end_ns - start_ns) > (is_at_end ? readings->lag_s : 0))
+            seconds += jf_seconds(end_ns - start_ns);
+    }
+    return seconds;
+}
+
+static bool attribute_sensor(summariser *s, const jf_series *series, const jf_readings *readings) {
+    const jf_run_info *run = &s->recording->run;
+    jf_attribution *result = &s->attribution;
+    result->total = (jf_net){0};
+    memset(result->own, 0, s->grouping.row_count * sizeof(jf_net));
+    memset(result->inclusive, 0, s->grouping.row_count * sizeof(jf_net));
+
+    jf_design design;
+    jf_fit fit = {0};
+    jf_baseline baseline = {.measured = true,
+                            .watts = (double)run->cpu.cpu_count * run->cpu.idle_watts_per_cpu};
+    const bool ok = jf_design_make(readings, &s->timeline, run, &design) &&
+                    (series->quantity == JF_JOB_CPU || jf_baseline_find(&design, &baseline)) &&
+                    jf_fit_make(&design, baseline, &fit) &&
+                    jf_attribute(&fit, &s->grouping, result);
+    if (ok && !baseline.measured && series->sensor.in_total)
+        jf_report_warn(
+            s->report,
+            "%s was never read while idle, so its idle power is fitted and less certain.",
+            series->sensor.name);
+    jf_fit_free(&fit);
+    jf_design_free(&design);
+    return ok;
+}
+
+static void add_to_rows(summariser *s, jf_sensor_kind kind, bool from_coefficients) {
+    const jf_attribution *result = &s->attribution;
+    for (size_t row = 0; row < s->grouping.row_count; row++) {
+        const double idle_j = result->idle_watts * s->grouping.idle_seconds[row];
+        add_energy(&s->rows[row].own, result->own[row], idle_j, from_coefficients);
+        add_energy(&s->rows[row].by_kind[kind], result->own[row], idle_j, from_coefficients);
+        add_energy(&s->rows[row].inclusive, result->inclusive[row],
+                   result->idle_watts * s->grouping.inclusive_idle_seconds[row], from_coefficients);
+    }
+}
+
+static bool add_sensor(summariser *s, const jf_series *series, const jf_readings *readings) {
+    jf_report *report = s->report;
+    jf_sensor_info *info;
+    if (!JF_ARENA_FILL(&report->arena, info, 1) || !attribute_sensor(s, series, readings))
+        return false;
+    const bool from_coefficients = series->quantity == JF_JOB_CPU;
+    *info = series->sensor;
+    info->in_total |= from_coefficients;
+
+    const double idle_j = s->attribution.idle_watts * report->totals.seconds;
+    energy_sum sum = {0};
+    add_energy(&sum, s->attribution.total, idle_j, from_coefficients);
+    const jf_sensor_totals totals = {info, s->attribution.idle_watts, energy_of(sum),
+                                     gap_seconds(readings, &s->recording->run)};
+    info->estimated |= totals.gap_seconds > MOST_FILLED_SHARE * report->totals.seconds;
+    if (info->in_total) {
+        add_energy(&s->total, s->attribution.total, idle_j, from_coefficients);
+        add_to_rows(s, info->kind, from_coefficients);
+        report->totals.estimated |= info->estimated;
+        s->cpu_measured |= info->kind == JF_KIND_CPU;
+    }
+    if (totals.gap_seconds > 0 && info->in_total)
+        jf_report_warn(
+            report, "%s has a gap of %.3g s with no usable reading%s. The fit fills it in.",
+            info->name, totals.gap_seconds,
+            readings->fall_count ? " (its counter fell or jumped, and no wrap explains it)" : "");
+    if (from_coefficients)
+        jf_report_warn(report, "No CPU sensor could be read, so the CPU's joules are an estimate "
+                               "from CPU time. `jouleflow sensors` says why.");
+    return jf_array_push(&report->sensors, totals);
+}
+
+static bool add_series(summariser *s, const jf_recorded_series *series) {
+    jf_readings readings;
+    bool ok = jf_readings_make(series, &s->recording->run, &readings);
+    if (ok && !readings.dead)
+        ok = add_sensor(s, &series->series, &readings);
+    else if (ok && series->series.sensor.in_total)
+        jf_report_warn(s->report, "%s %s, so it is left out.", series->series.sensor.name,
+                       series->samples.count < 2 || readings.fall_count
+                           ? "gave no usable reading"
+                           : "never changed its value");
+    jf_readings_free(&readings);
+    return ok;
+}
+
+static bool add_sensors(summariser *s) {
+    const jf_recording *recording = s->recording;
+    for (size_t i = 0; i < recording->series.count; i++) {
+        const jf_quantity quantity = recording->series.items[i].series.quantity;
+        if ((quantity == JF_ENERGY || quantity == JF_POWER) &&
+            !add_series(s, &recording->series.items[i]))
+            return false;
+    }
+    for (size_t i = 0; i < recording->series.count && !s->cpu_measured; i++)
+        if (recording->series.items[i].series.quantity == JF_JOB_CPU &&
+            !add_series(s, &recording->series.items[i]))
+            return false;
+    return true;
+}
+
+/* A call cannot use less than nothing, or more than the whole job. */
+static void bound(jf_energy *energy, const jf_energy *total) {
+    if (isnan(energy->net_joules))
+        return;
+    energy->net_joules_low = fmax(energy->net_joules_low, 0);
+    energy->net_joules_high =
+        fmax(fmin(energy->net_joules_high, total->net_joules_high), energy->net_joules);
+}
+
+static int compare_rows(const void *left, const void *right) {
+    const jf_row *a = left, *b = right;
+    if (a->own.net_joules > b->own.net_joules || a->own.net_joules < b->own.net_joules)
+        return a->own.net_joules > b->own.net_joules ? -1 : 1;
+    if (a->own_seconds != b->own_seconds)
+        return a->own_seconds > b->own_seconds ? -1 : 1;
+    const int by_name = strcmp(a->name, b->name);
+    return by_name ? by_name : strcmp(a->site, b->site);
+}
+
+static bool list_rows(summariser *s) {
+    jf_report *report = s->report;
+    for (size_t i = 0; i < s->grouping.row_count; i++) {
+        jf_row row = s->grouping.rows[i];
+        row.own = energy_of(s->rows[i].own);
+        row.inclusive = energy_of(s->rows[i].inclusive);
+        for (int kind = 0; kind < JF_KIND_COUNT; kind++)
+            row.by_kind[kind] = energy_of(s->rows[i].by_kind[kind]);
+        /* Judged before the bounds, which narrow an interval without any reading of the row. */
+        const double half_width_j = (row.own.net_joules_high - row.own.net_joules_low) / 2;
+        row.resolved = half_width_j <= fmax(fabs(row.own.net_joules) / 4, row.own.joules / 20);
+        if (i != s->grouping.row_of_node[JF_NODE_UNATTRIBUTED]) {
+            bound(&row.own, &report->totals.energy);
+            bound(&row.inclusive, &report->totals.energy);
+        }
+        const bool is_empty = row.calls == 0 && row.own_seconds == 0 && !(fabs(row.own.joules) > 0);
+        if (!is_empty && !jf_array_push(&report->rows, row))
+            return false;
+    }
+    if (report->rows.count > 0)
+        qsort(report->rows.items, report->rows.count, sizeof(jf_row), compare_rows);
+    return true;
+}
+
+static bool list_counts(const jf_recording *recording, jf_report *report) {
+    for (size_t i = 0; i < recording->counts.count; i++) {
+        const jf_recorded_count *count = &recording->counts.items[i];
+        const char *name = recording->labels.items[count->label].name;
+        size_t known = 0;
+        while (known < report->counts.count && strcmp(report->counts.items[known].name, name) != 0)
+            known++;
+        if (known == report->counts.count && !jf_array_push(&report->counts, (jf_counted){name, 0}))
+            return false;
+        report->counts.items[known].amount += count->amount;
+    }
+    return true;
+}
+
+static void warn_about_run(const jf_recording *recording, jf_report *report) {
+    if (!recording->run.finished)
+        jf_report_warn(report, "The recording is unfinished: its recorder is still running, or "
+                               "stopped early. The figures end at its last sample.");
+    if (recording->run.dropped_events > 0)
+        jf_report_warn(report,
+                       "%lld spans or counts were dropped because a buffer was full. Their joules "
+                       "went to the rows around them.",
+                       (long long)recording->run.dropped_events);
+    for (size_t i = 0; i < recording->warnings.count; i++)
+        jf_report_warn(report, "%s", recording->warnings.items[i]);
+}
+
+bool jf_summarise(const jf_recording *recording, jf_report *report) {
+    const jf_run_info *run = &recording->run;
+    report->totals = (jf_totals){
+        .program = run->program, .runs = 1, .seconds = jf_seconds(run->end_ns - run->start_ns)};
+    summariser s = {.recording = recording, .report = report};
+    bool ok = jf_timeline_make(recording, &s.timeline) &&
+              jf_grouping_make(recording, &s.timeline, report->key, &s.scratch, &s.grouping) &&
+              JF_ARENA_FILL(&s.scratch, s.rows, s.grouping.row_count) &&
+              JF_ARENA_FILL(&s.scratch, s.attribution.own, s.grouping.row_count) &&
+              JF_ARENA_FILL(&s.scratch, s.attribution.inclusive, s.grouping.row_count) &&
+              add_sensors(&s);
+    report->totals.energy = energy_of(s.total);
+    ok = ok && list_rows(&s) && list_counts(recording, report);
+    warn_about_run(recording, report);
+    jf_timeline_free(&s.timeline);
+    jf_arena_free(&s.scratch);
+    return ok && !report->out_of_memory;
+}

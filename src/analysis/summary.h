@@ -1,0 +1,25 @@
+/* From a recording to the figures of its report. */
+#ifndef JF_ANALYSIS_SUMMARY_H
+#define JF_ANALYSIS_SUMMARY_H
+
+#include "analysis/grouping.h"
+
+struct jf_report {
+    jf_row_key key;
+    jf_totals totals;
+    JF_ARRAY(jf_sensor_totals) sensors;
+    JF_ARRAY(jf_row) rows;
+    JF_ARRAY(jf_counted) counts;
+    JF_ARRAY(const char *) warnings;
+    bool out_of_memory;
+    jf_arena arena;
+    jf_arena recorded_texts; /* The recording's arena, once the rest of it is freed. */
+};
+
+/* Fills a report that is zeroed but for its key. Its texts point into the recording's arena, which
+ * must outlive it. False with no memory. */
+bool jf_summarise(const jf_recording *recording, jf_report *report);
+
+void jf_report_warn(jf_report *report, const char *format, ...) JF_PRINTF(2, 3);
+
+#endif

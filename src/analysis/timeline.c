@@ -1,0 +1,279 @@
+#include "analysis/timeline.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/size.h"
+#include "base/text_set.h"
+
+enum {
+    /* Each class holds durations within a factor of four, from a microsecond up. */
+    DURATION_CLASSES = 16,
+    /* Past these the tree stops growing downwards. Own figures stay right. */
+    DEEPEST_NODE = 128,
+    MOST_NESTED_NODES = 100000,
+};
+
+typedef struct {
+    uint32_t activity_of_class[DURATION_CLASSES]; /* Plus one. */
+    uint32_t family, depth;
+} node_index;
+
+typedef struct {
+    int64_t end_ns;
+    uint32_t node, activity;
+} open_call;
+
+typedef struct {
+    const jf_recording *recording;
+    jf_timeline *timeline;
+    jf_text_set node_keys, names;
+    JF_ARRAY(node_index) index;
+    JF_ARRAY(open_call) stack;
+} builder;
+
+static bool add_node(builder *b, uint32_t parent, uint32_t label, const char *name) {
+    node_index index = {.depth = parent == JF_NONE ? 0 : b->index.items[parent].depth + 1};
+    return jf_text_set_add(&b->names, name, strlen(name), &index.family) &&
+           jf_array_push(&b->index, index) &&
+           jf_array_push(&b->timeline->nodes, (jf_node){.parent = parent, .label = label});
+}
+
+static bool find_node(builder *b, uint32_t parent, uint32_t label, uint32_t *node) {
+    if (parent != JF_NONE && b->index.items[parent].depth == DEEPEST_NODE)
+        parent = b->timeline->nodes.items[parent].parent;
+    if (parent != JF_NONE && parent >= MOST_NESTED_NODES)
+        parent = JF_NONE;
+    const uint32_t key[] = {parent, label};
+    if (!jf_text_set_add(&b->node_keys, key, sizeof key, node))
+        return false;
+    *node += JF_FIRST_CALL_NODE;
+    return *node < b->timeline->nodes.count ||
+           add_node(b, parent, label, b->recording->labels.items[label].name);
+}
+
+static inline bool find_activity(builder *b, uint32_t node, int64_t duration_ns,
+                                 uint32_t *activity) {
+    const int duration_class = (63 - __builtin_clzll((uint64_t)duration_ns >> 10 | 1)) / 2;
+    node_index *index = &b->index.items[node];
+    uint32_t *slot = &index->activity_of_class[JF_MIN(duration_class, DURATION_CLASSES - 1)];
+    if (!*slot) {
+        if (!jf_array_push(&b->timeline->activities, (jf_activity){node, index->family, 0}))
+            return false;
+        *slot = (uint32_t)b->timeline->activities.count;
+    }
+    *activity = *slot - 1;
+    return true;
+}
+
+static inline void add_segment(builder *b, jf_track *track, int64_t start_ns, int64_t end_ns,
+                               uint32_t activity) {
+    if (start_ns < end_ns) {
+        track->segments[track->count++] = (jf_segment){start_ns, end_ns, activity};
+        b->timeline->activities.items[activity].seconds += jf_seconds(end_ns - start_ns);
+    }
+}
+
+/* Gives the time from now_ns to until_ns to the open calls, the youngest first. */
+static inline void advance(builder *b, jf_track *track, int64_t now_ns, int64_t until_ns) {
+    for (; b->stack.count > 0; b->stack.count--) {
+        const open_call *top = &b->stack.items[b->stack.count - 1];
+        add_segment(b, track, now_ns, JF_MIN(top->end_ns, until_ns), top->activity);
+        if (top->end_ns > until_ns)
+            return;
+        now_ns = JF_MAX(now_ns, top->end_ns);
+    }
+}
+
+static bool add_thread(builder *b, const jf_recorded_thread *thread, jf_track *track) {
+    int64_t now_ns = 0;
+    for (size_t i = 0; i < thread->spans.count; i++) {
+        const jf_recorded_span *span = &thread->spans.items[i];
+        advance(b, track, now_ns, span->start_ns);
+        now_ns = span->start_ns;
+        const uint32_t parent = b->stack.count ? b->stack.items[b->stack.count - 1].node : JF_NONE;
+        open_call call = {.end_ns = span->end_ns};
+        if (!find_node(b, parent, span->label, &call.node) ||
+            !find_activity(b, call.node, span->end_ns - span->start_ns, &call.activity) ||
+            !jf_array_push(&b->stack, call))
+            return false;
+        b->timeline->nodes.items[call.node].calls++;
+        b->timeline->nodes.items[call.node].seconds += jf_seconds(span->end_ns - span->start_ns);
+    }
+    advance(b, track, now_ns, INT64_MAX);
+    return true;
+}
+
+typedef struct {
+    const jf_recorded_thread *thread;
+    int64_t start_ns, end_ns;
+    size_t track;
+} thread_life;
+
+static int compare_starts(const void *left, const void *right) {
+    const int64_t a = ((const thread_life *)left)->start_ns;
+    const int64_t b = ((const thread_life *)right)->start_ns;
+    return (a > b) - (a < b);
+}
+
+typedef struct {
+    int64_t end_ns;
+    size_t span_count;
+} track_plan;
+
+static bool place_threads(jf_timeline *timeline, thread_life *lives, size_t count) {
+    track_plan *plans = calloc(count + 1, sizeof *plans);
+    size_t track_count = 0;
+    for (size_t i = 0; plans && i < count; i++) {
+        size_t track = 0;
+        while (track < track_count && plans[track].end_ns > lives[i].start_ns)
+            track++;
+        track_count = JF_MAX(track_count, track + 1);
+        plans[track].end_ns = lives[i].end_ns;
+        plans[track].span_count += lives[i].thread->spans.count;
+        lives[i].track = track;
+    }
+    bool ok = plans && jf_array_reserve(&timeline->tracks, track_count);
+    for (size_t i = 0; ok && i < track_count; i++) {
+        /* Only the pages that are written take up memory. */
+        jf_segment *segments = reallocarray(NULL, 2 * plans[i].span_count, sizeof *segments);
+        timeline->tracks.items[timeline->tracks.count++] = (jf_track){segments, 0};
+        ok = segments;
+    }
+    free(plans);
+    return ok;
+}
+
+static bool add_threads(builder *b) {
+    thread_life *lives = calloc(b->recording->threads.count + 1, sizeof *lives);
+    if (!lives)
+        return false;
+    size_t count = 0;
+    for (size_t i = 0; i < b->recording->threads.count; i++) {
+        const jf_recorded_thread *thread = &b->recording->threads.items[i];
+        if (thread->spans.count == 0)
+            continue;
+        thread_life life = {thread, thread->spans.items[0].start_ns, INT64_MIN, 0};
+        for (size_t span = 0; span < thread->spans.count; span++)
+            life.end_ns = JF_MAX(life.end_ns, thread->spans.items[span].end_ns);
+        lives[count++] = life;
+    }
+    qsort(lives, count, sizeof *lives, compare_starts);
+    bool ok = place_threads(b->timeline, lives, count);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_thread(b, lives[i].thread, &b->timeline->tracks.items[lives[i].track]);
+    free(lives);
+    return ok;
+}
+
+/* A track's next boundary, in a heap with the earliest on top. */
+typedef struct {
+    int64_t time_ns;
+    const jf_segment *segment, *end;
+    bool inside;
+    double share_at_start_s;
+} track_cursor;
+
+static void sift_down(track_cursor *heap, size_t count, size_t at) {
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        child += child + 1 < count && heap[child + 1].time_ns < heap[child].time_ns;
+        if (heap[at].time_ns <= heap[child].time_ns)
+            return;
+        const track_cursor later = heap[at];
+        heap[at] = heap[child];
+        heap[child] = later;
+    }
+}
+
+static bool add_rest(builder *b, int64_t start_ns, int64_t end_ns) {
+    uint32_t activity;
+    if (start_ns >= end_ns)
+        return true;
+    if (!find_activity(b, JF_NODE_REST, end_ns - start_ns, &activity))
+        return false;
+    add_segment(b, &b->timeline->rest, start_ns, end_ns, activity);
+    return true;
+}
+
+/* Walks all tracks together, to split idle power and to find the time that none of them covers. */
+static bool sweep(builder *b, track_cursor *heap, size_t count) {
+    jf_timeline *timeline = b->timeline;
+    for (size_t i = count; i-- > 0;)
+        sift_down(heap, count, i);
+    int64_t now_ns = b->recording->run.start_ns;
+    size_t busy_count = 0;
+    double share_s = 0; /* What a track would have got by now, had it always been busy. */
+    while (count > 0) {
+        track_cursor *next = &heap[0];
+        if (busy_count > 0)
+            share_s += jf_seconds(next->time_ns - now_ns) / (double)busy_count;
+        else if (!add_rest(b, now_ns, next->time_ns))
+            return false;
+        now_ns = next->time_ns;
+        next->inside = !next->inside;
+        if (next->inside) {
+            busy_count++;
+            next->share_at_start_s = share_s;
+            next->time_ns = next->segment->end_ns;
+        } else {
+            busy_count--;
+            const uint32_t node = timeline->activities.items[next->segment->activity].node;
+            timeline->nodes.items[node].idle_seconds += share_s - next->share_at_start_s;
+            if (++next->segment < next->end)
+                next->time_ns = next->segment->start_ns;
+            else
+                *next = heap[--count];
+        }
+        sift_down(heap, count, 0);
+    }
+    return add_rest(b, now_ns, b->recording->run.end_ns);
+}
+
+static bool share_out_time(builder *b) {
+    jf_timeline *timeline = b->timeline;
+    track_cursor *heap = calloc(timeline->tracks.count + 1, sizeof *heap);
+    size_t count = 0, segment_count = 0;
+    for (size_t i = 0; heap && i < timeline->tracks.count; i++) {
+        const jf_track *track = &timeline->tracks.items[i];
+        segment_count += track->count;
+        if (track->count > 0)
+            heap[count++] = (track_cursor){track->segments[0].start_ns, track->segments,
+                                           track->segments + track->count, false, 0};
+    }
+    timeline->rest.segments = reallocarray(NULL, segment_count + 1, sizeof(jf_segment));
+    const bool ok = heap && timeline->rest.segments && sweep(b, heap, count);
+    free(heap);
+
+    for (size_t i = 0; i < timeline->activities.count; i++)
+        timeline->nodes.items[timeline->activities.items[i].node].own_seconds +=
+            timeline->activities.items[i].seconds;
+    jf_node *rest = &timeline->nodes.items[JF_NODE_REST];
+    rest->seconds = rest->idle_seconds = rest->own_seconds;
+    return ok;
+}
+
+bool jf_timeline_make(const jf_recording *recording, jf_timeline *timeline) {
+    *timeline = (jf_timeline){0};
+    builder b = {.recording = recording, .timeline = timeline};
+    bool ok = true;
+    for (int i = 0; ok && i < JF_FIRST_CALL_NODE; i++)
+        ok = add_node(&b, JF_NONE, JF_NONE, "");
+    ok = ok && add_threads(&b) && share_out_time(&b);
+    timeline->family_count = b.names.texts.count;
+    jf_text_set_free(&b.node_keys);
+    jf_text_set_free(&b.names);
+    free(b.index.items);
+    free(b.stack.items);
+    return ok;
+}
+
+void jf_timeline_free(jf_timeline *timeline) {
+    for (size_t i = 0; i < timeline->tracks.count; i++)
+        free(timeline->tracks.items[i].segments);
+    free(timeline->tracks.items);
+    free(timeline->rest.segments);
+    free(timeline->nodes.items);
+    free(timeline->activities.items);
+    *timeline = (jf_timeline){0};
+}

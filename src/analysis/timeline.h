@@ -1,0 +1,56 @@
+/* What each thread was doing at each instant: its innermost open span. */
+#ifndef JF_ANALYSIS_TIMELINE_H
+#define JF_ANALYSIS_TIMELINE_H
+
+#include "record/recording.h"
+
+#define JF_NONE UINT32_MAX
+
+/* The first nodes stand for what belongs to no call. */
+enum {
+    JF_NODE_REST, /* No span is open. */
+    JF_NODE_UNATTRIBUTED,
+    JF_FIRST_CALL_NODE
+};
+
+/* A label, as reached through one chain of callers. A parent comes before its children. */
+typedef struct {
+    uint32_t parent, label;
+    double calls, seconds, own_seconds;
+    double idle_seconds; /* Its own time, split at each instant among the busy threads. */
+} jf_node;
+
+/* Calls that are taken to have about one power: those of a node, and of like duration. Duration is
+ * the best hint that spans give of a change in the size or the kind of work. */
+typedef struct {
+    uint32_t node;
+    uint32_t family; /* Activities of one name. */
+    double seconds;
+} jf_activity;
+
+/* There can be two for each span, hence the packing. */
+typedef struct __attribute__((packed, aligned(4))) {
+    int64_t start_ns, end_ns;
+    uint32_t activity;
+} jf_segment;
+
+/* Segments in order, which do not overlap. */
+typedef struct {
+    jf_segment *segments;
+    size_t count;
+} jf_track;
+
+typedef struct {
+    JF_ARRAY(jf_node) nodes;
+    JF_ARRAY(jf_activity) activities;
+    size_t family_count;
+    JF_ARRAY(jf_track) tracks; /* Threads that never overlap share one. */
+    jf_track rest;             /* The parts of the job in which no track is busy. */
+} jf_timeline;
+
+/* The spans must be sorted, and within the job. False with no memory; free it even then. */
+bool jf_timeline_make(const jf_recording *recording, jf_timeline *timeline);
+
+void jf_timeline_free(jf_timeline *timeline);
+
+#endif

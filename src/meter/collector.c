@@ -1,0 +1,253 @@
+#include "meter/collector.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/size.h"
+#include "base/text_set.h"
+
+typedef struct {
+    uint32_t position; /* Of its begin in the lane. */
+    size_t index;      /* In the thread's spans. */
+} open_span;
+
+typedef struct {
+    bool in_use;
+    jf_recorded_thread thread;
+    JF_ARRAY(open_span) open;
+} lane_reader;
+
+/* Labels are at least three bytes long, so this finds one from its offset without a search. The
+ * table is as sparse in memory as the channel's text. */
+enum { LABEL_SLOTS = JF_CHANNEL_TEXT_BYTES / 3 + 1 };
+
+struct jf_collector {
+    jf_channel *channel;
+    lane_reader lanes[JF_LANE_COUNT];
+    JF_ARRAY(jf_recorded_thread) ended_threads;
+    int64_t thread_count;
+    jf_text_set labels; /* Each process publishes its own copy of a label; here they are one. */
+    size_t labels_taken;
+    JF_ARRAY(jf_event) foreign_ends;
+    JF_ARRAY(jf_recorded_count) counts;
+    JF_ARRAY(const char *) warnings;
+    uint32_t label_at[LABEL_SLOTS]; /* The label's number plus one. */
+};
+
+jf_collector *jf_collector_create(jf_channel *channel) {
+    jf_collector *collector = calloc(1, sizeof *collector);
+    if (!collector)
+        return NULL;
+    collector->channel = channel;
+    channel->dropped_events = 0;
+    for (size_t i = 0; i < JF_MIN(channel->lanes_used, JF_LANE_COUNT); i++)
+        channel->lanes[i].read = channel->lanes[i].written;
+    return collector;
+}
+
+/* The job can write anywhere in the channel, so nothing in it is trusted. */
+static bool read_label(jf_collector *collector, uint32_t offset, uint32_t *label) {
+    char text[3 * JF_LABEL_PART_BYTES];
+    size_t length = 0;
+    for (int part = 0; part < 3; part++) {
+        if (offset + length + JF_LABEL_PART_BYTES > JF_CHANNEL_TEXT_BYTES)
+            return false;
+        const char *source = collector->channel->text + offset + length;
+        const size_t part_length = strnlen(source, JF_LABEL_PART_BYTES - 1);
+        memcpy(text + length, source, part_length);
+        text[length + part_length] = '\0';
+        length += part_length + 1;
+    }
+    return jf_text_set_add(&collector->labels, text, length, label);
+}
+
+static inline bool find_label(jf_collector *collector, uint32_t offset, uint32_t *label) {
+    if (offset >= JF_CHANNEL_TEXT_BYTES)
+        return false;
+    uint32_t *slot = &collector->label_at[offset / 3];
+    if (!*slot && read_label(collector, offset, label))
+        *slot = *label + 1;
+    *label = *slot - 1;
+    return *slot != 0;
+}
+
+static bool is_recent(int64_t time_ns) {
+    return 0 <= time_ns && time_ns <= JF_TIME_LIMIT_NS;
+}
+
+static bool begin_span(lane_reader *reader, uint32_t position, uint32_t label, int64_t time_ns) {
+    return is_recent(time_ns) && jf_array_reserve(&reader->open, reader->open.count + 1) &&
+           jf_array_push(&reader->thread.spans,
+                         (jf_recorded_span){time_ns, JF_STILL_OPEN, label}) &&
+           jf_array_push(&reader->open, (open_span){position, reader->thread.spans.count - 1});
+}
+
+static void close_span(lane_reader *reader, size_t depth, int64_t time_ns) {
+    open_span *open = &reader->open.items[depth];
+    jf_recorded_span *span = &reader->thread.spans.items[open->index];
+    span->end_ns = JF_MAX(span->start_ns, time_ns);
+    if (depth < --reader->open.count)
+        memmove(open, open + 1, (reader->open.count - depth) * sizeof *open);
+}
+
+static void end_span(lane_reader *reader, const jf_event *end) {
+    for (size_t depth = reader->open.count; depth-- > 0 && is_recent(end->time_ns);) {
+        if (reader->open.items[depth].position == end->subject) {
+            close_span(reader, depth, end->time_ns);
+            return;
+        }
+    }
+}
+
+static bool add_count(jf_collector *collector, uint32_t label, double amount) {
+    for (size_t i = 0; i < collector->counts.count; i++) {
+        if (collector->counts.items[i].label == label) {
+            collector->counts.items[i].amount += amount;
+            return true;
+        }
+    }
+    return jf_array_push(&collector->counts, (jf_recorded_count){.label = label, .amount = amount});
+}
+
+static bool handle(jf_collector *collector, size_t lane, uint32_t position, jf_event event) {
+    if (event.kind == JF_EVENT_END) {
+        if (event.lane != lane)
+            return event.lane < JF_LANE_COUNT && jf_array_push(&collector->foreign_ends, event);
+        end_span(&collector->lanes[lane], &event);
+        return true;
+    }
+    uint32_t label;
+    if (!find_label(collector, event.subject, &label))
+        return false;
+    if (event.kind == JF_EVENT_BEGIN)
+        return begin_span(&collector->lanes[lane], position, label, event.time_ns);
+    if (event.kind == JF_EVENT_COUNT)
+        return add_count(collector, label, event.amount);
+    return jf_array_push(&collector->warnings, collector->labels.texts.items[label].bytes);
+}
+
+static void drain_lane(jf_collector *collector, size_t index) {
+    jf_channel *channel = collector->channel;
+    jf_lane *lane = &channel->lanes[index];
+    lane_reader *reader = &collector->lanes[index];
+    if (!reader->in_use) {
+        reader->in_use = true;
+        reader->thread = (jf_recorded_thread){.id = collector->thread_count++,
+                                              .process_id = lane->process_id,
+                                              .thread_id = lane->thread_id};
+    }
+    const jf_event *ring = jf_lane_ring(channel, index);
+    const uint32_t capacity = jf_lane_capacity(index);
+    const uint32_t written = lane->written, waiting = JF_MIN(written - lane->read, capacity);
+    for (uint32_t position = written - waiting; position != written; position++)
+        if (!handle(collector, index, position, ring[position & (capacity - 1)]))
+            channel->dropped_events++;
+    lane->read = written;
+}
+
+/* A span that its thread left open ends when the thread is found gone. */
+static void release_lane(jf_collector *collector, size_t index) {
+    lane_reader *reader = &collector->lanes[index];
+    const int64_t now_ns = jf_now_ns();
+    while (reader->open.count > 0)
+        close_span(reader, reader->open.count - 1, now_ns);
+    if (!jf_array_push(&collector->ended_threads, reader->thread))
+        return;
+    reader->thread = (jf_recorded_thread){0};
+    reader->in_use = false;
+    collector->channel->lanes[index].state = JF_LANE_FREE;
+}
+
+void jf_collector_drain(jf_collector *collector) {
+    jf_channel *channel = collector->channel;
+    uint16_t ended[JF_LANE_COUNT];
+    size_t ended_count = 0;
+    for (size_t i = 0; i < JF_MIN(channel->lanes_used, JF_LANE_COUNT); i++) {
+        if (channel->lanes[i].state != JF_LANE_OPEN)
+            continue;
+        if (!jf_life_goes_on(&channel->lanes[i].life))
+            ended[ended_count++] = (uint16_t)i;
+        drain_lane(collector, i);
+    }
+    /* An end from another thread may have been drained before its begin. */
+    for (size_t i = 0; i < collector->foreign_ends.count; i++) {
+        const jf_event end = collector->foreign_ends.items[i];
+        if (channel->lanes[end.lane].state == JF_LANE_OPEN) {
+            drain_lane(collector, end.lane);
+            end_span(&collector->lanes[end.lane], &end);
+        }
+    }
+    collector->foreign_ends.count = 0;
+    for (size_t i = 0; i < ended_count; i++)
+        release_lane(collector, ended[i]);
+}
+
+static bool take_spans(lane_reader *reader, jf_recording *part) {
+    jf_recorded_thread next = reader->thread;
+    next.spans.items = NULL;
+    next.spans.count = next.spans.capacity = 0;
+    if (!jf_array_reserve(&next.spans, reader->open.count) ||
+        !jf_array_push(&part->threads, reader->thread)) {
+        free(next.spans.items);
+        return false;
+    }
+    for (; next.spans.count < next.spans.capacity && next.spans.count < reader->open.count;
+         next.spans.count++) {
+        open_span *open = &reader->open.items[next.spans.count];
+        next.spans.items[next.spans.count] = reader->thread.spans.items[open->index];
+        open->index = next.spans.count;
+    }
+    reader->thread = next;
+    return true;
+}
+
+static bool take_labels(jf_collector *collector, jf_recording *part) {
+    for (; collector->labels_taken < collector->labels.texts.count; collector->labels_taken++) {
+        jf_recorded_label label = {
+            .name = collector->labels.texts.items[collector->labels_taken].bytes};
+        label.type = label.name + strlen(label.name) + 1;
+        label.site = label.type + strlen(label.type) + 1;
+        if (!jf_array_push(&part->labels, label))
+            return false;
+    }
+    return true;
+}
+
+bool jf_collector_take(jf_collector *collector, int64_t now_ns, jf_recording *part) {
+    bool ok = take_labels(collector, part);
+    for (size_t i = 0; ok && i < JF_LANE_COUNT; i++)
+        if (collector->lanes[i].thread.spans.count > 0)
+            ok = take_spans(&collector->lanes[i], part);
+    while (ok && collector->ended_threads.count > 0) {
+        ok = jf_array_push(&part->threads,
+                           collector->ended_threads.items[collector->ended_threads.count - 1]);
+        collector->ended_threads.count -= ok;
+    }
+    for (size_t i = 0; ok && i < collector->counts.count; i++) {
+        collector->counts.items[i].time_ns = now_ns;
+        ok = jf_array_push(&part->counts, collector->counts.items[i]);
+    }
+    for (size_t i = 0; ok && i < collector->warnings.count; i++)
+        ok = jf_array_push(&part->warnings, collector->warnings.items[i]);
+    collector->counts.count = collector->warnings.count = 0;
+    part->run.dropped_events = (int64_t)(collector->channel->dropped_events % JF_TIME_LIMIT_NS);
+    return ok;
+}
+
+void jf_collector_free(jf_collector *collector) {
+    if (!collector)
+        return;
+    for (size_t i = 0; i < JF_LANE_COUNT; i++) {
+        free(collector->lanes[i].thread.spans.items);
+        free(collector->lanes[i].open.items);
+    }
+    for (size_t i = 0; i < collector->ended_threads.count; i++)
+        free(collector->ended_threads.items[i].spans.items);
+    free(collector->ended_threads.items);
+    free(collector->foreign_ends.items);
+    free(collector->counts.items);
+    free(collector->warnings.items);
+    jf_text_set_free(&collector->labels);
+    free(collector);
+}

@@ -1,0 +1,249 @@
+/* A meter either runs a sampler, or joins the one that already records this process. */
+#include "jouleflow/meter.h"
+
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/options.h"
+#include "base/size.h"
+#include "meter/emit.h"
+#include "meter/sampler.h"
+#include "record/identity.h"
+#include "record/reader.h"
+#include "report/summary_tables.h"
+
+static const double DEFAULT_PERIOD_S = 0.01, SHORTEST_PERIOD_S = 0.0005, LONGEST_PERIOD_S = 10;
+static const double IDLE_S = 0.3;
+
+struct jf_meter {
+    pid_t owner_id;
+    bool running;
+    char path[PATH_MAX]; /* Absolute, since the job may change its working folder. */
+    char environment[sizeof JF_CHANNEL_VARIABLE + JF_CHANNEL_ADDRESS_BYTES];
+    jf_run_info run;
+    jf_sensors *sensors;
+    jf_channel *channel;
+    jf_writer *writer;
+    jf_sampler *sampler; /* NULL if it has joined another. */
+};
+
+/* Holds the id of the process in which a thread is starting a meter. Unlike a mutex, it cannot stay
+ * locked in a forked child. */
+static _Atomic pid_t starting_in;
+
+static void pause_s(double seconds) {
+    const struct timespec deadline = jf_ns_timespec(jf_now_ns() + (int64_t)(seconds * 1e9));
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL) == EINTR)
+        continue;
+}
+
+static jf_status check_required(const jf_sensors *sensors, unsigned kinds, jf_error *err) {
+    for (int kind = 0; kind < JF_KIND_COUNT; kind++)
+        if (kinds >> kind & 1 && !jf_sensors_measure(sensors, (jf_sensor_kind)kind))
+            return jf_fail(err, JF_UNAVAILABLE,
+                           "a %s sensor is required, and none can be read; "
+                           "`jouleflow sensors` says why",
+                           jf_sensor_kind_name((jf_sensor_kind)kind));
+    return JF_OK;
+}
+
+static bool has_real_sensor(const jf_sensors *sensors) {
+    const jf_sensor_info *info;
+    for (size_t i = 0; (info = jf_sensors_get(sensors, i)); i++)
+        if (!info->estimated)
+            return true;
+    return false;
+}
+
+/* How long the slowest sensor takes to show all that has happened. */
+static double sensor_lag_s(const jf_sensors *sensors) {
+    double lag_s = DEFAULT_PERIOD_S;
+    for (size_t i = 0; i < sensors->probes.count; i++) {
+        const jf_series *series = &sensors->probes.items[i].series;
+        if (series->quantity == JF_ENERGY || series->quantity == JF_POWER)
+            lag_s = fmax(lag_s, 2 * series->update_s + series->averaging_s);
+    }
+    return lag_s;
+}
+
+static bool is_recording(jf_channel *channel) {
+    return channel && channel->recording && jf_life_goes_on(&channel->recorder_life);
+}
+
+/* Returns once the recorder has committed all that came before, or has stopped. */
+static void await_commit(jf_channel *channel) {
+    const uint64_t ticket = ++channel->commits_asked;
+    while (channel->commits_done < ticket && is_recording(channel))
+        pause_s(0.001);
+}
+
+static jf_status check_joinable(const jf_channel *channel, const char *path, jf_error *err) {
+    char absolute_path[PATH_MAX];
+    if (realpath(path, absolute_path) &&
+        strncmp(absolute_path, channel->recording_path, PATH_MAX) == 0)
+        return jf_fail(
+            err, JF_BAD_ARGUMENT,
+            "%s is the recording that already measures this process; choose another name", path);
+    return JF_OK;
+}
+
+static jf_status start_sampler(jf_meter *meter, double period_s, jf_error *err) {
+    /* A channel cannot be unmapped, so later meters of a process take over the first one's. */
+    if (!meter->channel || meter->channel->recorder_id != getpid() ||
+        jf_life_goes_on(&meter->channel->recorder_life))
+        JF_TRY(jf_channel_create(&meter->channel, err));
+    memcpy(meter->channel->recording_path, meter->path, PATH_MAX);
+    jf_emit_set_channel(meter->channel);
+    const jf_sampler_setup setup = {meter->sensors, meter->channel, meter->writer, meter->run,
+                                    (int64_t)(period_s * 1e9)};
+    JF_TRY(jf_sampler_start(&setup, &meter->sampler, err));
+    if (has_real_sensor(meter->sensors))
+        pause_s(fmax(IDLE_S, 3 * period_s));
+    jf_sampler_begin_job(meter->sampler);
+    return JF_OK;
+}
+
+static jf_status describe_run(jf_meter *meter, const jf_meter_options *options, jf_error *err) {
+    jf_sensors *sensors = meter->sensors;
+    meter->run = (jf_run_info){
+        .program = jf_sensors_text(sensors, "%s", options->program ? options->program : ""),
+        .rest_name =
+            jf_sensors_text(sensors, "%s", options->rest_name ? options->rest_name : "(program)"),
+        .cpu = sensors->cpu,
+    };
+    return jf_run_identify(&meter->run, &sensors->arena) && !sensors->out_of_memory
+               ? JF_OK
+               : jf_fail_memory(err);
+}
+
+static jf_status start(jf_meter *meter, const char *path, const jf_meter_options *options,
+                       jf_error *err) {
+    const double period_s = options->period_s ? options->period_s : DEFAULT_PERIOD_S;
+    if (!(SHORTEST_PERIOD_S <= period_s && period_s <= LONGEST_PERIOD_S))
+        return jf_fail(err, JF_BAD_ARGUMENT, "the period is %g s, and must be from %g to %g s",
+                       period_s, SHORTEST_PERIOD_S, LONGEST_PERIOD_S);
+    jf_sensor_env env = jf_sensor_env_default();
+    env.job_is_children = options->job_is_children;
+    JF_TRY(jf_sensors_open_in(&env, &meter->sensors, err));
+    JF_TRY(check_required(meter->sensors, options->required_kinds, err));
+    JF_TRY(describe_run(meter, options, err));
+
+    meter->channel = jf_emit_channel();
+    const bool joins = is_recording(meter->channel);
+    if (joins)
+        JF_TRY(check_joinable(meter->channel, path, err));
+    JF_TRY(jf_writer_create(path, &meter->writer, err));
+    if (!realpath(path, meter->path))
+        return jf_fail_errno(err, "cannot find %s", path);
+    if (joins) {
+        await_commit(meter->channel);
+        meter->run.start_ns = jf_now_ns();
+    } else {
+        JF_TRY(start_sampler(meter, period_s, err));
+    }
+    char address[JF_CHANNEL_ADDRESS_BYTES];
+    jf_channel_address(meter->channel, address);
+    snprintf(meter->environment, sizeof meter->environment, JF_CHANNEL_VARIABLE "=%s", address);
+    meter->running = true;
+    return JF_OK;
+}
+
+jf_status jf_meter_start(const char *path, const jf_meter_options *given, jf_meter **started,
+                         jf_error *err) {
+    jf_meter_options options;
+    JF_TRY(jf_options_copy(&options, sizeof options, given, err));
+    if (!path || !*path)
+        return jf_fail(err, JF_BAD_ARGUMENT, "a meter needs the path of its recording");
+    jf_meter *meter = calloc(1, sizeof *meter);
+    if (!meter)
+        return jf_fail_memory(err);
+    meter->owner_id = getpid();
+    while (atomic_exchange(&starting_in, meter->owner_id) == meter->owner_id)
+        pause_s(0.001);
+    const jf_status status = start(meter, path, &options, err);
+    starting_in = 0;
+    if (status == JF_OK)
+        *started = meter;
+    else
+        jf_meter_discard(meter);
+    return status;
+}
+
+const char *jf_meter_environment(const jf_meter *meter) {
+    return meter->environment;
+}
+
+const char *jf_meter_earlier_path(const jf_meter *meter) {
+    return jf_writer_earlier_path(meter->writer);
+}
+
+static jf_status copy_own_stretch(jf_meter *meter, jf_error *err) {
+    const jf_window window = {meter->run.start_ns, jf_now_ns()};
+    pause_s(sensor_lag_s(meter->sensors));
+    await_commit(meter->channel);
+    char source[PATH_MAX];
+    snprintf(source, sizeof source, "%.*s", PATH_MAX - 1, meter->channel->recording_path);
+    jf_recording stretch;
+    jf_status status = jf_recording_load(source, &window, &stretch, err);
+    if (status == JF_OK) {
+        stretch.run.job_id = meter->run.job_id;
+        stretch.run.program = meter->run.program;
+        stretch.run.rest_name = meter->run.rest_name;
+        status = jf_writer_append(meter->writer, &stretch, err);
+    }
+    jf_recording_free(&stretch);
+    return status;
+}
+
+static jf_status finish_sampler(jf_meter *meter, double wait_s, jf_error *err) {
+    jf_sampler *sampler = meter->sampler;
+    meter->sampler = NULL;
+    jf_sampler_end_job(sampler);
+    pause_s(wait_s);
+    return jf_sampler_finish(sampler, err);
+}
+
+jf_status jf_meter_stop(jf_meter *meter, jf_report **result, jf_error *err) {
+    if (meter->owner_id != getpid())
+        return jf_fail(err, JF_BAD_ARGUMENT, "only the process that started a meter can stop it");
+    if (!meter->running)
+        return jf_fail(err, JF_BAD_ARGUMENT, "the meter has already stopped");
+    meter->running = false;
+    JF_TRY(meter->sampler ? finish_sampler(meter, sensor_lag_s(meter->sensors), err)
+                          : copy_own_stretch(meter, err));
+    jf_report *report;
+    JF_TRY(jf_report_open(meter->path, NULL, &report, err));
+    const jf_status status = jf_report_store_summary(report, meter->path, err);
+    if (status == JF_OK && result)
+        *result = report;
+    else
+        jf_report_free(report);
+    return status;
+}
+
+void jf_meter_discard(jf_meter *meter) {
+    if (!meter || meter->owner_id != getpid())
+        return;
+    if (meter->sampler)
+        finish_sampler(meter, 0, NULL);
+    meter->running = false;
+    jf_writer_discard(meter->writer);
+    meter->writer = NULL;
+    jf_meter_free(meter);
+}
+
+void jf_meter_free(jf_meter *meter) {
+    /* A forked child has a copy without the threads, and must leave the parent's file alone. */
+    if (!meter || meter->owner_id != getpid())
+        return;
+    if (meter->running)
+        jf_meter_stop(meter, NULL, NULL);
+    jf_writer_free(meter->writer);
+    jf_sensors_free(meter->sensors);
+    free(meter);
+}

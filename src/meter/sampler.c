@@ -1,0 +1,243 @@
+#include "meter/sampler.h"
+
+#include <signal.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/size.h"
+#include "meter/collector.h"
+
+static const int64_t COMMIT_PERIOD_NS = JF_NS_PER_S / 2;
+
+typedef enum { BEFORE_JOB, IN_JOB, AFTER_JOB } job_phase;
+
+struct jf_sampler {
+    jf_sampler_setup setup;
+    pthread_t reading_thread, writing_thread;
+    bool reading, writing; /* Whether each thread was started. */
+
+    pthread_mutex_t lock; /* Guards all below. */
+    pthread_cond_t reader_wake, writer_wake;
+    jf_collector *collector;
+    jf_recording gathered; /* Samples since the last commit. */
+    job_phase phase;
+    bool alive, commit_due, stopping;
+    jf_error failure;
+};
+
+static void fail(jf_sampler *sampler, const jf_error *failure) {
+    if (sampler->failure.status == JF_OK)
+        sampler->failure = *failure;
+    sampler->setup.channel->recording = false;
+}
+
+static void fail_for_memory(jf_sampler *sampler) {
+    jf_error failure;
+    (void)jf_fail_memory(&failure);
+    fail(sampler, &failure);
+}
+
+static bool list_series(jf_sampler *sampler) {
+    const jf_sensors *sensors = sampler->setup.sensors;
+    for (size_t i = 0; i < sensors->probes.count; i++)
+        if (!jf_array_push(&sampler->gathered.series,
+                           (jf_recorded_series){.series = sensors->probes.items[i].series}))
+            return false;
+    return true;
+}
+
+static void read_everything(jf_sampler *sampler) {
+    if (sampler->failure.status != JF_OK)
+        return;
+    for (size_t i = 0; i < sampler->gathered.series.count; i++) {
+        const jf_probe *probe = &sampler->setup.sensors->probes.items[i];
+        const int64_t before_ns = jf_now_ns();
+        jf_sample sample;
+        if (!probe->read(probe->state, &sample.raw))
+            continue;
+        sample.time_ns = before_ns + (jf_now_ns() - before_ns) / 2;
+        if (!jf_array_push(&sampler->gathered.series.items[i].samples, sample))
+            fail_for_memory(sampler);
+    }
+    /* Until the job ends, a reader of the file sees it run up to the last sample. */
+    jf_run_info *run = &sampler->setup.run;
+    if (sampler->phase <= IN_JOB)
+        run->end_ns = jf_now_ns();
+    if (sampler->phase == BEFORE_JOB)
+        run->idle_end_ns = run->start_ns = run->end_ns;
+    jf_collector_drain(sampler->collector);
+}
+
+/* Call it with the lock held. It lets go of the lock while it writes. */
+static void commit(jf_sampler *sampler) {
+    if (sampler->failure.status != JF_OK)
+        return;
+    const uint64_t asked = sampler->setup.channel->commits_asked;
+    if (asked != sampler->setup.channel->commits_done)
+        read_everything(sampler);
+    jf_recording part = sampler->gathered;
+    part.run = sampler->setup.run;
+    sampler->gathered = (jf_recording){0};
+    if (list_series(sampler) && jf_collector_take(sampler->collector, jf_now_ns(), &part)) {
+        jf_error failure;
+        pthread_mutex_unlock(&sampler->lock);
+        const jf_status status = jf_writer_append(sampler->setup.writer, &part, &failure);
+        pthread_mutex_lock(&sampler->lock);
+        if (status == JF_OK)
+            sampler->setup.channel->commits_done = asked;
+        else
+            fail(sampler, &failure);
+    } else {
+        fail_for_memory(sampler);
+    }
+    jf_recording_free(&part);
+}
+
+static void own_up_to_cpu_time(jf_sampler *sampler, int64_t *reported_ns) {
+    struct timespec used;
+    if (sampler->setup.sensors->env.job_is_children ||
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) != 0)
+        return;
+    sampler->setup.sensors->recorder_cpu_ns += jf_timespec_ns(used) - *reported_ns;
+    *reported_ns = jf_timespec_ns(used);
+}
+
+static void *keep_reading(void *argument) {
+    jf_sampler *sampler = argument;
+    jf_channel *channel = sampler->setup.channel;
+    const bool holds_life = jf_life_begin(&channel->recorder_life);
+    int64_t cpu_ns = 0, next_ns = jf_now_ns(), commit_ns = next_ns + COMMIT_PERIOD_NS;
+    pthread_mutex_lock(&sampler->lock);
+    sampler->alive = true;
+    pthread_cond_broadcast(&sampler->writer_wake);
+    while (!sampler->stopping) {
+        own_up_to_cpu_time(sampler, &cpu_ns);
+        read_everything(sampler);
+        const int64_t now_ns = jf_now_ns();
+        if (now_ns >= commit_ns || channel->commits_asked != channel->commits_done) {
+            commit_ns = now_ns + COMMIT_PERIOD_NS;
+            sampler->commit_due = true;
+            pthread_cond_broadcast(&sampler->writer_wake);
+        }
+        /* After a late wake-up, go on from now rather than catch up in a burst. */
+        next_ns = JF_MAX(next_ns + sampler->setup.period_ns, now_ns + sampler->setup.period_ns / 2);
+        const struct timespec deadline = jf_ns_timespec(next_ns);
+        while (!sampler->stopping &&
+               pthread_cond_timedwait(&sampler->reader_wake, &sampler->lock, &deadline) == 0)
+            continue;
+    }
+    pthread_mutex_unlock(&sampler->lock);
+    if (holds_life)
+        pthread_mutex_unlock(&channel->recorder_life);
+    return NULL;
+}
+
+static void *keep_writing(void *argument) {
+    jf_sampler *sampler = argument;
+    int64_t cpu_ns = 0;
+    pthread_mutex_lock(&sampler->lock);
+    while (!sampler->stopping) {
+        if (sampler->commit_due) {
+            commit(sampler);
+            sampler->commit_due = false;
+            own_up_to_cpu_time(sampler, &cpu_ns);
+        } else {
+            pthread_cond_wait(&sampler->writer_wake, &sampler->lock);
+        }
+    }
+    pthread_mutex_unlock(&sampler->lock);
+    return NULL;
+}
+
+static bool start_threads(jf_sampler *sampler) {
+    /* The host program's signals must not land on our threads. */
+    sigset_t all, callers;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &callers);
+    sampler->reading = pthread_create(&sampler->reading_thread, NULL, keep_reading, sampler) == 0;
+    sampler->writing = pthread_create(&sampler->writing_thread, NULL, keep_writing, sampler) == 0;
+    pthread_sigmask(SIG_SETMASK, &callers, NULL);
+    pthread_mutex_lock(&sampler->lock);
+    while (sampler->reading && !sampler->alive)
+        pthread_cond_wait(&sampler->writer_wake, &sampler->lock);
+    pthread_mutex_unlock(&sampler->lock);
+    return sampler->reading && sampler->writing;
+}
+
+static void stop_threads(jf_sampler *sampler) {
+    pthread_mutex_lock(&sampler->lock);
+    sampler->stopping = true;
+    pthread_cond_broadcast(&sampler->reader_wake);
+    pthread_cond_broadcast(&sampler->writer_wake);
+    pthread_mutex_unlock(&sampler->lock);
+    if (sampler->reading)
+        pthread_join(sampler->reading_thread, NULL);
+    if (sampler->writing)
+        pthread_join(sampler->writing_thread, NULL);
+}
+
+static void free_sampler(jf_sampler *sampler) {
+    jf_collector_free(sampler->collector);
+    jf_recording_free(&sampler->gathered);
+    pthread_cond_destroy(&sampler->reader_wake);
+    pthread_cond_destroy(&sampler->writer_wake);
+    pthread_mutex_destroy(&sampler->lock);
+    free(sampler);
+}
+
+jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_sampler **started, jf_error *err) {
+    jf_sampler *sampler = calloc(1, sizeof *sampler);
+    if (!sampler)
+        return jf_fail_memory(err);
+    sampler->setup = *setup;
+    sampler->setup.run.idle_start_ns = jf_now_ns();
+    pthread_condattr_t on_our_clock;
+    pthread_condattr_init(&on_our_clock);
+    pthread_condattr_setclock(&on_our_clock, CLOCK_MONOTONIC);
+    pthread_cond_init(&sampler->reader_wake, &on_our_clock);
+    pthread_condattr_destroy(&on_our_clock);
+    pthread_cond_init(&sampler->writer_wake, NULL);
+    pthread_mutex_init(&sampler->lock, NULL);
+
+    sampler->collector = jf_collector_create(setup->channel);
+    jf_status status = sampler->collector && list_series(sampler) ? JF_OK : jf_fail_memory(err);
+    if (status == JF_OK && !start_threads(sampler))
+        status = jf_fail(err, JF_SYSTEM, "cannot start the sampler's threads");
+    if (status != JF_OK) {
+        stop_threads(sampler);
+        free_sampler(sampler);
+        return status;
+    }
+    *started = sampler;
+    return JF_OK;
+}
+
+static void enter_phase(jf_sampler *sampler, job_phase phase) {
+    pthread_mutex_lock(&sampler->lock);
+    sampler->setup.channel->recording = phase == IN_JOB && sampler->failure.status == JF_OK;
+    read_everything(sampler);
+    sampler->phase = phase;
+    pthread_mutex_unlock(&sampler->lock);
+}
+
+void jf_sampler_begin_job(jf_sampler *sampler) {
+    enter_phase(sampler, IN_JOB);
+}
+
+void jf_sampler_end_job(jf_sampler *sampler) {
+    enter_phase(sampler, AFTER_JOB);
+}
+
+jf_status jf_sampler_finish(jf_sampler *sampler, jf_error *err) {
+    stop_threads(sampler);
+    pthread_mutex_lock(&sampler->lock);
+    read_everything(sampler);
+    sampler->setup.run.finished = true;
+    commit(sampler);
+    pthread_mutex_unlock(&sampler->lock);
+    const jf_status status = sampler->failure.status;
+    if (err && status != JF_OK)
+        *err = sampler->failure;
+    free_sampler(sampler);
+    return status;
+}

@@ -1,0 +1,31 @@
+/* Two threads: one reads the sensors and drains the channel on time, and one commits what it has
+ * gathered, however long the disk takes. */
+#ifndef JF_METER_SAMPLER_H
+#define JF_METER_SAMPLER_H
+
+#include "meter/channel.h"
+#include "record/writer.h"
+#include "sensor/sensors.h"
+
+typedef struct jf_sampler jf_sampler;
+
+/* All of it is borrowed until jf_sampler_finish. */
+typedef struct {
+    jf_sensors *sensors;
+    jf_channel *channel;
+    jf_writer *writer;
+    jf_run_info run; /* The sampler fills in the times. */
+    int64_t period_ns;
+} jf_sampler_setup;
+
+/* The time from here to jf_sampler_begin_job is the idle stretch. */
+jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_sampler **sampler, jf_error *err);
+
+/* Spans are recorded between these two. */
+void jf_sampler_begin_job(jf_sampler *sampler);
+void jf_sampler_end_job(jf_sampler *sampler);
+
+/* Takes a last reading, commits it, and frees the sampler. Returns the first failure to write. */
+jf_status jf_sampler_finish(jf_sampler *sampler, jf_error *err);
+
+#endif

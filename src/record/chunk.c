@@ -1,0 +1,89 @@
+#include "record/chunk.h"
+
+/* Differences are taken modulo 2^64, so no input can overflow. */
+
+static uint8_t *put_unsigned(uint8_t *next, uint64_t value) {
+    for (; value >= 0x80; value >>= 7)
+        *next++ = (uint8_t)(value | 0x80);
+    *next++ = (uint8_t)value;
+    return next;
+}
+
+static uint8_t *put_signed(uint8_t *next, uint64_t value) {
+    return put_unsigned(next, value << 1 ^ -(value >> 63));
+}
+
+typedef struct {
+    const uint8_t *bytes;
+    size_t length, position;
+    bool damaged;
+} cursor;
+
+static inline uint64_t take_unsigned(cursor *from) {
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64 && from->position < from->length; shift += 7) {
+        const uint8_t byte = from->bytes[from->position++];
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+    from->damaged = true;
+    return 0;
+}
+
+static inline uint64_t take_signed(cursor *from) {
+    const uint64_t value = take_unsigned(from);
+    return value >> 1 ^ -(value & 1);
+}
+
+size_t jf_encode_samples(const jf_sample *samples, size_t count, uint8_t *bytes) {
+    uint8_t *next = bytes;
+    uint64_t time_ns = 0, raw = 0;
+    for (size_t i = 0; i < count; i++) {
+        next = put_signed(next, (uint64_t)samples[i].time_ns - time_ns);
+        next = put_signed(next, (uint64_t)samples[i].raw - raw);
+        time_ns = (uint64_t)samples[i].time_ns;
+        raw = (uint64_t)samples[i].raw;
+    }
+    return (size_t)(next - bytes);
+}
+
+bool jf_decode_samples(const uint8_t *bytes, size_t length, jf_sample *samples, size_t count) {
+    cursor from = {.bytes = bytes, .length = length};
+    uint64_t time_ns = 0, raw = 0;
+    for (size_t i = 0; i < count; i++) {
+        time_ns += take_signed(&from);
+        raw += take_signed(&from);
+        samples[i] = (jf_sample){(int64_t)time_ns, (int64_t)raw};
+        from.damaged |= !jf_time_is_valid(samples[i].time_ns);
+    }
+    return !from.damaged && from.position == length;
+}
+
+size_t jf_encode_spans(const jf_recorded_span *spans, size_t count, uint8_t *bytes) {
+    uint8_t *next = bytes;
+    uint64_t end_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        next = put_unsigned(next, spans[i].label);
+        next = put_signed(next, (uint64_t)spans[i].start_ns - end_ns);
+        end_ns = (uint64_t)spans[i].end_ns;
+        next = put_unsigned(next, end_ns - (uint64_t)spans[i].start_ns);
+    }
+    return (size_t)(next - bytes);
+}
+
+bool jf_decode_spans(const uint8_t *bytes, size_t length, size_t label_count,
+                     jf_recorded_span *spans, size_t count) {
+    cursor from = {.bytes = bytes, .length = length};
+    uint64_t end_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t label = take_unsigned(&from);
+        const uint64_t start_ns = end_ns + take_signed(&from);
+        end_ns = start_ns + take_unsigned(&from);
+        const jf_recorded_span span = {(int64_t)start_ns, (int64_t)end_ns, (uint32_t)label};
+        from.damaged |= label >= label_count || !jf_time_is_valid(span.start_ns) ||
+                        !jf_time_is_valid(span.end_ns) || span.end_ns < span.start_ns;
+        spans[i] = span;
+    }
+    return !from.damaged && from.position == length;
+}

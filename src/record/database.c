@@ -1,0 +1,111 @@
+#include "record/database.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+/* A reader holds up the recorder's commit, and the other way round, for as long as it takes to load
+ * or write. The sampler goes on meanwhile. */
+enum { LOCK_WAIT_MS = 120000 };
+
+static bool check(jf_database *database, int code) {
+    if (!jf_database_ok(database))
+        return false;
+    const int kind = code & 0xff;
+    if (kind == SQLITE_OK || kind == SQLITE_ROW || kind == SQLITE_DONE)
+        return true;
+    if (kind == SQLITE_NOMEM)
+        jf_database_no_memory(database);
+    else if (kind == SQLITE_NOTADB)
+        jf_error_set(&database->failure, JF_BAD_FILE, "%s is not a Jouleflow recording",
+                     database->path);
+    else if (kind == SQLITE_CORRUPT || kind == SQLITE_ERROR)
+        jf_database_damaged(database, sqlite3_errmsg(database->connection));
+    else
+        jf_error_set(&database->failure, JF_SYSTEM, "%s: %s", database->path,
+                     sqlite3_errmsg(database->connection));
+    return false;
+}
+
+void jf_database_open(jf_database *database, const char *path) {
+    *database = (jf_database){.path = path};
+    /* SQLite gives a meaning of its own to names such as ":memory:" and "file:x". */
+    char *absolute_path = realpath(path, NULL);
+    struct stat file;
+    if (!absolute_path || stat(absolute_path, &file) != 0)
+        jf_error_set_errno(&database->failure, "cannot open %s", path);
+    else if (!S_ISREG(file.st_mode))
+        jf_error_set(&database->failure, JF_BAD_FILE, "%s is not a file", path);
+    else /* A reader writes too, if it has to undo the last commit of a killed recorder. */
+        check(database,
+              sqlite3_open_v2(absolute_path, &database->connection, SQLITE_OPEN_READWRITE, NULL));
+    free(absolute_path);
+    if (!jf_database_ok(database))
+        return;
+    sqlite3_busy_timeout(database->connection, LOCK_WAIT_MS);
+    /* A recording may come from a stranger, so nothing in it is ever run. */
+    sqlite3_db_config(database->connection, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(database->connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(database->connection, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_db_config(database->connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+}
+
+jf_status jf_database_close(jf_database *database, jf_error *err) {
+    sqlite3_close(database->connection);
+    database->connection = NULL;
+    if (err && !jf_database_ok(database))
+        *err = database->failure;
+    return database->failure.status;
+}
+
+void jf_database_damaged(jf_database *database, const char *what) {
+    if (jf_database_ok(database))
+        jf_error_set(&database->failure, JF_BAD_FILE, "%s is cut off or damaged (%s)",
+                     database->path, what);
+}
+
+void jf_database_no_memory(jf_database *database) {
+    if (jf_database_ok(database))
+        (void)jf_fail_memory(&database->failure);
+}
+
+void jf_database_script(jf_database *database, const char *sql) {
+    if (jf_database_ok(database))
+        check(database, sqlite3_exec(database->connection, sql, NULL, NULL, NULL));
+}
+
+static int bind(sqlite3_stmt *statement, int position, const jf_sql_value *value) {
+    switch (value->type) {
+    case SQLITE_INTEGER:
+        return sqlite3_bind_int64(statement, position, value->integer);
+    case SQLITE_FLOAT:
+        return sqlite3_bind_double(statement, position, value->real);
+    case SQLITE_TEXT:
+        return sqlite3_bind_text(statement, position, value->bytes ? value->bytes : "", -1, NULL);
+    default:
+        return sqlite3_bind_blob(statement, position, value->bytes, (int)value->integer, NULL);
+    }
+}
+
+void jf_database_query(jf_database *database, const char *sql, const jf_sql_value *values,
+                       size_t value_count, void (*visit)(void *context, sqlite3_stmt *row),
+                       void *context) {
+    sqlite3_stmt *statement = NULL;
+    if (jf_database_ok(database))
+        check(database, sqlite3_prepare_v2(database->connection, sql, -1, &statement, NULL));
+    for (size_t i = 0; i < value_count && jf_database_ok(database); i++)
+        check(database, bind(statement, (int)i + 1, &values[i]));
+    while (jf_database_ok(database)) {
+        const int code = sqlite3_step(statement);
+        if (!check(database, code) || code == SQLITE_DONE)
+            break;
+        if (visit)
+            visit(context, statement);
+    }
+    sqlite3_finalize(statement);
+}
+
+void jf_database_execute(jf_database *database, const char *sql, const jf_sql_value *values,
+                         size_t value_count) {
+    jf_database_query(database, sql, values, value_count, NULL, NULL);
+}

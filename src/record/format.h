@@ -1,0 +1,37 @@
+/* What the writer and the reader of recordings agree on. */
+#ifndef JF_RECORD_FORMAT_H
+#define JF_RECORD_FORMAT_H
+
+#include "record/database.h"
+#include "record/recording.h"
+
+#define JF_APPLICATION_ID 1246121047 /* "JFLW" */
+#define JF_FORMAT_VERSION 1
+
+/* A line of the table "run". A reader ignores keys that it does not know. */
+typedef struct {
+    const char *key;
+    int type;
+    size_t offset; /* In jf_run_info. */
+} jf_run_field;
+
+static const jf_run_field jf_run_fields[] = {
+    {"job_id", SQLITE_TEXT, offsetof(jf_run_info, job_id)},
+    {"node_id", SQLITE_TEXT, offsetof(jf_run_info, node_id)},
+    {"rank", SQLITE_INTEGER, offsetof(jf_run_info, rank)},
+    {"program", SQLITE_TEXT, offsetof(jf_run_info, program)},
+    {"rest_name", SQLITE_TEXT, offsetof(jf_run_info, rest_name)},
+    {"started_unix_s", SQLITE_INTEGER, offsetof(jf_run_info, started_unix_s)},
+    {"idle_start_ns", SQLITE_INTEGER, offsetof(jf_run_info, idle_start_ns)},
+    {"idle_end_ns", SQLITE_INTEGER, offsetof(jf_run_info, idle_end_ns)},
+    {"start_ns", SQLITE_INTEGER, offsetof(jf_run_info, start_ns)},
+    {"end_ns", SQLITE_INTEGER, offsetof(jf_run_info, end_ns)},
+    {"finished", SQLITE_INTEGER, offsetof(jf_run_info, finished)},
+    {"dropped_events", SQLITE_INTEGER, offsetof(jf_run_info, dropped_events)},
+    {"cpu_name", SQLITE_TEXT, offsetof(jf_run_info, cpu.name)},
+    {"cpu_count", SQLITE_INTEGER, offsetof(jf_run_info, cpu.cpu_count)},
+    {"idle_watts_per_cpu", SQLITE_FLOAT, offsetof(jf_run_info, cpu.idle_watts_per_cpu)},
+    {"busy_watts_per_cpu", SQLITE_FLOAT, offsetof(jf_run_info, cpu.busy_watts_per_cpu)},
+};
+
+#endif

@@ -1,0 +1,16 @@
+/* Loading a recording. Whatever the file holds, what comes back is in order and within range. */
+#ifndef JF_RECORD_READER_H
+#define JF_RECORD_READER_H
+
+#include "record/recording.h"
+
+typedef struct {
+    int64_t start_ns, end_ns;
+} jf_window;
+
+/* With a window, the result is that stretch of the job as a finished recording of its own. Spans
+ * come back sorted, closed, and cut to the job. Free the recording even if this fails. */
+jf_status jf_recording_load(const char *path, const jf_window *window, jf_recording *recording,
+                            jf_error *err);
+
+#endif

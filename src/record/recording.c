@@ -1,0 +1,59 @@
+#include "record/recording.h"
+
+#include <stdlib.h>
+
+void jf_recording_free(jf_recording *recording) {
+    for (size_t i = 0; i < recording->series.count; i++)
+        free(recording->series.items[i].samples.items);
+    for (size_t i = 0; i < recording->threads.count; i++)
+        free(recording->threads.items[i].spans.items);
+    free(recording->series.items);
+    free(recording->labels.items);
+    free(recording->threads.items);
+    free(recording->counts.items);
+    free(recording->warnings.items);
+    jf_arena_free(&recording->arena);
+    *recording = (jf_recording){0};
+}
+
+static int compare_spans(const void *left, const void *right) {
+    const jf_recorded_span *a = left, *b = right;
+    if (a->start_ns != b->start_ns)
+        return a->start_ns < b->start_ns ? -1 : 1;
+    return (a->end_ns < b->end_ns) - (a->end_ns > b->end_ns);
+}
+
+bool jf_thread_sort_spans(jf_recorded_thread *thread) {
+    jf_recorded_span *spans = thread->spans.items;
+    size_t late_count = 0;
+    for (size_t i = 1, latest = 0; i < thread->spans.count; i++) {
+        if (compare_spans(&spans[i], &spans[latest]) < 0)
+            late_count++;
+        else
+            latest = i;
+    }
+    if (late_count == 0)
+        return true;
+
+    /* A span that stayed open across a commit was stored after younger ones. Set those aside, sort
+     * them, and merge them back from the end. */
+    jf_recorded_span *late = calloc(late_count, sizeof *late);
+    if (!late)
+        return false;
+    size_t kept = 1;
+    for (size_t i = 1; i < thread->spans.count; i++) {
+        if (compare_spans(&spans[i], &spans[kept - 1]) < 0)
+            late[i - kept] = spans[i];
+        else
+            spans[kept++] = spans[i];
+    }
+    qsort(late, late_count, sizeof *late, compare_spans);
+    while (late_count > 0) {
+        jf_recorded_span *place = &spans[kept + late_count - 1];
+        const bool take_kept =
+            kept > 0 && compare_spans(&spans[kept - 1], &late[late_count - 1]) > 0;
+        *place = take_kept ? spans[--kept] : late[--late_count];
+    }
+    free(late);
+    return true;
+}

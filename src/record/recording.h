@@ -1,0 +1,74 @@
+/* A recording in memory: raw samples and spans, and what is needed to make sense of them. */
+#ifndef JF_RECORD_RECORDING_H
+#define JF_RECORD_RECORDING_H
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "sensor/series.h"
+
+/* Times are nanoseconds on one clock, and within this of zero, so that no difference overflows. */
+#define JF_TIME_LIMIT_NS (INT64_C(1) << 61)
+#define JF_STILL_OPEN INT64_MAX
+
+typedef struct {
+    int64_t time_ns, raw;
+} jf_sample;
+
+/* A reading that failed is simply absent. */
+typedef struct {
+    jf_series series;
+    JF_ARRAY(jf_sample) samples;
+} jf_recorded_series;
+
+typedef struct {
+    const char *name, *type, *site; /* The last two may be empty. */
+} jf_recorded_label;
+
+typedef struct {
+    int64_t start_ns, end_ns;
+    uint32_t label; /* An index into the labels. */
+} jf_recorded_span;
+
+typedef struct {
+    int64_t id, process_id, thread_id;
+    JF_ARRAY(jf_recorded_span) spans;
+} jf_recorded_thread;
+
+typedef struct {
+    int64_t time_ns;
+    uint32_t label;
+    double amount;
+} jf_recorded_count;
+
+typedef struct {
+    const char *job_id, *node_id;
+    int64_t rank;
+    const char *program;   /* Its name alone, never its arguments. */
+    const char *rest_name; /* The row for time with no open span; empty if that time is idle. */
+    int64_t started_unix_s;
+    int64_t idle_start_ns, idle_end_ns; /* Sampled before the job; equal if there is none. */
+    int64_t start_ns, end_ns;
+    int64_t finished; /* 0 while it is being written, or if the recorder died. */
+    int64_t dropped_events;
+    jf_cpu_model cpu;
+} jf_run_info;
+
+/* A zeroed one is empty. Its texts are in its arena, or outlive it. */
+typedef struct {
+    jf_run_info run;
+    JF_ARRAY(jf_recorded_series) series;
+    JF_ARRAY(jf_recorded_label) labels;
+    JF_ARRAY(jf_recorded_thread) threads;
+    JF_ARRAY(jf_recorded_count) counts;
+    JF_ARRAY(const char *) warnings;
+    jf_arena arena;
+} jf_recording;
+
+/* Leaves it empty. */
+void jf_recording_free(jf_recording *recording);
+
+/* Orders a thread's spans by start, and the longer first where two start together. It is quick when
+ * few are out of place. False with no memory. */
+bool jf_thread_sort_spans(jf_recorded_thread *thread);
+
+#endif

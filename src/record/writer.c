@@ -1,0 +1,244 @@
+#include "record/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "record/chunk.h"
+#include "record/format.h"
+
+#define QUOTED(number) #number
+#define SQL_NUMBER(number) QUOTED(number)
+
+// clang-format off
+static const char SCHEMA[] =
+    "BEGIN;"
+    "PRAGMA application_id = " SQL_NUMBER(JF_APPLICATION_ID) ";"
+    "PRAGMA user_version = " SQL_NUMBER(JF_FORMAT_VERSION) ";"
+    "CREATE TABLE run (key TEXT PRIMARY KEY, value) WITHOUT ROWID;"
+    "CREATE TABLE series (id INTEGER PRIMARY KEY, sensor TEXT, source TEXT, detail TEXT,"
+    " kind TEXT, estimated INTEGER, in_total INTEGER, quantity TEXT, unit REAL, range INTEGER,"
+    " max_watts REAL, update_s REAL, averaging_s REAL);"
+    "CREATE TABLE labels (id INTEGER PRIMARY KEY, name TEXT, type TEXT, site TEXT);"
+    "CREATE TABLE threads (id INTEGER PRIMARY KEY, process_id INTEGER, thread_id INTEGER);"
+    "CREATE TABLE sample_chunks (series INTEGER, first_ns INTEGER, last_ns INTEGER,"
+    " count INTEGER, data BLOB);"
+    "CREATE TABLE span_chunks (thread INTEGER, first_ns INTEGER, last_ns INTEGER,"
+    " count INTEGER, data BLOB);"
+    "CREATE TABLE open_spans (thread INTEGER, label INTEGER, start_ns INTEGER);"
+    "CREATE TABLE counts (time_ns INTEGER, label INTEGER, amount REAL);"
+    "CREATE TABLE warnings (text TEXT UNIQUE);"
+    "COMMIT";
+// clang-format on
+
+struct jf_writer {
+    jf_database database;
+    jf_arena arena;
+    const char *path, *earlier_path;
+    size_t label_count;
+    jf_recorded_span closed_spans[JF_CHUNK_ITEMS];
+    uint8_t chunk[JF_CHUNK_BYTES];
+};
+
+/* A killed recorder may have left a journal, which the file needs in order to open whole. */
+static int rename_with_journal(jf_writer *writer, const char *from, const char *to) {
+    const char *old_journal = jf_arena_printf(&writer->arena, "%s-journal", from);
+    const char *new_journal = jf_arena_printf(&writer->arena, "%s-journal", to);
+    if (!old_journal || !new_journal || rename(from, to) != 0)
+        return -1;
+    rename(old_journal, new_journal);
+    return 0;
+}
+
+static bool create_new(const char *path) {
+    const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return descriptor >= 0 && close(descriptor) == 0;
+}
+
+static jf_status set_earlier_aside(jf_writer *writer, jf_error *err) {
+    const char *path = writer->path;
+    struct stat file;
+    if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
+        return jf_fail(err, JF_BAD_ARGUMENT, "cannot record to %s: it is not a file", path);
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') : path;
+    const char *extension = strrchr(name, '.') ? strrchr(name, '.') : "";
+    for (unsigned number = 1;; number++) {
+        const char *aside =
+            jf_arena_printf(&writer->arena, "%.*s~%u%s", (int)(strlen(path) - strlen(extension)),
+                            path, number, extension);
+        if (!aside)
+            return jf_fail_memory(err);
+        /* Creating the name first keeps two recorders from choosing the same one. */
+        if (!create_new(aside)) {
+            if (errno == EEXIST)
+                continue;
+            return jf_fail_errno(err, "cannot set the earlier %s aside", path);
+        }
+        if (rename_with_journal(writer, path, aside) == 0) {
+            writer->earlier_path = aside;
+            return JF_OK;
+        }
+        const jf_status status = jf_fail_errno(err, "cannot set the earlier %s aside", path);
+        unlink(aside);
+        return status;
+    }
+}
+
+static jf_status create_file(jf_writer *writer, jf_error *err) {
+    while (!create_new(writer->path)) {
+        if (errno != EEXIST)
+            return jf_fail_errno(err, "cannot create %s", writer->path);
+        JF_TRY(set_earlier_aside(writer, err));
+    }
+    return JF_OK;
+}
+
+static jf_status status_of(const jf_writer *writer, jf_error *err) {
+    if (err && !jf_database_ok(&writer->database))
+        *err = writer->database.failure;
+    return writer->database.failure.status;
+}
+
+jf_status jf_writer_create(const char *path, jf_writer **created, jf_error *err) {
+    jf_writer *writer = calloc(1, sizeof *writer);
+    if (!writer)
+        return jf_fail_memory(err);
+    writer->path = jf_arena_text(&writer->arena, path, strlen(path));
+    jf_status status = writer->path ? create_file(writer, err) : jf_fail_memory(err);
+    if (status != JF_OK) {
+        jf_writer_free(writer);
+        return status;
+    }
+    jf_database_open(&writer->database, writer->path);
+    jf_database_script(&writer->database, SCHEMA);
+    status = status_of(writer, err);
+    if (status == JF_OK)
+        *created = writer;
+    else
+        jf_writer_discard(writer);
+    return status;
+}
+
+const char *jf_writer_earlier_path(const jf_writer *writer) {
+    return writer->earlier_path;
+}
+
+void jf_writer_free(jf_writer *writer) {
+    if (!writer)
+        return;
+    jf_database_close(&writer->database, NULL);
+    jf_arena_free(&writer->arena);
+    free(writer);
+}
+
+void jf_writer_discard(jf_writer *writer) {
+    if (!writer)
+        return;
+    jf_database_close(&writer->database, NULL);
+    unlink(writer->path);
+    if (writer->earlier_path)
+        rename_with_journal(writer, writer->earlier_path, writer->path);
+    jf_writer_free(writer);
+}
+
+static void write_run_info(jf_database *database, const jf_run_info *run) {
+    for (size_t i = 0; i < JF_COUNT_OF(jf_run_fields); i++) {
+        const jf_run_field *field = &jf_run_fields[i];
+        const void *place = (const char *)run + field->offset;
+        const jf_sql_value value = field->type == SQLITE_TEXT ? JF_SQL_TEXT(*(char *const *)place)
+                                   : field->type == SQLITE_FLOAT
+                                       ? JF_SQL_REAL(*(const double *)place)
+                                       : JF_SQL_INT(*(const int64_t *)place);
+        jf_database_execute(database, "INSERT OR REPLACE INTO run VALUES (?, ?)",
+                            JF_SQL_VALUES(JF_SQL_TEXT(field->key), value));
+    }
+}
+
+static void write_series(jf_writer *writer, size_t id, const jf_recorded_series *recorded) {
+    const jf_series *series = &recorded->series;
+    const jf_sensor_info *sensor = &series->sensor;
+    jf_database_execute(
+        &writer->database,
+        "INSERT OR IGNORE INTO series VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        JF_SQL_VALUES(JF_SQL_INT(id), JF_SQL_TEXT(sensor->name), JF_SQL_TEXT(sensor->source),
+                      JF_SQL_TEXT(sensor->detail), JF_SQL_TEXT(jf_sensor_kind_name(sensor->kind)),
+                      JF_SQL_INT(sensor->estimated), JF_SQL_INT(sensor->in_total),
+                      JF_SQL_TEXT(jf_quantity_names[series->quantity]), JF_SQL_REAL(series->unit),
+                      JF_SQL_INT(series->range), JF_SQL_REAL(series->max_watts),
+                      JF_SQL_REAL(series->update_s), JF_SQL_REAL(series->averaging_s)));
+    for (size_t first = 0; first < recorded->samples.count; first += JF_CHUNK_ITEMS) {
+        const jf_sample *samples = recorded->samples.items + first;
+        const size_t count = JF_MIN(recorded->samples.count - first, JF_CHUNK_ITEMS);
+        const size_t length = jf_encode_samples(samples, count, writer->chunk);
+        jf_database_execute(&writer->database, "INSERT INTO sample_chunks VALUES (?, ?, ?, ?, ?)",
+                            JF_SQL_VALUES(JF_SQL_INT(id), JF_SQL_INT(samples[0].time_ns),
+                                          JF_SQL_INT(samples[count - 1].time_ns), JF_SQL_INT(count),
+                                          JF_SQL_BLOB(writer->chunk, length)));
+    }
+}
+
+static void write_closed_spans(jf_writer *writer, int64_t thread_id, size_t count) {
+    int64_t first_ns = INT64_MAX, last_ns = INT64_MIN;
+    for (size_t i = 0; i < count; i++) {
+        first_ns = JF_MIN(first_ns, writer->closed_spans[i].start_ns);
+        last_ns = JF_MAX(last_ns, writer->closed_spans[i].end_ns);
+    }
+    const size_t length = jf_encode_spans(writer->closed_spans, count, writer->chunk);
+    jf_database_execute(&writer->database, "INSERT INTO span_chunks VALUES (?, ?, ?, ?, ?)",
+                        JF_SQL_VALUES(JF_SQL_INT(thread_id), JF_SQL_INT(first_ns),
+                                      JF_SQL_INT(last_ns), JF_SQL_INT(count),
+                                      JF_SQL_BLOB(writer->chunk, length)));
+}
+
+static void write_thread(jf_writer *writer, const jf_recorded_thread *thread) {
+    jf_database_execute(&writer->database, "INSERT OR IGNORE INTO threads VALUES (?, ?, ?)",
+                        JF_SQL_VALUES(JF_SQL_INT(thread->id), JF_SQL_INT(thread->process_id),
+                                      JF_SQL_INT(thread->thread_id)));
+    size_t closed_count = 0;
+    for (size_t i = 0; i < thread->spans.count; i++) {
+        const jf_recorded_span *span = &thread->spans.items[i];
+        if (span->end_ns == JF_STILL_OPEN)
+            jf_database_execute(&writer->database, "INSERT INTO open_spans VALUES (?, ?, ?)",
+                                JF_SQL_VALUES(JF_SQL_INT(thread->id), JF_SQL_INT(span->label),
+                                              JF_SQL_INT(span->start_ns)));
+        else
+            writer->closed_spans[closed_count++] = *span;
+        if (closed_count == JF_CHUNK_ITEMS || (closed_count && i + 1 == thread->spans.count)) {
+            write_closed_spans(writer, thread->id, closed_count);
+            closed_count = 0;
+        }
+    }
+}
+
+jf_status jf_writer_append(jf_writer *writer, const jf_recording *part, jf_error *err) {
+    jf_database *database = &writer->database;
+    jf_database_script(database, "BEGIN IMMEDIATE; DELETE FROM open_spans");
+    write_run_info(database, &part->run);
+    for (size_t i = 0; i < part->series.count; i++)
+        write_series(writer, i, &part->series.items[i]);
+    for (size_t i = 0; i < part->labels.count; i++, writer->label_count++) {
+        const jf_recorded_label *label = &part->labels.items[i];
+        jf_database_execute(database, "INSERT INTO labels VALUES (?, ?, ?, ?)",
+                            JF_SQL_VALUES(JF_SQL_INT(writer->label_count), JF_SQL_TEXT(label->name),
+                                          JF_SQL_TEXT(label->type), JF_SQL_TEXT(label->site)));
+    }
+    for (size_t i = 0; i < part->threads.count; i++)
+        write_thread(writer, &part->threads.items[i]);
+    for (size_t i = 0; i < part->counts.count; i++) {
+        const jf_recorded_count *count = &part->counts.items[i];
+        jf_database_execute(database, "INSERT INTO counts VALUES (?, ?, ?)",
+                            JF_SQL_VALUES(JF_SQL_INT(count->time_ns), JF_SQL_INT(count->label),
+                                          JF_SQL_REAL(count->amount)));
+    }
+    for (size_t i = 0; i < part->warnings.count; i++)
+        jf_database_execute(database, "INSERT OR IGNORE INTO warnings VALUES (?)",
+                            JF_SQL_VALUES(JF_SQL_TEXT(part->warnings.items[i])));
+    jf_database_script(database, "COMMIT");
+    if (!jf_database_ok(database))
+        sqlite3_exec(database->connection, "ROLLBACK", NULL, NULL, NULL);
+    return status_of(writer, err);
+}

@@ -1,0 +1,25 @@
+/* Writing a recording, in parts. */
+#ifndef JF_RECORD_WRITER_H
+#define JF_RECORD_WRITER_H
+
+#include "record/recording.h"
+
+typedef struct jf_writer jf_writer;
+
+/* An earlier file at path is renamed, from "run.jf" to "run~1.jf" or the next free number. */
+jf_status jf_writer_create(const char *path, jf_writer **writer, jf_error *err);
+
+/* The new name of the earlier file, or NULL if there was none. */
+const char *jf_writer_earlier_path(const jf_writer *writer);
+
+/* Commits a part, wholly or not at all. Every part lists the same series. Its labels continue the
+ * numbering of the earlier parts. Its run info and its open spans replace theirs. After a failure
+ * the file keeps the earlier parts, and takes no more. */
+jf_status jf_writer_append(jf_writer *writer, const jf_recording *part, jf_error *err);
+
+void jf_writer_free(jf_writer *writer);
+
+/* Removes the file, and gives the earlier one its name back. It also frees the writer. */
+void jf_writer_discard(jf_writer *writer);
+
+#endif
