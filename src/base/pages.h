@@ -1,0 +1,23 @@
+/* Memory for tensors and packed weights. */
+#ifndef JF_BASE_PAGES_H
+#define JF_BASE_PAGES_H
+
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { JF_CACHE_LINE_BYTES = 64, JF_HUGE_PAGE_BYTES = 2 << 20 };
+
+/* Aligned to a cache line and not zeroed; free() releases it. NULL only with no memory. A large
+ * block asks for huge pages, which spare the kernels most of their TLB misses. */
+static inline void *jf_pages_alloc(size_t bytes) {
+    const size_t huge_bytes = bytes / JF_HUGE_PAGE_BYTES * JF_HUGE_PAGE_BYTES;
+    void *memory;
+    if (posix_memalign(&memory, huge_bytes ? JF_HUGE_PAGE_BYTES : JF_CACHE_LINE_BYTES,
+                       bytes ? bytes : 1) != 0)
+        return NULL;
+    if (huge_bytes)
+        madvise(memory, huge_bytes, MADV_HUGEPAGE);
+    return memory;
+}
+
+#endif
