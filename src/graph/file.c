@@ -1,0 +1,39 @@
+#include "graph/file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+static jf_status map_descriptor(int file, const char *path, jf_bytes *content, jf_error *err) {
+    struct stat facts;
+    if (fstat(file, &facts) != 0)
+        return jf_fail_errno(err, "cannot read %s", path);
+    if (!S_ISREG(facts.st_mode))
+        return jf_fail(err, JF_BAD_FILE, "%s is not a regular file", path);
+    if (facts.st_size == 0)
+        return JF_OK;
+    const void *data = mmap(NULL, (size_t)facts.st_size, PROT_READ, MAP_PRIVATE, file, 0);
+    if (data == MAP_FAILED)
+        return jf_fail_errno(err, "cannot read %s", path);
+    *content = (jf_bytes){data, (size_t)facts.st_size};
+    return JF_OK;
+}
+
+jf_status jf_file_map(const char *path, jf_bytes *content, jf_error *err) {
+    *content = (jf_bytes){(const uint8_t *)"", 0};
+    /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return jf_fail_errno(err, "cannot open %s", path);
+    const jf_status status = map_descriptor(file, path, content, err);
+    close(file);
+    return status;
+}
+
+void jf_file_unmap(jf_bytes content) {
+    if (content.size)
+        munmap((void *)content.data, content.size);
+}

@@ -1,0 +1,24 @@
+/* Whole files, mapped for reading. */
+#ifndef JF_GRAPH_FILE_H
+#define JF_GRAPH_FILE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "jouleflow/status.h"
+
+#if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
+#error "Tensor files are read and written on little-endian machines only."
+#endif
+
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+} jf_bytes;
+
+/* Only regular files. Keep a mapping briefly: if the file shrinks, reading it kills the process. */
+jf_status jf_file_map(const char *path, jf_bytes *content, jf_error *err);
+
+void jf_file_unmap(jf_bytes content);
+
+#endif

@@ -1,0 +1,112 @@
+#include "graph/graph.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    const char *name;
+    size_t edge;
+} name_entry;
+
+static int compare_entries(const void *a, const void *b) {
+    return strcmp(((const name_entry *)a)->name, ((const name_entry *)b)->name);
+}
+
+static void leave_to_arena(void *entry) {
+    (void)entry;
+}
+
+jf_status jf_graph_define_edge(jf_graph *graph, const char *name, const jf_tensor *constant,
+                               size_t *edge, jf_error *err) {
+    name_entry *entry = jf_arena_alloc(&graph->arena, 1, sizeof *entry);
+    if (!entry || !jf_array_push(&graph->edges, (jf_edge){name, constant}))
+        return jf_fail_memory(err);
+    *edge = graph->edges.count - 1;
+    *entry = (name_entry){name, *edge};
+    name_entry *const *found = tsearch(entry, &graph->edges_by_name, compare_entries);
+    if (!found)
+        return jf_fail_memory(err);
+    if (*found != entry)
+        return jf_fail(err, JF_BAD_MODEL, "\"%s\" is defined twice", name);
+    return JF_OK;
+}
+
+size_t jf_graph_find_edge(const jf_graph *graph, const char *name) {
+    name_entry *const *found =
+        tfind(&(name_entry){.name = name}, &graph->edges_by_name, compare_entries);
+    return found ? (*found)->edge : JF_NO_EDGE;
+}
+
+void jf_graph_free(jf_graph *graph) {
+    if (!graph)
+        return;
+    for (size_t i = 0; i < graph->tensors.count; i++)
+        jf_tensor_free(graph->tensors.items[i]);
+    tdestroy(graph->edges_by_name, leave_to_arena);
+    free(graph->tensors.items);
+    free(graph->edges.items);
+    free(graph->nodes.items);
+    free(graph->inputs.items);
+    free(graph->outputs.items);
+    jf_arena_free(&graph->arena);
+    free(graph);
+}
+
+const jf_attribute *jf_node_attribute(const jf_node *node, const char *name) {
+    for (size_t i = 0; i < node->attribute_count; i++)
+        if (strcmp(node->attributes[i].name, name) == 0)
+            return &node->attributes[i];
+    return NULL;
+}
+
+int64_t jf_node_integer(const jf_node *node, const char *name, int64_t otherwise) {
+    const jf_attribute *attribute = jf_node_attribute(node, name);
+    return attribute ? attribute->integer : otherwise;
+}
+
+float jf_node_real(const jf_node *node, const char *name, float otherwise) {
+    const jf_attribute *attribute = jf_node_attribute(node, name);
+    return attribute ? attribute->real : otherwise;
+}
+
+const char *jf_node_text(const jf_node *node, const char *name, const char *otherwise) {
+    const jf_attribute *attribute = jf_node_attribute(node, name);
+    return attribute ? attribute->text : otherwise;
+}
+
+size_t jf_graph_input_count(const jf_graph *graph) {
+    return graph->inputs.count;
+}
+
+const jf_port *jf_graph_input(const jf_graph *graph, size_t index) {
+    return index < graph->inputs.count ? &graph->inputs.items[index] : NULL;
+}
+
+size_t jf_graph_output_count(const jf_graph *graph) {
+    return graph->outputs.count;
+}
+
+const jf_port *jf_graph_output(const jf_graph *graph, size_t index) {
+    return index < graph->outputs.count ? &graph->outputs.items[index] : NULL;
+}
+
+const char *jf_port_name(const jf_port *port) {
+    return port->name;
+}
+
+jf_type jf_port_type(const jf_port *port) {
+    return port->type;
+}
+
+int jf_port_rank(const jf_port *port) {
+    return port->shape.rank;
+}
+
+int64_t jf_port_dim(const jf_port *port, int axis) {
+    return axis >= 0 && axis < port->shape.rank ? port->shape.dims[axis] : JF_FREE;
+}
+
+const char *jf_port_dim_name(const jf_port *port, int axis) {
+    return axis >= 0 && axis < port->shape.rank ? port->dim_names[axis] : NULL;
+}

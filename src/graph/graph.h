@@ -1,0 +1,73 @@
+/* The inside of a graph. Its nodes are in running order, and each edge is defined once. */
+#ifndef JF_GRAPH_GRAPH_H
+#define JF_GRAPH_GRAPH_H
+
+#include "base/arena.h"
+#include "base/array.h"
+#include "graph/tensor.h"
+#include "jouleflow/graph.h"
+
+/* Stands for an optional input or output that is left out. */
+#define JF_NO_EDGE SIZE_MAX
+
+/* A named tensor that passes between nodes. */
+typedef struct {
+    const char *name;
+    const jf_tensor *constant; /* Or NULL. */
+} jf_edge;
+
+/* As in ONNX, the fields that an attribute does not use are empty. */
+typedef struct {
+    const char *name;
+    int64_t integer;
+    float real;
+    const char *text;
+    const jf_tensor *tensor;
+    const int64_t *integers;
+    size_t integer_count;
+    const float *reals;
+    size_t real_count;
+} jf_attribute;
+
+typedef struct {
+    const char *name;         /* Never empty. */
+    const char *op_type;      /* With its domain in front, if that is not ONNX's own. */
+    size_t *inputs, *outputs; /* Indices of edges. */
+    size_t input_count, output_count;
+    jf_attribute *attributes;
+    size_t attribute_count;
+} jf_node;
+
+struct jf_port {
+    const char *name;
+    size_t edge;
+    jf_type type;
+    jf_shape shape; /* The rank and the dimensions may be JF_FREE. */
+    const char *dim_names[JF_MAX_RANK];
+};
+
+struct jf_graph {
+    jf_arena arena;
+    int64_t opset; /* Of ONNX's own domain. */
+    JF_ARRAY(jf_edge) edges;
+    JF_ARRAY(jf_node) nodes;
+    JF_ARRAY(jf_port) inputs, outputs;
+    JF_ARRAY(jf_tensor *) tensors; /* Owns those of the edges and the attributes. */
+    void *edges_by_name;           /* A tsearch tree. */
+};
+
+/* The name must last as long as the graph. Defining it twice is an error. */
+jf_status jf_graph_define_edge(jf_graph *graph, const char *name, const jf_tensor *constant,
+                               size_t *edge, jf_error *err);
+
+/* JF_NO_EDGE if there is none. */
+size_t jf_graph_find_edge(const jf_graph *graph, const char *name);
+
+/* NULL if the node has none of that name. */
+const jf_attribute *jf_node_attribute(const jf_node *node, const char *name);
+
+int64_t jf_node_integer(const jf_node *node, const char *name, int64_t otherwise);
+float jf_node_real(const jf_node *node, const char *name, float otherwise);
+const char *jf_node_text(const jf_node *node, const char *name, const char *otherwise);
+
+#endif
