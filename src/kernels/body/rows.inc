@@ -1,0 +1,96 @@
+/* Kernels that combine the elements of a row, or several rows. */
+
+/* The sum of x - center, or of its squares. Four running sums hide the latency of addition. */
+SPECIALIZED float sum_about(size_t count, const float *x, float center, bool squared) {
+    vec sums[4] = {vec_splat(0), vec_splat(0), vec_splat(0), vec_splat(0)};
+    for (; count >= 4 * LANES; count -= 4 * LANES, x += 4 * LANES) {
+        UNROLLED for (int j = 0; j < 4; j++) {
+            const vec v = load(x + j * LANES, LANES) - center;
+            sums[j] = squared ? vec_fma(v, v, sums[j]) : v + sums[j];
+        }
+    }
+    FOR_EACH_VECTOR(count, {
+        const vec v = pad(load(x + i, n) - center, n, 0);
+        sums[0] = squared ? vec_fma(v, v, sums[0]) : v + sums[0];
+    });
+    return fold_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]), false);
+}
+
+/* Blocks are added in double precision, so the error does not grow with the count. */
+static float sum(size_t count, const float *x) {
+    enum { BLOCK = 2048 };
+    double total = 0;
+    for (size_t i = 0; i < count; i += BLOCK)
+        total += sum_about(JF_MIN(BLOCK, count - i), x + i, 0, false);
+    return (float)total;
+}
+
+static void max_of_rows(size_t row_count, const float *const *rows, size_t count, float *out) {
+    FOR_EACH_VECTOR(count, {
+        vec largest = load(rows[0] + i, n);
+        for (size_t r = 1; r < row_count; r++)
+            largest = max_or_nan(largest, load(rows[r] + i, n));
+        store(out + i, n, largest);
+    });
+}
+
+static void sum_of_rows(size_t row_count, const float *const *rows, size_t count, float scale,
+                        float *out) {
+    FOR_EACH_VECTOR(count, {
+        vec total = load(rows[0] + i, n);
+        for (size_t r = 1; r < row_count; r++)
+            total += load(rows[r] + i, n);
+        store(out + i, n, total * scale);
+    });
+}
+
+static void weigh_rows(size_t row_count, const float *const *rows, size_t count,
+                       const float *weights, const float *bias, float *out) {
+    FOR_EACH_VECTOR(count, {
+        vec total = bias ? load(bias + i, n) : vec_splat(0);
+        for (size_t r = 0; r < row_count; r++)
+            total = vec_fma(load(rows[r] + i, n), load(weights + r * count + i, n), total);
+        store(out + i, n, total);
+    });
+}
+
+/* A NaN may be missed here; it reaches the result through the sum of exponentials. */
+SPECIALIZED float largest_of(size_t count, const float *x) {
+    vec largest = vec_splat(-INFINITY);
+    FOR_EACH_VECTOR(count, largest = vec_max(pad(load(x + i, n), n, -INFINITY), largest));
+    return fold_lanes(largest, true);
+}
+
+static void softmax(size_t count, const float *x, float *out) {
+    const float largest = largest_of(count, x);
+    vec total = vec_splat(0);
+    FOR_EACH_VECTOR(count, {
+        const vec e = pad(exp_of_negative(load(x + i, n) - largest), n, 0);
+        store(out + i, n, e);
+        total += e;
+    });
+    const float inverse = 1 / fold_lanes(total, false);
+    FOR_EACH_VECTOR(count, store(out + i, n, load(out + i, n) * inverse));
+}
+
+static void log_softmax(size_t count, const float *x, float *out) {
+    const float largest = largest_of(count, x);
+    vec total = vec_splat(0);
+    FOR_EACH_VECTOR(count, total += pad(exp_of_negative(load(x + i, n) - largest), n, 0));
+    const float log_total = logf(fold_lanes(total, false));
+    FOR_EACH_VECTOR(count, store(out + i, n, load(x + i, n) - largest - log_total));
+}
+
+static void normalize(size_t count, const float *x, const float *scale, const float *shift,
+                      float epsilon, float *out, float moments[2]) {
+    /* Two passes, because the mean of squares less the squared mean can cancel entirely. */
+    const float mean = sum(count, x) / (float)count;
+    const float inverse = 1 / sqrtf(sum_about(count, x, mean, true) / (float)count + epsilon);
+    FOR_EACH_VECTOR(count, {
+        const vec factor = scale ? load(scale + i, n) * inverse : vec_splat(inverse);
+        const vec offset = shift ? load(shift + i, n) : vec_splat(0);
+        store(out + i, n, vec_fma(load(x + i, n) - mean, factor, offset));
+    });
+    moments[0] = mean;
+    moments[1] = inverse;
+}
