@@ -1,0 +1,129 @@
+/* Attention, a head at a time. The scores of a few queries are made, normalised and used while they
+ * are in the cache, and the operands are read where they lie, so nothing is transposed. */
+#include <math.h>
+
+#include "ops/product.h"
+#include "ops/shared.h"
+
+enum { BATCH, HEAD, ROW, COLUMN };
+enum { QUERIES_PER_BLOCK = 8 * JF_TILE_ROWS };
+
+static jf_matrices describe_keys(const jf_attention_params *a) {
+    const jf_strides *strides = &a->strides[JF_ATTENTION_K];
+    return (jf_matrices){.count = 1,
+                         .segments = 1,
+                         .depth = a->key_width,
+                         .columns = a->keys,
+                         .depth_stride = (size_t)strides->of[COLUMN],
+                         .column_stride = (size_t)strides->of[ROW]};
+}
+
+static jf_matrices describe_values(const jf_attention_params *a) {
+    const jf_strides *strides = &a->strides[JF_ATTENTION_V];
+    return (jf_matrices){.count = 1,
+                         .segments = 1,
+                         .depth = a->keys,
+                         .columns = a->value_width,
+                         .depth_stride = (size_t)strides->of[ROW],
+                         .column_stride = (size_t)strides->of[COLUMN]};
+}
+
+static jf_status attention_prepare(jf_step *step, const jf_context *context, jf_error *err) {
+    (void)err;
+    const jf_attention_params *a = step->params;
+    const jf_matrices keys = describe_keys(a), values = describe_values(a);
+    const size_t width = context->kernels->panel_width;
+    step->thread_scratch_bytes =
+        sizeof(float) * (jf_packed_floats(&keys, width) + jf_packed_floats(&values, width) +
+                         QUERIES_PER_BLOCK * a->keys);
+    return JF_OK;
+}
+
+/* Where a row of one head of an operand starts. NULL if the operand is absent. */
+static float *find_row(const jf_step *step, int operand, size_t head, size_t row) {
+    const jf_attention_params *a = step->params;
+    const jf_value *value = operand == JF_ATTENTION_OUT ? step->outputs[0] : step->inputs[operand];
+    const ptrdiff_t *strides = a->strides[operand].of;
+    return value ? (float *)value->data + head / a->heads * strides[BATCH] +
+                       head % a->heads * strides[HEAD] + row * strides[ROW]
+                 : NULL;
+}
+
+typedef struct {
+    float *keys, *values, *scores;
+} head_scratch;
+
+static void attend(const jf_job *job, const head_scratch *scratch, size_t head, size_t first_query,
+                   size_t rows) {
+    const jf_step *step = job->step;
+    const jf_attention_params *a = step->params;
+    const jf_kernels *kernels = job->context->kernels;
+    const float *table[QUERIES_PER_BLOCK];
+    const jf_panel_product common = {
+        .rows = rows, .segments = 1, .a = table, .scale = 1, .low = -INFINITY, .high = INFINITY};
+
+    const float *queries = find_row(step, JF_ATTENTION_Q, head, first_query);
+    for (size_t r = 0; r < rows; r++)
+        table[r] = queries + r * a->strides[JF_ATTENTION_Q].of[ROW];
+    jf_panel_product scoring = common;
+    scoring.columns = scoring.c_stride = a->keys;
+    scoring.depth = a->key_width;
+    scoring.b = scratch->keys;
+    scoring.c = scratch->scores;
+    scoring.scale = a->scale;
+    scoring.addend = find_row(step, JF_ATTENTION_MASK, head, first_query);
+    scoring.addend_stride = (size_t)a->strides[JF_ATTENTION_MASK].of[ROW];
+    jf_multiply_panels(kernels, &scoring);
+
+    for (size_t r = 0; r < rows; r++) {
+        float *row = scratch->scores + r * a->keys;
+        kernels->softmax(a->keys, row, row);
+        table[r] = row;
+    }
+    jf_panel_product mixing = common;
+    mixing.columns = a->value_width;
+    mixing.depth = a->keys;
+    mixing.b = scratch->values;
+    mixing.c = find_row(step, JF_ATTENTION_OUT, head, first_query);
+    mixing.c_stride = (size_t)a->strides[JF_ATTENTION_OUT].of[ROW];
+    jf_multiply_panels(kernels, &mixing);
+}
+
+/* Each part of a head packs its keys again, so heads are divided only if threads would be idle. */
+static size_t parts_per_head(const jf_attention_params *a, int threads) {
+    const size_t wanted =
+        jf_divide_up(threads > 1 ? 2 * (size_t)threads : 1, a->batches * a->heads);
+    return JF_MIN(wanted, jf_divide_up(a->queries, QUERIES_PER_BLOCK));
+}
+
+static void attend_parts(void *context, size_t begin, size_t end, int thread) {
+    const jf_job *job = context;
+    const jf_attention_params *a = job->step->params;
+    const size_t width = job->context->kernels->panel_width;
+    const size_t parts = parts_per_head(a, job->context->threads);
+    jf_matrices keys = describe_keys(a), values = describe_values(a);
+    head_scratch scratch = {.keys = jf_thread_scratch(job->step, job->context, thread)};
+    scratch.values = scratch.keys + jf_packed_floats(&keys, width);
+    scratch.scores = scratch.values + jf_packed_floats(&values, width);
+    for (size_t item = begin; item < end; item++) {
+        const size_t head = item / parts, part = item % parts;
+        keys.data = find_row(job->step, JF_ATTENTION_K, head, 0);
+        values.data = find_row(job->step, JF_ATTENTION_V, head, 0);
+        jf_pack(NULL, &keys, width, scratch.keys);
+        jf_pack(NULL, &values, width, scratch.values);
+        const size_t last = a->queries * (part + 1) / parts;
+        for (size_t query = a->queries * part / parts; query < last; query += QUERIES_PER_BLOCK)
+            attend(job, &scratch, head, query, JF_MIN(QUERIES_PER_BLOCK, last - query));
+    }
+}
+
+static jf_status attention_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    (void)err;
+    const jf_attention_params *a = step->params;
+    jf_step_parallel(step, context, a->batches * a->heads * parts_per_head(a, context->threads),
+                     a->keys * (a->queries + a->key_width + a->value_width), attend_parts);
+    return JF_OK;
+}
+
+const jf_op jf_op_attention = {"Attention", .run = attention_run, .prepare = attention_prepare,
+                               .params_bytes = sizeof(jf_attention_params)};

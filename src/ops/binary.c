@@ -1,0 +1,180 @@
+/* Element-wise operators of several inputs, with broadcasting. */
+#include <string.h>
+
+#include "ops/infer.h"
+#include "ops/shared.h"
+
+_Static_assert((int)JF_MINIMUM == (int)JF_BINARY_MIN, "the kernels' operations come first");
+
+enum { OUT, A, B, CONDITION };
+
+typedef struct {
+    const jf_kernels *kernels;
+    jf_arithmetic operation;
+    const jf_value *out, *a, *b;
+} combine_job;
+
+static void combine_floats(void *context, const ptrdiff_t *offsets, const ptrdiff_t *steps,
+                           size_t length) {
+    const combine_job *job = context;
+    job->kernels->binary((jf_binary_kind)job->operation, length,
+                         (const float *)job->a->data + offsets[A], (size_t)steps[A],
+                         (const float *)job->b->data + offsets[B], (size_t)steps[B],
+                         (float *)job->out->data + offsets[OUT]);
+}
+
+static void combine_numbers(void *context, const ptrdiff_t *offsets, const ptrdiff_t *steps,
+                            size_t length) {
+    const combine_job *job = context;
+    const char a_kind = jf_type_kind(job->a->type), b_kind = jf_type_kind(job->b->type);
+    /* Only Pow mixes types. */
+    const bool as_reals = a_kind != b_kind && (a_kind == 'f' || b_kind == 'f');
+    const char kind = (char)(as_reals ? 'f' : a_kind);
+    jf_number a[JF_NUMBER_BATCH], b[JF_NUMBER_BATCH];
+    for (ptrdiff_t done = 0; done < (ptrdiff_t)length; done += JF_NUMBER_BATCH) {
+        const size_t count = JF_MIN(length - (size_t)done, JF_NUMBER_BATCH);
+        jf_numbers_load(job->a->type, job->a->data, offsets[A] + done * steps[A], steps[A], count,
+                        a);
+        jf_numbers_load(job->b->type, job->b->data, offsets[B] + done * steps[B], steps[B], count,
+                        b);
+        for (size_t i = 0; i < count; i++) {
+            if (as_reals) {
+                a[i].real = jf_number_real(a_kind, a[i]);
+                b[i].real = jf_number_real(b_kind, b[i]);
+            }
+            a[i] = jf_calculate(job->operation, kind, a[i], b[i]);
+        }
+        jf_numbers_store((char)(job->operation >= JF_EQUAL ? 'b' : kind), a, count, job->out->type,
+                         job->out->data, offsets[OUT] + done);
+    }
+}
+
+void jf_combine(const jf_context *context, jf_arithmetic operation, const jf_value *a,
+                const jf_value *b, const jf_value *out) {
+    const int rank = out->shape.rank;
+    const jf_strides strides[JF_WALK_OPERANDS] = {[OUT] = jf_dense_strides(&out->shape, rank),
+                                                  [A] = jf_dense_strides(&a->shape, rank),
+                                                  [B] = jf_dense_strides(&b->shape, rank)};
+    const bool has_kernel = a->type == JF_FLOAT32 && operation <= JF_MINIMUM;
+    jf_walk(context->pool, &out->shape, strides, has_kernel ? combine_floats : combine_numbers,
+            &(combine_job){context->kernels, operation, out, a, b});
+}
+
+static jf_status broadcast_inputs(jf_step *step, jf_type type, jf_error *err) {
+    step->outputs[0]->type = type;
+    for (size_t i = 0; i < step->input_count; i++)
+        JF_TRY(jf_broadcast(&step->outputs[0]->shape, &step->inputs[i]->shape, err));
+    return JF_OK;
+}
+
+static jf_status binary_infer(jf_step *step, jf_error *err) {
+    const jf_arithmetic operation = step->op->variant;
+    const jf_type type = step->inputs[0]->type;
+    if (operation != JF_POWER)
+        JF_TRY(jf_require_same_type(step, 0, err));
+    if (operation >= JF_AND && type != JF_BOOL)
+        return jf_fail(err, JF_BAD_MODEL, "its inputs are %s, not bool", jf_type_name(type));
+    step->is_view = step->input_count == 1;
+    step->overwritable = JF_INPUT(0) | JF_INPUT(1);
+    return broadcast_inputs(step, operation >= JF_EQUAL ? JF_BOOL : type, err);
+}
+
+static jf_status binary_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    (void)err;
+    for (size_t i = 1; i < step->input_count; i++)
+        jf_combine(context, step->op->variant, i == 1 ? step->inputs[0] : step->outputs[0],
+                   step->inputs[i], step->outputs[0]);
+    return JF_OK;
+}
+
+/* The squares and cubes of normalisations and activations are far quicker as products. */
+static jf_status pow_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    const jf_value *base = step->inputs[0], *exponent = step->inputs[1], *out = step->outputs[0];
+    double power = 0;
+    if (base->type == JF_FLOAT32 && jf_value_count(exponent) == 1)
+        jf_convert(exponent->type, exponent->data, 1, JF_FLOAT64, &power);
+    if (power != 2 && power != 3)
+        return binary_run(step, context, err);
+    jf_combine(context, JF_MULTIPLY, base, base, out);
+    if (power == 3)
+        jf_combine(context, JF_MULTIPLY, out, base, out);
+    return JF_OK;
+}
+
+static jf_status pow_infer(jf_step *step, jf_error *err) {
+    JF_TRY(binary_infer(step, err));
+    step->overwritable = 0;
+    return JF_OK;
+}
+
+static jf_status where_infer(jf_step *step, jf_error *err) {
+    if (step->inputs[0]->type != JF_BOOL)
+        return jf_fail(err, JF_BAD_MODEL, "the condition is %s, not bool",
+                       jf_type_name(step->inputs[0]->type));
+    JF_TRY(jf_require_same_type(step, 1, err));
+    return broadcast_inputs(step, step->inputs[1]->type, err);
+}
+
+static inline __attribute__((always_inline)) void choose(const jf_step *step,
+                                                         const ptrdiff_t *offsets,
+                                                         const ptrdiff_t *steps, size_t length,
+                                                         ptrdiff_t width) {
+    const uint8_t *condition = (const uint8_t *)step->inputs[0]->data + offsets[CONDITION];
+    const char *a = (const char *)step->inputs[1]->data + offsets[A] * width;
+    const char *b = (const char *)step->inputs[2]->data + offsets[B] * width;
+    char *out = (char *)step->outputs[0]->data + offsets[OUT] * width;
+    const ptrdiff_t condition_step = steps[CONDITION], a_step = steps[A], b_step = steps[B];
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)length; i++)
+        memcpy(out + i * width,
+               condition[i * condition_step] ? a + i * a_step * width : b + i * b_step * width,
+               (size_t)width);
+}
+
+static void choose_run(void *context, const ptrdiff_t *offsets, const ptrdiff_t *steps,
+                       size_t length) {
+    const jf_step *step = ((const jf_job *)context)->step;
+    const size_t width = jf_type_bytes(step->outputs[0]->type);
+    if (width == sizeof(float))
+        choose(step, offsets, steps, length, sizeof(float));
+    else
+        choose(step, offsets, steps, length, (ptrdiff_t)width);
+}
+
+static jf_status where_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    (void)err;
+    const jf_shape *shape = &step->outputs[0]->shape;
+    const jf_strides strides[JF_WALK_OPERANDS] = {
+        [OUT] = jf_dense_strides(shape, shape->rank),
+        [CONDITION] = jf_dense_strides(&step->inputs[0]->shape, shape->rank),
+        [A] = jf_dense_strides(&step->inputs[1]->shape, shape->rank),
+        [B] = jf_dense_strides(&step->inputs[2]->shape, shape->rank)};
+    jf_walk(context->pool, shape, strides, choose_run, &(jf_job){step, context});
+    return JF_OK;
+}
+
+#define ELEMENTWISE .layout = JF_LAYOUT_ANY, .layout_inputs = JF_ALL_INPUTS
+#define BINARY(operation) 2, 2, binary_infer, binary_run, .variant = (operation), ELEMENTWISE
+#define VARIADIC(operation)                                                                        \
+    1, JF_MANY, binary_infer, binary_run, .variant = (operation), ELEMENTWISE
+
+const jf_op jf_binary_ops[] = {
+    {"Add", BINARY(JF_ADD)},
+    {"Sub", BINARY(JF_SUBTRACT)},
+    {"Mul", BINARY(JF_MULTIPLY)},
+    {"Div", BINARY(JF_DIVIDE)},
+    {"PRelu", BINARY(JF_LEAK)},
+    {"Equal", BINARY(JF_EQUAL)},
+    {"Less", BINARY(JF_LESS)},
+    {"LessOrEqual", BINARY(JF_LESS_OR_EQUAL)},
+    {"Greater", BINARY(JF_GREATER)},
+    {"GreaterOrEqual", BINARY(JF_GREATER_OR_EQUAL)},
+    {"And", BINARY(JF_AND)},
+    {"Or", BINARY(JF_OR)},
+    {"Xor", BINARY(JF_XOR)},
+    {"Sum", VARIADIC(JF_ADD)},
+    {"Max", VARIADIC(JF_MAXIMUM)},
+    {"Min", VARIADIC(JF_MINIMUM)},
+    {"Pow", 2, 2, pow_infer, pow_run, .variant = JF_POWER, ELEMENTWISE},
+    {"Where", 3, 3, where_infer, where_run, ELEMENTWISE},
+    {0},
+};

@@ -1,0 +1,164 @@
+/* MatMul and Gemm. */
+#include "ops/infer.h"
+#include "ops/product.h"
+#include "ops/shared.h"
+
+typedef struct {
+    jf_product product;
+    jf_matrices b;
+    const float *packed;
+    jf_shape batch_shape;
+    jf_strides a_batch_strides, b_batch_strides; /* In whole matrices. */
+    bool a_is_transposed;
+    float beta; /* Of a Gemm whose C is no plain bias, and is copied to the output first. Else 0. */
+} matmul_params;
+
+static void locate_rows(const jf_job *job, jf_product_rows *block) {
+    const matmul_params *m = job->step->params;
+    const size_t rows = m->product.rows, depth = m->product.depth;
+    size_t a_matrix = 0, rest = block->batch;
+    block->matrix = 0;
+    for (int axis = m->batch_shape.rank - 1; axis >= 0; axis--) {
+        const size_t dim = (size_t)m->batch_shape.dims[axis];
+        a_matrix += rest % dim * (size_t)m->a_batch_strides.of[axis];
+        block->matrix += rest % dim * (size_t)m->b_batch_strides.of[axis];
+        rest /= dim;
+    }
+    block->c_offset = block->batch * rows * m->product.columns;
+    const float *a = jf_input_floats(job->step, JF_PRODUCT_A) + a_matrix * rows * depth;
+    for (size_t r = 0; r < block->rows; r++)
+        block->table[r] =
+            m->a_is_transposed ? block->patches + r * depth : a + (block->first_row + r) * depth;
+    for (size_t k = 0; m->a_is_transposed && k < depth; k++)
+        for (size_t r = 0; r < block->rows; r++)
+            block->patches[r * depth + k] = a[k * rows + block->first_row + r];
+}
+
+static void describe(matmul_params *m, size_t rows, size_t depth, size_t columns) {
+    m->product = (jf_product){.batches = 1,
+                              .rows = rows,
+                              .columns = columns,
+                              .segments = 1,
+                              .depth = depth,
+                              .c_stride = columns,
+                              .scale = 1,
+                              .locate = locate_rows};
+    m->b = (jf_matrices){.count = 1,
+                         .segments = 1,
+                         .depth = depth,
+                         .columns = columns,
+                         .matrix_stride = depth * columns,
+                         .depth_stride = columns,
+                         .column_stride = 1};
+}
+
+static jf_status fail_mismatch(const jf_step *step, jf_error *err) {
+    return jf_fail(err, JF_BAD_MODEL, "cannot multiply %s by %s",
+                   jf_shape_format(&step->inputs[JF_PRODUCT_A]->shape).text,
+                   jf_shape_format(&step->inputs[JF_PRODUCT_B]->shape).text);
+}
+
+static jf_status matmul_infer(jf_step *step, jf_error *err) {
+    JF_TRY(jf_require_float32(step, err));
+    const jf_shape *a = &step->inputs[JF_PRODUCT_A]->shape, *b = &step->inputs[JF_PRODUCT_B]->shape;
+    if (a->rank == 0 || b->rank == 0 || a->dims[a->rank - 1] != b->dims[JF_MAX(b->rank - 2, 0)])
+        return fail_mismatch(step, err);
+    /* A vector counts as one row on the left, or one column on the right. */
+    const int64_t rows = a->rank > 1 ? a->dims[a->rank - 2] : 1;
+    const int64_t columns = b->rank > 1 ? b->dims[b->rank - 1] : 1;
+    jf_shape a_batch = *a, b_batch = *b;
+    a_batch.rank = JF_MAX(a->rank - 2, 0);
+    b_batch.rank = JF_MAX(b->rank - 2, 0);
+    jf_shape out = a_batch;
+    JF_TRY(jf_broadcast(&out, &b_batch, err));
+
+    matmul_params *m = step->params;
+    describe(m, (size_t)rows, (size_t)a->dims[a->rank - 1], (size_t)columns);
+    m->b.count = jf_shape_count(&b_batch);
+    if (m->b.count == 1) {
+        m->product.rows *= jf_shape_count(&a_batch);
+    } else {
+        m->batch_shape = out;
+        m->product.batches = jf_shape_count(&out);
+        m->a_batch_strides = jf_dense_strides(&a_batch, out.rank);
+        m->b_batch_strides = jf_dense_strides(&b_batch, out.rank);
+    }
+    if (a->rank > 1)
+        out.dims[out.rank++] = rows;
+    if (b->rank > 1) {
+        step->axes = 1U << out.rank;
+        out.dims[out.rank++] = columns;
+    }
+    step->takes_addend = b->rank > 1;
+    return jf_set_output(step, &out);
+}
+
+static jf_status gemm_infer(jf_step *step, jf_error *err) {
+    JF_TRY(jf_require_float32(step, err));
+    matmul_params *m = step->params;
+    const jf_shape *a = &step->inputs[JF_PRODUCT_A]->shape, *b = &step->inputs[JF_PRODUCT_B]->shape;
+    m->a_is_transposed = jf_node_integer(step->node, "transA", 0);
+    const bool b_is_transposed = jf_node_integer(step->node, "transB", 0);
+    /* From opset 29, A may have any leading axes. */
+    if (a->rank == 0 || b->rank != 2 || (a->rank != 2 && step->opset < 29))
+        return fail_mismatch(step, err);
+    if (a->rank != 2 && m->a_is_transposed)
+        return jf_fail(err, JF_UNSUPPORTED, "transA is supported only for a matrix");
+    jf_shape out = m->a_is_transposed ? (jf_shape){2, {a->dims[1], a->dims[0]}} : *a;
+    const int last = out.rank - 1;
+    const int64_t depth = out.dims[last];
+    if (depth != b->dims[b_is_transposed])
+        return fail_mismatch(step, err);
+    out.dims[last] = b->dims[!b_is_transposed];
+    step->axes = 1U << last;
+
+    describe(m, jf_shape_span(&out, 0, last), (size_t)depth, (size_t)out.dims[last]);
+    m->product.scale = jf_node_real(step->node, "alpha", 1);
+    m->product.patch_floats = m->a_is_transposed ? (size_t)depth : 0;
+    if (b_is_transposed) {
+        m->b.depth_stride = 1;
+        m->b.column_stride = (size_t)depth;
+    }
+    const jf_value *c = step->inputs[JF_PRODUCT_BIAS];
+    const float beta = jf_node_real(step->node, "beta", 1);
+    if (c && !jf_broadcasts_to(&c->shape, &out))
+        return jf_fail(err, JF_BAD_MODEL, "C has shape %s, which does not broadcast to %s",
+                       jf_shape_format(&c->shape).text, jf_shape_format(&out).text);
+    if (beta == 0)
+        step->inputs[JF_PRODUCT_BIAS] = NULL;
+    else if (c && (beta != 1 || !jf_spans_axes(c, &out, step->axes)))
+        m->beta = beta;
+    step->takes_addend = m->beta == 0;
+    return jf_set_output(step, &out);
+}
+
+static jf_status matmul_prepare(jf_step *step, const jf_context *context, jf_error *err) {
+    matmul_params *m = step->params;
+    m->b.data = jf_input_floats(step, JF_PRODUCT_B);
+    step->overwritable = JF_INPUT(JF_PRODUCT_ADDEND);
+    jf_product_prepare(&m->product, step, context);
+    return jf_pack_prepare(step, context, &m->b, context->kernels->panel_width, &m->packed, err);
+}
+
+static jf_status matmul_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    (void)err;
+    const matmul_params *m = step->params;
+    const jf_value *out = step->outputs[0];
+    jf_product_data data =
+        jf_product_operands(step, context, &m->b, m->packed, context->kernels->panel_width);
+    if (m->beta != 0) {
+        const jf_value beta = {.type = JF_FLOAT32, .data = (void *)&m->beta};
+        jf_combine(context, JF_MULTIPLY, step->inputs[JF_PRODUCT_BIAS], &beta, out);
+        data.bias = NULL;
+        data.addend = out->data;
+    }
+    jf_product_run(&m->product, &(jf_job){step, context}, &data);
+    return JF_OK;
+}
+
+const jf_op jf_matmul_ops[] = {
+    {"MatMul", 2, 2, matmul_infer, matmul_run, matmul_prepare,
+     .params_bytes = sizeof(matmul_params)},
+    {"Gemm", 2, 3, gemm_infer, matmul_run, matmul_prepare, .params_bytes = sizeof(matmul_params)},
+    {0},
+};

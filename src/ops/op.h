@@ -1,0 +1,147 @@
+/* Operators, and the steps that apply them to values of known shapes. */
+#ifndef JF_OPS_OP_H
+#define JF_OPS_OP_H
+
+#include "base/pool.h"
+#include "base/size.h"
+#include "graph/graph.h"
+#include "kernels/kernels.h"
+
+enum { JF_OLDEST_OPSET = 7, JF_NEWEST_OPSET = 29 };
+
+typedef struct jf_op jf_op;
+typedef struct jf_step jf_step;
+typedef struct jf_value jf_value;
+typedef struct jf_pack_cache jf_pack_cache;
+
+/* When the elements of a value become known. A later one is never needed for an earlier one. */
+typedef enum { JF_KNOWN_PER_RUN, JF_KNOWN_PER_PLAN, JF_KNOWN_PER_SESSION } jf_known;
+
+/* A tensor within one plan. */
+struct jf_value {
+    const char *name;
+    jf_type type;
+    jf_shape shape;
+    jf_known known;
+    void *data; /* If known per run, it is set only during one. */
+
+    /* The rest is the planner's. */
+    jf_step *producer;
+    size_t reader_count;     /* Being an output of the graph counts as a reader. */
+    jf_value *channels_last; /* The same elements in that layout, once some step makes them. */
+    bool only_channels_last; /* No step makes this value itself yet. */
+    jf_value *home;          /* The value whose memory it uses; often itself. */
+    size_t first_step, last_step, workspace_offset;
+    bool outside_workspace;
+};
+
+/* The inputs of MatMul, Gemm and Conv. Fusion may supply the last two. */
+enum { JF_PRODUCT_A, JF_PRODUCT_B, JF_PRODUCT_BIAS, JF_PRODUCT_ADDEND, JF_PRODUCT_INPUTS };
+
+/* There is room for this many inputs at least, and those that are absent are NULL. */
+enum { JF_MIN_STEP_SLOTS = 5 };
+
+struct jf_step {
+    const jf_op *op;
+    const jf_node *node; /* Its attributes. NULL for a step that the planner made up. */
+    const char *name, *type;
+    int64_t opset;
+    jf_arena *arena; /* The plan's. */
+    jf_value **inputs, **outputs;
+    size_t input_count, output_count;
+
+    /* Set by infer. */
+    void *params;      /* op->params_bytes, zeroed at first. */
+    unsigned axes;     /* A bit for each axis that it works along. A new layout moves them. */
+    jf_unary unary;    /* The function that it applies last, if a kernel has it. */
+    bool takes_addend; /* A product that can take on a bias, an addend and a unary function. */
+    const jf_step *batch_norm; /* One that fusion has left for a Conv to fold into its weights. */
+
+    /* Set by infer or prepare. */
+    bool is_view;          /* The output is input 0 in another shape, so nothing runs. */
+    unsigned overwritable; /* A bit for each input whose memory output 0 may take over. */
+    size_t scratch_bytes, thread_scratch_bytes;
+};
+
+typedef struct {
+    const jf_kernels *kernels;
+    jf_pool *pool;
+    int threads;
+    jf_pack_cache *packs;
+    char *scratch; /* While a step runs: its scratch_bytes, then each thread's bytes. */
+} jf_context;
+
+typedef enum {
+    JF_LAYOUT_PLAIN,         /* Only the axis order of the graph. */
+    JF_LAYOUT_ANY,           /* Any order, as long as step->axes moves with it. */
+    JF_LAYOUT_CHANNELS_LAST, /* Infers in the graph's order, but runs only with axis 1 last. */
+} jf_layout;
+
+#define JF_INPUT(index) (1U << (index))
+#define JF_ALL_INPUTS (~0U)
+#define JF_MANY SIZE_MAX
+
+struct jf_op {
+    const char *name;
+    size_t min_inputs, max_inputs;
+
+    /* Checks the inputs and the attributes, and sets the type and the shape of each output. It
+     * may also point a single output at data that is constant. */
+    jf_status (*infer)(jf_step *step, jf_error *err);
+
+    /* It is not called if every output is empty. NULL for an operator that is always a view. */
+    jf_status (*run)(const jf_step *step, const jf_context *context, jf_error *err);
+
+    /* Optional. Called after fusion and layout, to pack weights and to ask for scratch memory. */
+    jf_status (*prepare)(jf_step *step, const jf_context *context, jf_error *err);
+
+    int variant;          /* Tells apart operators that share their functions. */
+    size_t extra_outputs; /* How many it may have after the first. */
+    size_t params_bytes;
+    unsigned shape_inputs; /* Those whose elements infer reads. */
+    bool reads_only_shapes;
+    jf_layout layout;
+    unsigned layout_inputs; /* Those that are in the layout of the outputs. */
+};
+
+/* NULL if there is none of that name. */
+const jf_op *jf_op_find(const char *name);
+
+static inline bool jf_input_in(unsigned inputs, size_t index) {
+    return inputs & JF_INPUT(JF_MIN(index, 31));
+}
+
+static inline size_t jf_value_count(const jf_value *value) {
+    return jf_shape_count(&value->shape);
+}
+
+static inline size_t jf_value_bytes(const jf_value *value) {
+    return jf_value_count(value) * jf_type_bytes(value->type);
+}
+
+/* NULL for an absent input. */
+static inline const float *jf_input_floats(const jf_step *step, size_t index) {
+    return step->inputs[index] ? step->inputs[index]->data : NULL;
+}
+
+/* The scratch memory of a step, for this many threads. Each part starts on a cache line. */
+size_t jf_step_scratch_bytes(const jf_step *step, int threads);
+
+static inline void *jf_thread_scratch(const jf_step *step, const jf_context *context, int thread) {
+    return context->scratch + jf_step_scratch_bytes(step, thread);
+}
+
+/* What the body of a step's parallel loop usually needs. */
+typedef struct {
+    const jf_step *step;
+    const jf_context *context;
+} jf_job;
+
+/* Runs body, with a jf_job, over count items that each touch about item_elements elements. */
+void jf_step_parallel(const jf_step *step, const jf_context *context, size_t count,
+                      size_t item_elements, jf_loop_body *body);
+
+/* Handing out less work than this costs more than it saves. */
+enum { JF_ELEMENTS_PER_PIECE = 8192 };
+
+#endif

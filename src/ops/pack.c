@@ -1,0 +1,113 @@
+#include "ops/pack.h"
+
+#include <string.h>
+
+#include "base/pages.h"
+
+typedef struct {
+    const jf_matrices *matrices;
+    size_t width;
+    float *packed;
+} pack_job;
+
+static void pack_row(const float *restrict from, size_t stride, const float *restrict scales,
+                     size_t count, float *restrict to) {
+    if (stride == 1)
+        memcpy(to, from, count * sizeof *to);
+    for (size_t i = 0; stride != 1 && i < count; i++)
+        to[i] = from[i * stride];
+    for (size_t i = 0; scales && i < count; i++)
+        to[i] *= scales[i];
+}
+
+static void pack_panels(void *context, size_t begin, size_t end, int thread) {
+    (void)thread;
+    const pack_job *job = context;
+    const jf_matrices m = *job->matrices;
+    const size_t width = job->width, panels = jf_divide_up(m.columns, width);
+    const size_t panel_floats = m.segments * m.depth * width;
+    for (size_t panel = begin; panel < end; panel++) {
+        const size_t matrix = panel / panels, column = panel % panels * width;
+        const size_t count = JF_MIN(width, m.columns - column);
+        const float *from = m.data + matrix * m.matrix_stride + column * m.column_stride;
+        const float *scales =
+            m.column_scales ? m.column_scales + matrix * m.columns + column : NULL;
+        float *to = job->packed + panel * panel_floats;
+        if (count < width)
+            memset(to, 0, panel_floats * sizeof *to);
+        for (size_t k = 0; k < m.depth; k++)
+            for (size_t segment = 0; segment < m.segments; segment++)
+                pack_row(from + segment * m.segment_stride + k * m.depth_stride, m.column_stride,
+                         scales, count, to + (segment * m.depth + k) * width);
+    }
+}
+
+void jf_pack(jf_pool *pool, const jf_matrices *matrices, size_t panel_width, float *packed) {
+    const size_t panel_floats = matrices->segments * matrices->depth * panel_width;
+    if (panel_floats)
+        jf_parallel_for(pool, matrices->count * jf_divide_up(matrices->columns, panel_width),
+                        JF_ELEMENTS_PER_PIECE / panel_floats, pack_panels,
+                        &(pack_job){matrices, panel_width, packed});
+}
+
+struct jf_pack_entry {
+    struct jf_pack_entry *older;
+    const jf_node *node, *batch_norm;
+    int arrangement;
+    bool filled; /* It is not, in the child of a fork that came in the middle of packing. */
+    float *packed;
+};
+
+float *jf_pack_cache_find(jf_pack_cache *cache, const jf_step *step, int arrangement, size_t floats,
+                          bool *is_new) {
+    const jf_node *batch_norm = step->batch_norm ? step->batch_norm->node : NULL;
+    *is_new = false;
+    for (const struct jf_pack_entry *entry = cache->newest; entry; entry = entry->older)
+        if (entry->node == step->node && entry->batch_norm == batch_norm &&
+            entry->arrangement == arrangement && entry->filled)
+            return entry->packed;
+    float *packed = jf_pages_alloc(floats * sizeof *packed);
+    struct jf_pack_entry *entry = packed ? malloc(sizeof *entry) : NULL;
+    if (!entry) {
+        free(packed);
+        return NULL;
+    }
+    *entry =
+        (struct jf_pack_entry){cache->newest, step->node, batch_norm, arrangement, false, packed};
+    cache->newest = entry;
+    *is_new = true;
+    return packed;
+}
+
+void jf_pack_cache_commit(jf_pack_cache *cache) {
+    cache->newest->filled = true;
+}
+
+void jf_pack_cache_free(jf_pack_cache *cache) {
+    while (cache->newest) {
+        struct jf_pack_entry *older = cache->newest->older;
+        free(cache->newest->packed);
+        free(cache->newest);
+        cache->newest = older;
+    }
+}
+
+jf_status jf_pack_prepare(jf_step *step, const jf_context *context, const jf_matrices *matrices,
+                          size_t panel_width, const float **packed, jf_error *err) {
+    const size_t floats = matrices->count * jf_packed_floats(matrices, panel_width);
+    *packed = NULL;
+    if (step->inputs[JF_PRODUCT_B]->known != JF_KNOWN_PER_SESSION) {
+        step->scratch_bytes = floats * sizeof(float);
+        return JF_OK;
+    }
+    bool is_new;
+    float *room = jf_pack_cache_find(context->packs, step, 0, floats, &is_new);
+    if (!room)
+        return jf_fail_memory(err);
+    if (is_new) {
+        jf_pack(context->pool, matrices, panel_width, room);
+        jf_pack_cache_commit(context->packs);
+    }
+    *packed = room;
+    return JF_OK;
+}

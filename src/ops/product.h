@@ -1,0 +1,49 @@
+/* Matrix products, blocked for the caches and shared among threads. MatMul, Gemm and Conv differ
+ * only in where the rows of their left-hand side are. */
+#ifndef JF_OPS_PRODUCT_H
+#define JF_OPS_PRODUCT_H
+
+#include "ops/pack.h"
+
+/* Some rows of one product of a batch. */
+typedef struct {
+    size_t batch, first_row, rows;
+    const float **table; /* To fill: segment s of row r starts at table[s * rows + r]. */
+    float *patches;      /* Room to assemble patch_floats of each row, if they are not in memory. */
+    /* To set, for this batch: which packed matrix to use, and the offsets of C and of the bias. */
+    size_t matrix, c_offset, bias_offset;
+} jf_product_rows;
+
+typedef struct {
+    size_t batches, rows, columns, segments, depth;
+    size_t c_stride, patch_floats;
+    float scale;
+    void (*locate)(const jf_job *job, jf_product_rows *block);
+
+    /* Set by jf_product_prepare. */
+    size_t task_rows, task_columns;
+} jf_product;
+
+/* Where the operands are in this run. The bias and the addend may be NULL. The addend is laid out
+ * like C, and may be C. */
+typedef struct {
+    const float *packed, *bias, *addend;
+    float *c;
+    jf_unary activation;
+} jf_product_data;
+
+/* Divides the work, and asks for the step's thread scratch. */
+void jf_product_prepare(jf_product *product, jf_step *step, const jf_context *context);
+
+/* A step's operands. If its weights were not packed ahead, this packs them into its scratch. */
+jf_product_data jf_product_operands(const jf_step *step, const jf_context *context,
+                                    const jf_matrices *weights, const float *packed,
+                                    size_t panel_width);
+
+void jf_product_run(const jf_product *product, const jf_job *job, const jf_product_data *data);
+
+/* Multiplies rows by every panel of the packed matrix, on this thread. The call describes the whole
+ * product, with b at the first panel; next_b is what will be multiplied afterwards, or NULL. */
+void jf_multiply_panels(const jf_kernels *kernels, const jf_panel_product *whole);
+
+#endif

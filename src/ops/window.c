@@ -1,0 +1,119 @@
+#include "ops/window.h"
+
+#include <string.h>
+
+/* Checks a list that has count numbers if it is given. The bound keeps later sums from overflowing.
+ */
+static jf_status check_list(jf_integers list, const char *name, size_t count, int64_t least,
+                            jf_error *err) {
+    if (list.items && list.count != count)
+        return jf_fail(err, JF_BAD_MODEL, "%s has %zu numbers, but needs %zu", name, list.count,
+                       count);
+    for (size_t i = 0; list.items && i < count; i++)
+        if (list.items[i] < least || list.items[i] > INT32_MAX)
+            return jf_fail(err, JF_BAD_MODEL, "%s holds %" PRId64, name, list.items[i]);
+    return JF_OK;
+}
+
+/* Sets the output size, and the padding if that is automatic. */
+static jf_status fit_axis(jf_window_axis *axis, const char *auto_pad, bool ceil_mode,
+                          jf_error *err) {
+    const int64_t extent = (axis->kernel - 1) * axis->dilation + 1;
+    const bool upper = strcmp(auto_pad, "SAME_UPPER") == 0;
+    if (upper || strcmp(auto_pad, "SAME_LOWER") == 0) {
+        axis->output = (axis->input + axis->stride - 1) / axis->stride;
+        const int64_t total = JF_MAX(0, (axis->output - 1) * axis->stride + extent - axis->input);
+        axis->pad_before = upper ? total / 2 : total - total / 2;
+        axis->pad_after = total - axis->pad_before;
+        return JF_OK;
+    }
+    if (strcmp(auto_pad, "VALID") == 0) {
+        axis->pad_before = axis->pad_after = 0;
+        ceil_mode = false;
+    } else if (*auto_pad && strcmp(auto_pad, "NOTSET") != 0) {
+        return jf_fail(err, JF_BAD_MODEL, "auto_pad is \"%s\"", auto_pad);
+    }
+    const int64_t padded = axis->input + axis->pad_before + axis->pad_after;
+    const int64_t room = padded - extent + (ceil_mode ? axis->stride - 1 : 0);
+    if (room < 0)
+        return jf_fail(err, JF_BAD_MODEL,
+                       "the window spans %" PRId64 ", but the padded input only %" PRId64, extent,
+                       padded);
+    axis->output = room / axis->stride + 1;
+    if (ceil_mode && jf_window_reach(axis, axis->output - 1, 0) >= axis->input)
+        axis->output--;
+    return JF_OK;
+}
+
+jf_status jf_window_infer(jf_step *step, jf_integers kernel, int64_t output_channels,
+                          jf_window *window, jf_error *err) {
+    JF_TRY(jf_require_float32(step, err));
+    jf_shape shape = step->inputs[0]->shape;
+    if (shape.rank < 3 || shape.rank > 2 + JF_WINDOW_AXES)
+        return jf_fail(err, JF_UNSUPPORTED, "the input has shape %s, but needs 1 to 3 spatial axes",
+                       jf_shape_format(&shape).text);
+    if (!kernel.items)
+        return jf_fail(err, JF_BAD_MODEL, "kernel_shape is missing");
+    const size_t count = (size_t)shape.rank - 2;
+    const jf_integers strides = jf_attribute_integers(step, "strides");
+    const jf_integers dilations = jf_attribute_integers(step, "dilations");
+    const jf_integers pads = jf_attribute_integers(step, "pads");
+    JF_TRY(check_list(kernel, "kernel_shape", count, 1, err));
+    JF_TRY(check_list(strides, "strides", count, 1, err));
+    JF_TRY(check_list(dilations, "dilations", count, 1, err));
+    JF_TRY(check_list(pads, "pads", 2 * count, 0, err));
+    jf_shape taps;
+    JF_TRY(jf_shape_set(&taps, (int64_t)count, kernel.items, err));
+
+    for (size_t i = 0; i < JF_WINDOW_AXES; i++)
+        window->axes[i] = (jf_window_axis){1, 1, 1, 1, 1, 0, 0};
+    for (size_t i = 0; i < count; i++) {
+        jf_window_axis *axis = &window->axes[JF_WINDOW_AXES - count + i];
+        *axis = (jf_window_axis){.input = shape.dims[2 + i],
+                                 .kernel = kernel.items[i],
+                                 .stride = strides.items ? strides.items[i] : 1,
+                                 .dilation = dilations.items ? dilations.items[i] : 1,
+                                 .pad_before = pads.items ? pads.items[i] : 0,
+                                 .pad_after = pads.items ? pads.items[count + i] : 0};
+        JF_TRY(fit_axis(axis, jf_node_text(step->node, "auto_pad", ""),
+                        jf_node_integer(step->node, "ceil_mode", 0), err));
+        shape.dims[2 + i] = axis->output;
+    }
+    window->channels = (size_t)shape.dims[1];
+    window->taps = jf_shape_count(&taps);
+    window->pixels = (size_t)shape.dims[0] * jf_shape_span(&shape, 2, shape.rank);
+    shape.dims[1] = output_channels;
+    return jf_set_output(step, &shape);
+}
+
+jf_pixel jf_window_pixel(const jf_window *window, size_t index) {
+    jf_pixel pixel = {.image = (int64_t)index};
+    for (int axis = JF_WINDOW_AXES - 1; axis >= 0; axis--) {
+        pixel.at[axis] = pixel.image % window->axes[axis].output;
+        pixel.image /= window->axes[axis].output;
+    }
+    return pixel;
+}
+
+size_t jf_window_taps(const jf_window *window, const jf_pixel *pixel, const float *input,
+                      const float *padding, const float **table, size_t stride) {
+    const jf_window_axis deep = window->axes[0], down = window->axes[1], across = window->axes[2];
+    const int64_t channels = (int64_t)window->channels;
+    const int64_t first_x = jf_window_reach(&across, pixel->at[2], 0);
+    size_t count = 0;
+    for (int64_t i = 0; i < deep.kernel; i++) {
+        const int64_t z = jf_window_reach(&deep, pixel->at[0], i);
+        for (int64_t j = 0; j < down.kernel; j++) {
+            const int64_t y = jf_window_reach(&down, pixel->at[1], j);
+            const bool inside = z >= 0 && z < deep.input && y >= 0 && y < down.input;
+            const int64_t row = inside ? (pixel->image * deep.input + z) * down.input + y : 0;
+            for (int64_t k = 0, x = first_x; k < across.kernel; k++, x += across.dilation) {
+                if (inside && x >= 0 && x < across.input)
+                    table[count++ * stride] = input + (row * across.input + x) * channels;
+                else if (padding)
+                    table[count++ * stride] = padding;
+            }
+        }
+    }
+    return count;
+}
