@@ -42,6 +42,11 @@ add_subdirectory(src/sensor)
 add_subdirectory(src/meter)
 
 # The engine.
+add_subdirectory(src/graph)
+add_subdirectory(src/kernels)
+add_subdirectory(src/ops)
+add_subdirectory(src/plan)
+add_subdirectory(src/runtime)
 
 add_library(jouleflow SHARED)
 target_link_libraries(jouleflow PRIVATE jouleflow_core)

@@ -1,0 +1,105 @@
+#include "cli/model_job.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "cli/model_inputs.h"
+#include "jouleflow/session.h"
+
+struct model_job {
+    jf_graph *graph;
+    jf_session *session;
+    size_t input_count, output_count;
+    jf_tensor **inputs, **outputs; /* The outputs are those of the latest run. */
+    jf_feed *feeds;
+};
+
+static void free_tensors(jf_tensor **tensors, size_t count) {
+    for (size_t i = 0; tensors && i < count; i++)
+        jf_tensor_free(tensors[i]);
+}
+
+static jf_status make_folders(const char *folder, jf_error *err) {
+    char path[PATH_MAX];
+    if (!*folder || snprintf(path, sizeof path, "%s/", folder) >= (int)sizeof path)
+        return jf_fail(err, JF_BAD_ARGUMENT, "the folder for outputs is empty or too long");
+    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(path, 0777) != 0 && errno != EEXIST)
+            return jf_fail_errno(err, "cannot create %s", path);
+    }
+    return JF_OK;
+}
+
+/* A slash in the name becomes %2F, and a percent sign %25, so each output has a file of its own
+ * inside the folder. With no slash, and an ending after it, ".." is harmless. */
+static jf_status save_output(const char *folder, const char *name, const jf_tensor *tensor,
+                             jf_error *err) {
+    char escaped[NAME_MAX + sizeof "%2F"] = "", path[PATH_MAX + sizeof escaped + sizeof "/.npy"];
+    size_t used = 0;
+    for (const char *c = name; *c && used < NAME_MAX; c++)
+        used += (size_t)snprintf(escaped + used, sizeof escaped - used,
+                                 *c == '/' || *c == '%' ? "%%%02X" : "%c", *c);
+    /* A name that was cut short is too long with its ending, so the system refuses it. */
+    snprintf(path, sizeof path, "%s/%s.npy", folder, escaped);
+    return jf_tensor_save_npy(tensor, path, err);
+}
+
+static jf_status prepare(model_job *job, const model_job_options *options, jf_error *err) {
+    JF_TRY(jf_graph_load_onnx(options->path, &job->graph, err));
+    const jf_session_options session_options = {.size = sizeof session_options,
+                                                .threads = options->threads};
+    JF_TRY(jf_session_create(job->graph, &session_options, &job->session, err));
+    job->input_count = jf_graph_input_count(job->graph);
+    job->output_count = jf_graph_output_count(job->graph);
+    job->inputs = calloc(job->input_count + 1, sizeof(jf_tensor *));
+    job->outputs = calloc(job->output_count + 1, sizeof(jf_tensor *));
+    job->feeds = calloc(job->input_count + 1, sizeof *job->feeds);
+    if (!job->inputs || !job->outputs || !job->feeds)
+        return jf_fail_memory(err);
+
+    JF_TRY(model_inputs_get(job->graph, options, job->inputs, err));
+    for (size_t i = 0; i < job->input_count; i++)
+        job->feeds[i] = (jf_feed){jf_port_name(jf_graph_input(job->graph, i)), job->inputs[i]};
+    JF_TRY(model_job_run_once(job, err));
+    if (!options->outputs_folder)
+        return JF_OK;
+    JF_TRY(make_folders(options->outputs_folder, err));
+    for (size_t i = 0; i < job->output_count; i++)
+        JF_TRY(save_output(options->outputs_folder, jf_port_name(jf_graph_output(job->graph, i)),
+                           job->outputs[i], err));
+    return JF_OK;
+}
+
+jf_status model_job_prepare(const model_job_options *options, model_job **job, jf_error *err) {
+    *job = calloc(1, sizeof **job);
+    const jf_status status = *job ? prepare(*job, options, err) : jf_fail_memory(err);
+    if (status != JF_OK) {
+        model_job_free(*job);
+        *job = NULL;
+    }
+    return status;
+}
+
+jf_status model_job_run_once(model_job *job, jf_error *err) {
+    free_tensors(job->outputs, job->output_count);
+    return jf_session_run(job->session, job->feeds, job->input_count, job->outputs, err);
+}
+
+void model_job_free(model_job *job) {
+    if (!job)
+        return;
+    free_tensors(job->inputs, job->input_count);
+    free_tensors(job->outputs, job->output_count);
+    free(job->inputs);
+    free(job->outputs);
+    free(job->feeds);
+    jf_session_free(job->session);
+    jf_graph_free(job->graph);
+    free(job);
+}

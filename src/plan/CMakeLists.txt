@@ -1,0 +1,1 @@
+target_sources(jouleflow_core PRIVATE epilogues.c layout.c memory.c patterns.c plan.c planner.c)

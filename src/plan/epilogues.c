@@ -1,0 +1,114 @@
+/* A step whose result has one reader can often do that reader's work as it stores the result, which
+ * saves a pass over memory. Each function here tries that for a host and its follower, whose other
+ * input, if it has two, is other. */
+#include "ops/infer.h"
+#include "ops/shared.h"
+#include "plan/passes.h"
+
+static bool take_batch_norm(jf_step *host, const jf_step *follower) {
+    const jf_value *bias = host->inputs[JF_PRODUCT_BIAS];
+    if (!jf_step_is(host, "Conv") || host->batch_norm || host->inputs[JF_PRODUCT_ADDEND] ||
+        host->inputs[JF_PRODUCT_B]->known != JF_KNOWN_PER_SESSION || (bias && !bias->known))
+        return false;
+    for (size_t i = 1; i < follower->input_count; i++)
+        if (follower->inputs[i]->known != JF_KNOWN_PER_SESSION)
+            return false;
+    host->batch_norm = follower;
+    return true;
+}
+
+static bool take_sum(jf_step *host, jf_value *other) {
+    const jf_shape *shape = &host->outputs[0]->shape;
+    if (!host->inputs[JF_PRODUCT_BIAS] && !host->batch_norm &&
+        jf_spans_axes(other, shape, host->axes))
+        host->inputs[JF_PRODUCT_BIAS] = other;
+    else if (!host->inputs[JF_PRODUCT_ADDEND] && jf_value_count(other) == jf_shape_count(shape))
+        host->inputs[JF_PRODUCT_ADDEND] = other;
+    else
+        return false;
+    host->input_count = JF_PRODUCT_INPUTS;
+    return true;
+}
+
+static bool extend_product(jf_step *host, const jf_step *follower, jf_value *other) {
+    if (host->unary.kind || follower->takes_addend)
+        return false;
+    if (jf_step_is(follower, "BatchNormalization"))
+        return take_batch_norm(host, follower);
+    if (jf_step_is(follower, "Add"))
+        return take_sum(host, other);
+    host->unary = follower->unary;
+    return host->unary.kind != JF_UNARY_NONE;
+}
+
+static bool extend_layer_norm(jf_step *host, const jf_step *follower, jf_value *other) {
+    enum { SCALE = 1, SHIFT = 2 };
+    const size_t slot = jf_step_is(follower, "Mul")   ? SCALE
+                        : jf_step_is(follower, "Add") ? SHIFT
+                                                      : 0;
+    if (!slot || host->inputs[slot] || host->inputs[SHIFT] ||
+        !jf_spans_axes(other, &host->outputs[0]->shape, host->axes))
+        return false;
+    host->inputs[slot] = other;
+    host->input_count = SHIFT + 1;
+    return true;
+}
+
+/* Attention can write its heads and rows anywhere, so it can join the heads as it goes. */
+static bool extend_attention(jf_step *host, const jf_step *follower) {
+    if (!jf_step_is(follower, "Transpose") || host->axes)
+        return false;
+    const jf_shape *shape = &follower->outputs[0]->shape;
+    const int *order = ((const jf_transpose_params *)follower->params)->order;
+    if (order[shape->rank - 1] != shape->rank - 1)
+        return false;
+    const jf_strides dense = jf_dense_strides(shape, shape->rank);
+    jf_strides *strides = &((jf_attention_params *)host->params)->strides[JF_ATTENTION_OUT];
+    for (int axis = 0; axis < shape->rank; axis++)
+        strides->of[JF_ATTENTION_RANK - shape->rank + order[axis]] = dense.of[axis];
+    host->axes = jf_axes_from(0, shape->rank); /* They have been moved, and cannot be again. */
+    return true;
+}
+
+static bool extend(jf_step *host, const jf_step *follower, jf_value *other) {
+    if (host->op == &jf_op_attention)
+        return extend_attention(host, follower);
+    if (!jf_shape_equal(&host->outputs[0]->shape, &follower->outputs[0]->shape))
+        return false;
+    if (jf_step_is(host, "LayerNormalization"))
+        return extend_layer_norm(host, follower, other);
+    return host->takes_addend && extend_product(host, follower, other);
+}
+
+/* The host moves down to the follower's place, where all of the follower's inputs are ready. */
+static jf_status take_over(jf_plan *plan, jf_step *host, size_t place, jf_error *err) {
+    const jf_step *follower = plan->steps.items[place];
+    size_t old_place = place;
+    while (plan->steps.items[old_place] != host)
+        old_place--;
+    plan->steps.items[old_place] = NULL;
+    plan->steps.items[place] = host;
+    host->outputs[0] = follower->outputs[0];
+    host->outputs[0]->producer = host;
+    if (host->takes_addend)
+        host->type = jf_arena_printf(&plan->arena, "%s+%s", host->type, follower->type);
+    return host->type ? JF_OK : jf_fail_memory(err);
+}
+
+jf_status jf_plan_fuse_epilogues(jf_plan *plan, jf_error *err) {
+    for (size_t s = 0; s < plan->steps.count; s++) {
+        const jf_step *follower = plan->steps.items[s];
+        const size_t sides = jf_step_is(follower, "Add") || jf_step_is(follower, "Mul") ? 2 : 1;
+        for (size_t side = 0; side < sides; side++) {
+            const jf_value *value = follower->inputs[side];
+            jf_step *host = value->reader_count == 1 ? value->producer : NULL;
+            if (host && host->output_count == 1 &&
+                extend(host, follower, follower->inputs[!side])) {
+                JF_TRY(take_over(plan, host, s, err));
+                break;
+            }
+        }
+    }
+    jf_plan_sweep(plan);
+    return JF_OK;
+}

@@ -1,0 +1,119 @@
+/* Places the values of a plan in one workspace. */
+#include <stdlib.h>
+
+#include "base/pages.h"
+#include "plan/passes.h"
+
+/* Inputs and constants have no producer, and their memory is not the plan's to give away. */
+static bool is_in_workspace(const jf_value *home) {
+    return home->producer && !home->outside_workspace;
+}
+
+static jf_value *home_of(jf_value *value) {
+    while (value->home && value->home != value)
+        value = value->home;
+    return value;
+}
+
+static void find_lifetimes(jf_plan *plan) {
+    for (size_t s = 0; s < plan->steps.count; s++) {
+        const jf_step *step = plan->steps.items[s];
+        for (size_t i = 0; i < step->input_count; i++)
+            if (step->inputs[i])
+                home_of(step->inputs[i])->last_step = s;
+        for (size_t i = 0; i < step->output_count; i++) {
+            jf_value *out = step->outputs[i];
+            out->home = step->is_view && step->inputs[0] ? home_of(step->inputs[0]) : out;
+            out->first_step = out->last_step = s;
+        }
+    }
+    /* These are computed straight into the tensors that the caller gets. */
+    for (size_t i = 0; i < plan->output_count; i++)
+        home_of(plan->outputs[i])->outside_workspace = true;
+}
+
+/* Whether output 0 can be written over the memory of home, which an input of the step uses. */
+static bool can_overwrite(const jf_step *step, size_t place, const jf_value *home) {
+    const jf_value *out = step->outputs[0];
+    if (!is_in_workspace(home) || home->last_step != place || !is_in_workspace(out))
+        return false;
+    for (size_t i = 0; i < step->input_count; i++) {
+        jf_value *input = step->inputs[i];
+        if (input && home_of(input) == home &&
+            (!jf_input_in(step->overwritable, i) || input->type != out->type ||
+             jf_value_count(input) != jf_value_count(out)))
+            return false;
+    }
+    return true;
+}
+
+/* Working in place keeps fewer lines in the cache. */
+static void reuse_inputs(jf_plan *plan) {
+    for (size_t s = 0; s < plan->steps.count; s++) {
+        const jf_step *step = plan->steps.items[s];
+        for (size_t i = 0; i < step->input_count && !step->is_view; i++) {
+            jf_value *home = step->inputs[i] ? home_of(step->inputs[i]) : NULL;
+            if (home && can_overwrite(step, s, home)) {
+                step->outputs[0]->home = home;
+                home->last_step = step->outputs[0]->last_step;
+                break;
+            }
+        }
+    }
+}
+
+static size_t room_for(const jf_value *value) {
+    return jf_round_up(jf_value_bytes(value), JF_CACHE_LINE_BYTES);
+}
+
+static int larger_first(const void *left, const void *right) {
+    const jf_value *a = *(jf_value *const *)left, *b = *(jf_value *const *)right;
+    if (room_for(a) != room_for(b))
+        return room_for(a) > room_for(b) ? -1 : 1;
+    return (a->first_step > b->first_step) - (a->first_step < b->first_step);
+}
+
+/* Puts values[placed] in the lowest gap that is free for all its life. The values before it are
+ * kept in the order of their offsets. Returns where it ends. */
+static size_t place(jf_value **values, size_t placed) {
+    jf_value *value = values[placed];
+    const size_t bytes = room_for(value);
+    size_t offset = 0;
+    for (size_t i = 0; i < placed && values[i]->workspace_offset < offset + bytes; i++)
+        if (values[i]->first_step <= value->last_step && value->first_step <= values[i]->last_step)
+            offset = JF_MAX(offset, values[i]->workspace_offset + room_for(values[i]));
+    value->workspace_offset = offset;
+    for (; placed > 0 && values[placed - 1]->workspace_offset > offset; placed--)
+        values[placed] = values[placed - 1];
+    values[placed] = value;
+    return offset + bytes;
+}
+
+jf_status jf_plan_place_values(jf_plan *plan, int threads, jf_error *err) {
+    find_lifetimes(plan);
+    reuse_inputs(plan);
+    JF_ARRAY(jf_value *) homes = {0};
+    size_t scratch_bytes = 0;
+    for (size_t s = 0; s < plan->steps.count; s++) {
+        const jf_step *step = plan->steps.items[s];
+        if (jf_step_runs(step))
+            scratch_bytes = JF_MAX(scratch_bytes, jf_step_scratch_bytes(step, threads));
+        for (size_t i = 0; i < step->output_count; i++) {
+            jf_value *out = step->outputs[i];
+            out->home = home_of(out);
+            if (out->home == out && is_in_workspace(out) && !jf_array_push(&homes, out)) {
+                free(homes.items);
+                return jf_fail_memory(err);
+            }
+        }
+    }
+    if (homes.count)
+        qsort(homes.items, homes.count, sizeof(jf_value *), larger_first);
+    for (size_t i = 0; i < homes.count; i++) {
+        const size_t end = place(homes.items, i);
+        plan->scratch_offset = JF_MAX(plan->scratch_offset, end);
+    }
+    free(homes.items);
+    plan->workspace_bytes = plan->scratch_offset + scratch_bytes;
+    return JF_OK;
+}

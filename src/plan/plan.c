@@ -1,0 +1,289 @@
+/* Infers every shape, folds what is known ahead, and runs the passes over the rest. */
+#include "plan/plan.h"
+
+#include <stdlib.h>
+
+#include "base/pages.h"
+#include "plan/passes.h"
+
+/* Every cached plan keeps its own folded values, so large ones are left to each run. */
+enum { MOST_FOLDED_BYTES_PER_PLAN = 256 * 1024 };
+
+typedef struct {
+    jf_planner *planner;
+    const jf_context *context;
+    jf_plan *plan;
+    jf_value *values; /* One for each edge. */
+    jf_error *err;
+} builder;
+
+jf_step *jf_plan_new_step(jf_plan *plan, const jf_op *op, const char *name, size_t input_count,
+                          size_t output_count) {
+    const size_t input_slots = JF_MAX(input_count, JF_MIN_STEP_SLOTS);
+    jf_step *step = jf_arena_alloc(&plan->arena, 1, sizeof *step);
+    jf_value **slots = jf_arena_alloc(&plan->arena, input_slots + output_count, sizeof(jf_value *));
+    void *params = jf_arena_alloc(&plan->arena, 1, op->params_bytes);
+    if (!step || !slots || !params || !name)
+        return NULL;
+    *step = (jf_step){.op = op,
+                      .name = name,
+                      .type = op->name,
+                      .arena = &plan->arena,
+                      .inputs = slots,
+                      .outputs = slots + input_slots,
+                      .input_count = input_count,
+                      .output_count = output_count,
+                      .params = params};
+    return step;
+}
+
+bool jf_step_runs(const jf_step *step) {
+    for (size_t i = 0; i < step->output_count; i++)
+        if (jf_value_count(step->outputs[i]))
+            return !step->is_view;
+    return false;
+}
+
+jf_status jf_step_blame(const jf_step *step, jf_status status, jf_error *err) {
+    if (status != JF_OK)
+        jf_error_prefix(err, "node \"%s\" (%s)", step->name, step->type);
+    return status;
+}
+
+static jf_status prepare(jf_step *step, const jf_context *context, jf_error *err) {
+    return step->op->prepare && jf_step_runs(step) ? step->op->prepare(step, context, err) : JF_OK;
+}
+
+static jf_status allocate_constant(jf_plan *plan, jf_value *value, jf_error *err) {
+    void *data = jf_pages_alloc(jf_value_bytes(value));
+    if (!data || !jf_array_push(&plan->constants, data)) {
+        free(data);
+        return jf_fail_memory(err);
+    }
+    value->known = JF_KNOWN_PER_PLAN;
+    value->data = data;
+    return JF_OK;
+}
+
+jf_status jf_plan_fold(jf_plan *plan, const jf_context *context, jf_step *step, jf_error *err) {
+    JF_TRY(prepare(step, context, err));
+    if (step->is_view) {
+        step->outputs[0]->known = JF_KNOWN_PER_PLAN;
+        step->outputs[0]->data = step->inputs[0]->data;
+        return JF_OK;
+    }
+    for (size_t i = 0; i < step->output_count; i++)
+        JF_TRY(allocate_constant(plan, step->outputs[i], err));
+    if (!jf_step_runs(step))
+        return JF_OK;
+    jf_context own = *context;
+    own.scratch = jf_pages_alloc(jf_step_scratch_bytes(step, context->threads));
+    const jf_status status = own.scratch ? step->op->run(step, &own, err) : jf_fail_memory(err);
+    free(own.scratch);
+    return status;
+}
+
+/* Folds a step of weights alone. The first plan computes it, and hands the result to the planner.
+ */
+static jf_status fold_for_session(builder *b, jf_step *step) {
+    const size_t *edges = step->node->outputs;
+    bool kept = true;
+    for (size_t i = 0; i < step->output_count; i++) {
+        if (edges[i] == JF_NO_EDGE)
+            continue;
+        step->outputs[i]->data = b->planner->edges[edges[i]].folded;
+        kept = kept && step->outputs[i]->data;
+    }
+    const size_t first_constant = b->plan->constants.count;
+    if (!kept)
+        JF_TRY(jf_plan_fold(b->plan, b->context, step, b->err));
+    for (size_t i = 0; i < step->output_count; i++) {
+        step->outputs[i]->known = JF_KNOWN_PER_SESSION;
+        if (kept || step->is_view || edges[i] == JF_NO_EDGE)
+            continue;
+        b->planner->edges[edges[i]].folded = step->outputs[i]->data;
+        b->plan->constants.items[first_constant + i] = NULL;
+    }
+    return JF_OK;
+}
+
+static jf_status connect(builder *b, jf_step *step) {
+    const jf_node *node = step->node;
+    for (size_t i = 0; i < step->input_count; i++) {
+        jf_value *input = node->inputs[i] == JF_NO_EDGE ? NULL : &b->values[node->inputs[i]];
+        if (input && !input->known && jf_input_in(step->op->shape_inputs, i))
+            return jf_fail(b->err, JF_UNSUPPORTED,
+                           "its shape depends on \"%s\", which cannot be computed ahead",
+                           input->name);
+        step->inputs[i] = input;
+    }
+    for (size_t i = 0; i < step->output_count; i++) {
+        step->outputs[i] = node->outputs[i] != JF_NO_EDGE
+                               ? &b->values[node->outputs[i]]
+                               : jf_arena_alloc(&b->plan->arena, 1, sizeof(jf_value));
+        if (!step->outputs[i])
+            return jf_fail_memory(b->err);
+        if (!step->outputs[i]->name)
+            step->outputs[i]->name = step->name;
+    }
+    return JF_OK;
+}
+
+static bool is_worth_folding(const builder *b, const jf_step *step) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < step->output_count; i++) {
+        const size_t edge = step->node->outputs[i];
+        if (edge != JF_NO_EDGE && b->planner->edges[edge].decides_shape)
+            return true;
+        bytes += jf_value_bytes(step->outputs[i]);
+    }
+    return step->is_view || bytes <= MOST_FOLDED_BYTES_PER_PLAN;
+}
+
+static jf_status add_step(builder *b, jf_step *step) {
+    JF_TRY(connect(b, step));
+    JF_TRY(step->op->infer(step, b->err));
+    for (size_t i = 0; i < step->output_count; i++)
+        JF_TRY(jf_shape_check(&step->outputs[i]->shape, b->err));
+
+    jf_known known = step->op->reads_only_shapes ? JF_KNOWN_PER_PLAN : JF_KNOWN_PER_SESSION;
+    for (size_t i = 0; i < step->input_count && !step->op->reads_only_shapes; i++)
+        if (step->inputs[i])
+            known = JF_MIN(known, step->inputs[i]->known);
+    if (step->outputs[0]->data) {
+        step->outputs[0]->known = known;
+        return JF_OK;
+    }
+    const bool can_fold = step->op->layout != JF_LAYOUT_CHANNELS_LAST;
+    if (can_fold && known == JF_KNOWN_PER_SESSION)
+        return fold_for_session(b, step);
+    if (can_fold && known == JF_KNOWN_PER_PLAN && is_worth_folding(b, step))
+        return jf_plan_fold(b->plan, b->context, step, b->err);
+    return jf_array_push(&b->plan->steps, step) ? JF_OK : jf_fail_memory(b->err);
+}
+
+static jf_status add_node(builder *b, const jf_node *node, const jf_op *op) {
+    const size_t outputs = 1 + JF_MIN(node->output_count - 1, op->extra_outputs);
+    jf_step *step = jf_plan_new_step(b->plan, op, node->name, node->input_count, outputs);
+    if (!step)
+        return jf_fail_memory(b->err);
+    step->node = node;
+    step->opset = b->planner->graph->opset;
+    return jf_step_blame(step, add_step(b, step), b->err);
+}
+
+static jf_status add_values(builder *b, const jf_tensor *const *inputs) {
+    const jf_graph *graph = b->planner->graph;
+    jf_plan *plan = b->plan;
+    plan->input_count = graph->inputs.count;
+    plan->output_count = graph->outputs.count;
+    plan->inputs = jf_arena_alloc(&plan->arena, plan->input_count, sizeof(jf_value *));
+    plan->outputs = jf_arena_alloc(&plan->arena, plan->output_count, sizeof(jf_value *));
+    b->values = jf_arena_alloc(&plan->arena, graph->edges.count, sizeof *b->values);
+    if (!plan->inputs || !plan->outputs || !b->values)
+        return jf_fail_memory(b->err);
+    for (size_t i = 0; i < graph->edges.count; i++) {
+        const jf_tensor *constant = graph->edges.items[i].constant;
+        if (constant)
+            b->values[i] = (jf_value){.type = constant->type,
+                                      .shape = constant->shape,
+                                      .known = JF_KNOWN_PER_SESSION,
+                                      .data = constant->data};
+        b->values[i].name = graph->edges.items[i].name;
+    }
+    for (size_t i = 0; i < plan->output_count; i++)
+        plan->outputs[i] = &b->values[graph->outputs.items[i].edge];
+    for (size_t i = 0; i < plan->input_count; i++) {
+        const size_t edge = graph->inputs.items[i].edge;
+        jf_value *input = plan->inputs[i] = &b->values[edge];
+        input->type = inputs[i]->type;
+        input->shape = inputs[i]->shape;
+        if (b->planner->edges[edge].decides_shape) {
+            JF_TRY(allocate_constant(plan, input, b->err));
+            memcpy(input->data, inputs[i]->data, jf_value_bytes(input));
+        }
+    }
+    return JF_OK;
+}
+
+void jf_plan_sweep(jf_plan *plan) {
+    jf_step **steps = plan->steps.items;
+    for (size_t s = 0; s < plan->steps.count; s++) {
+        for (size_t i = 0; steps[s] && i < steps[s]->output_count; i++) {
+            steps[s]->outputs[i]->producer = steps[s];
+            steps[s]->outputs[i]->reader_count = 0;
+        }
+    }
+    for (size_t i = 0; i < plan->output_count; i++)
+        plan->outputs[i]->reader_count++;
+    for (size_t s = plan->steps.count; s-- > 0;) {
+        bool needed = false;
+        for (size_t i = 0; steps[s] && i < steps[s]->output_count; i++)
+            needed |= steps[s]->outputs[i]->reader_count > 0;
+        for (size_t i = 0; needed && i < steps[s]->input_count; i++)
+            if (steps[s]->inputs[i])
+                steps[s]->inputs[i]->reader_count++;
+        if (!needed)
+            steps[s] = NULL;
+    }
+    size_t kept = 0;
+    for (size_t s = 0; s < plan->steps.count; s++)
+        if (steps[s])
+            steps[kept++] = steps[s];
+    plan->steps.count = kept;
+}
+
+static jf_status build(builder *b, const jf_tensor *const *inputs) {
+    const jf_graph *graph = b->planner->graph;
+    jf_plan *plan = b->plan;
+    JF_TRY(add_values(b, inputs));
+    for (size_t i = 0; i < graph->nodes.count; i++)
+        if (b->planner->ops[i])
+            JF_TRY(add_node(b, &graph->nodes.items[i], b->planner->ops[i]));
+    jf_plan_sweep(plan);
+    if (b->planner->fuses) {
+        JF_TRY(jf_plan_fuse_patterns(plan, b->err));
+        JF_TRY(jf_plan_fuse_epilogues(plan, b->err));
+    }
+    JF_TRY(jf_plan_choose_layouts(plan, b->context, b->err));
+    for (size_t s = 0; s < plan->steps.count; s++) {
+        jf_step *step = plan->steps.items[s];
+        JF_TRY(jf_step_blame(step, prepare(step, b->context, b->err), b->err));
+    }
+    return jf_plan_place_values(plan, b->context->threads, b->err);
+}
+
+jf_status jf_plan_create(jf_planner *planner, const jf_context *context,
+                         const jf_tensor *const *inputs, jf_plan **plan, jf_error *err) {
+    *plan = calloc(1, sizeof **plan);
+    if (!*plan)
+        return jf_fail_memory(err);
+    const jf_status status = build(&(builder){planner, context, *plan, NULL, err}, inputs);
+    if (status != JF_OK) {
+        jf_plan_free(*plan);
+        *plan = NULL;
+    }
+    return status;
+}
+
+void jf_plan_free(jf_plan *plan) {
+    if (!plan)
+        return;
+    for (size_t i = 0; i < plan->constants.count; i++)
+        free(plan->constants.items[i]);
+    free(plan->constants.items);
+    free(plan->steps.items);
+    jf_arena_free(&plan->arena);
+    free(plan);
+}
+
+bool jf_plan_fits(const jf_plan *plan, const jf_tensor *const *inputs) {
+    for (size_t i = 0; i < plan->input_count; i++) {
+        const jf_value *planned = plan->inputs[i];
+        if (!jf_shape_equal(&planned->shape, &inputs[i]->shape) ||
+            (planned->known &&
+             memcmp(planned->data, inputs[i]->data, jf_value_bytes(planned)) != 0))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,53 @@
+/* Turning a graph into steps and memory offsets, for one set of input shapes. */
+#ifndef JF_PLAN_PLAN_H
+#define JF_PLAN_PLAN_H
+
+#include "ops/pack.h"
+
+typedef struct {
+    bool needed;        /* Some output depends on it. */
+    bool decides_shape; /* Some shape depends on its elements, so a plan must know them. */
+    void *folded;       /* Its elements, once computed, if they follow from the weights alone. */
+} jf_edge_facts;
+
+/* What all the plans of a session share. */
+typedef struct {
+    const jf_graph *graph;
+    bool fuses;
+    const jf_op **ops; /* For each node. NULL if no output depends on it. */
+    jf_edge_facts *edges;
+    jf_pack_cache packs;
+} jf_planner;
+
+/* Finds each node's operator. The planner must be freed even if this fails. */
+jf_status jf_planner_init(jf_planner *planner, const jf_graph *graph, bool fuses, jf_error *err);
+
+void jf_planner_free(jf_planner *planner);
+
+typedef JF_ARRAY(jf_step *) jf_step_list;
+
+typedef struct {
+    jf_arena arena;
+    JF_ARRAY(void *) constants; /* The memory of values that are known per plan. */
+    jf_step_list steps;
+    jf_value **inputs, **outputs; /* In the graph's order. */
+    size_t input_count, output_count;
+    size_t scratch_offset, workspace_bytes; /* The values come first, then the steps' scratch. */
+} jf_plan;
+
+/* Inputs are in the graph's order. The plan must not outlive the planner. */
+jf_status jf_plan_create(jf_planner *planner, const jf_context *context,
+                         const jf_tensor *const *inputs, jf_plan **plan, jf_error *err);
+
+void jf_plan_free(jf_plan *plan);
+
+/* Whether the inputs have the plan's shapes, and its elements where those decide shapes. */
+bool jf_plan_fits(const jf_plan *plan, const jf_tensor *const *inputs);
+
+/* Whether a step has anything to compute. */
+bool jf_step_runs(const jf_step *step);
+
+/* Puts the step's name before the message of a failure, and returns the status. */
+jf_status jf_step_blame(const jf_step *step, jf_status status, jf_error *err);
+
+#endif
