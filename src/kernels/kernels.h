@@ -66,13 +66,29 @@ typedef struct {
     const float *next_b;
 } jf_panel_product;
 
+/* The 36 points of a Winograd tile, and where its pixels go: out = clamp(pixel + bias + addend). */
+typedef struct {
+    const float *points;
+    size_t point_stride, channels;
+    size_t height, width; /* 4, or less at an edge. */
+    float *out;
+    size_t row_stride;
+    const float *bias, *addend; /* Either may be NULL. The addend is laid out like out. */
+    float low, high;
+} jf_winograd_tile;
+
 /* In every kernel, out may be one of the inputs. NaN passes through them all. */
 typedef struct {
     const char *name;
-    size_t panel_width;
+    size_t panel_width; /* A multiple of 8. */
     size_t panel_depth; /* How many rows of a panel to use at once, for the caches' sake. */
 
     void (*multiply_panel)(const jf_panel_product *product);
+
+    /* From the 6 x 6 pixels of a tile to its 36 points, and back from those to 4 x 4 pixels. */
+    void (*winograd_input)(const float *const *pixels, size_t channels, float *points,
+                           size_t point_stride);
+    void (*winograd_output)(const jf_winograd_tile *tile);
 
     void (*unary)(jf_unary function, size_t count, const float *x, float *out);
 

@@ -3,7 +3,7 @@
 
 #include "ops/product.h"
 #include "ops/shared.h"
-#include "ops/window.h"
+#include "ops/winograd.h"
 
 /* With fewer channels than this, as in a colour image, a tap is too short to be a segment. */
 enum { FEWEST_CHANNELS_PER_SEGMENT = 16 };
@@ -144,6 +144,10 @@ static jf_status conv_prepare(jf_step *step, const jf_context *context, jf_error
                                   .column_stride = depth * taps};
     if (step->batch_norm)
         JF_TRY(fold_batch_norm(step, err));
+    if (conv->groups == 1 && step->inputs[JF_PRODUCT_B]->known == JF_KNOWN_PER_SESSION &&
+        jf_winograd_pays(&conv->window, conv->filters))
+        return jf_winograd_prepare(step, context, &conv->window, &conv->weights, conv->folded_bias,
+                                   err);
     if (conv->depthwise) {
         step->thread_scratch_bytes = taps * sizeof(const float *);
     } else {

@@ -15,6 +15,15 @@ static jf_status pool_infer(jf_step *step, jf_error *err) {
     pool->counts_padding = jf_node_integer(step->node, "count_include_pad", 0);
     JF_TRY(jf_window_infer(step, jf_attribute_integers(step, "kernel_shape"),
                            step->inputs[0]->shape.dims[1], &pool->window, err));
+    for (int i = 0; pool->counts_padding && i < JF_WINDOW_AXES; i++) {
+        /* ONNX's reference and ONNX Runtime divide by different counts here. */
+        const jf_window_axis *axis = &pool->window.axes[i];
+        if (axis->dilation > 1 && jf_window_reach(axis, axis->output - 1, axis->kernel - 1) >=
+                                      axis->input + axis->pad_after)
+            return jf_fail(err, JF_UNSUPPORTED,
+                           "count_include_pad is not supported for a dilated window that overhangs "
+                           "the padding");
+    }
     step->thread_scratch_bytes = pool->window.taps * sizeof(const float *);
     return JF_OK;
 }

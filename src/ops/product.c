@@ -6,6 +6,9 @@
  */
 enum { MOST_TASK_ROWS = 24 * JF_TILE_ROWS, MOST_TASK_COLUMNS = 256 };
 
+/* With fewer rows than this to use each weight, a thread would be waiting for memory. */
+enum { FEWEST_OWN_ROWS = 8 * JF_TILE_ROWS };
+
 /* With this many tasks each, threads end close together even if one of them is held up. */
 enum { TASKS_PER_THREAD = 8 };
 
@@ -30,8 +33,13 @@ static size_t table_bytes(const jf_product *p) {
 void jf_product_prepare(jf_product *p, jf_step *step, const jf_context *context) {
     const size_t width = context->kernels->panel_width, threads = (size_t)context->threads;
     p->task_rows = even_part(p->rows, MOST_TASK_ROWS, JF_TILE_ROWS);
+    /* A thread that keeps the same rows from one layer to the next finds them in its own cache. */
+    const size_t blocks = jf_round_up(jf_divide_up(p->rows, p->task_rows), threads);
+    if (p->batches == 1 && p->rows >= blocks * FEWEST_OWN_ROWS)
+        p->task_rows = jf_round_up(jf_divide_up(p->rows, blocks), 2);
     p->task_columns = even_part(p->columns, MOST_TASK_COLUMNS, width);
-    /* Columns are divided first, since each new block of rows reads all the weights again. */
+    /* From here columns are divided first, since each new block of rows reads all the weights
+     * again. */
     while (threads > 1 && count_tasks(p) < threads * TASKS_PER_THREAD &&
            p->task_rows * p->task_columns * p->segments * p->depth >= 2 * LEAST_TASK_MULTIPLIES) {
         const size_t tasks = count_tasks(p);
@@ -59,6 +67,18 @@ jf_product_data jf_product_operands(const jf_step *step, const jf_context *conte
                              .addend = jf_input_floats(step, JF_PRODUCT_ADDEND),
                              .c = step->outputs[0]->data,
                              .activation = step->unary};
+}
+
+jf_epilogue jf_epilogue_of(jf_unary activation) {
+    if (activation.kind == JF_UNARY_CLAMP)
+        return (jf_epilogue){.low = activation.alpha, .high = activation.beta};
+    return (jf_epilogue){-INFINITY, INFINITY, activation};
+}
+
+void jf_epilogue_finish(const jf_kernels *kernels, jf_epilogue epilogue, size_t rows,
+                        size_t columns, float *c, size_t c_stride) {
+    for (size_t row = 0; epilogue.rest.kind && row < rows; row++)
+        kernels->unary(epilogue.rest, columns, c + row * c_stride, c + row * c_stride);
 }
 
 /* One slice of the depth, which starts at row k of each panel, across all the panels. */
@@ -122,7 +142,7 @@ static void multiply_block(const product_job *work, const jf_product_rows *block
     const size_t matrix_floats = jf_round_up(p->columns, kernels->panel_width) * depth;
     const float *matrix = data->packed + block->matrix * matrix_floats;
     const size_t offset = block->c_offset + block->first_row * p->c_stride + column;
-    const bool clamps = data->activation.kind == JF_UNARY_CLAMP;
+    const jf_epilogue epilogue = jf_epilogue_of(data->activation);
     jf_panel_product whole = {
         .rows = block->rows,
         .columns = JF_MIN(p->task_columns, p->columns - column),
@@ -133,8 +153,8 @@ static void multiply_block(const product_job *work, const jf_product_rows *block
         .c = data->c + offset,
         .c_stride = p->c_stride,
         .scale = p->scale,
-        .low = clamps ? data->activation.alpha : -INFINITY,
-        .high = clamps ? data->activation.beta : INFINITY,
+        .low = epilogue.low,
+        .high = epilogue.high,
         .bias = data->bias ? data->bias + block->bias_offset + column : NULL,
         .addend = data->addend ? data->addend + offset : NULL,
         .addend_stride = p->c_stride,
@@ -145,11 +165,7 @@ static void multiply_block(const product_job *work, const jf_product_rows *block
     else
         whole.next_b = block->first_row + block->rows < p->rows ? matrix : matrix + matrix_floats;
     jf_multiply_panels(kernels, &whole);
-
-    for (size_t row = 0; data->activation.kind && !clamps && row < block->rows; row++) {
-        float *c = whole.c + row * p->c_stride;
-        kernels->unary(data->activation, whole.columns, c, c);
-    }
+    jf_epilogue_finish(kernels, epilogue, whole.rows, whole.columns, whole.c, whole.c_stride);
 }
 
 static void run_tasks(void *context, size_t begin, size_t end, int thread) {

@@ -32,6 +32,17 @@ typedef struct {
     jf_unary activation;
 } jf_product_data;
 
+/* An activation, as the bounds that a kernel applies while it stores, and what is left to do. */
+typedef struct {
+    float low, high;
+    jf_unary rest;
+} jf_epilogue;
+
+jf_epilogue jf_epilogue_of(jf_unary activation);
+
+void jf_epilogue_finish(const jf_kernels *kernels, jf_epilogue epilogue, size_t rows,
+                        size_t columns, float *c, size_t c_stride);
+
 /* Divides the work, and asks for the step's thread scratch. */
 void jf_product_prepare(jf_product *product, jf_step *step, const jf_context *context);
 

@@ -16,17 +16,23 @@
 #include "base/size.h"
 #include "kernels/kernels.h"
 
-/* A function whose constant arguments must be folded into each caller. */
-#ifndef SPECIALIZED
+/* SPECIALIZED marks a function whose constant arguments must be folded into each caller. Sanitized
+ * and emulated builds do without, since each copy of the code would take them minutes to compile.
+ */
+#ifdef JF_COMPACT_KERNELS
+#define SPECIALIZED static
+#define UNROLLED
+#else
 #define SPECIALIZED static inline __attribute__((always_inline))
-#endif
 #define UNROLLED _Pragma("GCC unroll 8")
+#endif
 
 #include "kernels/body/math.inc"
 
 #include "kernels/body/elementwise.inc"
 #include "kernels/body/product.inc"
 #include "kernels/body/rows.inc"
+#include "kernels/body/winograd.inc"
 
 extern const jf_kernels KERNELS;
 const jf_kernels KERNELS = {
@@ -34,6 +40,8 @@ const jf_kernels KERNELS = {
     .panel_width = PANEL_WIDTH,
     .panel_depth = PANEL_DEPTH,
     .multiply_panel = multiply_panel,
+    .winograd_input = winograd_input,
+    .winograd_output = winograd_output,
     .unary = unary,
     .binary = binary,
     .scale_shift = scale_shift,

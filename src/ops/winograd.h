@@ -1,0 +1,15 @@
+/* 3 x 3 convolutions with a quarter of the multiplications, by Winograd's F(4 x 4, 3 x 3). */
+#ifndef JF_OPS_WINOGRAD_H
+#define JF_OPS_WINOGRAD_H
+
+#include "ops/pack.h"
+#include "ops/window.h"
+
+/* Whether it applies to a convolution of one group with constant weights, and is faster. */
+bool jf_winograd_pays(const jf_window *window, size_t filters);
+
+/* Turns a Conv step into one that runs this way. A folded_bias replaces the step's own bias. */
+jf_status jf_winograd_prepare(jf_step *step, const jf_context *context, const jf_window *window,
+                              const jf_matrices *weights, const float *folded_bias, jf_error *err);
+
+#endif
