@@ -124,6 +124,8 @@ static jf_status read_node(importer *in, jf_message message) {
     JF_TRY(copy_text(in, domain_field, &domain));
     JF_TRY(copy_text(in, jf_message_get(message, NODE_NAME), &node.name));
     JF_TRY(copy_text(in, jf_message_get(message, NODE_OP_TYPE), &node.op_type));
+    if (!*node.op_type)
+        return jf_fail(in->err, JF_BAD_MODEL, "node %zu has no operator type", graph->nodes.count);
     if (!*node.name)
         node.name = jf_arena_printf(&graph->arena, "%s#%zu", node.op_type, graph->nodes.count);
     if (!is_onnx_domain(domain_field))
