@@ -11,3 +11,11 @@ function(jf_add_test name)
 endfunction()
 
 add_subdirectory(base)
+
+# The engine.
+include(support/engine.cmake)
+add_subdirectory(cli)
+add_subdirectory(graph)
+add_subdirectory(kernels)
+add_subdirectory(plan)
+add_subdirectory(runtime)

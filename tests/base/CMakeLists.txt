@@ -1,1 +1,2 @@
 jf_add_test(base)
+jf_add_test(pool)

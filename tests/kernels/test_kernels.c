@@ -1,0 +1,285 @@
+/* Every level of kernels against plain arithmetic in double precision, at awkward sizes. */
+#include <stdbool.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/size.h"
+#include "support/levels.h"
+#include "support/test.h"
+
+static const size_t SIZES[] = {0, 1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 130, 2100};
+#define FOR_EACH_SIZE(count)                                                                       \
+    for (size_t s_ = 0, (count) = 0; s_ < JF_COUNT_OF(SIZES) && ((count) = SIZES[s_], 1); s_++)
+
+enum { SLOT_BYTES = 1 << 17, GUARD_BYTES = 1 << 16, SLOTS = 6 };
+static const float CANARY = 12345;
+static unsigned short seed[3];
+
+/* Random floats in a numbered slot. They end at an unreadable page, since sanitizers do not see
+ * masked loads and stores, and a canary stands before them. */
+static float *guarded(int slot, size_t count, float range) {
+    static char *slots[SLOTS];
+    if (!slots[slot]) {
+        slots[slot] = mmap(NULL, SLOT_BYTES + GUARD_BYTES, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        require(slots[slot] != MAP_FAILED &&
+                    !mprotect(slots[slot] + SLOT_BYTES, GUARD_BYTES, PROT_NONE),
+                "cannot map");
+    }
+    require(count < SLOT_BYTES / sizeof(float), "the slot is too small");
+    float *data = (float *)(slots[slot] + SLOT_BYTES) - count;
+    data[-1] = CANARY;
+    for (size_t i = 0; i < count; i++)
+        data[i] = (float)(2 * erand48(seed) - 1) * range;
+    return data;
+}
+
+static void add_special_values(float *x, size_t count, size_t spacing) {
+    static const float special[] = {NAN,    INFINITY, -INFINITY, 0,    1e-20F,
+                                    -1e-3F, 88.5F,    -100,      3e38F};
+    for (size_t i = 0; i < JF_COUNT_OF(special) && i * spacing < count; i++)
+        x[i * spacing] = special[i];
+}
+
+static void check(const jf_kernels *kernels, const char *what, const float *out, size_t i,
+                  double want, double absolute) {
+    const float got = out[i], rounded = (float)want;
+    const bool same = isnan(want) ? isnan(got) : got == rounded;
+    require(same || (isfinite(rounded) && fabs(got - want) <= absolute + 1e-6 * fabs(want)),
+            "%s, %s: element %zu is %.9g, not %.9g", kernels->name, what, i, got, want);
+    require(out[-1] == CANARY, "%s, %s wrote before its output", kernels->name, what);
+}
+
+static double bounded(double x, double low, double high) {
+    return x < low ? low : x > high ? high : x;
+}
+
+TEST(unary_functions) {
+    FOR_EACH_LEVEL(kernels) FOR_EACH_SIZE(count) {
+        for (jf_unary_kind kind = 0; kind < JF_UNARY_COUNT; kind++) {
+            float *in = guarded(0, count, count % 2 ? 1 : 8), *out = guarded(1, count, 1);
+            add_special_values(in, count, 2);
+            kernels->unary((jf_unary){kind, 0.25F, 0.75F}, count, in, out);
+            for (size_t i = 0; i < count; i++) {
+                const double x = in[i], cubic = M_2_SQRTPI * M_SQRT1_2 * (x + 0.044715 * x * x * x);
+                const struct {
+                    const char *name;
+                    double value, absolute_error;
+                } want[JF_UNARY_COUNT] = {
+                    [JF_UNARY_NONE] = {"copy", x, 0},
+                    [JF_UNARY_CLAMP] = {"clamp", bounded(x, 0.25, 0.75), 0},
+                    [JF_UNARY_AFFINE] = {"affine", 0.25 * x + 0.75, 0},
+                    [JF_UNARY_LEAKY_RELU] = {"leaky relu", x < 0 ? 0.25 * x : x, 0},
+                    [JF_UNARY_HARD_SIGMOID] = {"hard sigmoid", bounded(0.25 * x + 0.75, 0, 1), 0},
+                    [JF_UNARY_HARD_SWISH] = {"hard swish", x * bounded(x / 6 + 0.5, 0, 1), 2e-7},
+                    [JF_UNARY_SIGMOID] = {"sigmoid", 1 / (1 + exp(-x)), 1e-29},
+                    [JF_UNARY_SILU] = {"silu", x / (1 + exp(-x)), 1e-27},
+                    [JF_UNARY_TANH] = {"tanh", tanh(x), 0},
+                    [JF_UNARY_ERF] = {"erf", erf(x), 0},
+                    [JF_UNARY_GELU] = {"gelu", x == -INFINITY ? 0 : x / 2 * erfc(-x * M_SQRT1_2),
+                                       2e-7},
+                    [JF_UNARY_GELU_TANH] = {"tanh gelu", x / 2 * (1 + tanh(cubic)), 2e-7},
+                    [JF_UNARY_EXP] = {"exp", exp(x), 2e-45},
+                    [JF_UNARY_SQRT] = {"sqrt", sqrt(x), 0},
+                    [JF_UNARY_NEG] = {"neg", -x, 0},
+                    [JF_UNARY_ABS] = {"abs", fabs(x), 0},
+                };
+                check(kernels, want[kind].name, out, i, want[kind].value,
+                      want[kind].absolute_error);
+            }
+        }
+    }
+}
+
+TEST(binary_functions) {
+    FOR_EACH_LEVEL(kernels) FOR_EACH_SIZE(count) {
+        for (unsigned variant = 0; variant < 4 * JF_BINARY_COUNT; variant++) {
+            const size_t a_step = variant & 1, b_step = variant >> 1 & 1;
+            float *a = guarded(0, a_step ? count : 1, 4), *b = guarded(1, b_step ? count : 1, 4);
+            float *out = guarded(2, count, 1);
+            add_special_values(a, a_step ? count : 0, 2);
+            add_special_values(b + (count > 0), b_step && count ? count - 1 : 0, 3);
+            kernels->binary(variant / 4, count, a, a_step, b, b_step, out);
+            for (size_t i = 0; i < count; i++) {
+                const double x = a[i * a_step], y = b[i * b_step];
+                const bool nan = isnan(x) || isnan(y);
+                const double want[] = {
+                    x + y, x - y, x * y, x / y, nan ? NAN : fmax(x, y), nan ? NAN : fmin(x, y)};
+                check(kernels, "binary", out, i, want[variant / 4], 2e-45);
+            }
+        }
+    }
+}
+
+TEST(combining_rows) {
+    FOR_EACH_LEVEL(kernels) FOR_EACH_SIZE(count) {
+        const float *rows[] = {guarded(0, count, 1), guarded(1, count, 1), guarded(2, count, 1)};
+        const float *weights = guarded(3, 3 * count, 1), *a = rows[0], *b = rows[1], *c = rows[2];
+        float *out = guarded(4, count, 1);
+        kernels->max_of_rows(3, rows, count, out);
+        for (size_t i = 0; i < count; i++)
+            check(kernels, "max of rows", out, i, fmaxf(a[i], fmaxf(b[i], c[i])), 0);
+        kernels->sum_of_rows(3, rows, count, 0.5F, out);
+        for (size_t i = 0; i < count; i++)
+            check(kernels, "sum of rows", out, i, 0.5 * ((double)a[i] + b[i] + c[i]), 2e-7);
+        kernels->scale_shift(count, a, b, c, out);
+        for (size_t i = 0; i < count; i++)
+            check(kernels, "scale and shift", out, i, (double)a[i] * b[i] + c[i], 2e-7);
+        kernels->weigh_rows(3, rows, count, weights, count % 2 ? a : NULL, out);
+        for (size_t i = 0; i < count; i++) {
+            double want = count % 2 ? a[i] : 0;
+            for (size_t r = 0; r < 3; r++)
+                want += (double)rows[r][i] * weights[r * count + i];
+            check(kernels, "weigh rows", out, i, want, 5e-7);
+        }
+    }
+}
+
+TEST(softmax) {
+    FOR_EACH_LEVEL(kernels) FOR_EACH_SIZE(count) {
+        /* Far below zero, so that a tail padded with zeros would show. */
+        float *x = guarded(0, count, 5), *out = guarded(1, count, 1);
+        double total = 0;
+        for (size_t i = 0; i < count; i++) {
+            x[i] = i == 2 ? -INFINITY : i == 3 && count == 9 ? NAN : x[i] - 200;
+            total += exp((double)x[i] + 200);
+        }
+        kernels->softmax(count, x, out);
+        for (size_t i = 0; i < count; i++)
+            check(kernels, "softmax", out, i, exp((double)x[i] + 200) / total, i == 2 ? 0 : 2e-8);
+        kernels->log_softmax(count, x, out);
+        for (size_t i = 0; i < count; i++)
+            check(kernels, "log softmax", out, i, (double)x[i] + 200 - log(total), 1e-6);
+    }
+}
+
+TEST(normalizing_values_far_from_zero) {
+    FOR_EACH_LEVEL(kernels) FOR_EACH_SIZE(count) {
+        float *x = guarded(0, count, 1), *out = guarded(1, count, 1), moments[2];
+        const float *scale = count % 2 ? guarded(2, count, 1) : NULL;
+        const float *shift = count % 3 ? guarded(3, count, 1) : NULL;
+        double total = 0, squares = 0;
+        for (size_t i = 0; i < count; i++)
+            total += x[i] += 100;
+        assert_near(kernels->sum(count, x), total, 1e-6 * total);
+        const double mean = total / (double)count;
+        for (size_t i = 0; i < count; i++)
+            squares += (x[i] - mean) * (x[i] - mean);
+        const double inverse = 1 / sqrt(squares / (double)count + 0.01);
+        kernels->normalize(count, x, scale, shift, 0.01F, out, moments);
+        for (size_t i = 0; i < count; i++) {
+            const double want =
+                (x[i] - mean) * inverse * (scale ? scale[i] : 1) + (shift ? shift[i] : 0);
+            check(kernels, "normalize", out, i, want, 1e-4);
+            assert_near(moments[0], mean, 1e-4);
+            assert_near(moments[1], inverse, 1e-4);
+        }
+    }
+}
+
+static void check_product(const jf_kernels *kernels, size_t rows, size_t columns, size_t depth) {
+    enum { MOST_ROWS = 14, OFFSET = 3, GAP = 2 };
+    const size_t segments = 1 + (rows + columns) % 2, stride = columns + GAP,
+                 width = kernels->panel_width;
+    const size_t c_count = rows * stride - GAP;
+    const float *a = guarded(0, OFFSET + rows * segments * depth, 1), *table[2 * MOST_ROWS];
+    for (size_t i = 0; i < rows * segments; i++)
+        table[i] = a + (rows * segments - 1 - i) * depth;
+    const jf_panel_product p = {.rows = rows,
+                                .columns = columns,
+                                .segments = segments,
+                                .depth = depth,
+                                .a = table,
+                                .a_offset = OFFSET,
+                                .b = guarded(1, segments * depth * width, 1),
+                                .c = guarded(2, c_count, 0),
+                                .c_stride = stride,
+                                .scale = 0.5F,
+                                .low = -1,
+                                .high = 1.5F,
+                                .bias = columns % 3 ? guarded(3, columns, 1) : NULL,
+                                .addend = rows % 3 ? guarded(4, rows * columns, 1) : NULL,
+                                .addend_stride = columns,
+                                .next_b = depth % 2 ? guarded(5, 1, 1) : NULL};
+    kernels->multiply_panel(&p);
+    for (size_t i = 0; i < c_count; i++) {
+        const size_t row = i / stride, column = i % stride;
+        double want = 0;
+        for (size_t k = 0; column < columns && k < segments * depth; k++)
+            want +=
+                0.5 * table[k / depth * rows + row][OFFSET + k % depth] * p.b[k * width + column];
+        if (column < columns)
+            want +=
+                (p.bias ? p.bias[column] : 0) + (p.addend ? p.addend[row * columns + column] : 0);
+        check(kernels, "product", p.c, i, bounded(want, -1, 1.5), 2e-6);
+    }
+}
+
+TEST(products_of_every_tile_size) {
+    static const size_t depths[] = {0, 1, 4, 11};
+    FOR_EACH_LEVEL(kernels) {
+        for (size_t rows = 1; rows <= 14; rows++)
+            for (size_t columns = 1; columns <= kernels->panel_width; columns++)
+                for (size_t i = 0; i < JF_COUNT_OF(depths); i++)
+                    check_product(kernels, rows, columns, depths[i]);
+    }
+}
+
+/* With the points of a filter whose only tap is a 1 at its centre, the transforms copy pixels. */
+TEST(winograd_transforms) {
+    static const float centre_tap[] = {0, -1.F / 6, 1.F / 6, 1.F / 12, -1.F / 12, 0};
+    FOR_EACH_LEVEL(kernels) for (size_t channels = 1; channels <= 35; channels++) {
+        const float *image = guarded(0, 36 * channels, 1), *pixels[36];
+        for (size_t i = 0; i < 36; i++)
+            pixels[i] = image + i * channels;
+        float *points = guarded(1, 36 * channels, 1);
+        kernels->winograd_input(pixels, channels, points, channels);
+        for (size_t i = 0; i < 36 * channels; i++)
+            points[i] *= centre_tap[i / channels / 6] * centre_tap[i / channels % 6];
+        const size_t height = 1 + channels % 4, width = 1 + channels / 4 % 4;
+        const size_t count = height * width * channels;
+        const jf_winograd_tile tile = {.points = points,
+                                       .point_stride = channels,
+                                       .channels = channels,
+                                       .height = height,
+                                       .width = width,
+                                       .out = guarded(2, count, 1),
+                                       .row_stride = width * channels,
+                                       .bias = guarded(3, channels, 1),
+                                       .addend = guarded(4, count, 1),
+                                       .low = -1,
+                                       .high = 2};
+        kernels->winograd_output(&tile);
+        for (size_t i = 0; i < count; i++) {
+            const size_t channel = i % channels, x = i / channels % width, y = i / channels / width;
+            const double want =
+                pixels[(y + 1) * 6 + x + 1][channel] + tile.bias[channel] + tile.addend[i];
+            check(kernels, "winograd", tile.out, i, bounded(want, -1, 2), 1e-5);
+        }
+    }
+}
+
+TEST(the_cap_limits_the_level) {
+    const jf_kernels *kernels;
+    jf_error err;
+    assert_ok(jf_kernels_select("portable", &kernels, &err), err);
+    assert_ptr_equal(kernels, &jf_kernels_portable);
+    assert_ok(jf_kernels_select("avx2", &kernels, &err), err);
+    assert_string_not_equal(kernels->name, "avx512");
+    assert_int_equal(jf_kernels_select("sse9", &kernels, &err), JF_BAD_ARGUMENT);
+    assert_contains(err.message, "portable, avx2 or avx512");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(unary_functions),
+        cmocka_unit_test(binary_functions),
+        cmocka_unit_test(combining_rows),
+        cmocka_unit_test(softmax),
+        cmocka_unit_test(normalizing_values_far_from_zero),
+        cmocka_unit_test(products_of_every_tile_size),
+        cmocka_unit_test(winograd_transforms),
+        cmocka_unit_test(the_cap_limits_the_level),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
