@@ -169,7 +169,10 @@ class Session:
         if not isinstance(feeds, Mapping):
             raise TypeError("run() takes a mapping from input names to arrays")
         inputs = {name: _Tensor.wrap(name, value) for name, value in feeds.items()}
-        pairs = [(name.encode(errors="surrogateescape"), t.handle) for name, t in inputs.items()]
+        pairs = [
+            _Feed(name.encode(errors="surrogateescape"), tensor.handle)
+            for name, tensor in inputs.items()
+        ]
         handles = (c_void_p * len(self._outputs))()
         _session_run(self._handle, (_Feed * len(pairs))(*pairs), len(pairs), handles)
         outputs = [_Tensor(handle) for handle in handles]

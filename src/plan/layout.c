@@ -54,7 +54,7 @@ static jf_status add_transpose(rewriter *r, jf_value *from, jf_value *to, bool t
 }
 
 static jf_status use_plain(rewriter *r, jf_value *value) {
-    if (!value->only_channels_last)
+    if (!value->only_channels_last || !value->channels_last)
         return JF_OK;
     value->only_channels_last = false;
     return add_transpose(r, value->channels_last, value, false);
