@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(jouleflow VERSION 0.1.0 LANGUAGES C)
 
 option(JF_TESTS "Build the C tests" OFF)
+option(JF_PYTHON "Build the C half of the Python instrumenter, as pip does" OFF)
 option(JF_WERROR "Treat warnings as errors" OFF)
 set(JF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -64,6 +65,11 @@ else()
 endif()
 install(TARGETS jouleflow)
 install(DIRECTORY include/jouleflow TYPE INCLUDE)
+
+add_subdirectory(src/cli)
+if(JF_PYTHON OR SKBUILD)
+  add_subdirectory(python/hook)
+endif()
 
 if(JF_TESTS)
   enable_testing()

@@ -3,11 +3,27 @@
 from typing import TYPE_CHECKING, Any
 
 from jouleflow._library import Error, __version__
+from jouleflow.meter import Meter
+from jouleflow.report import Energy, Recording, Report, Row, Sensor, open
+from jouleflow.spans import count, span
 
 if TYPE_CHECKING:
     from jouleflow.session import Session
 
-__all__ = ["Error", "Session", "__version__"]
+__all__ = [
+    "Energy",
+    "Error",
+    "Meter",
+    "Recording",
+    "Report",
+    "Row",
+    "Sensor",
+    "Session",
+    "__version__",
+    "count",
+    "open",
+    "span",
+]
 
 
 def __getattr__(name: str) -> Any:

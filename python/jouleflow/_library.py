@@ -1,6 +1,7 @@
 """Loads libjouleflow, and turns its statuses into exceptions."""
 
 import ctypes
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,18 @@ class _ErrorStruct(ctypes.Structure):
 def function(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
     """Bind a C function that cannot fail. Calls release the GIL."""
     return ctypes.CFUNCTYPE(result, *arguments)((name, _library))
+
+
+def quick_function(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
+    """Bind one that returns at once. It keeps the GIL, which could take milliseconds to regain."""
+    return ctypes.PYFUNCTYPE(result, *arguments)((name, _library))
+
+
+def options_struct(**fields: Any) -> Callable[..., ctypes.Structure]:
+    """Describe a struct of options. What this returns makes one, with its size filled in."""
+    layout = {"_fields_": [("size", ctypes.c_size_t), *fields.items()]}
+    kind = type("Options", (ctypes.Structure,), layout)
+    return functools.partial(kind, size=ctypes.sizeof(kind))
 
 
 def fallible(name: str, *arguments: Any) -> Callable[..., None]:

@@ -1,0 +1,76 @@
+# Each target installs what it needs: system packages with apt, and the rest into .venv.
+
+PYTHON ?= python3
+BIN := .venv/bin
+JOBS := $(shell nproc)
+
+BUILD_PACKAGES := build-essential cmake ninja-build python3-dev python3-venv \
+  libjansson-dev libnanopb-dev libsqlite3-dev libutf8proc-dev
+TEST_PACKAGES := libcmocka-dev libsimde-dev
+LINT_PACKAGES := clang-format clang-tidy
+
+C_FILES = $(shell find bench examples include python src tests -name '*.[ch]' -o -name '*.inc')
+
+.PHONY: demo test test-all bench lint format deps install clean c-tests test-deps lint-deps
+
+demo: install
+	mkdir -p build/demo
+	$(BIN)/jouleflow run -o build/demo/digits.jf examples/train_digits.py
+	model=$$($(BIN)/python examples/models.py minilm) && $(BIN)/jouleflow run "$$model" \
+	  --dim sequence_length=128 -o build/demo/minilm.jf
+
+test: c-tests install .venv/group-test
+	$(BIN)/pytest -q -m 'not slow'
+
+test-all: c-tests install .venv/group-test .venv/group-slow
+	$(BIN)/pytest -q
+
+bench: install .venv/group-test
+	$(BIN)/python bench/models.py
+
+lint: lint-deps build/checked/build.ninja .venv/group-demo .venv/group-lint
+	clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	run-clang-tidy -quiet -j $(JOBS) -p build/checked > build/clang-tidy.log 2>&1 \
+	  || { grep -v -e '^clang-tidy' -e 'warnings generated' build/clang-tidy.log; exit 1; }
+
+format: lint-deps .venv/group-lint
+	clang-format -i $(C_FILES)
+	$(BIN)/ruff format .
+
+install: deps .venv/group-demo
+	$(BIN)/pip install --quiet --no-build-isolation --no-deps --force-reinstall .
+
+c-tests: build/checked/build.ninja
+	cmake --build build/checked -j $(JOBS)
+	ctest --test-dir build/checked --output-on-failure -j $(JOBS)
+
+build/checked/build.ninja: | test-deps .venv/created
+	cmake -S . -B build/checked -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo -DJF_TESTS=ON \
+	  -DJF_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" -DJF_WERROR=ON \
+	  -DJF_SANITIZE=address,undefined
+
+deps:
+	@cmake/install-packages $(BUILD_PACKAGES)
+
+test-deps: deps
+	@cmake/install-packages $(TEST_PACKAGES)
+
+lint-deps:
+	@cmake/install-packages $(LINT_PACKAGES)
+
+.venv/created: | deps
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade 'pip>=25.1'
+	touch $@
+
+.venv/group-%: pyproject.toml | .venv/created
+	$(BIN)/pip install --quiet --group $*
+	touch $@
+
+clean:
+	rm -rf build
+
+.NOTPARALLEL:

@@ -1,0 +1,11 @@
+/* The whole public API. */
+#ifndef JOULEFLOW_H
+#define JOULEFLOW_H
+
+#include "jouleflow/meter.h"
+#include "jouleflow/report.h"
+#include "jouleflow/sensor.h"
+#include "jouleflow/session.h"
+#include "jouleflow/span.h"
+
+#endif

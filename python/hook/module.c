@@ -1,0 +1,95 @@
+/* The module as Python sees it. jouleflow/instrument/native.py gives its types. */
+#include "hook.h"
+
+static PyObject *none_unless_failed(int result) {
+    return result < 0 ? NULL : Py_BuildValue("");
+}
+
+static PyObject *install(PyObject *module, PyObject *hook) {
+    (void)module;
+    return none_unless_failed(hook_take_over_calls(hook) < 0 ? -1 : hook_hide_rewritten_code());
+}
+
+static PyObject *set_namer(PyObject *module, PyObject *namer) {
+    (void)module;
+    hook_set_namer(namer);
+    return none_unless_failed(0);
+}
+
+static PyObject *add_site(PyObject *module, PyObject *text) {
+    (void)module;
+    return hook_add_site(text);
+}
+
+static PyObject *remember_original(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *rewritten, *original;
+    if (!PyArg_UnpackTuple(arguments, "remember_original", 2, 2, &rewritten, &original))
+        return NULL;
+    return none_unless_failed(hook_remember_original(rewritten, original));
+}
+
+static PyObject *warn(PyObject *module, PyObject *text) {
+    (void)module;
+    PyObject *bytes = PyUnicode_AsEncodedString(text, "utf-8", "replace");
+    if (bytes)
+        jf_warn(PyBytes_AsString(bytes));
+    Py_DecRef(bytes);
+    return none_unless_failed(bytes ? 0 : -1);
+}
+
+static PyObject *is_measured(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return PyBool_FromLong(jf_measuring());
+}
+
+/* As the interpreter does after a script, so that its output comes before its traceback. */
+static void flush_standard_streams(void) {
+    PyObject *type, *exception, *traceback;
+    PyErr_Fetch(&type, &exception, &traceback);
+    const char *names[] = {"stderr", "stdout"};
+    for (size_t i = 0; i < 2; i++) {
+        PyObject *stream = PySys_GetObject(names[i]);
+        Py_DecRef(stream ? PyObject_CallMethod(stream, "flush", NULL) : NULL);
+        PyErr_Clear();
+    }
+    PyErr_Restore(type, exception, traceback);
+}
+
+/* Calls its first argument for (code, globals) and runs that, with no Python frame beneath. */
+static PyObject *run_main(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *prepare = PyTuple_GetItem(arguments, 0), *code, *globals;
+    PyObject *prepared = prepare ? PyObject_CallNoArgs(prepare) : NULL;
+    PyObject *result = NULL;
+    if (prepared && PyArg_UnpackTuple(prepared, "run_main", 2, 2, &code, &globals))
+        result = PyEval_EvalCode(code, globals, globals);
+    flush_standard_streams();
+    Py_DecRef(prepared);
+    return result;
+}
+
+static PyMethodDef functions[] = {
+    {"install", install, METH_O, NULL},
+    {"set_namer", set_namer, METH_O, NULL},
+    {"add_site", add_site, METH_O, NULL},
+    {"remember_original", remember_original, METH_VARARGS, NULL},
+    {"warn", warn, METH_O, NULL},
+    {"is_measured", is_measured, METH_NOARGS, NULL},
+    {"run_main", run_main, METH_VARARGS, NULL},
+    {0},
+};
+
+PyMODINIT_FUNC PyInit__hook(void);
+
+PyMODINIT_FUNC PyInit__hook(void) {
+    static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_hook", .m_size = -1,
+                                     .m_methods = functions};
+    PyObject *module = PyModule_Create2(&definition, PYTHON_ABI_VERSION);
+    PyObject *base = module ? hook_make_base_class() : NULL;
+    if (base && PyModule_AddObject(module, "HookBase", base) == 0)
+        return module;
+    Py_DecRef(base);
+    Py_DecRef(module);
+    return NULL;
+}

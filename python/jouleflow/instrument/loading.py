@@ -1,0 +1,106 @@
+"""Sends the user's code through the rewriter on each of the ways by which Python loads it."""
+
+import functools
+import os
+import runpy
+import sys
+from collections.abc import Callable
+from importlib.machinery import SourceFileLoader
+from types import CodeType, FunctionType
+from typing import Any, cast
+
+from .native import hook
+from .rewrite import instrument
+
+_INSTALLED_FOLDERS = frozenset({"site-packages", "dist-packages"})
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+
+
+def _is_users(path: str) -> bool:
+    return not path.startswith(_STANDARD_LIBRARY) and _INSTALLED_FOLDERS.isdisjoint(
+        path.split(os.sep)
+    )
+
+
+def _instrument_file(original: CodeType) -> CodeType:
+    try:
+        with open(original.co_filename, "rb") as file:
+            return instrument(file.read(), original)
+    except OSError:
+        return original
+
+
+def _hook_imports(library_of: Callable[[str], str | None]) -> None:
+    get_original = SourceFileLoader.get_code
+
+    def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
+        # This also keeps the .pyc cache as it would have been.
+        code = get_original(self, fullname)
+        name = fullname or self.name
+        if code and _is_users(self.path) and not library_of(name):
+            return _instrument_file(code)
+        return code
+
+    # Tracebacks and warnings skip the frames of importlib, and know them by their file name.
+    importlib_file = get_original.__code__.co_filename
+    get_code.__code__ = get_code.__code__.replace(co_filename=importlib_file)
+    SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
+
+
+def _hook_run_path() -> None:
+    """multiprocessing's spawn loads the main script of its children through `runpy.run_path`."""
+    get_original = vars(runpy)["_get_code_from_file"]
+
+    def get_code_from_file(*arguments: Any) -> Any:
+        found = get_original(*arguments)
+        code, *rest = found if isinstance(found, tuple) else (found,)
+        if code.co_filename.endswith(".py") and _is_users(code.co_filename):
+            code = _instrument_file(code)
+        return (code, *rest) if rest else code
+
+    vars(runpy)["_get_code_from_file"] = get_code_from_file
+
+
+def _prepare_main(path: str, code: CodeType, run_module: FunctionType) -> Any:
+    """Undo the detour of `_hook_main_script`, and set the script up as the interpreter would."""
+    vars(runpy)["_run_module_as_main"] = run_module
+    sys.path_importer_cache[path] = None  # type: ignore[assignment]
+    del sys.path[0]
+    if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
+        sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
+    main = vars(sys.modules["__main__"])
+    main.update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
+    return _instrument_file(code), main
+
+
+def _hook_main_script() -> None:
+    """`python script.py` compiles its script in C, past every import hook.
+
+    But first it asks the path hooks whether the script is a zip file or a folder. If one claims it,
+    it calls `runpy._run_module_as_main` instead, which for that one call is our own.
+    """
+
+    def claim_script(path: str) -> Any:
+        if os.path.basename(path) != os.path.basename(sys.argv[0]) or not os.path.isfile(path):
+            raise ImportError
+        sys.path_hooks.remove(claim_script)
+        try:
+            with open(path, "rb") as file:
+                code = compile(file.read(), path, "exec", dont_inherit=True)
+        except (OSError, SyntaxError, ValueError, RecursionError):
+            # The interpreter will meet the same fault, and report it in its own words.
+            raise ImportError from None
+        run_module = cast(FunctionType, vars(runpy)["_run_module_as_main"])
+        prepare = functools.partial(_prepare_main, path, code, run_module)
+        vars(runpy)["_run_module_as_main"] = functools.partial(hook.run_main, prepare)
+        return claim_script
+
+    if os.path.isfile(sys.argv[0]):
+        sys.path_hooks.append(claim_script)
+
+
+def install(library_of: Callable[[str], str | None]) -> None:
+    """`library_of` gives the measured library that a module belongs to; those are left alone."""
+    _hook_imports(library_of)
+    _hook_run_path()
+    _hook_main_script()

@@ -1,0 +1,33 @@
+"""Loads the C half of the instrumenter."""
+
+import importlib.machinery
+import importlib.util
+import os
+from collections.abc import Callable
+from types import CodeType
+from typing import Any, Protocol, cast
+
+
+class _HookModule(Protocol):
+    HookBase: type
+
+    def install(self, hook: object, /) -> None: ...
+    def set_namer(self, namer: object, /) -> None: ...
+    def add_site(self, text: str, /) -> int: ...
+    def remember_original(self, rewritten: CodeType, original: CodeType, /) -> None: ...
+    def warn(self, text: str, /) -> None: ...
+    def is_measured(self) -> bool: ...
+    def run_main(
+        self, prepare: Callable[[], tuple[CodeType, dict[str, Any]]], /, *ignored: object
+    ) -> None: ...
+
+
+def _load() -> _HookModule:
+    package = os.path.dirname(os.path.dirname(__file__))
+    path = os.path.join(package, "_native", "lib", "_hook.abi3.so")
+    loader = importlib.machinery.ExtensionFileLoader(f"{__package__}._hook", path)
+    spec = importlib.machinery.ModuleSpec(loader.name, loader, origin=path)
+    return cast(_HookModule, importlib.util.module_from_spec(spec))
+
+
+hook = _load()

@@ -1,0 +1,95 @@
+"""Measuring a block of code from inside the program."""
+
+import ctypes
+import os
+import shutil
+import sys
+import tempfile
+import weakref
+from collections.abc import Iterable
+from pathlib import Path
+
+from jouleflow._library import Error, fallible, function, options_struct
+from jouleflow.report import Recording, Report, take_report
+
+_KINDS = ("cpu", "ram", "gpu", "other")
+
+_MeterOptions = options_struct(
+    period_s=ctypes.c_double,
+    required_kinds=ctypes.c_uint,
+    job_is_children=ctypes.c_bool,
+    program=ctypes.c_char_p,
+    rest_name=ctypes.c_char_p,
+)
+
+_start = fallible("jf_meter_start", ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
+_stop = fallible("jf_meter_stop", ctypes.c_void_p, ctypes.c_void_p)
+_free = function("jf_meter_free", None, ctypes.c_void_p)
+
+
+def _remove_folder(folder: str, owner_id: int) -> None:
+    if os.getpid() == owner_id:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+class Meter:
+    """Records the sensors and the spans of a `with` block.
+
+    >>> with jf.Meter("run.jf") as meter:
+    ...     with jf.span("load"):
+    ...         data = load()
+    >>> print(meter.report())
+
+    With no path, the recording lasts as long as the meter. `require_sensors` lists kinds, such as
+    "cpu", for which an estimate will not do. Under `jouleflow run`, or inside another meter, this
+    one joins that recording and keeps its own stretch of it.
+    """
+
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        period_s: float = 0.01,
+        require_sensors: Iterable[str] = (),
+    ) -> None:
+        required = {require_sensors} if isinstance(require_sensors, str) else set(require_sensors)
+        if unknown := required.difference(_KINDS):
+            raise Error(f"no sensor is of the kind {min(unknown)!r}; the kinds are {_KINDS}")
+        if path is None:
+            folder = tempfile.mkdtemp(prefix="jouleflow-")
+            weakref.finalize(self, _remove_folder, folder, os.getpid())
+            path = Path(folder, "run.jf")
+        self.path = Path(path).absolute()
+        self._options = _MeterOptions(
+            period_s=period_s,
+            required_kinds=sum(1 << _KINDS.index(kind) for kind in required),
+            program=os.fsencode(Path(sys.argv[0]).name if sys.argv[0:1] != ["-c"] else ""),
+            rest_name=b"(python)",
+        )
+        self._handle = ctypes.c_void_p()
+        self._owner_id = 0
+        self._recording: Recording | None = None
+
+    def __enter__(self) -> "Meter":
+        if self._handle:
+            raise Error("this meter is already running")
+        self._recording, self._owner_id = None, os.getpid()
+        _start(os.fsencode(self.path), ctypes.byref(self._options), ctypes.byref(self._handle))
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        handle, self._handle = self._handle, ctypes.c_void_p()
+        if not handle or os.getpid() != self._owner_id:
+            return
+        report = ctypes.c_void_p()
+        try:
+            _stop(handle, ctypes.byref(report))
+        finally:
+            _free(handle)
+        self._recording = Recording(self.path, take_report(report))
+
+    def report(self, by: str = "name") -> Report:
+        """The report of the finished block; see `Recording.report`."""
+        if self._recording is None:
+            raise Error("a meter has a report only after its `with` block")
+        return self._recording.report(by)

@@ -1,0 +1,81 @@
+#include "cli/cli.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void cli_say(const char *format, ...) {
+    char text[JF_MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    jf_error line;
+    jf_error_set(&line, JF_OK, "%s", text);
+    fprintf(stderr, "jouleflow: %s\n", line.message);
+}
+
+int cli_next_option(int argc, char **argv, const char *short_options,
+                    const struct option *options) {
+    opterr = 0;
+    const int option = getopt_long(argc, argv, short_options, options, NULL);
+    if (option == ':')
+        cli_say("%s needs a value", argv[optind - 1]);
+    else if (option == '?' && 0 < optopt && optopt < 128)
+        cli_say("unknown option -%c; see `jouleflow %s --help`", optopt, argv[0]);
+    else if (option == '?')
+        cli_say("unknown option %s; see `jouleflow %s --help`", argv[optind - 1], argv[0]);
+    return option == ':' ? '?' : option;
+}
+
+bool cli_parse_number(const char *option, const char *text, double least, double most,
+                      double *value) {
+    char *end;
+    *value = strtod(text, &end);
+    if (end != text && !*end && least <= *value && *value <= most)
+        return true;
+    cli_say("%s takes a number from %g to %g, not \"%s\"", option, least, most, text);
+    return false;
+}
+
+bool cli_parse_count(const char *option, const char *text, long most, long *value) {
+    char *end;
+    *value = strtol(text, &end, 10);
+    if (end != text && !*end && 1 <= *value && *value <= most)
+        return true;
+    cli_say("%s takes a whole number from 1 to %ld, not \"%s\"", option, most, text);
+    return false;
+}
+
+static bool write_and_close(FILE *file, const char *text) {
+    if (!file)
+        return false;
+    const bool written = fputs(text, file) >= 0;
+    return fclose(file) == 0 && written;
+}
+
+jf_status cli_write_output(const char *path, const char *text, jf_error *err) {
+    if (!path)
+        return fputs(text, stdout) >= 0 && fflush(stdout) == 0
+                   ? JF_OK
+                   : jf_fail_errno(err, "cannot write to standard output");
+    /* A device or a link is written through, not replaced. */
+    struct stat file;
+    if (lstat(path, &file) == 0 && !S_ISREG(file.st_mode))
+        return write_and_close(fopen(path, "we"), text)
+                   ? JF_OK
+                   : jf_fail_errno(err, "cannot write %s", path);
+    char draft[PATH_MAX + 32];
+    snprintf(draft, sizeof draft, "%.*s.%d.part", PATH_MAX, path, getpid());
+    if (write_and_close(fopen(draft, "wxe"), text) && rename(draft, path) == 0)
+        return JF_OK;
+    const jf_status status = jf_fail_errno(err, "cannot write %s", path);
+    unlink(draft);
+    return status;
+}

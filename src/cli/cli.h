@@ -1,0 +1,35 @@
+/* What the subcommands share. Each takes the arguments from its own name on, and returns the exit
+ * status. */
+#ifndef JF_CLI_CLI_H
+#define JF_CLI_CLI_H
+
+#include <getopt.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+enum { EXIT_FAILED = 2, EXIT_RUN_FAILED = 125 };
+
+int cli_run(int argc, char **argv);
+int cli_report(int argc, char **argv);
+int cli_sensors(int argc, char **argv);
+
+/* Prints one line to standard error. */
+void cli_say(const char *format, ...) JF_PRINTF(1, 2);
+
+/* The same, and gives the exit status back. */
+#define cli_fail(exit_status, ...) (cli_say(__VA_ARGS__), (exit_status))
+
+/* getopt_long, which gives '?' after printing one line about a wrong option. The short options
+ * must start with ':', after any '+'. */
+int cli_next_option(int argc, char **argv, const char *short_options, const struct option *options);
+
+/* Prints the cause and returns false unless the text is a number within the bounds. */
+bool cli_parse_number(const char *option, const char *text, double least, double most,
+                      double *value);
+bool cli_parse_count(const char *option, const char *text, long most, long *value);
+
+/* Replaces the file in one step, or writes to standard output if path is NULL. */
+jf_status cli_write_output(const char *path, const char *text, jf_error *err);
+
+#endif

@@ -1,0 +1,146 @@
+/* A signal for the whole process group, as from a terminal or a scheduler, reaches the job by
+ * itself. One for our process alone must be passed on. Nothing in a signal says which it was, so a
+ * witness process sits in the group: if it got the signal too, so did the job. */
+#include "cli/job.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/size.h"
+
+static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+
+/* A sender that goes through the processes one by one gets this long to reach the witness. */
+static const int64_t WITNESS_WAIT_NS = 50 * JF_NS_PER_MS;
+
+static sigset_t awaited_signals(void) {
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGCHLD);
+    for (size_t i = 0; i < JF_COUNT_OF(passed_on); i++)
+        sigaddset(&set, passed_on[i]);
+    return set;
+}
+
+static _Noreturn void bear_witness(int socket, char **main_arguments) {
+    /* Under our name, `pkill jouleflow` would look like a signal to the whole group. */
+    prctl(PR_SET_NAME, "signal-witness");
+    for (char **argument = main_arguments; *argument; argument++)
+        memset(*argument, 0, strlen(*argument));
+    for (int number; read(socket, &number, sizeof number) == sizeof number;) {
+        sigset_t set;
+        sigemptyset(&set);
+        sigaddset(&set, number);
+        const struct timespec wait = jf_ns_timespec(WITNESS_WAIT_NS);
+        const bool got_it = sigtimedwait(&set, NULL, &wait) == number;
+        send(socket, &got_it, sizeof got_it, MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+void job_prepare(job *j, char **main_arguments) {
+    *j = (job){.witness_id = -1, .witness_socket = -1};
+    j->children_were_ignored = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
+    /* A closed pipe or a file size limit should give us an error, and leave the job running. */
+    sigset_t blocked = awaited_signals();
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    sigprocmask(SIG_BLOCK, &blocked, &j->original_mask);
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0)
+        return;
+    j->witness_id = fork();
+    if (j->witness_id == 0) {
+        close(sockets[0]);
+        bear_witness(sockets[1], main_arguments);
+    }
+    close(sockets[1]);
+    j->witness_socket = sockets[0];
+}
+
+static bool witness_got(const job *j, int number) {
+    bool got_it = false;
+    return send(j->witness_socket, &number, sizeof number, MSG_NOSIGNAL) > 0 &&
+           recv(j->witness_socket, &got_it, sizeof got_it, 0) > 0 && got_it;
+}
+
+int job_start(job *j, char *const *command, const char *setting) {
+    /* Whatever came while we sampled the idle machine has missed the job, so it is handed over. */
+    sigset_t early;
+    sigpending(&early);
+    int failure_pipe[2];
+    if (pipe2(failure_pipe, O_CLOEXEC) != 0)
+        return errno;
+    j->id = fork();
+    int failure = j->id < 0 ? errno : 0;
+    if (j->id == 0) {
+        for (size_t i = 0; i < JF_COUNT_OF(passed_on); i++)
+            if (sigismember(&early, passed_on[i]))
+                kill(getpid(), passed_on[i]);
+        if (j->children_were_ignored)
+            signal(SIGCHLD, SIG_IGN);
+        sigprocmask(SIG_SETMASK, &j->original_mask, NULL);
+        if (putenv((char *)setting) == 0)
+            execvp(command[0], command);
+        failure = errno;
+        _exit(write(failure_pipe[1], &failure, sizeof failure) > 0 ? 127 : 126);
+    }
+    close(failure_pipe[1]);
+    if (j->id > 0 && read(failure_pipe[0], &failure, sizeof failure) > 0)
+        waitpid(j->id, NULL, 0);
+    close(failure_pipe[0]);
+    return failure;
+}
+
+int job_wait(job *j) {
+    const sigset_t awaited = awaited_signals();
+    int status;
+    while (waitpid(j->id, &status, WNOHANG) != j->id) {
+        const int number = sigwaitinfo(&awaited, NULL);
+        if (number <= 0 || number == SIGCHLD)
+            continue;
+        const bool reached_group = witness_got(j, number);
+        if (!reached_group || getpgid(j->id) != getpgrp())
+            kill(j->id, number);
+        /* `timeout` signals us and then the group, which is one request and not two. */
+        sigset_t same;
+        sigemptyset(&same);
+        sigaddset(&same, number);
+        if (reached_group)
+            sigtimedwait(&same, NULL, &(struct timespec){0});
+    }
+    return status;
+}
+
+void job_release(job *j) {
+    if (j->witness_socket >= 0)
+        close(j->witness_socket);
+    if (j->witness_id > 0) {
+        kill(j->witness_id, SIGKILL);
+        waitpid(j->witness_id, NULL, 0);
+    }
+}
+
+int job_exit_like(int wait_status) {
+    if (!WIFSIGNALED(wait_status))
+        return WEXITSTATUS(wait_status);
+    /* The core dump that matters is the job's. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    prctl(PR_SET_DUMPABLE, 0);
+    const int number = WTERMSIG(wait_status);
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    signal(number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &set, NULL);
+    raise(number);
+    return 128 + number;
+}

@@ -1,0 +1,32 @@
+/* Starting the measured program, and standing in for it until it ends. */
+#ifndef JF_CLI_JOB_H
+#define JF_CLI_JOB_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+typedef struct {
+    sigset_t original_mask;
+    bool children_were_ignored;
+    pid_t id, witness_id;
+    int witness_socket;
+} job;
+
+/* Call it before any thread is started. It overwrites, in a helper process only, the arguments that
+ * main received. */
+void job_prepare(job *j, char **main_arguments);
+
+/* Starts the command with one more "NAME=VALUE" in its environment. Returns 0, or the errno with
+ * which it failed. */
+int job_start(job *j, char *const *command, const char *setting);
+
+/* Passes signals on until the job ends, and returns its wait status. */
+int job_wait(job *j);
+
+void job_release(job *j);
+
+/* Gives the job's exit status, or dies of the signal that the job died of. */
+int job_exit_like(int wait_status);
+
+#endif

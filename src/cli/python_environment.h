@@ -1,0 +1,14 @@
+/* Making every Python that the job starts load the instrumenter. */
+#ifndef JF_CLI_PYTHON_ENVIRONMENT_H
+#define JF_CLI_PYTHON_ENVIRONMENT_H
+
+#include "cli/run_options.h"
+
+/* --python, else the interpreter that started us, else python3. */
+const char *python_interpreter(const run_options *options);
+
+/* Changes this process's environment, so call it before any thread is started. Fails with
+ * JF_UNAVAILABLE where the Python package is not installed beside this program. */
+jf_status python_environment_set(const run_options *options, jf_error *err);
+
+#endif

@@ -1,0 +1,180 @@
+#include "cli/run_options.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+static const char USAGE[] =
+    "Usage: jouleflow run [OPTIONS] script.py [ARGS]    joules per library call\n"
+    "       jouleflow run [OPTIONS] -- COMMAND [ARGS]   any program, and the Python inside it\n"
+    "       jouleflow run [OPTIONS] model.onnx          joules per operator\n\n"
+    "  -o FILE                    the recording; named after the job by default\n"
+    "  --require-sensors[=KINDS]  fail rather than estimate; of cpu (the default), ram, gpu\n"
+    "  --period MS                milliseconds between readings (10; for a model, 4)\n\n"
+    "For Python:\n"
+    "  --library NAME             measure calls into this package too; repeatable\n"
+    "  --python PATH              the interpreter for the script\n\n"
+    "For a model:\n"
+    "  --input NAME=FILE.npy      repeatable; other inputs are made up\n"
+    "  --dim NAME=N               the size of a free dimension in those; repeatable\n"
+    "  --save-outputs DIR         write DIR/OUTPUT_NAME.npy\n"
+    "  --threads N                all the CPUs that this process may use by default\n"
+    "  --repeat N                 this many inferences, not as many as fit in 3 s\n";
+
+enum { REQUIRE = 256, PERIOD, LIBRARY, PYTHON, FOR_MODELS, INPUT, DIM, SAVE, THREADS, REPEAT };
+
+static const struct option long_options[] = {
+    {"output", required_argument, NULL, 'o'},
+    {"help", no_argument, NULL, 'h'},
+    {"require-sensors", optional_argument, NULL, REQUIRE},
+    {"period", required_argument, NULL, PERIOD},
+    {"library", required_argument, NULL, LIBRARY},
+    {"python", required_argument, NULL, PYTHON},
+    {"input", required_argument, NULL, INPUT},
+    {"dim", required_argument, NULL, DIM},
+    {"save-outputs", required_argument, NULL, SAVE},
+    {"threads", required_argument, NULL, THREADS},
+    {"repeat", required_argument, NULL, REPEAT},
+    {0},
+};
+
+static const char *option_name(int option) {
+    const struct option *found = long_options;
+    while (found->val != option)
+        found++;
+    return found->name;
+}
+
+static bool parse_kinds(const char *list, unsigned *kinds) {
+    for (const char *word = list;; word++) {
+        const size_t length = strcspn(word, ",");
+        jf_sensor_kind kind = JF_KIND_CPU;
+        const char *name;
+        while ((name = jf_sensor_kind_name(kind)) &&
+               (strlen(name) != length || strncmp(name, word, length) != 0))
+            kind++;
+        if (!name)
+            return cli_fail(false, "--require-sensors takes cpu, ram, gpu or other, not \"%.*s\"",
+                            (int)length, word);
+        *kinds |= 1U << kind;
+        word += length;
+        if (!*word)
+            return true;
+    }
+}
+
+static bool take_option(run_options *options, int option, const char *value) {
+    const char **inputs = (const char **)options->model.inputs;
+    const char **dims = (const char **)options->model.dims;
+    long threads;
+    switch (option) {
+    case 'o':
+        options->output = value;
+        return true;
+    case REQUIRE:
+        return parse_kinds(value ? value : "cpu", &options->meter.required_kinds);
+    case PERIOD:
+        if (!cli_parse_number("--period", value, 0.5, 10000, &options->meter.period_s))
+            return false;
+        options->meter.period_s /= 1000;
+        return true;
+    case LIBRARY:
+        if (!*value || strpbrk(value, ",/- "))
+            return cli_fail(false, "--library takes one name as Python imports it, not \"%s\"",
+                            value);
+        options->libraries[options->library_count++] = value;
+        return true;
+    case PYTHON:
+        options->python = value;
+        return true;
+    case INPUT:
+        inputs[options->model.input_count++] = value;
+        return true;
+    case DIM:
+        dims[options->model.dim_count++] = value;
+        return true;
+    case SAVE:
+        options->model.outputs_folder = value;
+        return true;
+    case THREADS:
+        if (!cli_parse_count("--threads", value, 4096, &threads))
+            return false;
+        options->model.threads = (int)threads;
+        return true;
+    case REPEAT:
+        return cli_parse_count("--repeat", value, INT_MAX, &options->repeat);
+    default:
+        return false;
+    }
+}
+
+typedef struct {
+    int for_models, for_python; /* The last option of each sort that was given, or 0. */
+    bool saw_dashes;
+} options_seen;
+
+static options_result take_options(int argc, char **argv, run_options *options,
+                                   options_seen *seen) {
+    for (;;) {
+        seen->saw_dashes = optind < argc && strcmp(argv[optind], "--") == 0;
+        const int option = cli_next_option(argc, argv, "+:o:h", long_options);
+        if (option == -1)
+            return OPTIONS_OK;
+        if (option == 'h') {
+            fputs(USAGE, stdout);
+            return OPTIONS_HELP_SHOWN;
+        }
+        if (!take_option(options, option, optarg))
+            return OPTIONS_WRONG;
+        if (option > FOR_MODELS)
+            seen->for_models = option;
+        else if (option == LIBRARY || option == PYTHON)
+            seen->for_python = option;
+    }
+}
+
+static bool names_a_model(const char *path) {
+    const char *extension = strrchr(path, '.');
+    return extension && strcasecmp(extension, ".onnx") == 0;
+}
+
+options_result run_options_parse(int argc, char **argv, run_options *options) {
+    *options = (run_options){.meter = {.size = sizeof options->meter},
+                             .lists = calloc(3 * (size_t)argc, sizeof *options->lists)};
+    if (!options->lists)
+        return cli_fail(OPTIONS_WRONG, "out of memory");
+    options->libraries = options->lists;
+    options->model.inputs = options->lists + argc;
+    options->model.dims = options->lists + 2 * argc;
+
+    options_seen seen = {0};
+    options_result result = take_options(argc, argv, options, &seen);
+    if (result != OPTIONS_OK)
+        return result;
+    if (optind == argc)
+        return cli_fail(OPTIONS_WRONG, "run needs a script, a model or -- COMMAND; "
+                                       "see `jouleflow run --help`");
+    options->job = argv + optind;
+    options->kind = seen.saw_dashes               ? RUN_COMMAND
+                    : names_a_model(argv[optind]) ? RUN_MODEL
+                                                  : RUN_SCRIPT;
+    if (options->kind == RUN_MODEL) {
+        /* A model has no arguments of its own, so options may follow it. */
+        options->model.path = argv[optind++];
+        result = take_options(argc, argv, options, &seen);
+        if (result == OPTIONS_OK && optind < argc)
+            return cli_fail(OPTIONS_WRONG, "unexpected \"%s\" after the model", argv[optind]);
+    }
+    const int misplaced = options->kind == RUN_MODEL ? seen.for_python : seen.for_models;
+    if (result == OPTIONS_OK && misplaced)
+        return cli_fail(OPTIONS_WRONG, "--%s is for %s only", option_name(misplaced),
+                        options->kind == RUN_MODEL ? "Python jobs" : "ONNX models");
+    return result;
+}
+
+void run_options_free(run_options *options) {
+    free(options->lists);
+}

@@ -1,0 +1,29 @@
+/* The command line of `jouleflow run`. */
+#ifndef JF_CLI_RUN_OPTIONS_H
+#define JF_CLI_RUN_OPTIONS_H
+
+#include "cli/model_job.h"
+#include "jouleflow/meter.h"
+
+typedef enum { RUN_SCRIPT, RUN_COMMAND, RUN_MODEL } run_kind;
+
+typedef struct {
+    run_kind kind;
+    char **job; /* The script, command or model, and its arguments. It ends with NULL. */
+    const char *output, *python;
+    const char **libraries;
+    size_t library_count;
+    long repeat; /* 0 if not given. */
+    jf_meter_options meter;
+    model_job_options model;
+    const char **lists; /* The storage of the repeatable options. */
+} run_options;
+
+typedef enum { OPTIONS_OK, OPTIONS_HELP_SHOWN, OPTIONS_WRONG } options_result;
+
+/* Prints the cause of what is wrong. Free the options whatever the result. */
+options_result run_options_parse(int argc, char **argv, run_options *options);
+
+void run_options_free(run_options *options);
+
+#endif
