@@ -58,6 +58,19 @@ def test_nan_is_not_lost(tmp_path, op_type):
     assert np.isnan(run(tmp_path, node(op_type, "x"), x=x)).any()
 
 
+@pytest.mark.parametrize("fusion", [True, False])
+def test_a_wholly_masked_attention_row_is_as_its_graph_says(tmp_path, fusion):
+    """A finite mask gives an even mix. PyTorch exports an infinite one with a guard, for zeros."""
+    x = np.float32([[1, 2], [3, 6]])
+    scores = [node("MatMul", "x,x", "s"), node("Add", "s,mask", "m"), node("Softmax", "m", "p")]
+    guard = [node("IsNaN", "p", "nan"), node("Where", "nan,zero,p", "g"), node("MatMul", "g,x")]
+    lowest = np.finfo(np.float32).min
+    for rest, fill, wanted in (([node("MatMul", "p,x")], lowest, [2, 4]), (guard, -np.inf, [0, 0])):
+        constants = {"mask": np.float32([[0, fill], [fill, fill]]), "zero": np.float32(0)}
+        session = jf.Session(save(tmp_path, scores + rest, {"x": x}, constants), fusion=fusion)
+        assert session.run({"x": x})["y"].tolist() == [[1, 2], wanted]
+
+
 def test_not(tmp_path):
     assert run(tmp_path, node("Not", "x"), x=np.array([True, False])).tolist() == [False, True]
 
