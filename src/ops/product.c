@@ -51,7 +51,8 @@ void jf_product_prepare(jf_product *p, jf_step *step, const jf_context *context)
         else
             break;
     }
-    step->thread_scratch_bytes = table_bytes(p) + p->task_rows * p->patch_floats * sizeof(float);
+    step->thread_scratch_bytes =
+        sizeof(jf_product_rows) + table_bytes(p) + p->task_rows * p->patch_floats * sizeof(float);
 }
 
 jf_product_data jf_product_operands(const jf_step *step, const jf_context *context,
@@ -168,26 +169,31 @@ static void multiply_block(const product_job *work, const jf_product_rows *block
     jf_epilogue_finish(kernels, epilogue, whole.rows, whole.columns, whole.c, whole.c_stride);
 }
 
+/* A thread's scratch starts with the rows that it last located, which its next task often shares.
+ */
 static void run_tasks(void *context, size_t begin, size_t end, int thread) {
     const product_job *work = context;
     const jf_product *p = work->product;
-    char *scratch = jf_thread_scratch(work->job->step, work->job->context, thread);
+    jf_product_rows *block = jf_thread_scratch(work->job->step, work->job->context, thread);
     const size_t across = jf_divide_up(p->columns, p->task_columns);
     const size_t down = jf_divide_up(p->rows, p->task_rows);
-    jf_product_rows block = {.table = (const float **)scratch,
-                             .patches = (float *)(scratch + table_bytes(p))};
     for (size_t task = begin; task < end; task++) {
-        if (task == begin || task % across == 0) {
-            block.batch = task / across / down;
-            block.first_row = task / across % down * p->task_rows;
-            block.rows = JF_MIN(p->task_rows, p->rows - block.first_row);
-            p->locate(work->job, &block);
+        const size_t batch = task / across / down, first_row = task / across % down * p->task_rows;
+        if (block->rows == 0 || block->batch != batch || block->first_row != first_row) {
+            *block = (jf_product_rows){.batch = batch,
+                                       .first_row = first_row,
+                                       .rows = JF_MIN(p->task_rows, p->rows - first_row),
+                                       .table = (const float **)(block + 1),
+                                       .patches = (float *)((char *)(block + 1) + table_bytes(p))};
+            p->locate(work->job, block);
         }
-        multiply_block(work, &block, task % across * p->task_columns);
+        multiply_block(work, block, task % across * p->task_columns);
     }
 }
 
 void jf_product_run(const jf_product *p, const jf_job *job, const jf_product_data *data) {
+    for (int thread = 0; thread < job->context->threads; thread++)
+        ((jf_product_rows *)jf_thread_scratch(job->step, job->context, thread))->rows = 0;
     const size_t multiplies =
         JF_MIN(p->task_rows, p->rows) * p->task_columns * p->segments * p->depth;
     jf_parallel_for(job->context->pool, count_tasks(p),
