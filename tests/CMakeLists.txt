@@ -12,6 +12,12 @@ endfunction()
 
 add_subdirectory(base)
 
+# The measuring side.
+add_subdirectory(analysis)
+add_subdirectory(meter)
+add_subdirectory(record)
+add_subdirectory(sensor)
+
 # The engine.
 include(support/engine.cmake)
 add_subdirectory(cli)

@@ -1,7 +1,7 @@
 /* The part of the instrumenter that runs at every call in the user's code.
  *
  * Besides the stable ABI, this uses only the leading fields of function, method, weak reference,
- * descriptor and type objects, which are the same in CPython 3.10 to 3.13. The GIL guards all of
+ * descriptor and type objects, which are the same in CPython 3.10 to 3.14. The GIL guards all of
  * its state. */
 #ifndef JF_HOOK_H
 #define JF_HOOK_H

@@ -2,6 +2,8 @@
  * layer copy or compile that object, and what they make must work without us. */
 #include "hook.h"
 
+#include <frameobject.h>
+
 /* By the address of the rewritten code, which key_guard keeps alive. owner_guard is the original.
  */
 static hook_table originals;
@@ -21,14 +23,30 @@ int hook_remember_original(PyObject *rewritten, PyObject *original) {
     return -1;
 }
 
-/* Dynamo compares what it reads here with the code of running frames. */
+static bool is_dynamos(PyObject *code) {
+    PyObject *file = PyObject_GetAttrString(code, "co_filename");
+    const char *path = file ? PyUnicode_AsUTF8AndSize(file, NULL) : NULL;
+    const bool found = path && strstr(path, "/torch/_dynamo/");
+    PyErr_Clear();
+    Py_DecRef(file);
+    return found;
+}
+
+/* Dynamo compares what it reads here with the code of running frames. It reads through helpers of
+ * other modules too, so every frame up to the user's own counts. */
 static bool caller_is_dynamo(void) {
-    PyObject *globals = PyEval_GetGlobals();
-    PyObject *name = globals ? PyDict_GetItemString(globals, "__name__") : NULL;
-    const char *text = name && PyUnicode_Check(name) ? PyUnicode_AsUTF8AndSize(name, NULL) : "";
-    if (!text)
-        PyErr_Clear();
-    return text && strncmp(text, "torch._dynamo", strlen("torch._dynamo")) == 0;
+    PyFrameObject *frame = PyEval_GetFrame();
+    Py_IncRef((PyObject *)frame);
+    bool found = false;
+    while (frame) {
+        PyObject *code = (PyObject *)PyFrame_GetCode(frame);
+        found = is_dynamos(code);
+        PyFrameObject *caller = found || hook_is_rewritten(code) ? NULL : PyFrame_GetBack(frame);
+        Py_DecRef(code);
+        Py_DecRef((PyObject *)frame);
+        frame = caller;
+    }
+    return found;
 }
 
 static PyObject *get_code(PyObject *function, void *closure) {

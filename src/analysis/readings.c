@@ -37,7 +37,9 @@ static bool measure_timing(source *from) {
         if (from->samples[i].raw != from->samples[changed].raw) {
             steps_ns[change_count] =
                 (double)(from->samples[i].time_ns - from->samples[changed].time_ns);
-            longest_ns = fmax(longest_ns, steps_ns[change_count++]);
+            change_count++;
+            longest_ns = fmax(longest_ns, (double)(from->samples[i - 1].time_ns -
+                                                   from->samples[changed].time_ns));
             changed = i;
         }
     }

@@ -138,7 +138,7 @@ static bool add_sensor(summariser *s, const jf_series *series, const jf_readings
     }
     if (totals.gap_seconds > 0 && info->in_total)
         jf_report_warn(
-            report, "%s has a gap of %.3g s with no usable reading%s. The fit fills it in.",
+            report, "%s has a gap of %.2f s with no usable reading%s. The fit fills it in.",
             info->name, totals.gap_seconds,
             readings->fall_count ? " (its counter fell or jumped, and no wrap explains it)" : "");
     if (from_coefficients)

@@ -23,6 +23,7 @@ struct jf_sampler {
     job_phase phase;
     bool alive, commit_due, stopping;
     jf_error failure;
+    int64_t due_ns[]; /* For each probe. */
 };
 
 static void fail(jf_sampler *sampler, const jf_error *failure) {
@@ -46,12 +47,17 @@ static bool list_series(jf_sampler *sampler) {
     return true;
 }
 
-static void read_everything(jf_sampler *sampler) {
+/* Slow probes are read only when they are due, unless this is a moment that the totals rest on. */
+static void read_probes(jf_sampler *sampler, bool only_if_due) {
     if (sampler->failure.status != JF_OK)
         return;
     for (size_t i = 0; i < sampler->gathered.series.count; i++) {
         const jf_probe *probe = &sampler->setup.sensors->probes.items[i];
         const int64_t before_ns = jf_now_ns();
+        /* Half a period of slack keeps jitter from putting a reading off by a whole one. */
+        if (only_if_due && before_ns + sampler->setup.period_ns / 2 < sampler->due_ns[i])
+            continue;
+        sampler->due_ns[i] = before_ns + (int64_t)(probe->read_s * 1e9);
         jf_sample sample;
         if (!probe->read(probe->state, &sample.raw))
             continue;
@@ -74,7 +80,7 @@ static void commit(jf_sampler *sampler) {
         return;
     const uint64_t asked = sampler->setup.channel->commits_asked;
     if (asked != sampler->setup.channel->commits_done)
-        read_everything(sampler);
+        read_probes(sampler, false);
     jf_recording part = sampler->gathered;
     part.run = sampler->setup.run;
     sampler->gathered = (jf_recording){0};
@@ -112,7 +118,7 @@ static void *keep_reading(void *argument) {
     pthread_cond_broadcast(&sampler->writer_wake);
     while (!sampler->stopping) {
         own_up_to_cpu_time(sampler, &cpu_ns);
-        read_everything(sampler);
+        read_probes(sampler, true);
         const int64_t now_ns = jf_now_ns();
         if (now_ns >= commit_ns || channel->commits_asked != channel->commits_done) {
             commit_ns = now_ns + COMMIT_PERIOD_NS;
@@ -186,7 +192,8 @@ static void free_sampler(jf_sampler *sampler) {
 }
 
 jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_sampler **started, jf_error *err) {
-    jf_sampler *sampler = calloc(1, sizeof *sampler);
+    jf_sampler *sampler =
+        calloc(1, sizeof *sampler + setup->sensors->probes.count * sizeof(int64_t));
     if (!sampler)
         return jf_fail_memory(err);
     sampler->setup = *setup;
@@ -215,7 +222,7 @@ jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_sampler **started, 
 static void enter_phase(jf_sampler *sampler, job_phase phase) {
     pthread_mutex_lock(&sampler->lock);
     sampler->setup.channel->recording = phase == IN_JOB && sampler->failure.status == JF_OK;
-    read_everything(sampler);
+    read_probes(sampler, false);
     sampler->phase = phase;
     pthread_mutex_unlock(&sampler->lock);
 }
@@ -231,7 +238,7 @@ void jf_sampler_end_job(jf_sampler *sampler) {
 jf_status jf_sampler_finish(jf_sampler *sampler, jf_error *err) {
     stop_threads(sampler);
     pthread_mutex_lock(&sampler->lock);
-    read_everything(sampler);
+    read_probes(sampler, false);
     sampler->setup.run.finished = true;
     commit(sampler);
     pthread_mutex_unlock(&sampler->lock);

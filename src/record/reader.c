@@ -82,13 +82,17 @@ static void visit_series(void *context, sqlite3_stmt *row) {
         .max_watts = sqlite3_column_double(row, 10),
         .update_s = sqlite3_column_double(row, 11),
         .averaging_s = sqlite3_column_double(row, 12),
+        .idle = {sqlite3_column_double(row, 13), sqlite3_column_double(row, 14),
+                 sqlite3_column_double(row, 15)},
     };
     const bool sound = sqlite3_column_int64(row, 0) == (int64_t)from->recording->series.count &&
                        jf_sensor_kind_parse(column_text(from, row, 4), &series.sensor.kind) &&
                        jf_quantity_parse(column_text(from, row, 7), &series.quantity) &&
                        within(series.unit, 1e-18, 1e9) && series.range >= 0 &&
                        within(series.max_watts, 0, 1e12) && within(series.update_s, 0, 1e6) &&
-                       within(series.averaging_s, 0, 1e6);
+                       within(series.averaging_s, 0, 1e6) && within(series.idle.watts, 0, 1e12) &&
+                       within(series.idle.error_watts, 0, 1e12) &&
+                       within(series.idle.noise_j2_per_s, 0, 1e24);
     if (valid(from, sound, "the description of a sensor"))
         pushed(from, jf_array_push(&from->recording->series, (jf_recorded_series){series, {0}}));
 }
@@ -235,7 +239,8 @@ static void load_tables(loader *from) {
     jf_database_query(
         database,
         "SELECT id, sensor, source, detail, kind, estimated, in_total, quantity, unit,"
-        " range, max_watts, update_s, averaging_s FROM series ORDER BY id",
+        " range, max_watts, update_s, averaging_s, idle_watts, idle_error_watts, noise_j2_per_s "
+        "FROM series ORDER BY id",
         NULL, 0, visit_series, from);
     jf_database_query(database, "SELECT id, name, type, site FROM labels ORDER BY id", NULL, 0,
                       visit_label, from);

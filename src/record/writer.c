@@ -22,7 +22,8 @@ static const char SCHEMA[] =
     "CREATE TABLE run (key TEXT PRIMARY KEY, value) WITHOUT ROWID;"
     "CREATE TABLE series (id INTEGER PRIMARY KEY, sensor TEXT, source TEXT, detail TEXT,"
     " kind TEXT, estimated INTEGER, in_total INTEGER, quantity TEXT, unit REAL, range INTEGER,"
-    " max_watts REAL, update_s REAL, averaging_s REAL);"
+    " max_watts REAL, update_s REAL, averaging_s REAL, idle_watts REAL,"
+    " idle_error_watts REAL, noise_j2_per_s REAL);"
     "CREATE TABLE labels (id INTEGER PRIMARY KEY, name TEXT, type TEXT, site TEXT);"
     "CREATE TABLE threads (id INTEGER PRIMARY KEY, process_id INTEGER, thread_id INTEGER);"
     "CREATE TABLE sample_chunks (series INTEGER, first_ns INTEGER, last_ns INTEGER,"
@@ -163,13 +164,15 @@ static void write_series(jf_writer *writer, size_t id, const jf_recorded_series 
     const jf_sensor_info *sensor = &series->sensor;
     jf_database_execute(
         &writer->database,
-        "INSERT OR IGNORE INTO series VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        "INSERT OR IGNORE INTO series VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         JF_SQL_VALUES(JF_SQL_INT(id), JF_SQL_TEXT(sensor->name), JF_SQL_TEXT(sensor->source),
                       JF_SQL_TEXT(sensor->detail), JF_SQL_TEXT(jf_sensor_kind_name(sensor->kind)),
                       JF_SQL_INT(sensor->estimated), JF_SQL_INT(sensor->in_total),
                       JF_SQL_TEXT(jf_quantity_names[series->quantity]), JF_SQL_REAL(series->unit),
                       JF_SQL_INT(series->range), JF_SQL_REAL(series->max_watts),
-                      JF_SQL_REAL(series->update_s), JF_SQL_REAL(series->averaging_s)));
+                      JF_SQL_REAL(series->update_s), JF_SQL_REAL(series->averaging_s),
+                      JF_SQL_REAL(series->idle.watts), JF_SQL_REAL(series->idle.error_watts),
+                      JF_SQL_REAL(series->idle.noise_j2_per_s)));
     for (size_t first = 0; first < recorded->samples.count; first += JF_CHUNK_ITEMS) {
         const jf_sample *samples = recorded->samples.items + first;
         const size_t count = JF_MIN(recorded->samples.count - first, JF_CHUNK_ITEMS);

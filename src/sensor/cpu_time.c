@@ -182,5 +182,5 @@ void jf_cpu_time_open(jf_sensors *sensors) {
     };
     const jf_series series = {
         .sensor = estimate, .quantity = JF_JOB_CPU, .unit = 1e-9, .update_s = scheduler_tick_s()};
-    jf_sensors_add(sensors, (jf_probe){series, read_job_cpu, tree});
+    jf_sensors_add(sensors, (jf_probe){series, read_job_cpu, .state = tree});
 }

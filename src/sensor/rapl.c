@@ -140,7 +140,7 @@ static void add_zone(jf_sensors *sensors, const zone *z) {
             return;
     if (!jf_sysfs_number(z->folder, "max_energy_range_uj", &series.range) || series.range < 0)
         series.range = 0;
-    jf_sensors_add(sensors, (jf_probe){series, jf_sysfs_read_number, z->counter});
+    jf_sensors_add(sensors, (jf_probe){series, jf_sysfs_read_number, .state = z->counter});
 }
 
 static const char *explain_failure(jf_sensors *sensors, const zone *z) {

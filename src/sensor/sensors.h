@@ -20,6 +20,7 @@ typedef struct {
     /* False if the reading failed. Only one thread reads. */
     bool (*read)(void *state, int64_t *raw);
     void *state;
+    double read_s; /* The least time between readings, for one that is slow or costly; or 0. */
 } jf_probe;
 
 typedef struct {

@@ -8,6 +8,12 @@ const char *const jf_quantity_names[JF_QUANTITY_COUNT] = {
     [JF_ENERGY] = "energy",
     [JF_POWER] = "power",
     [JF_JOB_CPU] = "job_cpu",
+    [JF_MACHINE_CPU] = "machine_cpu",
+    [JF_TEMPERATURE] = "temperature",
+    [JF_THROTTLED] = "throttled",
+    [JF_THROTTLE_COUNT] = "throttle_count",
+    [JF_GPU_CONTEXTS] = "gpu_contexts",
+    [JF_GPU_BUSY] = "gpu_busy",
 };
 
 const char *jf_sensor_kind_name(jf_sensor_kind kind) {

@@ -9,20 +9,33 @@
 enum { JF_KIND_COUNT = JF_KIND_OTHER + 1 };
 
 typedef enum {
-    JF_ENERGY,  /* A counter, in joules. */
-    JF_POWER,   /* A gauge, in watts. */
-    JF_JOB_CPU, /* A counter of the job's CPU time, in seconds. */
+    JF_ENERGY,         /* A counter, in joules. */
+    JF_POWER,          /* A gauge, in watts. */
+    JF_JOB_CPU,        /* A counter of the job's CPU time, in seconds. */
+    JF_MACHINE_CPU,    /* A counter of the busy time of all CPUs, in seconds. */
+    JF_TEMPERATURE,    /* In degrees Celsius. */
+    JF_THROTTLED,      /* Not 0 while heat or a power limit holds the clocks down. */
+    JF_THROTTLE_COUNT, /* A counter of the times that they did. */
+    JF_GPU_CONTEXTS,   /* How many processes have the GPU open for computing. */
+    JF_GPU_BUSY,       /* The share of the last averaging_s in which a kernel ran, from 0 to 1. */
     JF_QUANTITY_COUNT
 } jf_quantity;
 
+/* What `jouleflow calibrate` found. All zero without a calibration. */
 typedef struct {
-    jf_sensor_info sensor; /* Several series may describe one sensor. */
+    double watts, error_watts; /* One standard error, which is above zero. */
+    double noise_j2_per_s;     /* How fast the variance of the idle joules grows. */
+} jf_calibrated_idle;
+
+typedef struct {
+    jf_sensor_info sensor; /* Series that have one name describe one sensor. */
     jf_quantity quantity;
     double unit;        /* What one raw count is worth. */
     int64_t range;      /* A counter returns to zero at this raw value; 0 if unknown. */
     double max_watts;   /* More than this cannot be true; 0 if unknown. */
     double update_s;    /* How often the device refreshes its value; 0 if unknown. */
     double averaging_s; /* A gauge gives the mean over this long before its refresh. */
+    jf_calibrated_idle idle;
 } jf_series;
 
 /* The names that recordings use. */

@@ -1,0 +1,17 @@
+import pytest
+
+from support.commands import Workspace
+from support.live_counter import LiveCounter
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    """A folder in which to run jouleflow, on a machine with no sensor."""
+    return Workspace(tmp_path)
+
+
+@pytest.fixture
+def counter(workspace):
+    """Gives the workspace a RAPL package that idles at 30 W and wraps every 60 J."""
+    with LiveCounter(workspace.sysfs, idle_watts=30, range_joules=60) as live:
+        yield live

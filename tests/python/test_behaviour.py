@@ -1,0 +1,233 @@
+"""A measured script behaves as it does alone, on every Python that is installed here."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.commands import calls_of
+
+LIBRARY = """
+    import sys, warnings
+    def add(a, b=0): return a + b
+    def fail(): raise ValueError("no")
+    def apply(function): return function()
+    def warn(): warnings.warn("careful", stacklevel=2)
+    def callers_locals(): return sorted(sys._getframe(1).f_locals)
+    class Model:
+        def fit(self, data=None): return self
+        def check(self): raise ValueError("unfit")
+        def __call__(self, x): return self.forward(x)
+        @classmethod
+        def load(cls): return cls()
+"""
+
+# Each script, with the calls that it makes into the library.
+SCRIPTS = {
+    "positions": (
+        """
+        import asyncio, lib
+        from lib import add as plus
+        def decorated(default=lib.add(1)): return default
+        async def later(): return plus(3)
+        def numbers(): yield plus((yield))
+        class Holder:
+            __hidden = plus(4)
+        print(plus(plus(1), b=2), [plus(n) for n in range(2)], (lambda: plus(*[1], **{"b": 2}))())
+        print(asyncio.run(later()), f"{plus(5)=}", Holder._Holder__hidden)
+        print(next(steps := numbers()), steps.send(6))
+        """,
+        {"lib.add": 10},
+    ),
+    "inheritance": (
+        """
+        import lib
+        class Mine(lib.Model):
+            def fit(self): return super().fit()
+            def forward(self, x): return lib.add(x, 1)
+        class Plain(lib.Model): pass
+        print(Mine().fit()(1), Plain.load().fit().fit() is not None, lib.Model() is not None)
+        """,
+        {
+            "lib.Model.fit": 3,
+            "lib.Model.__call__": 1,
+            "lib.add": 1,
+            "lib.Model.load": 1,
+            "lib.Model": 1,
+        },
+    ),
+    "arguments once": (
+        """
+        import lib
+        batches = iter(range(5))
+        lib.Model().fit(next(batches))
+        print(list(batches))
+        """,
+        {"lib.Model": 1, "lib.Model.fit": 1},
+    ),
+    "main module": (
+        """
+        "Doc."
+        import inspect, sys, lib
+        print(__name__, __file__, __doc__, __spec__, __package__, type(__loader__), sys.argv)
+        print(sorted(globals()), sys.path, len(inspect.stack()), "sitecustomize" in sys.modules)
+        """,
+        {},
+    ),
+    "frames": (
+        """
+        from __future__ import annotations
+        import collections, inspect, lib
+        def f(a: lib.add(1)) -> lib.add(2):
+            b = 2
+            return lib.callers_locals(), eval("a + b")
+        print(f(1), f.__annotations__, inspect.getsource(f), collections.namedtuple("P", "x"))
+        lib.warn()
+        print(1 is 1)
+        """,
+        {"lib.callers_locals": 1, "lib.warn": 1},
+    ),
+    "chained traceback": (
+        """
+        import lib
+        def train(model):
+            return (model
+                .fit()
+                .check()
+                .fit())
+        print("first")
+        lib.apply(
+            lambda: train(lib.Model()))
+        """,
+        {"lib.apply": 1, "lib.Model": 1, "lib.Model.fit": 1, "lib.Model.check": 1},
+    ),
+    "wrong arguments": ("import lib\nlib.add(*3)", {}),
+    "not callable": ("import lib\nlib.sys()", {}),
+    "missing method": (
+        "import lib\n(lib.Model()\n  .fit()\n  .fot())",
+        {"lib.Model": 1, "lib.Model.fit": 1},
+    ),
+    "syntax error": ("import lib\nlib.add(", {}),
+    "broken import": ("import helper_with_bad_syntax", {}),
+    "failing import": ("import helper_that_fails", {"lib.fail": 1}),
+    "exit": ("import sys, lib\nsys.exit(lib.add(3))", {"lib.add": 1}),
+    "interrupt": ("raise KeyboardInterrupt", {}),
+    "finalizers": (
+        """
+        import atexit, lib
+        class File:
+            def close(self, write=__import__("os").write): write(1, b"closed")
+            def __del__(self): self.close()
+        file = File()
+        atexit.register(lambda: lib.add(1))
+        """,
+        {"lib.add": 1},
+    ),
+    "lifetimes": (
+        """
+        import gc, weakref, lib
+        def make():
+            class Temporary(lib.Model): pass
+            model = Temporary().fit()
+            return weakref.ref(model), weakref.ref(Temporary)
+        model, kind = make()
+        print(model())
+        gc.collect()
+        print(kind())
+        """,
+        {"lib.Model.fit": 1},
+    ),
+    "code objects": (
+        """
+        import lib
+        def f(x): return [lib.add(x), lambda: lib.add(x)]
+        print(f.__code__.co_names, f(1)[1].__code__.co_names, f.__code__.co_code)
+        """,
+        {"lib.add": 1},
+    ),
+    "workers": (
+        """
+        import multiprocessing, threading, lib, helper
+        def work(): lib.add(helper.twice(1))
+        if __name__ == "__main__":
+            contexts = map(multiprocessing.get_context, ("fork", "spawn"))
+            workers = [context.Process(target=work) for context in contexts]
+            for worker in [*workers, threading.Thread(target=work)]:
+                worker.start()
+                worker.join()
+        """,
+        {"lib.add": 6},
+    ),
+}
+
+
+def find_python(version):
+    candidates = [
+        shutil.which(f"python{version}"),
+        *Path.home().glob(f".pyenv/versions/{version}.*/bin/python"),
+    ]
+    for path in filter(None, candidates):
+        if subprocess.run([path, "-c", ""], capture_output=True).returncode == 0:
+            return path
+    return pytest.skip(f"Python {version} is not installed")
+
+
+OTHER_VERSIONS = [pytest.param(f"3.{minor}", marks=pytest.mark.slow) for minor in range(10, 15)]
+
+
+@pytest.fixture(params=["ours", *OTHER_VERSIONS])
+def python(request):
+    return sys.executable if request.param == "ours" else find_python(request.param)
+
+
+@pytest.fixture(autouse=True)
+def modules(workspace):
+    workspace.write("lib.py", LIBRARY)
+    workspace.write("helper.py", "import lib\ndef twice(x): return lib.add(x, x)")
+    workspace.write("helper_with_bad_syntax.py", "def f(:")
+    workspace.write("helper_that_fails.py", "import lib\nlib.fail()")
+
+
+def assert_unchanged(workspace, python, arguments, calls):
+    plain = workspace.execute(python, *arguments)
+    measured = workspace.jouleflow("run", "-o", "run.jf", "--library=lib", "--", python, *arguments)
+    assert measured.stdout == plain.stdout
+    assert measured.stderr.partition(f"\n{Path(python).name}: ")[0] == plain.stderr
+    assert measured.returncode == plain.returncode
+    assert calls_of(workspace.report()) == calls
+
+
+@pytest.mark.parametrize("name", SCRIPTS)
+def test_script(workspace, python, name):
+    source, calls = SCRIPTS[name]
+    workspace.write("script.py", source)
+    assert_unchanged(workspace, python, ["script.py", "--flag"], calls)
+
+
+def test_module_as_main(workspace, python):
+    workspace.write("tool/__main__.py", "import sys, lib\nprint(sys.argv, lib.add(1))\nlib.fail()")
+    assert_unchanged(workspace, python, ["-m", "tool"], {"lib.add": 1, "lib.fail": 1})
+
+
+def test_the_users_own_sitecustomize_still_runs(workspace, python):
+    workspace.write("custom/sitecustomize.py", "import sys\nsys.customised = True")
+    workspace.environment["PYTHONPATH"] = str(workspace.folder / "custom")
+    workspace.write("script.py", "import sys, lib\nlib.add(sys.customised)")
+    assert_unchanged(workspace, python, ["script.py"], {"lib.add": 1})
+
+
+def test_nothing_changed_is_written(workspace):
+    workspace.environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    workspace.measure("import helper\nhelper.twice(1)", "--library=lib")
+    written = [path for path in workspace.folder.rglob("*") if path.is_file()]
+    assert any(path.match("helper.*.pyc") for path in written)
+    assert not any(b"__jouleflow__" in path.read_bytes() for path in written)
+
+
+@pytest.mark.slow
+def test_an_old_python_runs_and_the_report_says_why_it_has_no_calls(workspace):
+    result, report = workspace.measure("print('ran')", "--python", find_python("3.8"))
+    assert result.stdout == "ran\n"
+    assert any("only Python 3.10" in warning for warning in report["warnings"])

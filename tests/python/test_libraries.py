@@ -1,0 +1,145 @@
+"""Real libraries: the names of their calls, and the tools that read the user's code."""
+
+import sys
+
+import pytest
+
+from support.commands import ROOT, calls_of, rows_of
+
+# A statement, and the name of the call that it makes last.
+NAMES = [
+    ("x = np.ones((4, 4))", "numpy.ones"),
+    ("np.dot(x, x)", "numpy.dot"),
+    ("np.exp(x)", "numpy.exp"),
+    ("np.add.reduce(x)", "numpy.ufunc.reduce"),
+    ("np.linalg.norm(x)", "numpy.linalg.norm"),
+    ("np.random.rand(2)", "numpy.random.rand"),
+    ("rng = np.random.default_rng(0)", "numpy.random.default_rng"),
+    ("rng.normal()", "numpy.random.Generator.normal"),
+    ("x.sum()", "numpy.ndarray.sum"),
+    ("np.ndarray.mean(x)", "numpy.ndarray.mean"),
+    ("np.float32(1)", "numpy.float32"),
+    ("functools.partial(np.zeros, 2)()", "numpy.zeros"),
+    ("scipy.linalg.qr(x)", "scipy.linalg.qr"),
+    ("scipy.special.erf(x)", "scipy.special.erf"),
+    ("frame = pd.DataFrame(x)", "pandas.DataFrame"),
+    ("frame.head()", "pandas.DataFrame.head"),
+    ("pd.concat([frame])", "pandas.concat"),
+    ("scaler = sklearn.preprocessing.StandardScaler()", "sklearn.preprocessing.StandardScaler"),
+    ("scaler.fit_transform(x)", "sklearn.preprocessing.StandardScaler.fit_transform"),
+    ("svm = sklearn.svm.SVC()", "sklearn.svm.SVC"),
+    ("svm.fit(x, [0, 1, 0, 1])", "sklearn.svm.SVC.fit"),
+    ("t = torch.randn(4, 4)", "torch.randn"),
+    ("layer = torch.nn.Linear(4, 4)", "torch.nn.Linear"),
+    ("y = layer(t)", "torch.nn.Linear.__call__"),
+    ("layer.weight.sum()", "torch.Tensor.sum"),
+    ("F.relu(t)", "torch.nn.functional.relu"),
+    ("F.linear(t, t)", "torch.nn.functional.linear"),
+    ("F.gelu(t)", "torch.nn.functional.gelu"),
+    ("torch.linalg.norm(t)", "torch.linalg.norm"),
+    ("y[0, 0].backward()", "torch.Tensor.backward"),
+    ("layer.parameters()", "torch.nn.Module.parameters"),
+    ("torch.utils.data.DataLoader([1])", "torch.utils.data.DataLoader"),
+    ("onnxruntime.SessionOptions()", "onnxruntime.SessionOptions"),
+    ("onnxruntime.get_device()", "onnxruntime.get_device"),
+]
+
+
+def test_calls_have_their_public_names(workspace):
+    imports = (
+        "import functools, numpy as np, onnxruntime, pandas as pd, scipy.linalg, scipy.special,"
+        " sklearn.preprocessing, sklearn.svm, torch, torch.nn.functional as F"
+    )
+    workspace.measure("\n".join([imports, *(statement for statement, _ in NAMES)]))
+    rows = workspace.report("run.jf", "--by=site")["rows"]
+    named = {row["site"]: row["name"] for row in rows if row["site"]}
+    assert named == {f"script.py:{line}": name for line, (_, name) in enumerate(NAMES, 2)}
+
+
+def test_the_pytorch_example(workspace):
+    result = workspace.succeed("run", "-o", "run.jf", ROOT / "examples/train_digits.py")
+    assert float(result.stdout.split()[-1]) > 0.9
+    report = workspace.report()
+    calls, steps = calls_of(report), 30 * 23
+    assert calls["torch.Tensor.backward"] == calls["torch.optim.Adam.step"] == steps
+    assert calls["torch.nn.Conv2d.__call__"] == 2 * (steps + 1)
+    model = rows_of(report)["torch.nn.Module.__call__"]
+    assert model["inclusive"]["joules"] > model["joules"] + rows_of(report)["torch.relu"]["joules"]
+
+
+def test_pytorchs_compilers_keep_working(workspace):
+    _, report = workspace.measure(
+        """
+        import torch
+        def helper(x): return torch.sin(x).add(1)
+        class Net(torch.nn.Module):
+            def __init__(self):
+                super().__init__()
+                self.layer = torch.nn.Linear(3, 3)
+            def forward(self, x): return helper(self.layer(x)).relu()
+        def broken(x):
+            x = helper(x)
+            print(x.sum().item())
+            return torch.cos(x)
+        graphs = []
+        def backend(graph, inputs):
+            graphs.append(graph)
+            return graph
+        net, x = Net(), torch.ones(2, 3)
+        whole = torch.compile(net, fullgraph=True, backend=backend)
+        step = torch.compile(helper, fullgraph=True, backend=backend)
+        for _ in range(3):
+            assert torch.equal(whole(x), net(x)) and torch.equal(step(x), helper(x))
+        assert len(graphs) == 2
+        assert torch.equal(torch.compile(broken, backend=backend)(x), broken(x))
+        exported = torch.export.export(net, (x,)).module()
+        for other in torch.jit.script(net), torch.fx.symbolic_trace(net), exported:
+            assert torch.equal(other(x), net(x))
+        """
+    )
+    assert calls_of(report)["torch.compile(helper)"] == 3
+
+
+def test_what_is_pickled_loads_without_us(workspace):
+    workspace.measure(
+        """
+        import cloudpickle, numpy as np
+        class Scaler:
+            def apply(self, x): return [np.multiply(n, 2).item() for n in x]
+        with open("saved", "wb") as file:
+            cloudpickle.dump(Scaler(), file)
+        """
+    )
+    load = "import pickle; print(pickle.load(open('saved', 'rb')).apply([1, 2]))"
+    assert workspace.execute(sys.executable, "-c", load).stdout == "[2, 4]\n"
+
+
+@pytest.mark.slow
+def test_the_keras_example(workspace):
+    result = workspace.succeed("run", "-o", "run.jf", ROOT / "examples/train_keras.py")
+    assert float(result.stdout.split()[-1]) > 0.9
+    calls = calls_of(workspace.report())
+    assert (
+        calls["keras.Model.fit"] == calls["keras.Model.evaluate"] == calls["keras.Sequential"] == 1
+    )
+    assert calls["keras.layers.Dense"] == 2
+
+
+@pytest.mark.slow
+def test_tensorflow_names_and_graph_functions(workspace):
+    _, report = workspace.measure(
+        """
+        import tensorflow as tf
+        @tf.function
+        def step(x):
+            return tf.square(x) if tf.reduce_sum(x) > 0 else x
+        x = tf.constant([[2.0]])
+        for _ in range(3):
+            assert step(x).numpy() == 4
+        tf.nn.softmax(x), tf.random.normal([2]), tf.keras.layers.Dense(1)(x)
+        """
+    )
+    calls = calls_of(report)
+    assert calls["tensorflow.function(step)"] == 3
+    expected = {"tensorflow.constant", "tensorflow.random.normal", "keras.layers.Dense.__call__"}
+    assert expected <= calls.keys()
