@@ -1,3 +1,3 @@
 target_sources(jouleflow_core PRIVATE
-  attribution.c baseline.c design.c fit.c grouping.c readings.c solver.c statistics.c summary.c
-  timeline.c variances.c)
+  attribution.c background.c baseline.c cross_check.c design.c fit.c gpu_states.c grouping.c
+  other_processes.c readings.c solver.c statistics.c summary.c timeline.c variances.c warnings.c)

@@ -33,7 +33,7 @@ static inline const jf_lanes *signs_of(const splitter *s, error_kind kind, uint6
 
 /* The part of a change common to all that runs which falls on one cell. */
 static inline double common_share(const jf_fit *fit, size_t observation, const jf_cell *cell) {
-    const double watts = fit->columns[cell->column].watts;
+    const double watts = fit->columns[cell->column].scaling_watts;
     return watts > 0 ? watts * cell->seconds / fit->observations[observation].active_j : 0;
 }
 

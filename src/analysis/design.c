@@ -10,10 +10,16 @@
  * the readings between the runs, so that the fit's cost stays bounded. */
 enum { MOST_SINGLE_READINGS = 200000, SINGLES_IN_A_RUN = 64 };
 
+/* Threads may overlap. The rest and the outside fill the time between them, and loads lie on top.
+ */
+typedef enum { OF_THREAD, OF_REST, OF_OUTSIDE, OF_LOAD, TRACK_KINDS } track_kind;
+
 typedef struct {
     jf_track track;
-    size_t next; /* The first segment that the current reading can touch. */
-    bool is_thread;
+    track_kind kind;
+    uint32_t first_column; /* That of activity 0. */
+    const float *weights;  /* For each segment, or NULL. */
+    size_t next;           /* The first segment that the current reading can touch. */
 } track_reader;
 
 typedef struct {
@@ -24,6 +30,9 @@ typedef struct {
 typedef struct {
     jf_design *design;
     const jf_run_info *run;
+    const jf_background *background;
+    int64_t end_ns; /* Of the job and its tail. */
+    size_t next_unused;
     JF_ARRAY(track_reader) readers;
     jf_segment outside[2];
     column_sum *sums; /* One for each column. */
@@ -46,7 +55,8 @@ static double add_track(builder *b, size_t track_index, const jf_reading *readin
     const jf_segment *segments = reader->track.segments;
     const int64_t from_ns = JF_MIN(reading->start.time_ns - reading->start.blur_ns,
                                    reading->end.time_ns - reading->end.blur_ns);
-    const int64_t to_ns = JF_MAX(reading->start.time_ns, reading->end.time_ns);
+    const int64_t to_ns = JF_MIN(JF_MAX(reading->start.time_ns, reading->end.time_ns),
+                                 reader->kind == OF_LOAD ? b->end_ns : INT64_MAX);
     while (reader->next > 0 && segments[reader->next - 1].end_ns > from_ns)
         reader->next--;
     while (reader->next < reader->track.count && segments[reader->next].end_ns <= from_ns)
@@ -61,15 +71,17 @@ static double add_track(builder *b, size_t track_index, const jf_reading *readin
     for (size_t i = reader->next; i < reader->track.count && segments[i].start_ns < to_ns; i++) {
         const double first_s = jf_seconds(JF_MAX(segments[i].start_ns, from_ns) - from_ns);
         const double last_s = jf_seconds(JF_MIN(segments[i].end_ns, to_ns) - from_ns);
-        const double seconds = scale * (time_past_edge_s(last_s, start_s, start_blur_s) -
-                                        time_past_edge_s(first_s, start_s, start_blur_s) -
-                                        time_past_edge_s(last_s, end_s, end_blur_s) +
-                                        time_past_edge_s(first_s, end_s, end_blur_s));
+        const double seconds = (reader->weights ? reader->weights[i] * scale : scale) *
+                               (time_past_edge_s(last_s, start_s, start_blur_s) -
+                                time_past_edge_s(first_s, start_s, start_blur_s) -
+                                time_past_edge_s(last_s, end_s, end_blur_s) +
+                                time_past_edge_s(first_s, end_s, end_blur_s));
         if (!(seconds > 1e-12))
             continue;
-        column_sum *sum = &b->sums[segments[i].activity];
+        const uint32_t column = reader->first_column + segments[i].activity;
+        column_sum *sum = &b->sums[column];
         if (sum->seconds == 0)
-            b->touched[b->touched_count++] = segments[i].activity;
+            b->touched[b->touched_count++] = column;
         sum->seconds += seconds;
         sum->squares_s2 += seconds * seconds;
         if (seconds > sum->longest_s) {
@@ -115,25 +127,35 @@ static bool extend_last(builder *b, const jf_observation *next) {
     return true;
 }
 
+static bool is_unused(builder *b, const jf_reading *reading) {
+    const jf_segment *unused = b->background->unused.items;
+    const size_t count = b->background->unused.count;
+    while (b->next_unused < count && unused[b->next_unused].end_ns < reading->end.time_ns)
+        b->next_unused++;
+    return b->next_unused < count &&
+           unused[b->next_unused].start_ns <= reading->start.time_ns - reading->start.blur_ns;
+}
+
 static bool add_observation(builder *b, const jf_reading *reading) {
     jf_design *design = b->design;
-    double thread_s = 0, threadless_s = 0;
+    double seconds_of[TRACK_KINDS] = {0};
+    const bool unused = is_unused(b, reading);
     bool steady = true;
     b->touched_count = 0;
-    for (size_t i = 0; i < b->readers.count; i++) {
-        const double seconds = add_track(b, i, reading);
-        *(b->readers.items[i].is_thread ? &thread_s : &threadless_s) += seconds;
-    }
+    for (size_t i = 0; i < b->readers.count; i++)
+        seconds_of[b->readers.items[i].kind] += add_track(b, i, reading);
     jf_observation observation = {
         .reading = *reading,
         .first_cell = design->cells.count,
         .cell_count = JF_FIRST_ACTIVE_CELL,
         .in_job = reading->end.time_ns > b->run->start_ns &&
-                  reading->start.time_ns - reading->start.blur_ns < b->run->end_ns,
+                  reading->start.time_ns - reading->start.blur_ns < b->end_ns,
     };
-    const double covered_s = reading->seconds - threadless_s;
-    if (thread_s > covered_s * (1 + 1e-6) && covered_s > 0)
-        observation.overlap = 1 - covered_s / thread_s;
+    const double covered_s = fmin(reading->seconds - seconds_of[OF_REST] - seconds_of[OF_OUTSIDE],
+                                  seconds_of[OF_THREAD]);
+    if (seconds_of[OF_THREAD] > covered_s * (1 + 1e-6) && covered_s > 1e-6 * reading->seconds &&
+        !unused)
+        observation.overlap = 1 - covered_s / seconds_of[OF_THREAD];
 
     if (!jf_array_reserve(&design->cells,
                           design->cells.count + JF_FIRST_ACTIVE_CELL + b->touched_count))
@@ -145,7 +167,10 @@ static bool add_observation(builder *b, const jf_reading *reading) {
         const column_sum sum = b->sums[b->touched[i]];
         b->sums[b->touched[i]] = (column_sum){0};
         steady &= fabs(sum.squares_s2 - sum.seconds * reading->seconds) <= 1e-6 * sum.squares_s2;
-        if (design->columns.items[b->touched[i]].role != JF_ROLE_IDLE)
+        jf_column *column = &design->columns.items[b->touched[i]];
+        if (unused && column->role == JF_ROLE_ACTIVITY)
+            column->seconds = fmax(column->seconds - sum.seconds, 0);
+        else if (column->role != JF_ROLE_IDLE)
             cells[observation.cell_count++] =
                 (jf_cell){b->touched[i], sum.key, (float)sum.seconds, (float)sqrt(sum.squares_s2)};
     }
@@ -160,37 +185,70 @@ static bool add_observation(builder *b, const jf_reading *reading) {
 
 static bool add_column(jf_design *design, jf_role role, uint32_t *column) {
     *column = (uint32_t)design->columns.count;
-    return jf_array_push(&design->columns, (jf_column){role, JF_NONE, JF_NONE, 0});
+    return jf_array_push(&design->columns,
+                         (jf_column){.role = role, .node = JF_NONE, .family = JF_NONE});
 }
 
-static bool add_columns_and_tracks(builder *b, const jf_timeline *timeline) {
-    jf_design *design = b->design;
-    const jf_run_info *run = b->run;
+static bool add_activities(builder *b, const jf_timeline *timeline) {
     for (size_t i = 0; i < timeline->activities.count; i++) {
         const jf_activity *activity = &timeline->activities.items[i];
-        jf_column column = {JF_ROLE_ACTIVITY, activity->node, activity->family, activity->seconds};
-        if (activity->node == JF_NODE_REST && !*run->rest_name)
-            column = (jf_column){JF_ROLE_IDLE, JF_NONE, JF_NONE, 0};
-        if (!jf_array_push(&design->columns, column))
+        jf_column column = {JF_ROLE_ACTIVITY, activity->node, activity->family,
+                            .seconds = activity->seconds};
+        if (activity->node == JF_NODE_REST && !*b->run->rest_name)
+            column = (jf_column){.role = JF_ROLE_IDLE, .node = JF_NONE, .family = JF_NONE};
+        if (!jf_array_push(&b->design->columns, column))
             return false;
     }
     for (size_t i = 0; i < timeline->tracks.count; i++)
-        if (!jf_array_push(&b->readers, (track_reader){timeline->tracks.items[i], 0, true}))
+        if (!jf_array_push(&b->readers,
+                           (track_reader){timeline->tracks.items[i], .kind = OF_THREAD}))
             return false;
+    return jf_array_push(&b->readers, (track_reader){timeline->rest, .kind = OF_REST});
+}
 
+static bool add_loads(builder *b) {
+    const uint32_t first_column = (uint32_t)b->design->columns.count;
+    for (size_t i = 0; i < b->background->load_count; i++) {
+        const jf_load *load = &b->background->loads[i];
+        if (!jf_array_push(&b->design->columns,
+                           (jf_column){JF_ROLE_BACKGROUND, load->node, JF_NONE, 0, load->mean_watts,
+                                       load->spread_watts}))
+            return false;
+    }
+    for (int t = 0; t < JF_LOAD_TRACKS; t++) {
+        const jf_load_track *track = &b->background->tracks[t];
+        const track_reader reader = {{track->segments.items, track->segments.count},
+                                     OF_LOAD,
+                                     first_column,
+                                     .weights = track->weights.items};
+        for (size_t i = 0; i < reader.track.count; i++) {
+            const jf_segment *segment = &reader.track.segments[i];
+            b->design->columns.items[first_column + segment->activity].seconds +=
+                jf_seconds(JF_MAX(JF_MIN(segment->end_ns, b->end_ns) - segment->start_ns, 0)) *
+                (reader.weights ? reader.weights[i] : 1);
+        }
+        if (reader.track.count > 0 && !jf_array_push(&b->readers, reader))
+            return false;
+    }
+    return true;
+}
+
+static bool add_fixed_columns(builder *b) {
+    jf_design *design = b->design;
+    const jf_run_info *run = b->run;
     uint32_t before, after;
     if (!add_column(design, JF_ROLE_OUTSIDE, &before) ||
         !add_column(design, JF_ROLE_OUTSIDE, &after) ||
         !add_column(design, JF_ROLE_IDLE, &design->idle_column) ||
         !add_column(design, JF_ROLE_OVERLAP, &design->overlap_column))
         return false;
-    const bool has_idle_stretch = run->idle_start_ns < run->idle_end_ns;
-    b->outside[0] =
-        (jf_segment){has_idle_stretch ? JF_MIN(run->idle_end_ns, run->start_ns) : -JF_TIME_LIMIT_NS,
-                     run->start_ns, before};
-    b->outside[1] = (jf_segment){run->end_ns, JF_TIME_LIMIT_NS, after};
-    return jf_array_push(&b->readers, (track_reader){timeline->rest, 0, false}) &&
-           jf_array_push(&b->readers, (track_reader){{b->outside, 2}, 0, false});
+    /* What a sensor shows of the time before an idle stretch is taken as idle too. */
+    const int64_t known_until_ns = run->idle_start_ns < run->idle_end_ns
+                                       ? JF_MIN(run->idle_end_ns, run->start_ns)
+                                       : -JF_TIME_LIMIT_NS;
+    b->outside[0] = (jf_segment){known_until_ns, run->start_ns, before};
+    b->outside[1] = (jf_segment){b->end_ns, JF_TIME_LIMIT_NS, after};
+    return jf_array_push(&b->readers, (track_reader){{b->outside, 2}, .kind = OF_OUTSIDE});
 }
 
 static bool is_wanted(const jf_reading *reading, const jf_run_info *run, double lag_s) {
@@ -207,7 +265,7 @@ static bool add_observations(builder *b, const jf_readings *readings) {
     const size_t cycle = SINGLES_IN_A_RUN * jf_divide_up(count, MOST_SINGLE_READINGS);
     for (size_t i = 0; i < count; i++) {
         jf_reading reading = readings->list.items[i];
-        if (!is_wanted(&reading, b->run, readings->lag_s))
+        if (!is_wanted(&reading, b->run, readings->lag_s + jf_seconds(b->background->tail_ns)))
             continue;
         while (i % cycle >= SINGLES_IN_A_RUN && (i + 1) % cycle != 0 && i + 1 < count &&
                reading.start.time_ns > b->run->start_ns &&
@@ -221,10 +279,10 @@ static bool add_observations(builder *b, const jf_readings *readings) {
 }
 
 bool jf_design_make(const jf_readings *readings, const jf_timeline *timeline,
-                    const jf_run_info *run, jf_design *design) {
+                    const jf_background *background, const jf_run_info *run, jf_design *design) {
     *design = (jf_design){.family_count = timeline->family_count, .is_gauge = readings->is_gauge};
-    builder b = {.design = design, .run = run};
-    bool ok = add_columns_and_tracks(&b, timeline);
+    builder b = {design, run, background, .end_ns = run->end_ns + background->tail_ns};
+    bool ok = add_activities(&b, timeline) && add_loads(&b) && add_fixed_columns(&b);
     if (ok) {
         b.sums = calloc(design->columns.count, sizeof *b.sums);
         b.touched = calloc(design->columns.count, sizeof *b.touched);

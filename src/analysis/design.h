@@ -2,12 +2,12 @@
 #ifndef JF_ANALYSIS_DESIGN_H
 #define JF_ANALYSIS_DESIGN_H
 
-#include "analysis/readings.h"
-#include "analysis/timeline.h"
+#include "analysis/background.h"
 
 /* A column is something with an unknown power. The timeline's activities come first. */
 typedef enum {
     JF_ROLE_ACTIVITY,
+    JF_ROLE_BACKGROUND,
     JF_ROLE_OUTSIDE, /* Before or after the job, in a reading that straddles its edge. */
     JF_ROLE_IDLE,
     JF_ROLE_OVERLAP, /* Not a power: the change in power when threads overlap, as a factor. */
@@ -15,8 +15,9 @@ typedef enum {
 
 typedef struct {
     jf_role role;
-    uint32_t node, family; /* Either may be JF_NONE. */
-    double seconds;        /* In the whole job. */
+    uint32_t node, family;                  /* Either may be JF_NONE. */
+    double seconds;                         /* In the whole job. */
+    double prior_watts, prior_spread_watts; /* Of a background load, if the spread is not 0. */
 } jf_column;
 
 typedef struct {
@@ -47,7 +48,7 @@ typedef struct {
 
 /* False with no memory; free it even then. */
 bool jf_design_make(const jf_readings *readings, const jf_timeline *timeline,
-                    const jf_run_info *run, jf_design *design);
+                    const jf_background *background, const jf_run_info *run, jf_design *design);
 
 void jf_design_free(jf_design *design);
 

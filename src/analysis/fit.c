@@ -25,8 +25,11 @@ static void find_scale(jf_fit *fit) {
         net_j += joules;
         positive_j += fmax(joules, 0);
         power_weighted += jf_square(fmax(joules, 0)) / reading->seconds;
-        for (size_t c = JF_FIRST_ACTIVE_CELL; c < observation->cell_count; c++)
-            busy_s += design->cells.items[observation->first_cell + c].seconds;
+        for (size_t c = JF_FIRST_ACTIVE_CELL; c < observation->cell_count; c++) {
+            const jf_cell *cell = &design->cells.items[observation->first_cell + c];
+            busy_s +=
+                design->columns.items[cell->column].role == JF_ROLE_BACKGROUND ? 0 : cell->seconds;
+        }
     }
     fit->mean_watts = net_j > 0 && busy_s > 0 ? net_j / busy_s : 0;
     /* The power at which the energy was spent says more than its mean over a mostly idle job. */
@@ -50,6 +53,8 @@ static jf_prior prior_of(const jf_fit *fit, size_t index) {
         return pinned(fit, fit->baseline.watts);
     if (column->role == JF_ROLE_OVERLAP)
         return (jf_prior){-fit->overlap_effect, jf_square(OVERLAP_SPREAD), JF_NONE};
+    if (column->prior_spread_watts > 0)
+        return (jf_prior){column->prior_watts, jf_square(column->prior_spread_watts), JF_NONE};
     /* A column that has turned out far from the rest is let go further, as under a heavy tail. */
     const double variance = jf_square(OWN_SPREAD * fit->typical_watts) +
                             jf_square((fit->columns[index].watts - fit->mean_watts) / 2) +
@@ -59,14 +64,18 @@ static jf_prior prior_of(const jf_fit *fit, size_t index) {
 
 static void predict(jf_fit *fit) {
     const jf_design *design = fit->design;
+    for (size_t i = 0; i < design->columns.count; i++) {
+        const jf_role role = design->columns.items[i].role;
+        const bool scales = role == JF_ROLE_ACTIVITY || role == JF_ROLE_OUTSIDE;
+        fit->columns[i].scaling_watts = scales ? fmax(fit->columns[i].watts, 0) : 0;
+    }
     for (size_t i = 0; i < design->observations.count; i++) {
         const jf_observation *observation = &design->observations.items[i];
         const jf_cell *cells = &design->cells.items[observation->first_cell];
         double predicted_j = 0, active_j = 0;
         for (size_t c = 0; c < observation->cell_count; c++) {
-            const double joules = cells[c].seconds * fit->columns[cells[c].column].watts;
-            predicted_j += joules;
-            active_j += c >= JF_FIRST_ACTIVE_CELL && joules > 0 ? joules : 0;
+            predicted_j += cells[c].seconds * fit->columns[cells[c].column].watts;
+            active_j += cells[c].seconds * fit->columns[cells[c].column].scaling_watts;
         }
         fit->observations[i].active_j = active_j;
         fit->observations[i].residual_j =
@@ -106,6 +115,8 @@ static void step_overlap(jf_fit *fit) {
         const double earlier_gain = 1 + earlier * observation->overlap;
         const double change = (1 + fit->overlap_effect * observation->overlap) / earlier_gain;
         for (size_t c = JF_FIRST_ACTIVE_CELL; c < observation->cell_count; c++) {
+            if (design->columns.items[cells[c].column].role == JF_ROLE_BACKGROUND)
+                continue;
             design->columns.items[cells[c].column].seconds += cells[c].seconds * (change - 1);
             cells[c].seconds = (float)(cells[c].seconds * change);
             cells[c].spread_s = (float)(cells[c].spread_s * change);

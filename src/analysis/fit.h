@@ -10,13 +10,15 @@
 
 typedef struct {
     double watts;
+    double scaling_watts;    /* The part that follows a common change: 0 if negative, or of the
+                                background. */
     double deviation_w2;     /* The variance of one call's power. */
     double deviation_factor; /* That variance, against what is usual for a column of its power. */
     double shown, expected;  /* Scratch for jf_fit_update_variances. */
 } jf_fitted_column;
 
 typedef struct {
-    double active_j;   /* Predicted for its active cells, none taken as negative. */
+    double active_j;   /* Predicted from the scaling watts of its cells. */
     double residual_j; /* 0 for a gap. */
     double start_timing_j2, noise_j2, common_j2;
     double variance_j2; /* Of the residual, from all causes. */

@@ -8,6 +8,9 @@ static jf_recorded_label label_of_node(const jf_recording *recording, const jf_t
                                        uint32_t node) {
     static const char *const names[JF_FIRST_CALL_NODE] = {
         [JF_NODE_REST] = "(idle)",
+        [JF_NODE_OTHER_PROCESSES] = "(other processes)",
+        [JF_NODE_GPU_HELD] = "(gpu held)",
+        [JF_NODE_TAIL] = "(tail)",
         [JF_NODE_UNATTRIBUTED] = "(unattributed)",
     };
     if (node >= JF_FIRST_CALL_NODE)

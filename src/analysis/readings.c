@@ -31,13 +31,14 @@ static bool measure_timing(source *from) {
     double *steps_ns = calloc(from->count, sizeof *steps_ns);
     if (!steps_ns)
         return false;
-    size_t change_count = 0;
+    size_t change_count = 0, waited_count = 0;
     double longest_ns = 0;
     for (size_t i = 1, changed = 0; i < from->count; i++) {
         if (from->samples[i].raw != from->samples[changed].raw) {
             steps_ns[change_count] =
                 (double)(from->samples[i].time_ns - from->samples[changed].time_ns);
             change_count++;
+            waited_count += i - changed > 1;
             longest_ns = fmax(longest_ns, (double)(from->samples[i - 1].time_ns -
                                                    from->samples[changed].time_ns));
             changed = i;
@@ -52,7 +53,7 @@ static bool measure_timing(source *from) {
 
     from->update_ns = declared_ns;
     if (from->series->quantity == JF_ENERGY) {
-        const bool often_repeats = change_count < from->count / 5 * 4;
+        const bool often_repeats = waited_count > change_count / 5;
         from->update_ns = often_repeats ? JF_MAX(change_ns, declared_ns)
                           : declared_ns ? declared_ns
                                         : JF_MIN(FAST_UPDATE_NS, read_ns);

@@ -33,6 +33,15 @@ bool jf_readings_make(const jf_recorded_series *series, const jf_run_info *run,
 
 void jf_readings_free(jf_readings *readings);
 
+/* Whether the run sampled the idle machine for long enough to rely on. */
+static inline bool jf_run_has_idle_stretch(const jf_run_info *run) {
+    return run->idle_end_ns - run->idle_start_ns >= JF_NS_PER_S / 4;
+}
+
+static inline bool jf_uses_calibration(const jf_series *series, const jf_run_info *run) {
+    return series->idle.error_watts > 0 && !jf_run_has_idle_stretch(run);
+}
+
 static inline int64_t jf_edge_middle_ns(jf_edge edge) {
     return edge.time_ns - edge.blur_ns / 2;
 }

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "analysis/attribution.h"
+#include "analysis/cross_check.h"
 #include "analysis/statistics.h"
+#include "analysis/warnings.h"
 #include "base/size.h"
 
 /* The published watts per CPU of different processors lie within this factor of their average. */
@@ -79,6 +81,27 @@ static double gap_seconds(const jf_readings *readings, const jf_run_info *run) {
     return seconds;
 }
 
+static bool find_background(const summariser *s, const jf_series *series,
+                            const jf_readings *readings, jf_background *background) {
+    if (series->sensor.kind == JF_KIND_GPU)
+        return jf_find_gpu_states(s->recording, series, readings, &s->timeline, background);
+    /* The estimate is of the job's own CPU time. */
+    return series->quantity == JF_JOB_CPU || jf_find_other_processes(s->recording, background);
+}
+
+static bool find_baseline(const jf_series *series, const jf_run_info *run, const jf_design *design,
+                          jf_baseline *baseline) {
+    if (series->quantity == JF_JOB_CPU)
+        *baseline =
+            (jf_baseline){true, (double)run->cpu.cpu_count * run->cpu.idle_watts_per_cpu, 0, 0};
+    else if (jf_uses_calibration(series, run))
+        *baseline = (jf_baseline){true, series->idle.watts, series->idle.error_watts,
+                                  series->idle.noise_j2_per_s};
+    else
+        return jf_baseline_find(design, baseline);
+    return true;
+}
+
 static bool attribute_sensor(summariser *s, const jf_series *series, const jf_readings *readings) {
     const jf_run_info *run = &s->recording->run;
     jf_attribution *result = &s->attribution;
@@ -86,14 +109,16 @@ static bool attribute_sensor(summariser *s, const jf_series *series, const jf_re
     memset(result->own, 0, s->grouping.row_count * sizeof(jf_net));
     memset(result->inclusive, 0, s->grouping.row_count * sizeof(jf_net));
 
-    jf_design design;
+    jf_background background = {0};
+    jf_design design = {0};
     jf_fit fit = {0};
-    jf_baseline baseline = {.measured = true,
-                            .watts = (double)run->cpu.cpu_count * run->cpu.idle_watts_per_cpu};
-    const bool ok = jf_design_make(readings, &s->timeline, run, &design) &&
-                    (series->quantity == JF_JOB_CPU || jf_baseline_find(&design, &baseline)) &&
+    jf_baseline baseline;
+    const bool ok = find_background(s, series, readings, &background) &&
+                    jf_design_make(readings, &s->timeline, &background, run, &design) &&
+                    find_baseline(series, run, &design, &baseline) &&
                     jf_fit_make(&design, baseline, &fit) &&
                     jf_attribute(&fit, &s->grouping, result);
+    jf_background_free(&background);
     if (ok && !baseline.measured && series->sensor.in_total)
         jf_report_warn(
             s->report,
@@ -147,13 +172,54 @@ static bool add_sensor(summariser *s, const jf_series *series, const jf_readings
     return jf_array_push(&report->sensors, totals);
 }
 
+/* The counter is finer in time, and the gauge is its check and its stand-in. Reading a GPU's
+ * counter can make it lose energy, so one that shows too little gives way. */
+static bool combine_with_gauge(summariser *s, const jf_recorded_series *power,
+                               jf_readings *counter) {
+    const jf_sensor_info *info = &power->series.sensor;
+    jf_readings gauge;
+    bool ok = jf_readings_make(power, &s->recording->run, &gauge);
+    const bool comparable = ok && !gauge.dead && !counter->dead;
+    const jf_cross_check check =
+        comparable ? jf_compare_counter_and_gauge(counter, &gauge) : (jf_cross_check){0};
+    const bool use_gauge =
+        counter->dead || (check.disagree && check.counter_joules < check.gauge_joules);
+    if (check.disagree && info->in_total)
+        jf_report_warn(
+            s->report,
+            "%s: its energy counter (%.4g J) and its integrated power (%.4g J) disagree. "
+            "The figures are from the %s.",
+            info->name, check.counter_joules, check.gauge_joules, use_gauge ? "power" : "counter");
+    else if (ok && counter->dead && !gauge.dead && info->in_total)
+        jf_report_warn(s->report,
+                       "%s: its energy counter stood still or failed, and so disagrees with its "
+                       "power. The figures are from the power.",
+                       info->name);
+    double bridged_s = 0;
+    if (comparable && !use_gauge)
+        ok = jf_bridge_gaps(counter, &gauge, &bridged_s);
+    if (bridged_s > counter->lag_s && info->in_total)
+        jf_report_warn(s->report,
+                       "%s: its energy counter has a gap of %.2f s, bridged from its power.",
+                       info->name, bridged_s);
+    jf_readings_free(use_gauge ? counter : &gauge);
+    if (use_gauge)
+        *counter = gauge;
+    return ok;
+}
+
 static bool add_series(summariser *s, const jf_recorded_series *series) {
+    const jf_sensor_info *info = &series->series.sensor;
+    const jf_recorded_series *power = series->series.quantity == JF_ENERGY
+                                          ? jf_recording_find(s->recording, info->name, JF_POWER)
+                                          : NULL;
     jf_readings readings;
-    bool ok = jf_readings_make(series, &s->recording->run, &readings);
+    bool ok = jf_readings_make(series, &s->recording->run, &readings) &&
+              (!power || combine_with_gauge(s, power, &readings));
     if (ok && !readings.dead)
         ok = add_sensor(s, &series->series, &readings);
-    else if (ok && series->series.sensor.in_total)
-        jf_report_warn(s->report, "%s %s, so it is left out.", series->series.sensor.name,
+    else if (ok && info->in_total)
+        jf_report_warn(s->report, "%s %s, so it is left out.", info->name,
                        series->samples.count < 2 || readings.fall_count
                            ? "gave no usable reading"
                            : "never changed its value");
@@ -161,19 +227,24 @@ static bool add_series(summariser *s, const jf_recorded_series *series) {
     return ok;
 }
 
+/* A sensor that has both a counter and a gauge is added once. */
+static bool leads_its_sensor(const jf_recording *recording, const jf_recorded_series *series) {
+    const char *name = series->series.sensor.name;
+    if (series->series.quantity == JF_POWER)
+        return !jf_recording_find(recording, name, JF_ENERGY);
+    return series->series.quantity == JF_ENERGY &&
+           (series->samples.count > 0 || !jf_recording_find(recording, name, JF_POWER));
+}
+
 static bool add_sensors(summariser *s) {
     const jf_recording *recording = s->recording;
-    for (size_t i = 0; i < recording->series.count; i++) {
-        const jf_quantity quantity = recording->series.items[i].series.quantity;
-        if ((quantity == JF_ENERGY || quantity == JF_POWER) &&
+    for (size_t i = 0; i < recording->series.count; i++)
+        if (leads_its_sensor(recording, &recording->series.items[i]) &&
             !add_series(s, &recording->series.items[i]))
             return false;
-    }
-    for (size_t i = 0; i < recording->series.count && !s->cpu_measured; i++)
-        if (recording->series.items[i].series.quantity == JF_JOB_CPU &&
-            !add_series(s, &recording->series.items[i]))
-            return false;
-    return true;
+    const jf_recorded_series *cpu_time = jf_recording_find(recording, NULL, JF_JOB_CPU);
+    return s->cpu_measured || !cpu_time || !cpu_time->series.sensor.estimated ||
+           add_series(s, cpu_time);
 }
 
 /* A call cannot use less than nothing, or more than the whole job. */
@@ -233,19 +304,6 @@ static bool list_counts(const jf_recording *recording, jf_report *report) {
     return true;
 }
 
-static void warn_about_run(const jf_recording *recording, jf_report *report) {
-    if (!recording->run.finished)
-        jf_report_warn(report, "The recording is unfinished: its recorder is still running, or "
-                               "stopped early. The figures end at its last sample.");
-    if (recording->run.dropped_events > 0)
-        jf_report_warn(report,
-                       "%lld spans or counts were dropped because a buffer was full. Their joules "
-                       "went to the rows around them.",
-                       (long long)recording->run.dropped_events);
-    for (size_t i = 0; i < recording->warnings.count; i++)
-        jf_report_warn(report, "%s", recording->warnings.items[i]);
-}
-
 bool jf_summarise(const jf_recording *recording, jf_report *report) {
     const jf_run_info *run = &recording->run;
     report->totals = (jf_totals){
@@ -259,7 +317,7 @@ bool jf_summarise(const jf_recording *recording, jf_report *report) {
               add_sensors(&s);
     report->totals.energy = energy_of(s.total);
     ok = ok && list_rows(&s) && list_counts(recording, report);
-    warn_about_run(recording, report);
+    jf_warn_about_run(recording, report);
     jf_timeline_free(&s.timeline);
     jf_arena_free(&s.scratch);
     return ok && !report->out_of_memory;

@@ -9,6 +9,9 @@
 /* The first nodes stand for what belongs to no call. */
 enum {
     JF_NODE_REST, /* No span is open. */
+    JF_NODE_OTHER_PROCESSES,
+    JF_NODE_GPU_HELD,
+    JF_NODE_TAIL,
     JF_NODE_UNATTRIBUTED,
     JF_FIRST_CALL_NODE
 };

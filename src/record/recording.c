@@ -1,6 +1,7 @@
 #include "record/recording.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void jf_recording_free(jf_recording *recording) {
     for (size_t i = 0; i < recording->series.count; i++)
@@ -14,6 +15,31 @@ void jf_recording_free(jf_recording *recording) {
     free(recording->warnings.items);
     jf_arena_free(&recording->arena);
     *recording = (jf_recording){0};
+}
+
+const jf_recorded_series *jf_recording_find(const jf_recording *recording, const char *sensor,
+                                            jf_quantity quantity) {
+    for (size_t i = 0; i < recording->series.count; i++) {
+        const jf_recorded_series *found = &recording->series.items[i];
+        if (found->series.quantity == quantity && found->samples.count > 0 &&
+            (!sensor || strcmp(found->series.sensor.name, sensor) == 0))
+            return found;
+    }
+    return NULL;
+}
+
+double jf_series_value_at(const jf_recorded_series *series, int64_t time_ns) {
+    const jf_sample *before = series->samples.items, *after = before + series->samples.count - 1;
+    if (time_ns <= before->time_ns || time_ns >= after->time_ns)
+        return (double)(time_ns <= before->time_ns ? before : after)->raw * series->series.unit;
+    while (after - before > 1) {
+        const jf_sample *middle = before + (after - before) / 2;
+        *(middle->time_ns <= time_ns ? &before : &after) = middle;
+    }
+    const double share =
+        (double)(time_ns - before->time_ns) / (double)(after->time_ns - before->time_ns);
+    return ((double)before->raw + share * ((double)after->raw - (double)before->raw)) *
+           series->series.unit;
 }
 
 static int compare_spans(const void *left, const void *right) {

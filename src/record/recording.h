@@ -67,6 +67,13 @@ typedef struct {
 /* Leaves it empty. */
 void jf_recording_free(jf_recording *recording);
 
+/* The first series of this quantity that has samples, for the named sensor or (with NULL) any. */
+const jf_recorded_series *jf_recording_find(const jf_recording *recording, const char *sensor,
+                                            jf_quantity quantity);
+
+/* Its value in its unit, on a straight line between the samples around the time. */
+double jf_series_value_at(const jf_recorded_series *series, int64_t time_ns);
+
 /* Orders a thread's spans by start, and the longer first where two start together. It is quick when
  * few are out of place. False with no memory. */
 bool jf_thread_sort_spans(jf_recorded_thread *thread);

@@ -93,7 +93,8 @@ def test_pytorchs_compilers_keep_working(workspace):
         assert len(graphs) == 2
         assert torch.equal(torch.compile(broken, backend=backend)(x), broken(x))
         exported = torch.export.export(net, (x,)).module()
-        for other in torch.jit.script(net), torch.fx.symbolic_trace(net), exported:
+        script = getattr(torch.jit, "script", None) or torch.jit._script.script
+        for other in script(net), torch.fx.symbolic_trace(net), exported:
             assert torch.equal(other(x), net(x))
         """
     )
