@@ -12,6 +12,7 @@ enum { EXIT_FAILED = 2, EXIT_RUN_FAILED = 125 };
 
 int cli_run(int argc, char **argv);
 int cli_report(int argc, char **argv);
+int cli_import(int argc, char **argv);
 int cli_sensors(int argc, char **argv);
 
 /* Prints one line to standard error. */

@@ -10,6 +10,7 @@ static const struct {
 } commands[] = {
     {"run", "measure a Python script, a command or an ONNX model", cli_run},
     {"report", "show a recording again, as a table or as JSON", cli_report},
+    {"import", "make a recording from the CSV files of another meter", cli_import},
     {"sensors", "list what can be measured here, and how to enable the rest", cli_sensors},
 };
 

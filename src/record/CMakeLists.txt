@@ -1,3 +1,9 @@
 jf_require(jf::sqlite sqlite3.h sqlite3 libsqlite3-dev)
 target_link_libraries(jouleflow_core PUBLIC jf::sqlite)
 target_sources(jouleflow_core PRIVATE chunk.c database.c identity.c reader.c recording.c writer.c)
+
+jf_require(jf::csv csv.h csv libcsv-dev)
+target_link_libraries(jouleflow_core PUBLIC jf::csv)
+target_sources(jouleflow_core PRIVATE
+  csv_cells.c csv_lines.c csv_number.c csv_table.c import_csv.c import_samples.c import_sensors.c
+  import_spans.c import_store.c)
