@@ -11,7 +11,8 @@ LINT_PACKAGES := clang-format clang-tidy
 
 C_FILES = $(shell find bench examples include python src tests -name '*.[ch]' -o -name '*.inc')
 
-.PHONY: demo test test-all bench lint format deps install clean c-tests test-deps lint-deps
+.PHONY: demo test test-all bench bench-accuracy bench-overhead lint format deps install clean \
+  c-tests test-deps lint-deps
 
 demo: install
 	mkdir -p build/demo
@@ -27,6 +28,15 @@ test-all: c-tests install .venv/group-test .venv/group-slow
 
 bench: install .venv/group-test
 	$(BIN)/python bench/models.py
+
+bench-accuracy: install
+	$(BIN)/python bench/accuracy.py
+
+bench-overhead: deps
+	cmake -S . -B build/bench -G Ninja -DJF_BENCH=ON
+	cmake --build build/bench --target bench_overhead -j $(JOBS)
+	rm -rf build/bench/scratch && mkdir build/bench/scratch
+	cd build/bench/scratch && ../bench/bench_overhead
 
 lint: lint-deps build/checked/build.ninja .venv/group-demo .venv/group-lint
 	clang-format --dry-run --Werror $(C_FILES)
@@ -49,7 +59,7 @@ c-tests: build/checked/build.ninja
 
 build/checked/build.ninja: | test-deps .venv/created
 	cmake -S . -B build/checked -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo -DJF_TESTS=ON \
-	  -DJF_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" -DJF_WERROR=ON \
+	  -DJF_BENCH=ON -DJF_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" -DJF_WERROR=ON \
 	  -DJF_SANITIZE=address,undefined
 
 deps:

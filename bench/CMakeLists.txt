@@ -1,0 +1,2 @@
+add_executable(bench_overhead overhead.c)
+target_link_libraries(bench_overhead PRIVATE jouleflow_core)
