@@ -40,11 +40,13 @@ class Scenario:
     nested: bool = False  # each round is a span too, with a power of its own between its calls
     two_powers: bool = False  # some calls of each name draw a third of its power
     saturation: float = 0.0  # n threads draw the sum of their powers times n ** -saturation
+    lag_s: float = 0.0  # the sensor answers this late, and does not say so
     gaps: int = 0  # how often the sensor fails for a second and restarts its counter
     other_cpus: float = 0.0  # other processes come and go, and use up to this many CPUs
     pause_s: float = 0.0  # the typical time with no span between rounds
     tail_w: float = 0.0  # after work, a GPU's power fades from this much above idle
     tail_s: float = 0.5
+    tail_in_calls: bool = False  # it also fades during brief calls that do not use the GPU
     held_w: float = 0.0  # what an open GPU context adds; call0 then only loads data
     gpu_status: bool = False  # the GPU reports its contexts and when it is in use
 
@@ -69,9 +71,11 @@ SCENARIOS |= {
     "other-processes": replace(_STEP, other_cpus=3),
     "once": Scenario(150, 5e-3, 1.0, 1, RAPL_UPDATE_S, 0.01),
     "many-names": Scenario(3000, 1e-3, 20e-3, 120, RAPL_UPDATE_S, 0.005, shuffled=True),
+    "gpu-late": replace(_GPU, lag_s=0.06),
     "gpu-tail": replace(_GPU, pause_s=0.6, tail_w=60),
     "gpu-held": replace(_GPU, pause_s=0.3, held_w=20),
     "gpu-status": replace(_GPU, pause_s=1.5, tail_w=60, held_w=20, gpu_status=True),
+    "gpu-hidden-tail": replace(_GPU, pause_s=1.5, tail_w=60, held_w=20, tail_in_calls=True),
 }
 
 # What belongs to no call has a negative name index.
@@ -133,7 +137,7 @@ def saturate(s: Scenario, calls: np.ndarray) -> np.ndarray:
 
 def gpu_pauses(s: Scenario, calls: np.ndarray) -> np.ndarray:
     """The start and end of each stretch after GPU work, up to the end of the trace."""
-    work = calls[calls[:, 4] != 0] if s.gpu_status else calls
+    work = calls[calls[:, 4] != 0] if s.tail_in_calls else calls
     return np.column_stack([work[:, 1], [*work[1:, 0], calls[:, 1].max() + QUIET_S]])
 
 
@@ -194,8 +198,8 @@ def read_sensor(
     reads = np.arange(0, end, s.read_s)
     reads += rng.exponential(50e-6, reads.size)
     reads = np.sort(reads[rng.random(reads.size) > 0.005])  # the sampler misses a few wake-ups
-    values = values[np.searchsorted(updates, reads) - 1]
-    for start in rng.uniform(QUIET_S, end - QUIET_S - 2, s.gaps):
+    values = values[np.maximum(np.searchsorted(updates, reads - s.lag_s) - 1, 0)]
+    for start in np.sort(rng.uniform(QUIET_S, end - QUIET_S - 2, s.gaps)):
         working = (reads < start) | (reads > start + 1)
         reads, values = reads[working], values[working]
         values[reads > start] -= values[reads > start][0]

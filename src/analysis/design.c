@@ -6,24 +6,25 @@
 #include "base/hash.h"
 #include "base/size.h"
 
-/* A long recording keeps runs of this many single readings, which tell short calls apart, and joins
- * the readings between the runs, so that the fit's cost stays bounded. */
-enum { MOST_SINGLE_READINGS = 200000, SINGLES_IN_A_RUN = 64 };
+/* A long recording keeps runs of single readings, which tell short calls apart, and joins the
+ * readings between the runs. So the fit's cost is bounded, at the price of wider intervals. */
+enum { MOST_SINGLE_READINGS = 200000, MOST_SINGLE_CELLS = 1000000, SINGLES_IN_A_RUN = 256 };
 
 /* Threads may overlap. The rest and the outside fill the time between them, and loads lie on top.
  */
-typedef enum { OF_THREAD, OF_REST, OF_OUTSIDE, OF_LOAD, TRACK_KINDS } track_kind;
+typedef enum { OF_THREAD, OF_REST, OF_OUTSIDE, OF_LOAD } track_kind;
 
 typedef struct {
     jf_track track;
     track_kind kind;
-    uint32_t first_column; /* That of activity 0. */
-    const float *weights;  /* For each segment, or NULL. */
-    size_t next;           /* The first segment that the current reading can touch. */
+    uint32_t first_column;  /* That of activity 0. */
+    const float *weights;   /* For each segment, or NULL. */
+    size_t next;            /* The first segment that the current reading can touch. */
+    double seen_s, overlap; /* In the current reading. */
 } track_reader;
 
 typedef struct {
-    double seconds, squares_s2, longest_s;
+    double seconds, squares_s2, overlap_s, longest_s;
     uint32_t key;
 } column_sum;
 
@@ -33,13 +34,36 @@ typedef struct {
     const jf_background *background;
     int64_t end_ns; /* Of the job and its tail. */
     size_t next_unused;
-    JF_ARRAY(track_reader) readers;
+    JF_ARRAY(track_reader) readers; /* The threads' come first. */
+    size_t thread_count;
     jf_segment outside[2];
     column_sum *sums; /* One for each column. */
     uint32_t *touched;
     size_t touched_count;
     bool last_was_steady;
 } builder;
+
+/* A reading's weight over time: it rises through the start's blur, and falls through the end's. */
+typedef struct {
+    int64_t from_ns, to_ns;                          /* Where it is above zero. */
+    int64_t full_from_ns, full_to_ns;                /* Where it is level. */
+    double start_s, start_blur_s, end_s, end_blur_s; /* From from_ns. */
+    double scale;
+} window;
+
+static window window_of(const jf_reading *reading) {
+    const jf_edge start = reading->start, end = reading->end;
+    const int64_t from_ns = JF_MIN(start.time_ns - start.blur_ns, end.time_ns - end.blur_ns);
+    return (window){from_ns,
+                    JF_MAX(start.time_ns, end.time_ns),
+                    start.time_ns,
+                    end.time_ns - end.blur_ns,
+                    jf_seconds(start.time_ns - from_ns),
+                    jf_seconds(start.blur_ns),
+                    jf_seconds(end.time_ns - from_ns),
+                    jf_seconds(end.blur_ns),
+                    reading->seconds / jf_edges_apart_s(start, end)};
+}
 
 /* The time up to at_s, each instant weighted by the chance that the edge lies before it. */
 static inline double time_past_edge_s(double at_s, double edge_s, double blur_s) {
@@ -49,48 +73,82 @@ static inline double time_past_edge_s(double at_s, double edge_s, double blur_s)
     return at_s >= edge_s ? at_s - edge_s + blur_s / 2 : into_blur_s * into_blur_s / (2 * blur_s);
 }
 
-/* Adds up what the reading saw of one track, and returns the seconds. */
-static double add_track(builder *b, size_t track_index, const jf_reading *reading) {
-    track_reader *reader = &b->readers.items[track_index];
-    const jf_segment *segments = reader->track.segments;
-    const int64_t from_ns = JF_MIN(reading->start.time_ns - reading->start.blur_ns,
-                                   reading->end.time_ns - reading->end.blur_ns);
-    const int64_t to_ns = JF_MIN(JF_MAX(reading->start.time_ns, reading->end.time_ns),
-                                 reader->kind == OF_LOAD ? b->end_ns : INT64_MAX);
-    while (reader->next > 0 && segments[reader->next - 1].end_ns > from_ns)
-        reader->next--;
-    while (reader->next < reader->track.count && segments[reader->next].end_ns <= from_ns)
-        reader->next++;
+static inline double seen_seconds(const window *w, const jf_segment *segment) {
+    if (segment->start_ns >= w->full_from_ns && segment->end_ns <= JF_MIN(w->full_to_ns, w->to_ns))
+        return w->scale * jf_seconds(segment->end_ns - segment->start_ns);
+    const double first_s = jf_seconds(JF_MAX(segment->start_ns, w->from_ns) - w->from_ns);
+    const double last_s = jf_seconds(JF_MIN(segment->end_ns, w->to_ns) - w->from_ns);
+    return w->scale * (time_past_edge_s(last_s, w->start_s, w->start_blur_s) -
+                       time_past_edge_s(first_s, w->start_s, w->start_blur_s) -
+                       time_past_edge_s(last_s, w->end_s, w->end_blur_s) +
+                       time_past_edge_s(first_s, w->end_s, w->end_blur_s));
+}
 
-    const double start_s = jf_seconds(reading->start.time_ns - from_ns);
-    const double end_s = jf_seconds(reading->end.time_ns - from_ns);
-    const double start_blur_s = jf_seconds(reading->start.blur_ns);
-    const double end_blur_s = jf_seconds(reading->end.blur_ns);
-    const double scale = reading->seconds / jf_edges_apart_s(reading->start, reading->end);
-    double total_s = 0;
-    for (size_t i = reader->next; i < reader->track.count && segments[i].start_ns < to_ns; i++) {
-        const double first_s = jf_seconds(JF_MAX(segments[i].start_ns, from_ns) - from_ns);
-        const double last_s = jf_seconds(JF_MIN(segments[i].end_ns, to_ns) - from_ns);
-        const double seconds = (reader->weights ? reader->weights[i] * scale : scale) *
-                               (time_past_edge_s(last_s, start_s, start_blur_s) -
-                                time_past_edge_s(first_s, start_s, start_blur_s) -
-                                time_past_edge_s(last_s, end_s, end_blur_s) +
-                                time_past_edge_s(first_s, end_s, end_blur_s));
+static void seek(track_reader *reader, const window *w) {
+    const jf_segment *segments = reader->track.segments;
+    while (reader->next > 0 && segments[reader->next - 1].end_ns > w->from_ns)
+        reader->next--;
+    while (reader->next < reader->track.count && segments[reader->next].end_ns <= w->from_ns)
+        reader->next++;
+}
+
+static bool reaches(const track_reader *reader, size_t segment, const window *w) {
+    return segment < reader->track.count && reader->track.segments[segment].start_ns < w->to_ns;
+}
+
+/* The threads' time beyond the time that they cover together is their overlap. Each gets a part of
+ * it, by how long it can have run beside another. That is exact for two. */
+static bool find_overlaps(builder *b, const window *w, double seconds) {
+    double excess_s = -seconds, longest_s = 0, second_s = 0, weight_s = 0;
+    for (size_t i = 0; i < b->readers.count; i++) {
+        track_reader *reader = &b->readers.items[i];
+        reader->seen_s = 0;
+        seek(reader, w);
+        for (size_t s = reader->next; reader->kind != OF_LOAD && reaches(reader, s, w); s++)
+            reader->seen_s += seen_seconds(w, &reader->track.segments[s]);
+        excess_s += reader->seen_s;
+        if (reader->kind == OF_THREAD) {
+            second_s = fmax(second_s, fmin(longest_s, reader->seen_s));
+            longest_s = fmax(longest_s, reader->seen_s);
+        }
+    }
+    for (size_t i = 0; i < b->thread_count; i++)
+        weight_s += fmin(b->readers.items[i].seen_s, second_s);
+    const bool overlaps = excess_s > 1e-6 * seconds && weight_s > 0;
+    for (size_t i = 0; i < b->thread_count; i++) {
+        track_reader *reader = &b->readers.items[i];
+        reader->overlap =
+            overlaps && reader->seen_s > 0
+                ? fmin(excess_s / weight_s * fmin(second_s / reader->seen_s, 1), 0.999)
+                : 0;
+    }
+    return overlaps;
+}
+
+/* Adds what the reading saw of one track to the sums of the columns. */
+static void add_track(builder *b, size_t track_index, window w) {
+    track_reader *reader = &b->readers.items[track_index];
+    if (reader->kind == OF_LOAD)
+        w.to_ns = JF_MIN(w.to_ns, b->end_ns);
+    seek(reader, &w);
+    for (size_t i = reader->next; reaches(reader, i, &w); i++) {
+        const jf_segment *segment = &reader->track.segments[i];
+        const double seconds =
+            seen_seconds(&w, segment) * (reader->weights ? reader->weights[i] : 1);
         if (!(seconds > 1e-12))
             continue;
-        const uint32_t column = reader->first_column + segments[i].activity;
+        const uint32_t column = reader->first_column + segment->activity;
         column_sum *sum = &b->sums[column];
         if (sum->seconds == 0)
             b->touched[b->touched_count++] = column;
         sum->seconds += seconds;
         sum->squares_s2 += seconds * seconds;
+        sum->overlap_s += seconds * reader->overlap;
         if (seconds > sum->longest_s) {
             sum->longest_s = seconds;
             sum->key = (uint32_t)(i + track_index * UINT32_C(0x9e3779b9));
         }
-        total_s += seconds;
     }
-    return total_s;
 }
 
 static bool are_adjacent(const jf_reading *a, const jf_reading *b) {
@@ -138,24 +196,21 @@ static bool is_unused(builder *b, const jf_reading *reading) {
 
 static bool add_observation(builder *b, const jf_reading *reading) {
     jf_design *design = b->design;
-    double seconds_of[TRACK_KINDS] = {0};
+    const window w = window_of(reading);
+    const bool overlaps = b->thread_count > 1 && find_overlaps(b, &w, reading->seconds);
     const bool unused = is_unused(b, reading);
     bool steady = true;
     b->touched_count = 0;
     for (size_t i = 0; i < b->readers.count; i++)
-        seconds_of[b->readers.items[i].kind] += add_track(b, i, reading);
+        add_track(b, i, w);
     jf_observation observation = {
         .reading = *reading,
         .first_cell = design->cells.count,
         .cell_count = JF_FIRST_ACTIVE_CELL,
+        .overlaps = overlaps,
         .in_job = reading->end.time_ns > b->run->start_ns &&
                   reading->start.time_ns - reading->start.blur_ns < b->end_ns,
     };
-    const double covered_s = fmin(reading->seconds - seconds_of[OF_REST] - seconds_of[OF_OUTSIDE],
-                                  seconds_of[OF_THREAD]);
-    if (seconds_of[OF_THREAD] > covered_s * (1 + 1e-6) && covered_s > 1e-6 * reading->seconds &&
-        !unused)
-        observation.overlap = 1 - covered_s / seconds_of[OF_THREAD];
 
     if (!jf_array_reserve(&design->cells,
                           design->cells.count + JF_FIRST_ACTIVE_CELL + b->touched_count))
@@ -172,7 +227,8 @@ static bool add_observation(builder *b, const jf_reading *reading) {
             column->seconds = fmax(column->seconds - sum.seconds, 0);
         else if (column->role != JF_ROLE_IDLE)
             cells[observation.cell_count++] =
-                (jf_cell){b->touched[i], sum.key, (float)sum.seconds, (float)sqrt(sum.squares_s2)};
+                (jf_cell){b->touched[i], sum.key, (float)sum.seconds, (float)sqrt(sum.squares_s2),
+                          (float)(sum.overlap_s / sum.seconds)};
     }
     design->cells.count += observation.cell_count;
 
@@ -203,6 +259,7 @@ static bool add_activities(builder *b, const jf_timeline *timeline) {
         if (!jf_array_push(&b->readers,
                            (track_reader){timeline->tracks.items[i], .kind = OF_THREAD}))
             return false;
+    b->thread_count = timeline->tracks.count;
     return jf_array_push(&b->readers, (track_reader){timeline->rest, .kind = OF_REST});
 }
 
@@ -260,9 +317,20 @@ static bool is_wanted(const jf_reading *reading, const jf_run_info *run, double 
                         reading->start.time_ns < run->end_ns + lag_ns));
 }
 
+/* One in this many readings stays single. */
+static size_t thinning_of(const builder *b, size_t reading_count) {
+    double segments = 0;
+    for (size_t i = 0; i < b->thread_count; i++)
+        segments += (double)b->readers.items[i].track.count;
+    const double readings = (double)reading_count;
+    const double cells = fmin(segments + readings * (double)b->thread_count,
+                              readings * (double)b->design->columns.count);
+    return (size_t)ceil(fmax(readings / MOST_SINGLE_READINGS, cells / MOST_SINGLE_CELLS));
+}
+
 static bool add_observations(builder *b, const jf_readings *readings) {
     const size_t count = readings->list.count;
-    const size_t cycle = SINGLES_IN_A_RUN * jf_divide_up(count, MOST_SINGLE_READINGS);
+    const size_t cycle = SINGLES_IN_A_RUN * thinning_of(b, count);
     for (size_t i = 0; i < count; i++) {
         jf_reading reading = readings->list.items[i];
         if (!is_wanted(&reading, b->run, readings->lag_s + jf_seconds(b->background->tail_ns)))

@@ -25,6 +25,7 @@ typedef struct {
     uint32_t key; /* Stands for the longest segment, so that its other cells can be recognised. */
     float seconds;
     float spread_s; /* The root of the sum of the segments' squared seconds. */
+    float overlap;  /* 0 if it ran alone, 1/2 beside one other thread, 2/3 beside two. */
 } jf_cell;
 
 /* The first cell of each observation is the idle one, and the second is the overlap. */
@@ -33,8 +34,8 @@ enum { JF_IDLE_CELL, JF_OVERLAP_CELL, JF_FIRST_ACTIVE_CELL };
 typedef struct {
     jf_reading reading;
     size_t first_cell, cell_count;
-    double overlap; /* 0 for one busy thread, 1/2 for two, 2/3 for three. */
-    bool in_job;    /* Some of it is. */
+    bool overlaps; /* Some threads do. */
+    bool in_job;   /* Some of it is. */
 } jf_observation;
 
 typedef struct {

@@ -4,11 +4,16 @@
 
 #include "analysis/statistics.h"
 
-enum { ROUNDS = 4, VARIANCE_STEPS = 5, MOST_SIGN_ROUNDS = 5 };
+enum { VARIANCE_STEPS = 6, MOST_SIGN_ROUNDS = 5 };
 
 /* Spreads of the prior, as shares of the typical power. They are wide, so that where the readings
  * cannot tell two names apart the interval covers any sensible split. */
 static const double FAMILY_SPREAD = 0.7, OWN_SPREAD = 0.35, PINNED_SPREAD = 1e-6;
+
+/* Drift is followed in stretches of this many observations, each expected within this of the mean.
+ */
+enum { DRIFT_OBSERVATIONS = 128 };
+static const double DRIFT_SPREAD = 0.1;
 
 /* -1 would mean that threads take turns, and 0 that their powers add up. */
 static const double OVERLAP_SPREAD = 0.5;
@@ -100,6 +105,36 @@ static void solve(jf_fit *fit) {
     predict(fit);
 }
 
+static void scale_cell(jf_design *design, jf_cell *cell, double factor) {
+    design->columns.items[cell->column].seconds += cell->seconds * (factor - 1);
+    cell->seconds = (float)(cell->seconds * factor);
+    cell->spread_s = (float)(cell->spread_s * factor);
+}
+
+void jf_fit_follow_drift(jf_fit *fit) {
+    jf_design *design = fit->design;
+    const size_t total = design->observations.count;
+    for (size_t first = 0, end; total >= 2 * DRIFT_OBSERVATIONS && first < total; first = end) {
+        end = total - first < 2 * DRIFT_OBSERVATIONS ? total : first + DRIFT_OBSERVATIONS;
+        double excess = 0, precision = 1 / jf_square(DRIFT_SPREAD);
+        for (size_t i = first; i < end; i++) {
+            const jf_fitted_observation *fitted = &fit->observations[i];
+            excess += fit->weights[i] * fitted->active_j * fitted->residual_j;
+            precision += fit->weights[i] * jf_square(fitted->active_j);
+        }
+        const double factor = fmin(fmax(1 + excess / precision, 0.5), 2);
+        for (size_t i = first; i < end; i++) {
+            const jf_observation *observation = &design->observations.items[i];
+            for (size_t c = JF_FIRST_ACTIVE_CELL; c < observation->cell_count; c++) {
+                jf_cell *cell = &design->cells.items[observation->first_cell + c];
+                if (design->columns.items[cell->column].role == JF_ROLE_ACTIVITY)
+                    scale_cell(design, cell, factor);
+            }
+        }
+    }
+    predict(fit);
+}
+
 /* Power is scaled by 1 + effect * overlap. That is not linear in the unknowns, so each round folds
  * the last step into the cells, and the overlap cells then give the slope for the next step. */
 static void step_overlap(jf_fit *fit) {
@@ -109,20 +144,19 @@ static void step_overlap(jf_fit *fit) {
     fit->columns[design->overlap_column].watts = 0;
     for (size_t i = 0; i < design->observations.count; i++) {
         const jf_observation *observation = &design->observations.items[i];
-        if (observation->overlap == 0)
+        if (!observation->overlaps)
             continue;
         jf_cell *cells = &design->cells.items[observation->first_cell];
-        const double earlier_gain = 1 + earlier * observation->overlap;
-        const double change = (1 + fit->overlap_effect * observation->overlap) / earlier_gain;
+        double slope_j = 0;
         for (size_t c = JF_FIRST_ACTIVE_CELL; c < observation->cell_count; c++) {
-            if (design->columns.items[cells[c].column].role == JF_ROLE_BACKGROUND)
-                continue;
-            design->columns.items[cells[c].column].seconds += cells[c].seconds * (change - 1);
-            cells[c].seconds = (float)(cells[c].seconds * change);
-            cells[c].spread_s = (float)(cells[c].spread_s * change);
+            jf_cell *cell = &cells[c];
+            const double earlier_gain = 1 + earlier * cell->overlap;
+            const double change = (1 + fit->overlap_effect * cell->overlap) / earlier_gain;
+            slope_j += cell->seconds / earlier_gain * cell->overlap *
+                       fit->columns[cell->column].scaling_watts;
+            scale_cell(design, cell, change);
         }
-        cells[JF_OVERLAP_CELL].seconds =
-            (float)(fit->observations[i].active_j / earlier_gain * observation->overlap);
+        cells[JF_OVERLAP_CELL].seconds = (float)slope_j;
     }
     predict(fit);
 }
@@ -159,7 +193,7 @@ static void refit(jf_fit *fit) {
     solve(fit);
 }
 
-bool jf_fit_make(jf_design *design, jf_baseline baseline, jf_fit *fit) {
+bool jf_fit_make(jf_design *design, jf_baseline baseline, int rounds, jf_fit *fit) {
     *fit = (jf_fit){.design = design,
                     .baseline = baseline,
                     .solver = jf_solver_create(design),
@@ -179,8 +213,9 @@ bool jf_fit_make(jf_design *design, jf_baseline baseline, jf_fit *fit) {
     for (size_t i = 0; i < columns; i++)
         fit->columns[i] = (jf_fitted_column){prior_of(fit, i).mean, .deviation_factor = 1};
     predict(fit);
-    for (int round = 0; round < ROUNDS; round++) {
+    for (int round = 1; round < rounds; round++) {
         refit(fit);
+        jf_fit_follow_drift(fit);
         find_freedom(fit);
         for (int step = 0; step < VARIANCE_STEPS; step++) {
             jf_fit_apply_variances(fit);
@@ -212,4 +247,5 @@ void jf_fit_forbid_negative(jf_fit *fit) {
 void jf_fit_free(jf_fit *fit) {
     jf_solver_free(fit->solver);
     jf_arena_free(&fit->arena);
+    *fit = (jf_fit){0};
 }

@@ -46,14 +46,21 @@ typedef struct {
     jf_arena arena;
 } jf_fit;
 
-/* Fits with no regard to sign. The design is borrowed, and its cells are scaled by the effect of
- * overlap. False with no memory; free it even then. */
-bool jf_fit_make(jf_design *design, jf_baseline baseline, jf_fit *fit);
+/* Fits with no regard to sign. The design is borrowed, and its cells are scaled by the effects of
+ * overlap and drift. False with no memory; free it even then. */
+bool jf_fit_make(jf_design *design, jf_baseline baseline, int rounds, jf_fit *fit);
+
+/* Scales the cells, stretch by stretch, by the slow change that the residuals show in the power of
+ * all calls, as under throttling. The residuals follow, but the solver does not. */
+void jf_fit_follow_drift(jf_fit *fit);
 
 /* Holds at zero the powers that came out negative, and fits the others again. */
 void jf_fit_forbid_negative(jf_fit *fit);
 
 void jf_fit_free(jf_fit *fit);
+
+/* The predicted power around the edge at which this observation starts. */
+double jf_fit_edge_watts(const jf_fit *fit, size_t edge);
 
 /* Computes each observation's variance from the present sizes of the errors. */
 void jf_fit_apply_variances(jf_fit *fit);

@@ -2,6 +2,7 @@
  * tail of earlier work. Its pauses are known from its own word, or else from the lack of spans. How
  * its power goes with the age of a pause then shows which levels there are. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "analysis/background.h"
 #include "analysis/statistics.h"
@@ -76,7 +77,26 @@ static bool find_unused_time(gpu *g, const jf_recorded_series *busy) {
         if (pause.start_ns < pause.end_ns && !jf_array_push(&background->unused, pause))
             return false;
     }
-    g->pauses = (jf_track){background->unused.items, background->unused.count};
+    return true;
+}
+
+/* The union of the time that the GPU calls unused, and the time that the recording calls idle. */
+static bool find_pauses(gpu *g, jf_track idle) {
+    const jf_track unused = {g->background->unused.items, g->background->unused.count};
+    g->pauses.segments = reallocarray(NULL, unused.count + idle.count + 1, sizeof(jf_segment));
+    if (!g->pauses.segments)
+        return false;
+    for (size_t u = 0, i = 0; u < unused.count || i < idle.count;) {
+        const bool unused_first =
+            i == idle.count ||
+            (u < unused.count && unused.segments[u].start_ns < idle.segments[i].start_ns);
+        const jf_segment next = unused_first ? unused.segments[u++] : idle.segments[i++];
+        jf_segment *last = g->pauses.count ? &g->pauses.segments[g->pauses.count - 1] : NULL;
+        if (last && next.start_ns <= last->end_ns)
+            last->end_ns = JF_MAX(last->end_ns, next.end_ns);
+        else
+            g->pauses.segments[g->pauses.count++] = next;
+    }
     return true;
 }
 
@@ -246,36 +266,41 @@ static bool add_tail(gpu *g) {
     return true;
 }
 
+static bool add_levels(gpu *g, const jf_series *series, const jf_recorded_series *contexts) {
+    jf_background *background = g->background;
+    /* A context that was open while idle power was measured is part of that. */
+    const bool calibrated = jf_uses_calibration(series, g->run);
+    if (contexts && (calibrated || contexts->samples.items[0].raw == 0) &&
+        !add_reported_contexts(g, contexts))
+        return false;
+    const jf_load_track *held = &background->tracks[JF_TRACK_HELD];
+    const int64_t opened_ns = find_bare_level(
+        g, held->segments.count ? JF_MIN(held->segments.items[0].start_ns, g->work_start_ns)
+                                : g->work_start_ns);
+    if (calibrated)
+        g->bare_watts = series->idle.watts;
+    const double prior_watts = isnan(g->bare_watts) ? 0 : HELD_PRIOR_SHARE * g->bare_watts;
+    background->loads[background->load_count++] =
+        (jf_load){JF_NODE_GPU_HELD, prior_watts, prior_watts};
+    if (isnan(g->bare_watts) || g->pauses.count == 0)
+        return true;
+    return (contexts || add_inferred_context(g, opened_ns)) && add_tail(g);
+}
+
 bool jf_find_gpu_states(const jf_recording *recording, const jf_series *series,
                         const jf_readings *readings, const jf_timeline *timeline,
                         jf_background *background) {
     const jf_run_info *run = &recording->run;
     gpu g = {run, readings, background, .work_start_ns = run->start_ns, .work_end_ns = run->end_ns};
-    const jf_recorded_series *busy = jf_recording_find(recording, series->sensor.name, JF_GPU_BUSY);
-    if (busy && !find_unused_time(&g, busy))
+    const char *name = series->sensor.name;
+    const jf_recorded_series *busy = jf_recording_find(recording, name, JF_GPU_BUSY);
+    /* Code outside every span of a live job may still use the GPU. */
+    const jf_track idle = *run->rest_name ? (jf_track){0} : timeline->rest;
+    if ((busy && !find_unused_time(&g, busy)) || !find_pauses(&g, idle))
         return false;
-    if (!busy && !*run->rest_name)
-        g.pauses = timeline->rest;
     if (g.pauses.count > 0)
         find_work(&g);
-
-    /* A context that was open while idle power was measured is part of that. */
-    const jf_recorded_series *contexts =
-        jf_recording_find(recording, series->sensor.name, JF_GPU_CONTEXTS);
-    const bool calibrated = jf_uses_calibration(series, run);
-    if (contexts && (calibrated || contexts->samples.items[0].raw == 0) &&
-        !add_reported_contexts(&g, contexts))
-        return false;
-    const jf_load_track *held = &background->tracks[JF_TRACK_HELD];
-    const int64_t opened_ns = find_bare_level(
-        &g, held->segments.count ? JF_MIN(held->segments.items[0].start_ns, g.work_start_ns)
-                                 : g.work_start_ns);
-    if (calibrated)
-        g.bare_watts = series->idle.watts;
-    const double prior_watts = isnan(g.bare_watts) ? 0 : HELD_PRIOR_SHARE * g.bare_watts;
-    background->loads[background->load_count++] =
-        (jf_load){JF_NODE_GPU_HELD, prior_watts, prior_watts};
-    if (isnan(g.bare_watts) || g.pauses.count == 0)
-        return true;
-    return (contexts || add_inferred_context(&g, opened_ns)) && add_tail(&g);
+    const bool ok = add_levels(&g, series, jf_recording_find(recording, name, JF_GPU_CONTEXTS));
+    free(g.pauses.segments);
+    return ok;
 }

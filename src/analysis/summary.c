@@ -6,7 +6,7 @@
 
 #include "analysis/attribution.h"
 #include "analysis/cross_check.h"
-#include "analysis/statistics.h"
+#include "analysis/sensor_fit.h"
 #include "analysis/warnings.h"
 #include "base/size.h"
 
@@ -81,51 +81,24 @@ static double gap_seconds(const jf_readings *readings, const jf_run_info *run) {
     return seconds;
 }
 
-static bool find_background(const summariser *s, const jf_series *series,
-                            const jf_readings *readings, jf_background *background) {
-    if (series->sensor.kind == JF_KIND_GPU)
-        return jf_find_gpu_states(s->recording, series, readings, &s->timeline, background);
-    /* The estimate is of the job's own CPU time. */
-    return series->quantity == JF_JOB_CPU || jf_find_other_processes(s->recording, background);
-}
-
-static bool find_baseline(const jf_series *series, const jf_run_info *run, const jf_design *design,
-                          jf_baseline *baseline) {
-    if (series->quantity == JF_JOB_CPU)
-        *baseline =
-            (jf_baseline){true, (double)run->cpu.cpu_count * run->cpu.idle_watts_per_cpu, 0, 0};
-    else if (jf_uses_calibration(series, run))
-        *baseline = (jf_baseline){true, series->idle.watts, series->idle.error_watts,
-                                  series->idle.noise_j2_per_s};
-    else
-        return jf_baseline_find(design, baseline);
-    return true;
-}
-
-static bool attribute_sensor(summariser *s, const jf_series *series, const jf_readings *readings) {
-    const jf_run_info *run = &s->recording->run;
+static bool attribute_sensor(summariser *s, const jf_series *series, jf_readings *readings) {
     jf_attribution *result = &s->attribution;
     result->total = (jf_net){0};
     memset(result->own, 0, s->grouping.row_count * sizeof(jf_net));
     memset(result->inclusive, 0, s->grouping.row_count * sizeof(jf_net));
 
-    jf_background background = {0};
-    jf_design design = {0};
-    jf_fit fit = {0};
-    jf_baseline baseline;
-    const bool ok = find_background(s, series, readings, &background) &&
-                    jf_design_make(readings, &s->timeline, &background, run, &design) &&
-                    find_baseline(series, run, &design, &baseline) &&
-                    jf_fit_make(&design, baseline, &fit) &&
-                    jf_attribute(&fit, &s->grouping, result);
-    jf_background_free(&background);
-    if (ok && !baseline.measured && series->sensor.in_total)
+    jf_sensor_fit model;
+    const bool ok = jf_sensor_fit_make(s->recording, &s->timeline, series, readings, &model) &&
+                    jf_attribute(&model.fit, &s->grouping, result);
+    if (ok && !model.fit.baseline.measured && series->sensor.in_total)
         jf_report_warn(
             s->report,
             "%s was never read while idle, so its idle power is fitted and less certain.",
             series->sensor.name);
-    jf_fit_free(&fit);
-    jf_design_free(&design);
+    if (ok && model.lag_s > 0)
+        jf_report_warn(s->report, "%s answers about %.0f ms late. The figures allow for that.",
+                       series->sensor.name, 1e3 * model.lag_s);
+    jf_sensor_fit_free(&model);
     return ok;
 }
 
@@ -140,8 +113,9 @@ static void add_to_rows(summariser *s, jf_sensor_kind kind, bool from_coefficien
     }
 }
 
-static bool add_sensor(summariser *s, const jf_series *series, const jf_readings *readings) {
+static bool add_sensor(summariser *s, const jf_series *series, jf_readings *readings) {
     jf_report *report = s->report;
+    const double gap_s = gap_seconds(readings, &s->recording->run);
     jf_sensor_info *info;
     if (!JF_ARENA_FILL(&report->arena, info, 1) || !attribute_sensor(s, series, readings))
         return false;
@@ -152,8 +126,7 @@ static bool add_sensor(summariser *s, const jf_series *series, const jf_readings
     const double idle_j = s->attribution.idle_watts * report->totals.seconds;
     energy_sum sum = {0};
     add_energy(&sum, s->attribution.total, idle_j, from_coefficients);
-    const jf_sensor_totals totals = {info, s->attribution.idle_watts, energy_of(sum),
-                                     gap_seconds(readings, &s->recording->run)};
+    const jf_sensor_totals totals = {info, s->attribution.idle_watts, energy_of(sum), gap_s};
     info->estimated |= totals.gap_seconds > MOST_FILLED_SHARE * report->totals.seconds;
     if (info->in_total) {
         add_energy(&s->total, s->attribution.total, idle_j, from_coefficients);

@@ -21,18 +21,22 @@ static double predicted_watts(const jf_fit *fit, size_t index) {
                fit->design->observations.items[index].reading.seconds;
 }
 
+double jf_fit_edge_watts(const jf_fit *fit, size_t edge) {
+    const size_t before = edge - (edge > 0),
+                 after = edge - (edge == fit->design->observations.count);
+    return sqrt((jf_square(predicted_watts(fit, before)) + jf_square(predicted_watts(fit, after))) /
+                2);
+}
+
 /* An edge that falls anywhere in its blur moves energy between the readings on either side. */
 static void apply_timing(jf_fit *fit) {
     const jf_design *design = fit->design;
     const size_t count = design->observations.count;
     for (size_t edge = 0; edge <= count && count > 0 && !design->is_gauge; edge++) {
-        const size_t before = edge - (edge > 0), after = edge - (edge == count);
-        const jf_reading *reading = &design->observations.items[after].reading;
+        const jf_reading *reading = &design->observations.items[edge - (edge == count)].reading;
         const int64_t blur_ns = edge < count ? reading->start.blur_ns : reading->end.blur_ns;
-        const double watts2 =
-            (jf_square(predicted_watts(fit, before)) + jf_square(predicted_watts(fit, after))) / 2;
         fit->observations[edge].start_timing_j2 =
-            fit->timing_factor * watts2 * jf_square(jf_seconds(blur_ns)) / 12;
+            fit->timing_factor * jf_square(jf_fit_edge_watts(fit, edge) * jf_seconds(blur_ns)) / 12;
     }
 }
 

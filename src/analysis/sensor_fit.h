@@ -1,0 +1,19 @@
+/* All the steps from one sensor's readings to its fitted model. */
+#ifndef JF_ANALYSIS_SENSOR_FIT_H
+#define JF_ANALYSIS_SENSOR_FIT_H
+
+#include "analysis/fit.h"
+
+typedef struct {
+    jf_design design;
+    jf_fit fit;
+    double lag_s; /* How much later than its description says the sensor was found to answer. */
+} jf_sensor_fit;
+
+/* Corrects the timing of the readings on the way. False with no memory; free it even then. */
+bool jf_sensor_fit_make(const jf_recording *recording, const jf_timeline *timeline,
+                        const jf_series *series, jf_readings *readings, jf_sensor_fit *result);
+
+void jf_sensor_fit_free(jf_sensor_fit *result);
+
+#endif
