@@ -1,1 +1,5 @@
-target_sources(jouleflow_core PRIVATE cpu_model.c cpu_time.c rapl.c sensors.c series.c sysfs.c)
+target_sources(jouleflow_core PRIVATE
+  amd_cards.c amd_smi.c amdgpu.c cpu_heat.c cpu_model.c cpu_time.c grace.c hwmon.c intel_gpu.c
+  jetson.c machine_cpu.c nvml.c nvml_cards.c perf.c rapl.c rapl_zone.c sensors.c series.c sysfs.c
+  vendor.c visible_gpus.c)
+target_link_libraries(jouleflow_core PUBLIC ${CMAKE_DL_LIBS})

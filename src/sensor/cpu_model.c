@@ -84,3 +84,11 @@ jf_cpu_model jf_cpu_model_detect(jf_sensors *sensors) {
                           .idle_watts_per_cpu = found->idle_watts,
                           .busy_watts_per_cpu = found->busy_watts};
 }
+
+jf_cpu_maker jf_cpu_maker_detect(const jf_sensors *sensors) {
+    char alias[32];
+    if (!jf_sysfs_text(sensors->env.sysfs_root, "devices/system/cpu/modalias", alias, sizeof alias))
+        return JF_MAKER_UNKNOWN;
+    /* The kernel numbers AMD 2 and Hygon 9. */
+    return strstr(alias, "ven0002") || strstr(alias, "ven0009") ? JF_MAKER_AMD : JF_MAKER_OTHER;
+}

@@ -4,11 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sensor/cpu_model.h"
+#include "sensor/rapl_zone.h"
 #include "sensor/sysfs.h"
-
-static const double UPDATE_S = 1.0 / 1024;
-/* Several times what any package or board draws. A step that implies more is a fault. */
-static const double MAX_WATTS = 3000;
 
 static const char ACCESS_COMMANDS[] =
     "  sudo groupadd -f rapl\n"
@@ -26,8 +24,6 @@ static const char MOUNT_COMMANDS[] =
     "    -v /sys/devices/virtual/powercap:/host/sys/devices/virtual/powercap:ro \\\n"
     "    -e JOULEFLOW_SYSFS=/host/sys ...";
 
-typedef enum { MAKER_UNKNOWN, MAKER_AMD, MAKER_OTHER } cpu_maker;
-
 typedef struct {
     const char *folder;
     char name[64];
@@ -36,14 +32,6 @@ typedef struct {
     jf_sysfs_file *counter;
     int failure; /* The errno that made it unreadable, or 0. */
 } zone;
-
-static cpu_maker read_maker(const jf_sensors *sensors) {
-    char alias[32];
-    if (!jf_sysfs_text(sensors->env.sysfs_root, "devices/system/cpu/modalias", alias, sizeof alias))
-        return MAKER_UNKNOWN;
-    /* The kernel numbers AMD 2 and Hygon 9. */
-    return strstr(alias, "ven0002") || strstr(alias, "ven0009") ? MAKER_AMD : MAKER_OTHER;
-}
 
 static long number_after(const char *name, const char *word) {
     const char *found = strstr(name, word);
@@ -90,7 +78,7 @@ static bool is_same_zone(const zone *a, const zone *b) {
 }
 
 /* The mmio route repeats a zone, and on AMD every die repeats the counter of its socket. */
-static bool repeats(const zone *z, const zone *earlier, cpu_maker maker) {
+static bool repeats(const zone *z, const zone *earlier, jf_cpu_maker maker) {
     if (earlier->failure)
         return false;
     if (is_same_zone(z, earlier))
@@ -98,46 +86,21 @@ static bool repeats(const zone *z, const zone *earlier, cpu_maker maker) {
     const bool sibling_dies =
         is_package(z) && is_package(earlier) && z->package == earlier->package;
     return sibling_dies &&
-           (maker == MAKER_AMD || (maker == MAKER_UNKNOWN && reads_the_same(earlier, z)));
+           (maker == JF_MAKER_AMD || (maker == JF_MAKER_UNKNOWN && reads_the_same(earlier, z)));
 }
 
-static jf_sensor_info describe(jf_sensors *sensors, const zone *z) {
-    const char *place = z->die > 0
-                            ? jf_sensors_text(sensors, "%ld-die%ld", z->package, z->die)
-                            : jf_sensors_text(sensors, "%ld", z->package < 0 ? 0 : z->package);
-    jf_sensor_info info = {
-        .source = "rapl",
-        .detail =
-            jf_sensors_text(sensors, "%s%s%s", z->parent_name, *z->parent_name ? "/" : "", z->name),
-    };
-    if (is_package(z)) {
-        info.name = jf_sensors_text(sensors, "cpu%s", place);
-        info.kind = JF_KIND_CPU;
-        info.in_total = true;
-    } else if (strncmp(z->name, "dram", 4) == 0) {
-        /* It sits below its package in the tree, but the package's counter leaves it out. */
-        info.name = jf_sensors_text(sensors, "ram%s", place);
-        info.kind = JF_KIND_RAM;
-        info.in_total = true;
-    } else if (*z->parent_name) {
-        info.name = jf_sensors_text(sensors, "cpu%s-%s", place, z->name);
-        info.kind = JF_KIND_CPU;
-    } else {
-        info.name = jf_sensors_text(sensors, "%s", z->name);
-        info.kind = JF_KIND_OTHER;
-    }
-    return info;
+static jf_series describe(jf_sensors *sensors, const zone *z) {
+    const jf_rapl_zone place = {z->name, *z->parent_name, z->package, z->die};
+    return jf_rapl_series(
+        sensors, place, "rapl",
+        jf_sensors_text(sensors, "%s%s%s", z->parent_name, *z->parent_name ? "/" : "", z->name));
 }
 
 static void add_zone(jf_sensors *sensors, const zone *z) {
-    jf_series series = {.sensor = describe(sensors, z),
-                        .quantity = JF_ENERGY,
-                        .unit = 1e-6,
-                        .max_watts = MAX_WATTS,
-                        .update_s = UPDATE_S};
-    for (size_t i = 0; i < sensors->probes.count; i++)
-        if (strcmp(sensors->probes.items[i].series.sensor.name, series.sensor.name) == 0)
-            return;
+    jf_series series = describe(sensors, z);
+    series.unit = 1e-6;
+    if (jf_sensors_find(sensors, series.sensor.name))
+        return;
     if (!jf_sysfs_number(z->folder, "max_energy_range_uj", &series.range) || series.range < 0)
         series.range = 0;
     jf_sensors_add(sensors, (jf_probe){series, jf_sysfs_read_number, .state = z->counter});
@@ -164,7 +127,8 @@ static void advise_on_first_loss(jf_sensors *sensors, const zone *zones, size_t 
         for (size_t other = 0; other < count && !covered; other++)
             covered = !zones[other].failure && is_same_zone(&zones[i], &zones[other]);
         if (!covered) {
-            jf_sensors_advise(sensors, explain_failure(sensors, &zones[i]));
+            const char *lost = *zones[i].name ? describe(sensors, &zones[i]).sensor.name : "cpu";
+            jf_sensors_advise_unless(sensors, lost, explain_failure(sensors, &zones[i]));
             return;
         }
     }
@@ -175,31 +139,33 @@ void jf_rapl_open(jf_sensors *sensors) {
     jf_sysfs_list direct, mmio;
     if (!jf_sysfs_find(sensors, folder, "intel-rapl:*", &direct) ||
         !jf_sysfs_find(sensors, folder, "intel-rapl-mmio:*", &mmio)) {
-        jf_sensors_advise(sensors,
-                          jf_sensors_text(sensors,
-                                          "RAPL: cannot open %s: %s.\nVirtual machines, "
-                                          "WSL2 and most Arm CPUs have no powercap folder.",
-                                          folder, strerror(errno)));
+        jf_sensors_advise_unless(sensors, "cpu",
+                                 jf_sensors_text(sensors,
+                                                 "RAPL: cannot open %s: %s.\nVirtual machines, "
+                                                 "WSL2 and most Arm CPUs have no powercap folder.",
+                                                 folder, strerror(errno)));
         return;
     }
     const size_t count = direct.count + mmio.count;
     if (count == 0) {
-        jf_sensors_advise(sensors, jf_sensors_text(sensors,
-                                                   "RAPL: %s is empty, as in most virtual machines."
-                                                   "\nOn real Intel or AMD hardware, load the "
-                                                   "driver:\n  sudo modprobe intel_rapl_msr",
-                                                   folder));
+        jf_sensors_advise_unless(sensors, "cpu",
+                                 jf_sensors_text(sensors,
+                                                 "RAPL: %s is empty, as in most virtual machines."
+                                                 "\nOn real Intel or AMD hardware, load the "
+                                                 "driver:\n  sudo modprobe intel_rapl_msr",
+                                                 folder));
         return;
     }
     zone *zones = jf_sensors_alloc(sensors, count * sizeof *zones);
     if (!zones)
         return;
-    const cpu_maker maker = read_maker(sensors);
+    const jf_cpu_maker maker = jf_cpu_maker_detect(sensors);
     for (size_t i = 0; i < count; i++) {
         zones[i] =
             read_zone(sensors, i < direct.count ? direct.paths[i] : mmio.paths[i - direct.count]);
         /* AMD's core zone covers a single core. */
-        bool skip = zones[i].failure || (maker == MAKER_AMD && strcmp(zones[i].name, "core") == 0);
+        bool skip =
+            zones[i].failure || (maker == JF_MAKER_AMD && strcmp(zones[i].name, "core") == 0);
         for (size_t earlier = 0; earlier < i && !skip; earlier++)
             skip = repeats(&zones[i], &zones[earlier], maker);
         if (!skip)

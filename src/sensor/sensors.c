@@ -1,22 +1,54 @@
 #include "sensor/sensors.h"
 
+#include <linux/perf_event.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/size.h"
 #include "sensor/cpu_model.h"
 
 /* In order of preference: a driver can see what the earlier ones have covered. */
-static void (*const drivers[])(jf_sensors *) = {
-    jf_rapl_open,
-    jf_cpu_time_open,
+static const struct {
+    const char *source;
+    void (*open)(jf_sensors *sensors);
+} drivers[] = {
+    {"rapl", jf_rapl_open},      {"perf", jf_perf_open},
+    {"hwmon", jf_grace_open},    {"hwmon", jf_jetson_open},
+    {"nvml", jf_nvml_open},      {"amdsmi", jf_amd_smi_open},
+    {"hwmon", jf_amdgpu_open},   {"hwmon", jf_intel_gpu_open},
+    {NULL, jf_cpu_time_open}, /* Those with no source here cannot be skipped. */
+    {NULL, jf_machine_cpu_open}, {"hwmon", jf_cpu_heat_open},
 };
+
+static int open_perf_event(struct perf_event_attr *event, int cpu) {
+    return (int)syscall(SYS_perf_event_open, event, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
 
 jf_sensor_env jf_sensor_env_default(void) {
     const char *root = secure_getenv("JOULEFLOW_SYSFS");
-    return (jf_sensor_env){.sysfs_root = root && *root ? root : "/sys", .procfs_root = "/proc"};
+    return (jf_sensor_env){.sysfs_root = root && *root ? root : "/sys",
+                           .procfs_root = "/proc",
+                           .skipped_drivers = secure_getenv("JOULEFLOW_SKIP_SENSORS"),
+                           .open_perf_event = open_perf_event};
+}
+
+static bool is_skipped(const jf_sensor_env *env, const char *source) {
+    return source && env->skipped_drivers && strstr(env->skipped_drivers, source);
+}
+
+static void drop_needless_advice(jf_sensors *sensors) {
+    size_t kept = 0;
+    for (size_t i = 0; i < sensors->advice.count; i++) {
+        const char *name = sensors->advice.items[i].needless_with;
+        if (!name || !(strcmp(name, "cpu") == 0 ? jf_sensors_measure(sensors, JF_KIND_CPU)
+                                                : jf_sensors_find(sensors, name) != NULL))
+            sensors->advice.items[kept++] = sensors->advice.items[i];
+    }
+    sensors->advice.count = kept;
 }
 
 jf_status jf_sensors_open_in(const jf_sensor_env *env, jf_sensors **opened, jf_error *err) {
@@ -31,7 +63,9 @@ jf_status jf_sensors_open_in(const jf_sensor_env *env, jf_sensors **opened, jf_e
     free(absolute_root);
     sensors->cpu = jf_cpu_model_detect(sensors);
     for (size_t i = 0; i < JF_COUNT_OF(drivers); i++)
-        drivers[i](sensors);
+        if (!is_skipped(env, drivers[i].source))
+            drivers[i].open(sensors);
+    drop_needless_advice(sensors);
     if (sensors->out_of_memory) {
         jf_sensors_free(sensors);
         return jf_fail_memory(err);
@@ -53,6 +87,7 @@ void jf_sensors_free(jf_sensors *sensors) {
     free(sensors->resources.items);
     free(sensors->probes.items);
     free(sensors->advice.items);
+    free(sensors->claimed_parts.items);
     jf_arena_free(&sensors->arena);
     free(sensors);
 }
@@ -76,7 +111,7 @@ const jf_sensor_info *jf_sensors_get(const jf_sensors *sensors, size_t index) {
 }
 
 const char *jf_sensors_advice(const jf_sensors *sensors, size_t index) {
-    return index < sensors->advice.count ? sensors->advice.items[index] : NULL;
+    return index < sensors->advice.count ? sensors->advice.items[index].text : NULL;
 }
 
 bool jf_sensors_measure(const jf_sensors *sensors, jf_sensor_kind kind) {
@@ -85,6 +120,15 @@ bool jf_sensors_measure(const jf_sensors *sensors, jf_sensor_kind kind) {
         if (info->kind == kind && info->in_total && !info->estimated)
             return true;
     return false;
+}
+
+const jf_sensor_info *jf_sensors_find(const jf_sensors *sensors, const char *name) {
+    for (size_t i = 0; i < sensors->probes.count; i++) {
+        const jf_series *series = &sensors->probes.items[i].series;
+        if (gives_joules(series) && strcmp(series->sensor.name, name) == 0)
+            return &series->sensor;
+    }
+    return NULL;
 }
 
 const char *jf_sensors_text(jf_sensors *sensors, const char *format, ...) {
@@ -107,7 +151,27 @@ void jf_sensors_add(jf_sensors *sensors, jf_probe probe) {
 }
 
 void jf_sensors_advise(jf_sensors *sensors, const char *advice) {
-    sensors->out_of_memory |= !jf_array_push(&sensors->advice, advice);
+    jf_sensors_advise_unless(sensors, NULL, advice);
+}
+
+void jf_sensors_advise_unless(jf_sensors *sensors, const char *sensor_name, const char *advice) {
+    sensors->out_of_memory |=
+        !jf_array_push(&sensors->advice, (jf_sensor_advice){advice, sensor_name});
+}
+
+void jf_sensors_claim(jf_sensors *sensors, const char *part) {
+    sensors->out_of_memory |= !jf_array_push(&sensors->claimed_parts, part);
+}
+
+bool jf_sensors_claimed(const jf_sensors *sensors, const char *part) {
+    for (size_t i = 0; i < sensors->claimed_parts.count; i++)
+        if (strcmp(sensors->claimed_parts.items[i], part) == 0)
+            return true;
+    return false;
+}
+
+const char *jf_sensors_name_gpu(jf_sensors *sensors) {
+    return jf_sensors_text(sensors, "gpu%u", sensors->named_gpu_count++);
 }
 
 bool jf_sensors_own(jf_sensors *sensors, void (*release)(void *state), void *state) {

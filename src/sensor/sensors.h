@@ -8,10 +8,18 @@
 #include "base/array.h"
 #include "sensor/series.h"
 
+/* Well above what any one package, card or board draws. A reading that implies more is a fault. */
+enum { JF_MOST_WATTS = 3000 };
+
+struct perf_event_attr;
+
 /* The outside world, which tests replace. */
 typedef struct {
     const char *sysfs_root;
     const char *procfs_root;
+    const char *skipped_drivers; /* Such as "nvml,amdsmi"; or NULL. */
+    /* A descriptor that counts the event on one CPU, or -1 with the cause in errno. */
+    int (*open_perf_event)(struct perf_event_attr *event, int cpu);
     bool job_is_children; /* The job is this process's descendants, without itself. */
 } jf_sensor_env;
 
@@ -28,12 +36,19 @@ typedef struct {
     void *state;
 } jf_sensor_resource;
 
+typedef struct {
+    const char *text;
+    const char *needless_with; /* The name of a sensor that makes the advice needless; or NULL. */
+} jf_sensor_advice;
+
 struct jf_sensors {
     jf_sensor_env env;
     jf_arena arena; /* Drivers keep their state and names here. */
     jf_cpu_model cpu;
     JF_ARRAY(jf_probe) probes;
-    JF_ARRAY(const char *) advice;
+    JF_ARRAY(jf_sensor_advice) advice;
+    JF_ARRAY(const char *) claimed_parts;
+    unsigned named_gpu_count;
     JF_ARRAY(jf_sensor_resource) resources;
     /* The recorder's threads add their CPU time here, so that it is not taken for the job's. */
     _Atomic int64_t recorder_cpu_ns;
@@ -47,16 +62,35 @@ jf_status jf_sensors_open_in(const jf_sensor_env *env, jf_sensors **sensors, jf_
 /* Whether a real sensor of this kind counts in the total. */
 bool jf_sensors_measure(const jf_sensors *sensors, jf_sensor_kind kind);
 
+/* The sensor of this name that gives joules, or NULL. It lasts until a probe is added. */
+const jf_sensor_info *jf_sensors_find(const jf_sensors *sensors, const char *name);
+
 /* For drivers. With no memory, jf_sensors_text gives "" and jf_sensors_alloc gives NULL. */
 const char *jf_sensors_text(jf_sensors *sensors, const char *format, ...) JF_PRINTF(2, 3);
 void *jf_sensors_alloc(jf_sensors *sensors, size_t bytes);
 void jf_sensors_add(jf_sensors *sensors, jf_probe probe);
 void jf_sensors_advise(jf_sensors *sensors, const char *advice);
+/* The advice is dropped if a later driver gives the sensor. For "cpu", any CPU sensor will do. */
+void jf_sensors_advise_unless(jf_sensors *sensors, const char *sensor_name, const char *advice);
+/* Where two drivers can reach one part, the first claims it under a name that both know. */
+void jf_sensors_claim(jf_sensors *sensors, const char *part);
+bool jf_sensors_claimed(const jf_sensors *sensors, const char *part);
+/* "gpu0", "gpu1" and so on, whoever made the card. */
+const char *jf_sensors_name_gpu(jf_sensors *sensors);
 /* Calls release(state) when the sensors are freed, or at once (returning false) with no memory. */
 bool jf_sensors_own(jf_sensors *sensors, void (*release)(void *state), void *state);
 
 /* A driver adds the probes that it finds, and advice about those that it cannot use. */
 void jf_rapl_open(jf_sensors *sensors);
+void jf_perf_open(jf_sensors *sensors);
+void jf_grace_open(jf_sensors *sensors);
+void jf_jetson_open(jf_sensors *sensors);
+void jf_nvml_open(jf_sensors *sensors);
+void jf_amd_smi_open(jf_sensors *sensors);
+void jf_amdgpu_open(jf_sensors *sensors);
+void jf_intel_gpu_open(jf_sensors *sensors);
 void jf_cpu_time_open(jf_sensors *sensors);
+void jf_machine_cpu_open(jf_sensors *sensors);
+void jf_cpu_heat_open(jf_sensors *sensors);
 
 #endif

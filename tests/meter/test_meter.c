@@ -202,6 +202,7 @@ TEST(names_stay_text_in_every_format) {
 
 int main(void) {
     setenv("JOULEFLOW_SYSFS", "absent", 1);
+    setenv("JOULEFLOW_SKIP_SENSORS", "nvml,amdsmi", 1);
     const struct CMUnitTest tests[] = {
         test_in_folder(spans_do_nothing_unless_measured),
         test_in_folder(more_threads_than_lanes_can_come_and_go),

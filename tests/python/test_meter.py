@@ -14,7 +14,7 @@ from support.live_counter import draw
 @pytest.fixture(autouse=True)
 def use_workspace(workspace, monkeypatch):
     monkeypatch.chdir(workspace.folder)
-    for name in ("JOULEFLOW_SYSFS", "XDG_STATE_HOME"):
+    for name in ("JOULEFLOW_SYSFS", "JOULEFLOW_SKIP_SENSORS", "XDG_STATE_HOME"):
         monkeypatch.setenv(name, workspace.environment[name])
 
 

@@ -19,6 +19,7 @@ class Workspace:
         self.environment = {
             **os.environ,
             "JOULEFLOW_SYSFS": str(self.sysfs),
+            "JOULEFLOW_SKIP_SENSORS": "nvml,amdsmi",
             "XDG_STATE_HOME": str(folder / "state"),
             "PYTHONPATH": str(ROOT / "tests"),
         }

@@ -38,11 +38,14 @@ static inline void put_zone(const char *zone, const char *name, const char *ener
     put_file("262143328850", "sys/class/powercap/%s/max_energy_range_uj", zone);
 }
 
+/* A test that brings a stand-in for a GPU maker's library takes that one off the list. */
+static jf_sensor_env tree_env = {
+    .sysfs_root = "sys", .procfs_root = "proc", .skipped_drivers = "nvml,amdsmi"};
+
 static inline jf_sensors *open_tree(void) {
     jf_sensors *sensors = NULL;
     jf_error err;
-    const jf_sensor_env env = {.sysfs_root = "sys", .procfs_root = "proc"};
-    assert_ok(jf_sensors_open_in(&env, &sensors, &err), err);
+    assert_ok(jf_sensors_open_in(&tree_env, &sensors, &err), err);
     return sensors;
 }
 

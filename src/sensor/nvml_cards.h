@@ -1,0 +1,21 @@
+/* NVIDIA's cards, and which of them CUDA gives to the job. */
+#ifndef JF_SENSOR_NVML_CARDS_H
+#define JF_SENSOR_NVML_CARDS_H
+
+#include "sensor/nvml_api.h"
+
+typedef struct {
+    const jf_nvml_api *api;
+    jf_nvml_device device;
+    const char *sensor_name;
+    char model[JF_NVML_TEXT_BYTES], uuid[JF_NVML_TEXT_BYTES];
+    bool is_split; /* Into MIG slices. */
+    bool is_the_jobs;
+    bool is_guess;    /* Whether it is the job's rests on a guess at CUDA's numbering. */
+    bool has_counted; /* Its energy counter has been above zero. */
+} jf_nvml_card;
+
+/* Sets is_the_jobs and is_guess. */
+void jf_nvml_find_job_cards(jf_sensors *sensors, jf_nvml_card *cards, size_t count);
+
+#endif
