@@ -50,7 +50,7 @@ static void look_ahead_for_mark(jf_csv_table *table) {
     while (found && !table->decimal_mark && jf_csv_next(&ahead, &found, NULL) == JF_OK)
         for (size_t column = 0; found && !table->decimal_mark && column < ahead.column_count;
              column++)
-            if (ahead.columns[column].is_number)
+            if (ahead.columns[column].unit)
                 learn_mark(table, jf_number_shown_mark(ahead.cells[column]), ahead.line);
     jf_csv_close(&ahead);
 }
@@ -75,11 +75,11 @@ static jf_status settle_mark(jf_csv_table *table, size_t column, jf_error *err) 
 }
 
 static jf_status refuse_number(const jf_csv_table *table, size_t column, jf_error *err) {
-    const char mark = table->decimal_mark;
+    const char mark = table->decimal_mark, *unit = table->columns[column].unit;
     const jf_shown_mark shown = jf_number_shown_mark(table->cells[column]);
     if (shown == JF_MARK_ABSENT)
-        return jf_csv_fail(table, column, err,
-                           "is not a number; write a plain one such as 12.5, with no unit or date");
+        return jf_csv_fail(table, column, err, "is not a plain number%s%s; write one such as 12.5",
+                           *unit ? " in " : "", unit);
     if (table->decimal_line == 0)
         return jf_csv_fail(table, column, err,
                            "is not a number with a decimal %s; correct it or --decimal",
@@ -111,14 +111,15 @@ jf_status jf_csv_time(jf_csv_table *table, size_t column, int64_t *time_ns, jf_e
     return JF_OK;
 }
 
-jf_status jf_csv_flag(jf_csv_table *table, size_t column, bool *flag, jf_error *err) {
+jf_status jf_csv_flag(const jf_csv_table *table, size_t column, bool *flag, jf_error *err) {
     static const char *const yes[] = {"true", "yes", "y", "t", "active", NULL};
     static const char *const no[] = {"false", "no", "n", "f", "not active", NULL};
     const char *cell = table->cells[column];
     int64_t number;
     if (is_among(cell, yes) || is_among(cell, no))
         *flag = is_among(cell, yes);
-    else if (jf_csv_number(table, column, 6, &number, NULL) == JF_OK && number >= 0)
+    else if (jf_number_parse(cell, strchr(cell, ',') ? ',' : '.', 6, &number) == JF_NUMBER_OK &&
+             number >= 0)
         *flag = number != 0;
     else if (!jf_csv_is_missing(table, column))
         return jf_csv_fail(table, column, err, "is neither yes nor no; write 1 or 0");

@@ -15,7 +15,7 @@ jf_status jf_csv_number(jf_csv_table *table, size_t column, int decimals, int64_
 jf_status jf_csv_time(jf_csv_table *table, size_t column, int64_t *time_ns, jf_error *err);
 
 /* Yes or no, in words or as a number. A missing cell leaves the flag as it is. */
-jf_status jf_csv_flag(jf_csv_table *table, size_t column, bool *flag, jf_error *err);
+jf_status jf_csv_flag(const jf_csv_table *table, size_t column, bool *flag, jf_error *err);
 
 /* Compares ASCII letters without regard to case or locale. The word is in lower case. */
 bool jf_csv_starts_with(const char *text, const char *word);

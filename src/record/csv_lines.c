@@ -75,15 +75,15 @@ jf_status jf_csv_lines_next(jf_csv_lines *lines, jf_error *err) {
         return JF_OK;
     lines->text = lines->buffer + lines->next;
     lines->next += lines->length;
-    const bool has_ending = lines->next < lines->end;
+    lines->has_ending = lines->next < lines->end;
     const char ending = lines->buffer[lines->next];
-    lines->next += has_ending;
+    lines->next += lines->has_ending;
     lines->follows_return = ending == '\r';
 
     const utf8proc_ssize_t count =
         utf8proc_decompose((const utf8proc_uint8_t *)lines->text, (utf8proc_ssize_t)lines->length,
                            lines->characters, JF_CSV_MOST_ROW_BYTES, 0);
-    if (count < 0 || (has_ending && ending == '\0'))
+    if (count < 0 || (lines->has_ending && ending == '\0'))
         return jf_fail(err, JF_BAD_FILE,
                        "%s, line %zu: this is not UTF-8 text; save the file as \"CSV UTF-8\"",
                        lines->path, lines->number);

@@ -21,6 +21,7 @@ typedef struct {
     /* The current line, without its ending or a byte order mark. NULL past the last. */
     const char *text;
     size_t length, number;
+    bool has_ending;
 } jf_csv_lines;
 
 /* Close it even if this fails. */

@@ -15,21 +15,32 @@ typedef struct {
     char text[2 * SHOWN_BYTES];
 } candidate;
 
-static size_t space_bytes(const char *text, size_t length, bool at_end) {
-    static const char no_break_space[] = "\u00a0";
-    if (length >= 1 &&
-        (text[at_end ? length - 1 : 0] == ' ' || text[at_end ? length - 1 : 0] == '\t'))
-        return 1;
-    return length >= 2 && memcmp(text + (at_end ? length - 2 : 0), no_break_space, 2) == 0 ? 2 : 0;
+static bool ends_with(const char *text, size_t length, const char *ending) {
+    const size_t bytes = strlen(ending);
+    return length >= bytes && memcmp(text + length - bytes, ending, bytes) == 0;
+}
+
+/* The bytes of the space, tab or no-break space that ends the text; 0 if none does. */
+static size_t last_space_bytes(const char *text, size_t length) {
+    return ends_with(text, length, " ") || ends_with(text, length, "\t") ? 1
+           : ends_with(text, length, "\u00a0")                           ? 2
+                                                                         : 0;
+}
+
+static size_t trim_end(const char *text, size_t length) {
+    while (last_space_bytes(text, length))
+        length -= last_space_bytes(text, length);
+    return length;
 }
 
 static void keep_field(void *field, size_t length, void *context) {
     jf_csv_table *table = context;
     const char *text = length ? field : "";
-    for (size_t space; (space = space_bytes(text, length, false)) > 0; length -= space)
+    length = trim_end(text, length);
+    /* What is left ends in a character that is no space, so it cannot run out here. */
+    for (size_t space; length > 1 && (space = last_space_bytes(text, *text == '\xc2' ? 2 : 1)) > 0;
+         length -= space)
         text += space;
-    for (size_t space; (space = space_bytes(text, length, true)) > 0;)
-        length -= space;
     const size_t start = table->field_texts.count;
     if (!jf_array_reserve(&table->field_texts, start + length + 1) ||
         !jf_array_push(&table->field_starts, start)) {
@@ -219,7 +230,13 @@ static jf_status read_row(jf_csv_table *table, bool *found, jf_error *err) {
     return JF_OK;
 }
 
-static jf_status fill_cells(jf_csv_table *table, jf_error *err) {
+static jf_status check_width(jf_csv_table *table, jf_error *err) {
+    if (!table->lines.has_ending && table->field_starts.count < table->earlier_width)
+        return jf_fail(
+            err, JF_BAD_FILE,
+            "%s, line %zu: the file ends in the middle of this row; complete or remove it",
+            table->lines.path, table->line);
+    table->earlier_width = table->field_starts.count;
     for (size_t field = table->header_width; field < table->field_starts.count; field++)
         if (*field_text(table, field))
             return jf_fail(err, JF_BAD_FILE,
@@ -227,6 +244,10 @@ static jf_status fill_cells(jf_csv_table *table, jf_error *err) {
                            "around any cell that holds a '%c'",
                            table->lines.path, table->line, table->field_starts.count,
                            table->header_width, table->delimiter);
+    return JF_OK;
+}
+
+static jf_status fill_cells(jf_csv_table *table, jf_error *err) {
     for (size_t column = 0; column < table->column_count; column++) {
         table->cells[column] = field_text(table, table->field_of[column]);
         if (table->field_texts.count > JF_CSV_MOST_CELL_BYTES &&
@@ -238,15 +259,46 @@ static jf_status fill_cells(jf_csv_table *table, jf_error *err) {
     return JF_OK;
 }
 
-/* Files that were joined end to end repeat their header. */
-static bool repeats_header(const jf_csv_table *table) {
+/* A row of units under the header, or the header again where files were joined end to end. */
+static bool describes_columns(const jf_csv_table *table) {
+    size_t name_count = 0, present_count = 0, unit_count = 0;
     for (size_t column = 0; column < table->column_count; column++) {
         const char *cell = table->cells[column];
-        if (jf_csv_has(table, column) &&
-            (('0' <= *cell && *cell <= '9') || !is_named(cell, table->columns[column].name)))
+        if ('0' <= *cell && *cell <= '9')
             return false;
+        if (!jf_csv_has(table, column))
+            continue;
+        const jf_csv_column *known = &table->columns[column];
+        const bool gives_unit = *cell && known->unit && *known->unit && is_named(cell, known->unit);
+        const bool gives_name = is_named(cell, known->name);
+        if (*cell && known->unit && !gives_unit && !gives_name)
+            return false;
+        present_count++;
+        name_count += gives_name;
+        unit_count += gives_unit;
     }
-    return true;
+    return name_count == present_count || unit_count > 0;
+}
+
+/* An empty row, or a remark that starts with '#' and fills one cell. */
+static bool is_filler(const jf_csv_table *table) {
+    const char *first = field_text(table, 0);
+    const size_t text_bytes = table->field_texts.count - table->field_starts.count;
+    return text_bytes == 0 || (*first == '#' && text_bytes == strlen(first));
+}
+
+static void drop_units(jf_csv_table *table) {
+    for (size_t column = 0; column < table->column_count; column++) {
+        const char *unit = table->columns[column].unit;
+        if (!unit || !*table->cells[column])
+            continue;
+        char *cell = table->field_texts.items + table->field_starts.items[table->field_of[column]];
+        const size_t length = strlen(cell);
+        const size_t kept =
+            ends_with(cell, length, unit) ? trim_end(cell, length - strlen(unit)) : 0;
+        if (kept > 0 && '0' <= cell[kept - 1] && cell[kept - 1] <= '9')
+            cell[kept] = '\0';
+    }
 }
 
 jf_status jf_csv_next(jf_csv_table *table, bool *found, jf_error *err) {
@@ -254,11 +306,28 @@ jf_status jf_csv_next(jf_csv_table *table, bool *found, jf_error *err) {
         JF_TRY(read_row(table, found, err));
         if (!*found)
             return JF_OK;
+        if (is_filler(table))
+            continue;
+        JF_TRY(check_width(table, err));
         JF_TRY(fill_cells(table, err));
-        const bool is_empty = table->field_texts.count == table->field_starts.count;
-        if (!is_empty && !repeats_header(table))
+        if (!describes_columns(table)) {
+            drop_units(table);
             return JF_OK;
+        }
     }
+}
+
+const char *jf_csv_near_miss(const jf_csv_table *table, size_t column) {
+    const jf_csv_column *absent = &table->columns[column];
+    char stem[NAME_BYTES], folded[NAME_BYTES];
+    fold_name(absent->name, stem);
+    const size_t stem_bytes = strlen(stem) - (absent->unit && *absent->unit);
+    for (size_t field = 0; !jf_csv_has(table, column) && field < table->header_width; field++) {
+        fold_name(field_text(table, field), folded);
+        if (strncmp(folded, stem, stem_bytes) == 0)
+            return field_text(table, field);
+    }
+    return NULL;
 }
 
 void jf_csv_blame(const jf_csv_table *table, size_t column, jf_error *err, const char *problem,

@@ -11,7 +11,8 @@ enum { JF_CSV_MOST_COLUMNS = 16, JF_CSV_MOST_CELL_BYTES = 4096 };
 
 typedef struct {
     const char *name; /* In lower case, with underscores between words. */
-    bool is_required, is_number;
+    const char *unit; /* What may follow a number, perhaps empty; NULL for a column of text. */
+    bool is_required;
 } jf_csv_column;
 
 typedef struct {
@@ -23,7 +24,8 @@ typedef struct {
     size_t header_line, header_width;
     size_t field_of[JF_CSV_MOST_COLUMNS]; /* SIZE_MAX for a column that the file lacks. */
 
-    /* The current row. Cells have no space around them, and are empty where the row has none. */
+    /* The current row. Cells have no space around them and no unit
+     * after them, and are empty where the row has none. */
     size_t line;
     const char *cells[JF_CSV_MOST_COLUMNS];
 
@@ -31,6 +33,7 @@ typedef struct {
     struct csv_parser parser;
     JF_ARRAY(char) field_texts;
     JF_ARRAY(size_t) field_starts;
+    size_t earlier_width; /* Of the row before. */
     bool is_row_complete, lacks_memory;
 } jf_csv_table;
 
@@ -46,6 +49,10 @@ void jf_csv_close(jf_csv_table *table);
 static inline bool jf_csv_has(const jf_csv_table *table, size_t column) {
     return table->field_of[column] != SIZE_MAX;
 }
+
+/* Straight after opening: an ignored column whose name starts as that of an absent one does, such
+ * as update_ms for update_s. NULL if there is none. */
+const char *jf_csv_near_miss(const jf_csv_table *table, size_t column);
 
 /* Words a message as: FILE, line N, column NAME: "VALUE" PROBLEM. */
 void jf_csv_blame(const jf_csv_table *table, size_t column, jf_error *err, const char *problem, ...)

@@ -12,6 +12,19 @@
 /* No machine has been up for 30 years, so a later time is a date. */
 static const int64_t EARLIEST_DATE_UNIX_S = 1000000000;
 
+static jf_status warn_of_near_misses(jf_recording *recording, const jf_csv_table *table,
+                                     jf_error *err) {
+    for (size_t column = 0; column < table->column_count; column++) {
+        const char *ignored = jf_csv_near_miss(table, column);
+        if (ignored)
+            JF_TRY(jf_import_warn(recording, err,
+                                  "The column \"%s\" was ignored. If it is meant as %s, rename it "
+                                  "and check its values.",
+                                  ignored, table->columns[column].name));
+    }
+    return JF_OK;
+}
+
 static jf_status visit_rows(jf_csv_table *table, const jf_csv_layout *layout, void *context,
                             jf_error *err) {
     if (layout->visit_header)
@@ -30,6 +43,8 @@ jf_status jf_import_table(jf_csv_import *import, const char *path, const jf_csv_
     jf_csv_table table;
     jf_status status = jf_csv_open(&table, path, layout->columns, layout->column_count, err);
     table.decimal_mark = import->options.decimal_mark;
+    if (status == JF_OK)
+        status = warn_of_near_misses(&import->recording, &table, err);
     if (status == JF_OK)
         status = visit_rows(&table, layout, context, err);
     jf_csv_close(&table);

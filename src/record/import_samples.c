@@ -18,19 +18,19 @@ enum {
     BUSY,
     COLUMN_COUNT
 };
-enum { BUSY_DECIMALS = 6, ALWAYS_BUSY = 1000000 };
+enum { BUSY_DECIMALS = 6, ALWAYS_BUSY = 1000000, FEWEST_TELLING_FALLS = 4 };
 
 static const jf_csv_column columns[COLUMN_COUNT] = {
-    [TIME] = {"time_s", .is_required = true, .is_number = true},
+    [TIME] = {"time_s", .unit = "s", .is_required = true},
     [SENSOR] = {.name = "sensor"},
-    [ENERGY] = {"energy_j", .is_number = true},
-    [POWER] = {"power_w", .is_number = true},
-    [JOB_CPU] = {"job_cpu_s", .is_number = true},
-    [MACHINE_CPU] = {"machine_cpu_s", .is_number = true},
-    [TEMPERATURE] = {"temperature_c", .is_number = true},
+    [ENERGY] = {"energy_j", .unit = "J"},
+    [POWER] = {"power_w", .unit = "W"},
+    [JOB_CPU] = {"job_cpu_s", .unit = "s"},
+    [MACHINE_CPU] = {"machine_cpu_s", .unit = "s"},
+    [TEMPERATURE] = {"temperature_c", .unit = "\u00b0C"},
     [THROTTLED] = {.name = "throttled"},
-    [CONTEXTS] = {"gpu_contexts", .is_number = true},
-    [BUSY] = {"gpu_busy", .is_number = true},
+    [CONTEXTS] = {"gpu_contexts", .unit = ""},
+    [BUSY] = {"gpu_busy", .unit = ""},
 };
 
 static const struct {
@@ -145,6 +145,24 @@ static jf_status merge_equal_times(jf_csv_import *import, jf_recorded_series *re
                           jf_number_seconds(clash_ns).text);
 }
 
+/* Joules per interval go down as often as up, and would pass for a counter with many resets. */
+static jf_status check_cumulative(const jf_csv_import *import, const jf_recorded_series *counter,
+                                  size_t column, jf_error *err) {
+    const jf_sample *samples = counter->samples.items;
+    size_t fall_count = 0, rise_count = 0;
+    for (size_t i = 1; i < counter->samples.count; i++) {
+        fall_count += samples[i].raw < samples[i - 1].raw;
+        rise_count += samples[i].raw > samples[i - 1].raw;
+    }
+    if (counter->series.range || fall_count < FEWEST_TELLING_FALLS || fall_count < rise_count / 2)
+        return JF_OK;
+    return jf_fail(err, JF_BAD_FILE,
+                   "%s, column %s: for %s it falls %zu times and rises %zu times; give the running "
+                   "total, not the amount in each interval",
+                   import->options.samples_path, columns[column].name, counter->series.sensor.name,
+                   fall_count, rise_count);
+}
+
 static jf_series describe_series(const jf_imported_sensor *sensor, size_t column) {
     jf_series series = sensor->description;
     series.quantity = readings[column].quantity;
@@ -166,7 +184,10 @@ static jf_status move_series(jf_csv_import *import, jf_imported_sensor *sensor, 
             continue;
         recorded->series = describe_series(sensor, column);
         JF_TRY(merge_equal_times(import, recorded, column, err));
-        if (column <= POWER) {
+        if (column == ENERGY || column == JOB_CPU || column == MACHINE_CPU)
+            JF_TRY(check_cumulative(import, recorded, column, err));
+        /* One reading covers no time, and may be a spreadsheet's row of totals. */
+        if (column <= POWER && recorded->samples.count > 1) {
             const jf_sample *samples = recorded->samples.items;
             recording->run.start_ns = JF_MIN(recording->run.start_ns, samples[0].time_ns);
             recording->run.end_ns =
@@ -233,9 +254,9 @@ jf_status jf_import_samples(jf_csv_import *import, jf_error *err) {
     for (size_t i = 0; i < import->sensors.count; i++)
         JF_TRY(move_series(import, &import->sensors.items[i], err));
     if (run->start_ns >= run->end_ns)
-        return jf_fail(err, JF_BAD_FILE,
-                       "%s has %s; it needs readings of energy_j or power_w at two times at least",
-                       import->options.samples_path,
-                       run->start_ns == run->end_ns ? "only one time" : "no readings");
+        return jf_fail(
+            err, JF_BAD_FILE,
+            "%s has too few readings; some sensor needs energy_j or power_w at two times at least",
+            import->options.samples_path);
     return JF_OK;
 }

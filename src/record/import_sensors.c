@@ -10,8 +10,8 @@ enum { SENSOR, KIND, UPDATE, AVERAGING, IN_TOTAL, RANGE, ESTIMATED };
 
 static const jf_csv_column columns[] = {
     [SENSOR] = {"sensor", .is_required = true}, [KIND] = {.name = "kind"},
-    [UPDATE] = {"update_s", .is_number = true}, [AVERAGING] = {"averaging_s", .is_number = true},
-    [IN_TOTAL] = {.name = "in_total"},          [RANGE] = {"range_j", .is_number = true},
+    [UPDATE] = {"update_s", .unit = "s"},       [AVERAGING] = {"averaging_s", .unit = "s"},
+    [IN_TOTAL] = {.name = "in_total"},          [RANGE] = {"range_j", .unit = "J"},
     [ESTIMATED] = {.name = "estimated"},
 };
 

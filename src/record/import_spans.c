@@ -13,8 +13,8 @@ enum { START, END, NAME, THREAD, TYPE };
 static const int64_t DOUBLE_ERROR_NS = 1000;
 
 static const jf_csv_column columns[] = {
-    [START] = {"start_s", .is_required = true, .is_number = true},
-    [END] = {"end_s", .is_required = true, .is_number = true},
+    [START] = {"start_s", .unit = "s", .is_required = true},
+    [END] = {"end_s", .unit = "s", .is_required = true},
     [NAME] = {"name", .is_required = true},
     [THREAD] = {.name = "thread"},
     [TYPE] = {.name = "type"},
@@ -101,6 +101,12 @@ static jf_status visit_row(void *context, jf_csv_table *table, jf_error *err) {
         return jf_csv_fail(table, END, err,
                            "is before the start, %s; give the time of the end, not a duration",
                            table->cells[START]);
+    /* Sums of times would stretch the job far past its end. */
+    if (span.start_ns > reader->recording->run.end_ns &&
+        jf_csv_is_word(table->cells[NAME], "total"))
+        return jf_csv_fail(
+            table, NAME, err,
+            "starts after the last sample, so it looks like a row of sums; remove it");
     span_row row = {.line = (uint32_t)table->line};
     uint32_t thread;
     JF_TRY(find_label(reader, table, &row.label, err));
@@ -141,13 +147,13 @@ static jf_status check_clocks(const span_reader *reader, jf_error *err) {
         return jf_import_warn(
             reader->recording, err, "%zu of %zu spans reach outside the samples: %s.",
             reader->rows.count - reader->inside_count, reader->rows.count, stretches);
-    const double ratio = (double)(reader->last_ns - reader->first_ns) /
-                         (double)(sampled->end_ns - sampled->start_ns);
-    return jf_fail(err, JF_BAD_FILE, "%s: no span overlaps the samples: %s; %s", reader->path,
-                   stretches,
-                   ratio > 100 || ratio < 0.01
-                       ? "their units or clocks likely differ, so give both in seconds on one clock"
-                       : "their clocks likely differ, so give both in seconds on one clock");
+    const double span_ns = (double)(reader->last_ns - reader->first_ns);
+    const double sample_ns = (double)(sampled->end_ns - sampled->start_ns);
+    const bool differ_in_scale = span_ns > 100 * sample_ns || sample_ns > 100 * span_ns;
+    return jf_fail(err, JF_BAD_FILE,
+                   "%s: no span overlaps the samples: %s; their %s likely differ, so give both in "
+                   "seconds on one clock",
+                   reader->path, stretches, differ_in_scale ? "units or clocks" : "clocks");
 }
 
 /* Of two spans with the same times, the earlier row is the outer. */

@@ -1,1 +1,2 @@
 jf_add_test(recordings ../support/scene.c)
+jf_add_test(import)
