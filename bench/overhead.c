@@ -16,7 +16,9 @@
 #include "record/writer.h"
 
 enum { BLOCKS = 101, SPANS_IN_A_BLOCK = 20000, SAMPLER_SECONDS = 10 };
-enum { LONG_JOB_SPANS = 10000000, STEP_CALLS = 200 };
+enum { LONG_JOB_SPANS = 10000000 };
+
+static uint32_t step_calls;
 
 static bool all_within_limits = true;
 static jf_error err;
@@ -117,14 +119,15 @@ typedef struct {
     double joules;
 } long_job;
 
+/* The counters update every 2^-10 s, and are read every 10 ms. */
 static void pass_time(long_job *job, int64_t duration_ns, double watts) {
-    for (; job->next_reading_ns < job->now_ns + duration_ns;
-         job->next_reading_ns += 10 * JF_NS_PER_MS) {
-        const double joules = job->joules + watts * jf_seconds(job->next_reading_ns - job->now_ns);
+    for (;; job->next_reading_ns += 10 * JF_NS_PER_MS) {
+        const double update_s = floor(jf_seconds(job->next_reading_ns) * 1024) / 1024;
+        if (update_s >= jf_seconds(job->now_ns + duration_ns))
+            break;
+        const double joules = job->joules + watts * (update_s - jf_seconds(job->now_ns));
         for (size_t i = 0; i < job->recording.series.count; i++) {
-            const double error_joules = watts * 1e-3 * chance((uint64_t)job->next_reading_ns + i);
-            const jf_sample sample = {job->next_reading_ns,
-                                      llround((joules - error_joules + 1) * (i ? 2e5 : 1e6))};
+            const jf_sample sample = {job->next_reading_ns, llround(joules * (i ? 2e5 : 1e6))};
             need(jf_array_push(&job->recording.series.items[i].samples, sample));
         }
     }
@@ -132,20 +135,20 @@ static void pass_time(long_job *job, int64_t duration_ns, double watts) {
     job->joules += watts * jf_seconds(duration_ns);
 }
 
-/* Training steps of 200 named calls, 10 to 200 microseconds each, under a CPU and a RAM counter. */
+/* Training steps of named calls, 10 to 200 microseconds each, under a CPU and a RAM counter. */
 static void write_long_job(void) {
     long_job job = {0};
     jf_recording *recording = &job.recording;
     jf_series series = {.sensor = {"cpu0", "rapl", "", JF_KIND_CPU, .in_total = true},
                         .quantity = JF_ENERGY,
                         .unit = 1e-6,
-                        .update_s = 1e-3};
+                        .update_s = 1.0 / 1024};
     need(jf_array_push(&recording->series, (jf_recorded_series){.series = series}));
     series.sensor.name = "ram0";
     series.sensor.kind = JF_KIND_RAM;
     need(jf_array_push(&recording->series, (jf_recorded_series){.series = series}));
-    for (int i = 0; i < STEP_CALLS; i++) {
-        const char *name = jf_arena_printf(&recording->arena, "call %d", i);
+    for (uint32_t i = 0; i < step_calls; i++) {
+        const char *name = jf_arena_printf(&recording->arena, "call %u", i);
         need(name && jf_array_push(&recording->labels, (jf_recorded_label){name, "", ""}));
     }
     jf_recorded_thread thread = {0};
@@ -155,10 +158,11 @@ static void write_long_job(void) {
                                    .start_ns = job.now_ns,
                                    .finished = true};
     for (uint64_t i = 0; i < LONG_JOB_SPANS; i++) {
-        const uint32_t call = i % STEP_CALLS;
+        const uint32_t call = i % step_calls;
         const int64_t start_ns = job.now_ns;
-        pass_time(&job, llround((1e4 + 19e4 * chance(call)) * (0.8 + 0.4 * chance(i + 1000))),
-                  45 + 135 * chance(call + 500));
+        pass_time(&job,
+                  llround((1e4 + 19e4 * chance(call)) * (0.8 + 0.4 * chance(i + 2 * step_calls))),
+                  45 + 135 * chance(call + step_calls));
         need(jf_array_push(&thread.spans, (jf_recorded_span){start_ns, job.now_ns, call}));
         /* The first call is the step, which holds the others. */
         thread.spans.items[i - call].end_ns = job.now_ns;
@@ -196,17 +200,22 @@ static double peak_megabytes_of(void (*work)(void)) {
     return (double)usage.ru_maxrss * 1024 / 1e6;
 }
 
-int main(void) {
+static void time_long_job(uint32_t names) {
+    step_calls = names;
     peak_megabytes_of(write_long_job);
     struct stat file;
     need(stat("long.jf", &file) == 0);
-    show("10 million spans: the whole file, for each span", (double)file.st_size / LONG_JOB_SPANS,
-         "B", 12);
+    printf("10 million spans of %u names, two sensors, 18 minutes\n", names);
+    show("  the whole file, for each span", (double)file.st_size / LONG_JOB_SPANS, "B", 12);
     const int64_t start_ns = jf_now_ns();
     const double megabytes = peak_megabytes_of(report_long_job);
-    show("  its report (200 names, 2 sensors, 17 minutes)", jf_seconds(jf_now_ns() - start_ns), "s",
-         5);
+    show("  its report", jf_seconds(jf_now_ns() - start_ns), "s", 5);
     show("  the report's peak memory", megabytes, "MB", 1000);
+}
+
+int main(void) {
+    time_long_job(200);
+    time_long_job(5000);
     time_recording();
     return all_within_limits ? 0 : 1;
 }

@@ -13,7 +13,7 @@
 
 /* Trials stop early, but not before the least number, once they have visited this many cells. */
 enum { LEAST_TRIALS = 32, MOST_TRIALS = 256 };
-static const double CELL_BUDGET = 1e8;
+static const double CELL_BUDGET = 4e7;
 
 typedef enum { OF_FAMILY, OF_COLUMN, OF_CALL, OF_COMMON, OF_NOISE, OF_EDGE } error_kind;
 

@@ -8,7 +8,7 @@
 
 /* A long recording keeps runs of single readings, which tell short calls apart, and joins the
  * readings between the runs. So the fit's cost is bounded, at the price of wider intervals. */
-enum { MOST_SINGLE_READINGS = 200000, MOST_SINGLE_CELLS = 1000000, SINGLES_IN_A_RUN = 256 };
+enum { SINGLES_IN_A_RUN = 256 };
 
 /* Threads may overlap. The rest and the outside fill the time between them, and loads lie on top.
  */
@@ -318,19 +318,19 @@ static bool is_wanted(const jf_reading *reading, const jf_run_info *run, double 
 }
 
 /* One in this many readings stays single. */
-static size_t thinning_of(const builder *b, size_t reading_count) {
+static size_t thinning_of(const builder *b, size_t reading_count, double most_cells) {
     double segments = 0;
     for (size_t i = 0; i < b->thread_count; i++)
         segments += (double)b->readers.items[i].track.count;
     const double readings = (double)reading_count;
     const double cells = fmin(segments + readings * (double)b->thread_count,
                               readings * (double)b->design->columns.count);
-    return (size_t)ceil(fmax(readings / MOST_SINGLE_READINGS, cells / MOST_SINGLE_CELLS));
+    return (size_t)ceil((cells + JF_FIRST_ACTIVE_CELL * readings) / most_cells);
 }
 
-static bool add_observations(builder *b, const jf_readings *readings) {
+static bool add_observations(builder *b, const jf_readings *readings, double most_cells) {
     const size_t count = readings->list.count;
-    const size_t cycle = SINGLES_IN_A_RUN * thinning_of(b, count);
+    const size_t cycle = SINGLES_IN_A_RUN * thinning_of(b, count, most_cells);
     for (size_t i = 0; i < count; i++) {
         jf_reading reading = readings->list.items[i];
         if (!is_wanted(&reading, b->run, readings->lag_s + jf_seconds(b->background->tail_ns)))
@@ -347,14 +347,15 @@ static bool add_observations(builder *b, const jf_readings *readings) {
 }
 
 bool jf_design_make(const jf_readings *readings, const jf_timeline *timeline,
-                    const jf_background *background, const jf_run_info *run, jf_design *design) {
+                    const jf_background *background, const jf_run_info *run, double most_cells,
+                    jf_design *design) {
     *design = (jf_design){.family_count = timeline->family_count, .is_gauge = readings->is_gauge};
     builder b = {design, run, background, .end_ns = run->end_ns + background->tail_ns};
     bool ok = add_activities(&b, timeline) && add_loads(&b) && add_fixed_columns(&b);
     if (ok) {
         b.sums = calloc(design->columns.count, sizeof *b.sums);
         b.touched = calloc(design->columns.count, sizeof *b.touched);
-        ok = b.sums && b.touched && add_observations(&b, readings);
+        ok = b.sums && b.touched && add_observations(&b, readings, most_cells);
     }
     free(b.readers.items);
     free(b.sums);

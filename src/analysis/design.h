@@ -47,9 +47,10 @@ typedef struct {
     bool is_gauge;
 } jf_design;
 
-/* False with no memory; free it even then. */
+/* It joins readings as needed to have about most_cells. False with no memory; free it even then. */
 bool jf_design_make(const jf_readings *readings, const jf_timeline *timeline,
-                    const jf_background *background, const jf_run_info *run, jf_design *design);
+                    const jf_background *background, const jf_run_info *run, double most_cells,
+                    jf_design *design);
 
 void jf_design_free(jf_design *design);
 

@@ -8,6 +8,9 @@
 /* A first look at the timing needs no more than a rough fit. */
 enum { ROUGH_ROUNDS = 1, FULL_ROUNDS = 4 };
 
+/* The sensors in the total share this many cells, which bounds the time of a long job's report. */
+static const double ALL_CELLS = 1.2e6, LEAST_CELLS = 2e5;
+
 /* Sensors that update this slowly have been seen to answer up to about one update late. */
 static const double SLOW_UPDATE_S = 0.02;
 static const double LAG_STEP_UPDATES = 0.25, LONGEST_LAG_UPDATES = 2;
@@ -49,6 +52,20 @@ void jf_sensor_fit_free(jf_sensor_fit *result) {
     jf_design_free(&result->design);
 }
 
+static bool needs_rows(const jf_series *series) {
+    return series->sensor.in_total || series->quantity == JF_JOB_CPU;
+}
+
+static double most_cells(const fitter *f) {
+    double sharers = 0;
+    for (size_t i = 0; i < f->recording->series.count; i++) {
+        const jf_series *other = &f->recording->series.items[i].series;
+        sharers += other->sensor.in_total && other->quantity == f->series->quantity;
+    }
+    return needs_rows(f->series) ? fmax(ALL_CELLS / fmax(sharers, 2), LEAST_CELLS)
+                                 : LEAST_CELLS / 10;
+}
+
 static bool fit_anew(const fitter *f, int rounds) {
     jf_sensor_fit *result = f->result;
     jf_sensor_fit_free(result);
@@ -56,7 +73,7 @@ static bool fit_anew(const fitter *f, int rounds) {
     jf_baseline baseline;
     const bool ok = find_background(f, &background) &&
                     jf_design_make(f->readings, f->timeline, &background, &f->recording->run,
-                                   &result->design) &&
+                                   most_cells(f), &result->design) &&
                     find_baseline(f, &baseline) &&
                     jf_fit_make(&result->design, baseline, rounds, &result->fit);
     jf_background_free(&background);
@@ -121,7 +138,7 @@ bool jf_sensor_fit_make(const jf_recording *recording, const jf_timeline *timeli
                         const jf_series *series, jf_readings *readings, jf_sensor_fit *result) {
     *result = (jf_sensor_fit){0};
     const fitter f = {recording, timeline, series, readings, result};
-    if (!series->sensor.in_total && series->quantity != JF_JOB_CPU)
+    if (!needs_rows(series))
         return fit_anew(&f, ROUGH_ROUNDS);
     if (series->update_s >= SLOW_UPDATE_S && !find_lag(&f))
         return false;

@@ -9,7 +9,7 @@
 
 #include "base/size.h"
 
-enum { MOST_EXACT_COLUMNS = 512, MOST_STEPS = 100 };
+enum { MOST_EXACT_COLUMNS = 512, MOST_STEPS = 40 };
 
 /* Of the remaining error, in squared standard errors per column. */
 static const double TOLERANCE = 1e-4;

@@ -29,6 +29,7 @@ typedef struct {
     const jf_recording *recording;
     jf_timeline *timeline;
     jf_text_set node_keys, names;
+    uint32_t *latest_node; /* For each label, or 0. It usually has the same caller next time. */
     JF_ARRAY(node_index) index;
     JF_ARRAY(open_call) stack;
 } builder;
@@ -41,6 +42,9 @@ static bool add_node(builder *b, uint32_t parent, uint32_t label, const char *na
 }
 
 static bool find_node(builder *b, uint32_t parent, uint32_t label, uint32_t *node) {
+    *node = b->latest_node[label];
+    if (*node && b->timeline->nodes.items[*node].parent == parent)
+        return true;
     if (parent != JF_NONE && b->index.items[parent].depth == DEEPEST_NODE)
         parent = b->timeline->nodes.items[parent].parent;
     if (parent != JF_NONE && parent >= MOST_NESTED_NODES)
@@ -48,7 +52,7 @@ static bool find_node(builder *b, uint32_t parent, uint32_t label, uint32_t *nod
     const uint32_t key[] = {parent, label};
     if (!jf_text_set_add(&b->node_keys, key, sizeof key, node))
         return false;
-    *node += JF_FIRST_CALL_NODE;
+    b->latest_node[label] = *node += JF_FIRST_CALL_NODE;
     return *node < b->timeline->nodes.count ||
            add_node(b, parent, label, b->recording->labels.items[label].name);
 }
@@ -256,13 +260,15 @@ static bool share_out_time(builder *b) {
 bool jf_timeline_make(const jf_recording *recording, jf_timeline *timeline) {
     *timeline = (jf_timeline){0};
     builder b = {.recording = recording, .timeline = timeline};
-    bool ok = true;
+    b.latest_node = calloc(recording->labels.count + 1, sizeof *b.latest_node);
+    bool ok = b.latest_node;
     for (int i = 0; ok && i < JF_FIRST_CALL_NODE; i++)
         ok = add_node(&b, JF_NONE, JF_NONE, "");
     ok = ok && add_threads(&b) && share_out_time(&b);
     timeline->family_count = b.names.texts.count;
     jf_text_set_free(&b.node_keys);
     jf_text_set_free(&b.names);
+    free(b.latest_node);
     free(b.index.items);
     free(b.stack.items);
     return ok;
