@@ -2,3 +2,7 @@ target_sources(jouleflow_core PRIVATE
   attribution.c background.c baseline.c cross_check.c design.c fit.c gpu_states.c grouping.c
   other_processes.c readings.c sensor_fit.c solver.c statistics.c summary.c timeline.c
   update_clock.c variances.c warnings.c)
+
+# The state of the machine, before any job.
+target_sources(jouleflow_core PRIVATE
+  agreement.c idle_profile.c steadiness.c trend.c update_period.c)

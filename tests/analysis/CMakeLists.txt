@@ -1,2 +1,5 @@
 jf_add_test(counters ../support/scene.c)
 jf_add_test(rows ../support/scene.c)
+jf_add_test(agreement)
+jf_add_test(idle_profile)
+jf_add_test(steadiness)
