@@ -2,6 +2,7 @@
 #ifndef JOULEFLOW_H
 #define JOULEFLOW_H
 
+#include "jouleflow/calibration.h"
 #include "jouleflow/import.h"
 #include "jouleflow/meter.h"
 #include "jouleflow/report.h"

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "jouleflow/progress.h"
 #include "jouleflow/report.h"
 #include "jouleflow/status.h"
 
@@ -18,11 +19,17 @@ typedef struct {
     bool job_is_children;    /* This process only starts the job, and is no part of it. */
     const char *program;     /* A name for the job, which the report shows. */
     const char *rest_name;   /* The row for time outside every span; "(program)" by default. */
+    double settle_s;         /* Wait at most this long for a steady machine; no wait by default. */
+    jf_progress progress;    /* Follows that wait. */
+    void *progress_context;
+    bool ignore_calibration;
 } jf_meter_options;
 
-/* Starts a recording at path. An earlier file there is renamed. Where there are sensors, this first
- * samples the idle machine for 0.3 s. If the process is already measured, by another meter or by
- * `jouleflow run`, the new meter joins that one, and its file is that stretch of the other's. */
+/* Starts a recording at path. An earlier file there is renamed. Where a sensor has no calibration,
+ * this first samples the idle machine: for 0.3 s, or longer if the sensor is slow. A machine that
+ * does not settle in time gives a warning in the report, not a failure. If the process is already
+ * measured, by another meter or by `jouleflow run`, the new meter joins that one, and its file is
+ * that stretch of the other's. */
 JF_API jf_status jf_meter_start(const char *path, const jf_meter_options *options, jf_meter **meter,
                                 jf_error *err);
 

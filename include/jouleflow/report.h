@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "jouleflow/sensor.h"
 #include "jouleflow/status.h"
@@ -30,7 +31,10 @@ typedef struct {
     int runs;
     double seconds;
     jf_energy energy;
-    bool estimated; /* Some part of the total is an estimate. */
+    bool estimated;            /* Some part of the total is an estimate. */
+    bool settled;              /* The machine was found steady before the job. */
+    double settle_seconds;     /* How long the wait for that took; 0 if there was none. */
+    int64_t calibrated_unix_s; /* When the calibration in use was made; 0 if there was none. */
 } jf_totals;
 
 typedef struct {

@@ -16,7 +16,8 @@ typedef enum {
     JF_UNSUPPORTED,  /* Valid, but beyond this release or one of its limits. */
     JF_UNAVAILABLE,  /* The machine lacks something that was required. */
     JF_NO_MEMORY,
-    JF_SYSTEM, /* The operating system refused; the message has its reason. */
+    JF_SYSTEM,      /* The operating system refused; the message has its reason. */
+    JF_INTERRUPTED, /* A progress callback asked to stop. */
 } jf_status;
 
 enum { JF_MESSAGE_BYTES = 1024 };

@@ -10,9 +10,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from jouleflow._library import Error, fallible, function, options_struct
+from jouleflow._progress import Progress, with_progress
 from jouleflow.report import Recording, Report, take_report
 
 _KINDS = ("cpu", "ram", "gpu", "other")
+_DEFAULT_SETTLE_S = 60.0
 
 _MeterOptions = options_struct(
     period_s=ctypes.c_double,
@@ -20,10 +22,15 @@ _MeterOptions = options_struct(
     job_is_children=ctypes.c_bool,
     program=ctypes.c_char_p,
     rest_name=ctypes.c_char_p,
+    settle_s=ctypes.c_double,
+    progress=Progress,
+    progress_context=ctypes.c_void_p,
+    ignore_calibration=ctypes.c_bool,
 )
 
 _start = fallible("jf_meter_start", ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
 _stop = fallible("jf_meter_stop", ctypes.c_void_p, ctypes.c_void_p)
+_discard = function("jf_meter_discard", None, ctypes.c_void_p)
 _free = function("jf_meter_free", None, ctypes.c_void_p)
 
 
@@ -43,6 +50,9 @@ class Meter:
     With no path, the recording lasts as long as the meter. `require_sensors` lists kinds, such as
     "cpu", for which an estimate will not do. Under `jouleflow run`, or inside another meter, this
     one joins that recording and keeps its own stretch of it.
+
+    `settle=True` first waits up to 60 s for steady power and temperature, and a number sets that
+    limit in seconds. `calibration=False` ignores what `jouleflow calibrate` stored.
     """
 
     def __init__(
@@ -51,6 +61,8 @@ class Meter:
         *,
         period_s: float = 0.01,
         require_sensors: Iterable[str] = (),
+        settle: bool | float = False,
+        calibration: bool = True,
     ) -> None:
         required = {require_sensors} if isinstance(require_sensors, str) else set(require_sensors)
         if unknown := required.difference(_KINDS):
@@ -65,6 +77,8 @@ class Meter:
             required_kinds=sum(1 << _KINDS.index(kind) for kind in required),
             program=os.fsencode(Path(sys.argv[0]).name if sys.argv[0:1] != ["-c"] else ""),
             rest_name=b"(python)",
+            settle_s=_DEFAULT_SETTLE_S if settle is True else settle,
+            ignore_calibration=not calibration,
         )
         self._handle = ctypes.c_void_p()
         self._owner_id = 0
@@ -74,8 +88,21 @@ class Meter:
         if self._handle:
             raise Error("this meter is already running")
         self._recording, self._owner_id = None, os.getpid()
-        _start(os.fsencode(self.path), ctypes.byref(self._options), ctypes.byref(self._handle))
+        try:
+            if self._options.settle_s:
+                with_progress(self._start_with)
+            else:
+                self._start_with(Progress())
+        except BaseException:
+            # Ctrl-C may have come just as the meter started.
+            handle, self._handle = self._handle, ctypes.c_void_p()
+            _discard(handle)
+            raise
         return self
+
+    def _start_with(self, progress: object) -> None:
+        self._options.progress = progress
+        _start(os.fsencode(self.path), ctypes.byref(self._options), ctypes.byref(self._handle))
 
     def __exit__(self, *exception: object) -> None:
         handle, self._handle = self._handle, ctypes.c_void_p()

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "jouleflow/report.h"
+
 void cli_say(const char *format, ...) {
     char text[JF_MESSAGE_BYTES];
     va_list arguments;
@@ -78,4 +80,11 @@ jf_status cli_write_output(const char *path, const char *text, jf_error *err) {
     const jf_status status = jf_fail_errno(err, "cannot write %s", path);
     unlink(draft);
     return status;
+}
+
+int cli_print_summary(jf_status status, char *summary, jf_error *err) {
+    if (status == JF_OK)
+        status = cli_write_output(NULL, summary, err);
+    jf_text_free(summary);
+    return status == JF_OK ? 0 : cli_fail(EXIT_FAILED, "%s", err->message);
 }

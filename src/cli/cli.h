@@ -14,6 +14,7 @@ int cli_run(int argc, char **argv);
 int cli_report(int argc, char **argv);
 int cli_import(int argc, char **argv);
 int cli_sensors(int argc, char **argv);
+int cli_calibrate(int argc, char **argv);
 
 /* Prints one line to standard error. */
 void cli_say(const char *format, ...) JF_PRINTF(1, 2);
@@ -32,5 +33,9 @@ bool cli_parse_count(const char *option, const char *text, long most, long *valu
 
 /* Replaces the file in one step, or writes to standard output if path is NULL. */
 jf_status cli_write_output(const char *path, const char *text, jf_error *err);
+
+/* Prints and frees the text that a call of the library gave, or says why it failed. Returns 0 or
+ * EXIT_FAILED. */
+int cli_print_summary(jf_status status, char *summary, jf_error *err);
 
 #endif

@@ -12,6 +12,7 @@ static const struct {
     {"report", "show a recording again, as a table or as JSON", cli_report},
     {"import", "make a recording from the CSV files of another meter", cli_import},
     {"sensors", "list what can be measured here, and how to enable the rest", cli_sensors},
+    {"calibrate", "store this machine's idle power, noise and sensor timing", cli_calibrate},
 };
 
 static void print_usage(FILE *out) {

@@ -1,13 +1,11 @@
 #include "cli/model_job.h"
 
-#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "base/error.h"
+#include "base/folders.h"
 #include "cli/model_inputs.h"
 #include "jouleflow/session.h"
 
@@ -28,12 +26,7 @@ static jf_status make_folders(const char *folder, jf_error *err) {
     char path[PATH_MAX];
     if (!*folder || snprintf(path, sizeof path, "%s/", folder) >= (int)sizeof path)
         return jf_fail(err, JF_BAD_ARGUMENT, "the folder for outputs is empty or too long");
-    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        if (mkdir(path, 0777) != 0 && errno != EEXIST)
-            return jf_fail_errno(err, "cannot create %s", path);
-    }
-    return JF_OK;
+    return jf_make_parents(path, 0777, err);
 }
 
 /* A slash in the name becomes %2F, and a percent sign %25, so each output has a file of its own

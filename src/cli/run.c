@@ -4,11 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/date.h"
 #include "cli/cli.h"
 #include "cli/job.h"
+#include "cli/progress.h"
 #include "cli/python_environment.h"
 #include "cli/run_options.h"
 #include "jouleflow/span.h"
@@ -23,6 +26,7 @@ typedef struct {
     jf_meter *meter;
     char path[PATH_MAX];
     unsigned required_kinds;
+    progress settling;
 } recorder;
 
 static jf_status start_recorder(recorder *r, run_options *options, jf_error *err) {
@@ -38,7 +42,13 @@ static jf_status start_recorder(recorder *r, run_options *options, jf_error *err
     options->meter.program = name;
     if (options->kind == RUN_SCRIPT || strncmp(name, "python", 6) == 0)
         options->meter.rest_name = "(python)";
-    return jf_meter_start(r->path, &options->meter, &r->meter, err);
+    jf_meter_options meter = options->meter;
+    meter.progress = progress_show;
+    meter.progress_context = &r->settling;
+    progress_begin(&r->settling);
+    const jf_status status = jf_meter_start(r->path, &meter, &r->meter, err);
+    progress_end(&r->settling);
+    return status;
 }
 
 /* A sensor that could be read at the start may have turned out to be dead. */
@@ -58,6 +68,11 @@ static jf_status print_report(const recorder *r, const jf_report *report, jf_err
     JF_TRY(jf_report_format(report, &format, &table, err));
     fprintf(stderr, "\n%s", table);
     jf_text_free(table);
+    const jf_totals *totals = jf_report_totals(report);
+    if (totals->calibrated_unix_s)
+        cli_say("used the calibration of %s", jf_date_of(totals->calibrated_unix_s).text);
+    if (totals->settled)
+        cli_say("the machine was steady after %.1f s", totals->settle_seconds);
     const char *earlier_path = jf_meter_earlier_path(r->meter);
     if (earlier_path)
         cli_say("recorded in %s; the earlier one is now %s", r->path, earlier_path);
@@ -125,7 +140,12 @@ static int supervise(run_options *options, job *j, int *wait_status) {
     const jf_status python_status = python_environment_set(options, &no_python);
     recorder r = {0};
     options->meter.job_is_children = true;
-    if (start_recorder(&r, options, &err) != JF_OK)
+    const jf_status status = start_recorder(&r, options, &err);
+    if (status == JF_INTERRUPTED) {
+        *wait_status = W_EXITCODE(0, r.settling.stop_signal);
+        return 0;
+    }
+    if (status != JF_OK)
         return cli_fail(EXIT_RUN_FAILED, "%s", err.message);
     if (python_status != JF_OK)
         jf_warn(no_python.message);

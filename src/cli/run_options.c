@@ -13,6 +13,8 @@ static const char USAGE[] =
     "       jouleflow run [OPTIONS] model.onnx          joules per operator\n\n"
     "  -o FILE                    the recording; named after the job by default\n"
     "  --require-sensors[=KINDS]  fail rather than estimate; of cpu (the default), ram, gpu\n"
+    "  --settle[=SECONDS]         first wait for steady power and temperature, up to 60 s\n"
+    "  --no-calibration           ignore what `jouleflow calibrate` stored\n"
     "  --period MS                milliseconds between readings (10; for a model, 4)\n\n"
     "For Python:\n"
     "  --library NAME             measure calls into this package too; repeatable\n"
@@ -24,12 +26,29 @@ static const char USAGE[] =
     "  --threads N                all the CPUs that this process may use by default\n"
     "  --repeat N                 this many inferences, not as many as fit in 3 s\n";
 
-enum { REQUIRE = 256, PERIOD, LIBRARY, PYTHON, FOR_MODELS, INPUT, DIM, SAVE, THREADS, REPEAT };
+static const double DEFAULT_SETTLE_S = 60;
+
+enum {
+    REQUIRE = 256,
+    SETTLE,
+    NO_CALIBRATION,
+    PERIOD,
+    LIBRARY,
+    PYTHON,
+    FOR_MODELS,
+    INPUT,
+    DIM,
+    SAVE,
+    THREADS,
+    REPEAT
+};
 
 static const struct option long_options[] = {
     {"output", required_argument, NULL, 'o'},
     {"help", no_argument, NULL, 'h'},
     {"require-sensors", optional_argument, NULL, REQUIRE},
+    {"settle", optional_argument, NULL, SETTLE},
+    {"no-calibration", no_argument, NULL, NO_CALIBRATION},
     {"period", required_argument, NULL, PERIOD},
     {"library", required_argument, NULL, LIBRARY},
     {"python", required_argument, NULL, PYTHON},
@@ -76,6 +95,12 @@ static bool take_option(run_options *options, int option, const char *value) {
         return true;
     case REQUIRE:
         return parse_kinds(value ? value : "cpu", &options->meter.required_kinds);
+    case SETTLE:
+        options->meter.settle_s = DEFAULT_SETTLE_S;
+        return !value || cli_parse_number("--settle", value, 1, 86400, &options->meter.settle_s);
+    case NO_CALIBRATION:
+        options->meter.ignore_calibration = true;
+        return true;
     case PERIOD:
         if (!cli_parse_number("--period", value, 0.5, 10000, &options->meter.period_s))
             return false;

@@ -1,10 +1,25 @@
 #include <stdio.h>
 
 #include "cli/cli.h"
+#include "cli/progress.h"
+#include "jouleflow/calibration.h"
 #include "jouleflow/sensor.h"
 
-static const char USAGE[] = "Usage: jouleflow sensors\n\n"
-                            "Lists what can be measured here, and how to enable the rest.\n";
+static const char USAGE[] =
+    "Usage: jouleflow sensors [--check [--seconds S]]\n\n"
+    "Lists what can be measured here, and how to enable the rest.\n\n"
+    "  --check      test whether calls below the sensor's tick get the same watts as long ones;\n"
+    "               exits 0 if they agree, 1 if they disagree, 2 if it cannot tell\n"
+    "  --seconds S  how long the check loads the CPU (18)\n";
+
+enum { CHECK = 256, SECONDS };
+
+static const struct option long_options[] = {
+    {"help", no_argument, NULL, 'h'},
+    {"check", no_argument, NULL, CHECK},
+    {"seconds", required_argument, NULL, SECONDS},
+    {0},
+};
 
 static void print_sensors(const jf_sensors *sensors) {
     printf("%-14s %-6s %-9s %-10s %-9s %s\n", "sensor", "kind", "source", "figure", "in total",
@@ -24,16 +39,39 @@ static void print_sensors(const jf_sensors *sensors) {
         printf("\n%s\n", advice);
 }
 
+static int check_sensors(double seconds) {
+    static const int exit_statuses[] = {
+        [JF_CHECK_AGREE] = 0, [JF_CHECK_DISAGREE] = 1, [JF_CHECK_INCONCLUSIVE] = 2};
+    progress p;
+    const jf_check_options options = {sizeof options, seconds, progress_show, &p};
+    jf_check_verdict verdict = JF_CHECK_INCONCLUSIVE;
+    char *summary = NULL;
+    jf_error err;
+    progress_begin(&p);
+    const jf_status status = jf_sensors_check(&options, &verdict, &summary, &err);
+    progress_end(&p);
+    return cli_print_summary(status, summary, &err) ? EXIT_FAILED : exit_statuses[verdict];
+}
+
 int cli_sensors(int argc, char **argv) {
-    static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
-    for (int option; (option = cli_next_option(argc, argv, ":h", options)) != -1;) {
-        if (option != 'h')
+    bool checks = false;
+    double seconds = 0;
+    for (int option; (option = cli_next_option(argc, argv, ":h", long_options)) != -1;) {
+        if (option == 'h') {
+            fputs(USAGE, stdout);
+            return 0;
+        }
+        checks |= option == CHECK;
+        if (option == '?' ||
+            (option == SECONDS && !cli_parse_number("--seconds", optarg, 2, 600, &seconds)))
             return EXIT_FAILED;
-        fputs(USAGE, stdout);
-        return 0;
     }
     if (optind < argc)
         return cli_fail(EXIT_FAILED, "sensors takes no argument, but got \"%s\"", argv[optind]);
+    if (checks)
+        return check_sensors(seconds);
+    if (seconds)
+        return cli_fail(EXIT_FAILED, "--seconds is for --check only");
     jf_sensors *sensors;
     jf_error err;
     if (jf_sensors_open(&sensors, &err) != JF_OK)

@@ -1,7 +1,6 @@
 /* A meter either runs a sampler, or joins the one that already records this process. */
 #include "jouleflow/meter.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,14 +10,17 @@
 #include "base/clock.h"
 #include "base/options.h"
 #include "base/size.h"
+#include "meter/calibration_file.h"
 #include "meter/emit.h"
 #include "meter/sampler.h"
+#include "meter/settle.h"
+#include "meter/timing.h"
 #include "record/identity.h"
 #include "record/reader.h"
 #include "report/summary_tables.h"
 
 static const double DEFAULT_PERIOD_S = 0.01, SHORTEST_PERIOD_S = 0.0005, LONGEST_PERIOD_S = 10;
-static const double IDLE_S = 0.3;
+static const double LONGEST_SETTLE_S = 86400, LONGEST_SETTLE_PERIOD_S = 0.1;
 
 struct jf_meter {
     pid_t owner_id;
@@ -30,6 +32,9 @@ struct jf_meter {
     jf_channel *channel;
     jf_writer *writer;
     jf_sampler *sampler; /* NULL if it has joined another. */
+    jf_applied_calibration calibration;
+    jf_watch watch; /* The steady stretch, until the sampler takes it over. */
+    jf_settling settling;
 };
 
 /* Holds the id of the process in which a thread is starting a meter. Unlike a mutex, it cannot stay
@@ -37,9 +42,7 @@ struct jf_meter {
 static _Atomic pid_t starting_in;
 
 static void pause_s(double seconds) {
-    const struct timespec deadline = jf_ns_timespec(jf_now_ns() + (int64_t)(seconds * 1e9));
-    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL) == EINTR)
-        continue;
+    jf_sleep_until(jf_now_ns() + (int64_t)(seconds * 1e9));
 }
 
 static jf_status check_required(const jf_sensors *sensors, unsigned kinds, jf_error *err) {
@@ -58,17 +61,6 @@ static bool has_real_sensor(const jf_sensors *sensors) {
         if (!info->estimated)
             return true;
     return false;
-}
-
-/* How long the slowest sensor takes to show all that has happened. */
-static double sensor_lag_s(const jf_sensors *sensors) {
-    double lag_s = DEFAULT_PERIOD_S;
-    for (size_t i = 0; i < sensors->probes.count; i++) {
-        const jf_series *series = &sensors->probes.items[i].series;
-        if (series->quantity == JF_ENERGY || series->quantity == JF_POWER)
-            lag_s = fmax(lag_s, 2 * series->update_s + series->averaging_s);
-    }
-    return lag_s;
 }
 
 static bool is_recording(jf_channel *channel) {
@@ -92,6 +84,32 @@ static jf_status check_joinable(const jf_channel *channel, const char *path, jf_
     return JF_OK;
 }
 
+static jf_status settle(jf_meter *meter, const jf_meter_options *options, double period_s,
+                        jf_error *err) {
+    const jf_ticker ticker = {options->progress, options->progress_context, jf_now_ns(),
+                              options->settle_s};
+    meter->watch =
+        (jf_watch){.sensors = meter->sensors,
+                   .period_ns = (int64_t)(fmin(period_s, LONGEST_SETTLE_PERIOD_S) * 1e9)};
+    JF_TRY(
+        jf_settle(&meter->watch, meter->calibration.idle_celsius, &ticker, &meter->settling, err));
+    meter->run.settle_s = meter->settling.seconds;
+    meter->run.settled = meter->settling.met;
+    meter->run.started_unix_s = time(NULL);
+    /* The analysis expects a series to keep one pace. */
+    if (!meter->settling.met || period_s > LONGEST_SETTLE_PERIOD_S)
+        jf_watch_free(&meter->watch);
+    return JF_OK;
+}
+
+static bool add_warnings(const jf_meter *meter, jf_recording *part) {
+    const char *const warnings[] = {meter->calibration.warning, meter->settling.warning};
+    for (size_t i = 0; i < JF_COUNT_OF(warnings); i++)
+        if (*warnings[i] && !jf_array_push(&part->warnings, warnings[i]))
+            return false;
+    return true;
+}
+
 static jf_status start_sampler(jf_meter *meter, double period_s, jf_error *err) {
     /* A channel cannot be unmapped, so later meters of a process take over the first one's. */
     if (!meter->channel || meter->channel->recorder_id != getpid() ||
@@ -101,9 +119,12 @@ static jf_status start_sampler(jf_meter *meter, double period_s, jf_error *err) 
     jf_emit_set_channel(meter->channel);
     const jf_sampler_setup setup = {meter->sensors, meter->channel, meter->writer, meter->run,
                                     (int64_t)(period_s * 1e9)};
-    JF_TRY(jf_sampler_start(&setup, &meter->sampler, err));
-    if (has_real_sensor(meter->sensors))
-        pause_s(fmax(IDLE_S, 3 * period_s));
+    const bool has_idle_stretch = meter->watch.seen.series.count > 0;
+    if (!add_warnings(meter, &meter->watch.seen))
+        return jf_fail_memory(err);
+    JF_TRY(jf_sampler_start(&setup, &meter->watch.seen, &meter->sampler, err));
+    if (!has_idle_stretch)
+        pause_s(jf_idle_wait_s(meter->sensors, period_s));
     jf_sampler_begin_job(meter->sampler);
     return JF_OK;
 }
@@ -115,6 +136,7 @@ static jf_status describe_run(jf_meter *meter, const jf_meter_options *options, 
         .rest_name =
             jf_sensors_text(sensors, "%s", options->rest_name ? options->rest_name : "(program)"),
         .cpu = sensors->cpu,
+        .calibrated_unix_s = meter->calibration.unix_s,
     };
     return jf_run_identify(&meter->run, &sensors->arena) && !sensors->out_of_memory
                ? JF_OK
@@ -127,10 +149,15 @@ static jf_status start(jf_meter *meter, const char *path, const jf_meter_options
     if (!(SHORTEST_PERIOD_S <= period_s && period_s <= LONGEST_PERIOD_S))
         return jf_fail(err, JF_BAD_ARGUMENT, "the period is %g s, and must be from %g to %g s",
                        period_s, SHORTEST_PERIOD_S, LONGEST_PERIOD_S);
+    if (!(0 <= options->settle_s && options->settle_s <= LONGEST_SETTLE_S))
+        return jf_fail(err, JF_BAD_ARGUMENT, "the time to settle is %g s; it must be from 0 to %g",
+                       options->settle_s, LONGEST_SETTLE_S);
     jf_sensor_env env = jf_sensor_env_default();
     env.job_is_children = options->job_is_children;
     JF_TRY(jf_sensors_open_in(&env, &meter->sensors, err));
     JF_TRY(check_required(meter->sensors, options->required_kinds, err));
+    if (has_real_sensor(meter->sensors) && !options->ignore_calibration)
+        jf_calibration_apply(meter->sensors, &meter->calibration);
     JF_TRY(describe_run(meter, options, err));
 
     meter->channel = jf_emit_channel();
@@ -140,6 +167,8 @@ static jf_status start(jf_meter *meter, const char *path, const jf_meter_options
     JF_TRY(jf_writer_create(path, &meter->writer, err));
     if (!realpath(path, meter->path))
         return jf_fail_errno(err, "cannot find %s", path);
+    if (options->settle_s > 0)
+        JF_TRY(settle(meter, options, period_s, err));
     if (joins) {
         await_commit(meter->channel);
         meter->run.start_ns = jf_now_ns();
@@ -184,7 +213,7 @@ const char *jf_meter_earlier_path(const jf_meter *meter) {
 
 static jf_status copy_own_stretch(jf_meter *meter, jf_error *err) {
     const jf_window window = {meter->run.start_ns, jf_now_ns()};
-    pause_s(sensor_lag_s(meter->sensors));
+    pause_s(jf_sensor_lag_s(meter->sensors));
     await_commit(meter->channel);
     char source[PATH_MAX];
     snprintf(source, sizeof source, "%.*s", PATH_MAX - 1, meter->channel->recording_path);
@@ -194,7 +223,10 @@ static jf_status copy_own_stretch(jf_meter *meter, jf_error *err) {
         stretch.run.job_id = meter->run.job_id;
         stretch.run.program = meter->run.program;
         stretch.run.rest_name = meter->run.rest_name;
-        status = jf_writer_append(meter->writer, &stretch, err);
+        stretch.run.settle_s = meter->run.settle_s;
+        stretch.run.settled = meter->run.settled;
+        status = add_warnings(meter, &stretch) ? jf_writer_append(meter->writer, &stretch, err)
+                                               : jf_fail_memory(err);
     }
     jf_recording_free(&stretch);
     return status;
@@ -214,7 +246,7 @@ jf_status jf_meter_stop(jf_meter *meter, jf_report **result, jf_error *err) {
     if (!meter->running)
         return jf_fail(err, JF_BAD_ARGUMENT, "the meter has already stopped");
     meter->running = false;
-    JF_TRY(meter->sampler ? finish_sampler(meter, sensor_lag_s(meter->sensors), err)
+    JF_TRY(meter->sampler ? finish_sampler(meter, jf_sensor_lag_s(meter->sensors), err)
                           : copy_own_stretch(meter, err));
     jf_report *report;
     JF_TRY(jf_report_open(meter->path, NULL, &report, err));
@@ -244,6 +276,7 @@ void jf_meter_free(jf_meter *meter) {
     if (meter->running)
         jf_meter_stop(meter, NULL, NULL);
     jf_writer_free(meter->writer);
+    jf_watch_free(&meter->watch);
     jf_sensors_free(meter->sensors);
     free(meter);
 }

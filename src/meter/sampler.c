@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/size.h"
 #include "meter/collector.h"
+#include "meter/watch.h"
 
 static const int64_t COMMIT_PERIOD_NS = JF_NS_PER_S / 2;
 
@@ -38,15 +39,6 @@ static void fail_for_memory(jf_sampler *sampler) {
     fail(sampler, &failure);
 }
 
-static bool list_series(jf_sampler *sampler) {
-    const jf_sensors *sensors = sampler->setup.sensors;
-    for (size_t i = 0; i < sensors->probes.count; i++)
-        if (!jf_array_push(&sampler->gathered.series,
-                           (jf_recorded_series){.series = sensors->probes.items[i].series}))
-            return false;
-    return true;
-}
-
 /* Slow probes are read only when they are due, unless this is a moment that the totals rest on. */
 static void read_probes(jf_sampler *sampler, bool only_if_due) {
     if (sampler->failure.status != JF_OK)
@@ -58,11 +50,7 @@ static void read_probes(jf_sampler *sampler, bool only_if_due) {
         if (only_if_due && before_ns + sampler->setup.period_ns / 2 < sampler->due_ns[i])
             continue;
         sampler->due_ns[i] = before_ns + (int64_t)(probe->read_s * 1e9);
-        jf_sample sample;
-        if (!probe->read(probe->state, &sample.raw))
-            continue;
-        sample.time_ns = before_ns + (jf_now_ns() - before_ns) / 2;
-        if (!jf_array_push(&sampler->gathered.series.items[i].samples, sample))
+        if (!jf_sample_probe(probe, &sampler->gathered.series.items[i]))
             fail_for_memory(sampler);
     }
     /* Until the job ends, a reader of the file sees it run up to the last sample. */
@@ -84,7 +72,8 @@ static void commit(jf_sampler *sampler) {
     jf_recording part = sampler->gathered;
     part.run = sampler->setup.run;
     sampler->gathered = (jf_recording){0};
-    if (list_series(sampler) && jf_collector_take(sampler->collector, jf_now_ns(), &part)) {
+    if (jf_list_series(sampler->setup.sensors, &sampler->gathered) &&
+        jf_collector_take(sampler->collector, jf_now_ns(), &part)) {
         jf_error failure;
         pthread_mutex_unlock(&sampler->lock);
         const jf_status status = jf_writer_append(sampler->setup.writer, &part, &failure);
@@ -191,13 +180,17 @@ static void free_sampler(jf_sampler *sampler) {
     free(sampler);
 }
 
-jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_sampler **started, jf_error *err) {
+jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
+                           jf_sampler **started, jf_error *err) {
     jf_sampler *sampler =
         calloc(1, sizeof *sampler + setup->sensors->probes.count * sizeof(int64_t));
     if (!sampler)
         return jf_fail_memory(err);
     sampler->setup = *setup;
-    sampler->setup.run.idle_start_ns = jf_now_ns();
+    sampler->gathered = *earlier;
+    const bool has_samples = earlier->series.count > 0;
+    sampler->setup.run.idle_start_ns = has_samples ? earlier->run.start_ns : jf_now_ns();
+    *earlier = (jf_recording){0};
     pthread_condattr_t on_our_clock;
     pthread_condattr_init(&on_our_clock);
     pthread_condattr_setclock(&on_our_clock, CLOCK_MONOTONIC);
@@ -207,7 +200,8 @@ jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_sampler **started, 
     pthread_mutex_init(&sampler->lock, NULL);
 
     sampler->collector = jf_collector_create(setup->channel);
-    jf_status status = sampler->collector && list_series(sampler) ? JF_OK : jf_fail_memory(err);
+    const bool listed = has_samples || jf_list_series(setup->sensors, &sampler->gathered);
+    jf_status status = sampler->collector && listed ? JF_OK : jf_fail_memory(err);
     if (status == JF_OK && !start_threads(sampler))
         status = jf_fail(err, JF_SYSTEM, "cannot start the sampler's threads");
     if (status != JF_OK) {

@@ -18,8 +18,11 @@ typedef struct {
     int64_t period_ns;
 } jf_sampler_setup;
 
-/* The time from here to jf_sampler_begin_job is the idle stretch. */
-jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_sampler **sampler, jf_error *err);
+/* The time from here to jf_sampler_begin_job is the idle stretch. The sampler takes over what
+ * earlier holds: warnings and, if it lists the series, samples that extend the idle stretch back to
+ * its run.start_ns. */
+jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
+                           jf_sampler **sampler, jf_error *err);
 
 /* Spans are recorded between these two. */
 void jf_sampler_begin_job(jf_sampler *sampler);

@@ -32,6 +32,9 @@ static const jf_run_field jf_run_fields[] = {
     {"cpu_count", SQLITE_INTEGER, offsetof(jf_run_info, cpu.cpu_count)},
     {"idle_watts_per_cpu", SQLITE_FLOAT, offsetof(jf_run_info, cpu.idle_watts_per_cpu)},
     {"busy_watts_per_cpu", SQLITE_FLOAT, offsetof(jf_run_info, cpu.busy_watts_per_cpu)},
+    {"calibrated_unix_s", SQLITE_INTEGER, offsetof(jf_run_info, calibrated_unix_s)},
+    {"settle_s", SQLITE_FLOAT, offsetof(jf_run_info, settle_s)},
+    {"settled", SQLITE_INTEGER, offsetof(jf_run_info, settled)},
 };
 
 #endif

@@ -51,6 +51,9 @@ typedef struct {
     int64_t finished; /* 0 while it is being written, or if the recorder died. */
     int64_t dropped_events;
     jf_cpu_model cpu;
+    int64_t calibrated_unix_s; /* When the series' calibration was made; 0 if they have none. */
+    double settle_s;           /* How long it waited for a steady machine; 0 if it did not. */
+    int64_t settled;           /* Whether the machine became steady. */
 } jf_run_info;
 
 /* A zeroed one is empty. Its texts are in its arena, or outlive it. */

@@ -2,6 +2,7 @@
 #include <jansson.h>
 #include <math.h>
 
+#include "base/date.h"
 #include "report/formats.h"
 
 enum { SCHEMA = 1 };
@@ -74,6 +75,17 @@ static json_t *list_json(const jf_report *report, size_t count,
     return list;
 }
 
+static json_t *preparation_json(const jf_totals *totals) {
+    json_t *calibration =
+        totals->calibrated_unix_s
+            ? json_pack("{ss}", "date", jf_date_of(totals->calibrated_unix_s).text)
+            : json_null();
+    json_t *settle = totals->settle_seconds > 0 ? json_pack("{sb sf}", "met", totals->settled,
+                                                            "seconds", totals->settle_seconds)
+                                                : json_null();
+    return json_pack("{so so}", "calibration", calibration, "settle", settle);
+}
+
 bool jf_write_json(const jf_report *report, const jf_format_options *options, FILE *out) {
     (void)options;
     json_t *counts = json_object();
@@ -89,6 +101,7 @@ bool jf_write_json(const jf_report *report, const jf_format_options *options, FI
                          list_json(report, report->sensors.count, sensor_json), "rows",
                          list_json(report, report->rows.count, row_json), "counts", counts,
                          "warnings", list_json(report, report->warnings.count, warning_json)));
+    root = joined(root, preparation_json(totals));
     const bool ok = root && json_dumpf(root, out, JSON_INDENT(1) | JSON_REAL_PRECISION(15)) == 0;
     json_decref(root);
     fputc('\n', out);

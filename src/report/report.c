@@ -41,6 +41,9 @@ jf_status jf_report_open(const char *path, const jf_report_options *given, jf_re
     jf_status status = jf_recording_load(path, NULL, &recording, err);
     if (status == JF_OK && !jf_summarise(&recording, report))
         status = jf_fail_memory(err);
+    report->totals.settled = recording.run.settled;
+    report->totals.settle_seconds = recording.run.settle_s;
+    report->totals.calibrated_unix_s = recording.run.calibrated_unix_s;
     report->recorded_texts = recording.arena;
     recording.arena = (jf_arena){0};
     jf_recording_free(&recording);

@@ -1,11 +1,13 @@
 """`jouleflow run model.onnx`."""
 
+import signal
+
 import numpy as np
 import onnx
 import onnx.parser
 import pytest
 
-from support.commands import assert_refused, calls_of, rows_of
+from support.commands import JOULEFLOW, assert_refused, calls_of, rows_of
 
 MODEL = """
     <ir_version: 8, opset_import: ["" : 17]>
@@ -35,6 +37,18 @@ def test_made_up_inputs_run_for_seconds_with_a_row_for_each_operator(workspace):
         ("project", "finish", "jouleflow.Session.run"), inferences
     )
     assert {"MatMul", "Softmax"} <= rows_of(workspace.report("model.jf", "--by=type")).keys()
+
+
+def test_a_model_waits_to_settle_and_can_be_interrupted(workspace):
+    save_model(workspace)
+    workspace.succeed("run", "model.onnx", "--repeat=1", "--settle=1")
+    report = workspace.report("model.jf")
+    assert report["settle"]["seconds"] >= 1
+    with workspace.start(JOULEFLOW, "run", "model.onnx", "--settle") as job:
+        assert any("settling" in line for line in job.stderr)
+        job.send_signal(signal.SIGINT)
+        assert job.wait() == -signal.SIGINT
+    assert workspace.report("model.jf") == report
 
 
 def test_given_inputs_give_saved_outputs(workspace):

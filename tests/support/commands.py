@@ -2,10 +2,12 @@
 
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import textwrap
 import time
+from contextlib import closing
 from pathlib import Path
 
 JOULEFLOW = str(Path(sys.executable).with_name("jouleflow"))
@@ -59,6 +61,10 @@ class Workspace:
                 total = sum(row[key] for row in report["rows"])
                 assert abs(total - report[key]) <= 1e-9 * abs(report["joules"]) + 1e-12
         return report
+
+    def run_table(self, recording="run.jf"):
+        with closing(sqlite3.connect(self.folder / recording)) as database:
+            return dict(database.execute("SELECT key, value FROM run"))
 
     def measure(self, source, *options):
         """Run a script, and return its result and its report."""

@@ -1,0 +1,24 @@
+/* Showing a long call's progress on standard error, and giving it up on Ctrl-C. */
+#ifndef JF_CLI_PROGRESS_H
+#define JF_CLI_PROGRESS_H
+
+#include <signal.h>
+#include <stdbool.h>
+
+typedef struct {
+    sigset_t earlier_mask;
+    bool on_terminal, shown;
+    double next_line_s;
+    int stop_signal; /* The one that interrupted the call, or 0. */
+} progress;
+
+/* Until progress_end, a signal to stop waits for the call to clean up. */
+void progress_begin(progress *p);
+
+/* A jf_progress, whose context is p. */
+bool progress_show(void *p, const char *text, double elapsed_s, double limit_s);
+
+/* Clears the line. A signal that waited now ends the process, unless it was blocked before. */
+void progress_end(progress *p);
+
+#endif
