@@ -57,7 +57,7 @@ struct jf_sensors {
 };
 
 jf_sensor_env jf_sensor_env_default(void);
-jf_status jf_sensors_open_in(const jf_sensor_env *env, jf_sensors **sensors, jf_error *err);
+jf_status jf_sensors_open_in(const jf_sensor_env *env, jf_sensors **opened, jf_error *err);
 
 /* Whether a real sensor of this kind counts in the total. */
 bool jf_sensors_measure(const jf_sensors *sensors, jf_sensor_kind kind);

@@ -1,0 +1,164 @@
+"""NVIDIA GPUs from end to end, with a stand-in for NVML in which each one draws 150 W."""
+
+import subprocess
+import sys
+
+import pytest
+
+from support.commands import ROOT, assert_refused
+
+WATTS = 150
+
+
+def build_stand_in(folder, *options):
+    source = ROOT / "tests/sensor/nvml_stand_in.c"
+    flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{ROOT}/include", f"-I{ROOT}/src", *options]
+    subprocess.run(["cc", *flags, source, "-o", folder / "libnvidia-ml.so.1"], check=True)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def stand_in(tmp_path_factory):
+    return build_stand_in(tmp_path_factory.mktemp("nvml"))
+
+
+@pytest.fixture
+def machine(workspace, stand_in):
+    workspace.environment.update(LD_LIBRARY_PATH=stand_in, JOULEFLOW_SKIP_SENSORS="amdsmi")
+    for name in ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"):
+        workspace.environment.pop(name, None)
+    return workspace
+
+
+def configure(machine, card="", **settings):
+    for name, value in settings.items():
+        machine.write(f"nvml/{card}/{name}", str(value))
+
+
+def run(machine, script="sleep 2"):
+    machine.succeed("run", "-o", "run.jf", "--", "sh", "-c", script)
+    return machine.report()
+
+
+def gpus_of(report):
+    return {sensor["name"]: sensor for sensor in report["sensors"] if sensor["kind"] == "gpu"}
+
+
+def assert_total_has(report, names):
+    """These GPUs, and no others, add their 150 W to the total."""
+    counted = [sensor for sensor in report["sensors"] if sensor["in_total"]]
+    assert sorted(sensor["name"] for sensor in counted) == ["cpu", *names]
+    assert report["joules"] == pytest.approx(sum(sensor["joules"] for sensor in counted))
+    for name in names:
+        assert gpus_of(report)[name]["joules"] == pytest.approx(WATTS * report["seconds"], rel=0.05)
+
+
+def warns_of(report, word):
+    return any(word in warning for warning in report["warnings"])
+
+
+def test_a_counter_and_a_gauge_are_one_sensor(machine):
+    report = run(machine)
+    assert_total_has(report, ["gpu0"])
+    gpu = gpus_of(report)["gpu0"]
+    assert (gpu["source"], gpu["estimated"]) == ("nvml", False)
+    assert not warns_of(report, "disagree")
+
+
+def test_sensors_lists_each_gpu_once(machine):
+    configure(machine, count=3)
+    machine.environment["CUDA_VISIBLE_DEVICES"] = "1"
+    lines = [line.split() for line in machine.succeed("sensors").stdout.splitlines()]
+    listed = [(words[0], words[4]) for words in lines if words[1:3] == ["gpu", "nvml"]]
+    assert listed == [("gpu0", "no"), ("gpu1", "yes"), ("gpu2", "no")]
+
+
+def test_an_old_driver_with_no_counter_gives_joules_from_power(machine, tmp_path_factory):
+    old = build_stand_in(tmp_path_factory.mktemp("old"), "-DOLD_DRIVER")
+    machine.environment["LD_LIBRARY_PATH"] = old
+    configure(machine, nvmlDeviceGetTotalEnergyConsumption=3)
+    assert_total_has(run(machine), ["gpu0"])
+
+
+def test_a_library_that_lacks_a_needed_function_is_named(machine, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("broken")
+    machine.environment["LD_LIBRARY_PATH"] = build_stand_in(folder, "-DnvmlInit_v2=nvmlInit")
+    assert "libnvidia-ml.so.1 has no nvmlInit_v2" in machine.succeed("sensors").stdout
+    result = machine.jouleflow("run", "--require-sensors=gpu", "--", "true")
+    assert_refused(result, 125, "gpu sensor is required")
+
+
+def test_a_counter_that_is_not_ready_now_and_then(machine):
+    configure(machine, not_ready_period=60)
+    report = run(machine, "sleep 3")
+    assert_total_has(report, ["gpu0"])
+    assert not gpus_of(report)["gpu0"]["estimated"]
+
+
+@pytest.mark.parametrize(
+    ("visible", "names"),
+    [
+        (None, [f"gpu{index}" for index in range(8)]),
+        ("5", ["gpu5"]),
+        ("", []),
+        ("GPU-ab3", ["gpu3"]),
+        ("MIG-7760-4567", ["gpu6"]),
+        ("0,2,-1,1", ["gpu0", "gpu2"]),
+    ],
+)
+def test_only_the_jobs_gpus_are_in_the_total(machine, visible, names):
+    configure(machine, count=8)
+    configure(machine, card=6, mig=1)
+    if visible is not None:
+        machine.environment["CUDA_VISIBLE_DEVICES"] = visible
+    report = run(machine, "sleep 1")
+    assert_total_has(report, names)
+    assert len(gpus_of(report)) == 8
+
+
+def test_a_gpu_that_is_lost_stops_neither_the_job_nor_the_others(machine):
+    configure(machine, count=2)
+    configure(machine, card=0, lost=0)
+    report = run(machine, "sleep 1; echo 1 > nvml/0/lost; sleep 2")
+    assert_total_has(report, ["gpu0", "gpu1"])
+    assert [gpu["estimated"] for gpu in gpus_of(report).values()] == [True, False]
+    assert warns_of(report, "gpu0")
+
+
+def test_a_counter_that_instant_power_would_disturb_is_not_disturbed(machine):
+    configure(machine, loses_step_to_instant_power=1)
+    report = run(machine)
+    assert_total_has(report, ["gpu0"])
+    assert not warns_of(report, "disagree")
+
+
+def test_a_counter_that_its_own_reads_disturb_gives_way_to_power(machine):
+    configure(machine, loses_step_to_counter_reads=1)
+    report = run(machine)
+    assert_total_has(report, ["gpu0"])
+    assert warns_of(report, "disagree")
+
+
+def test_children_forked_under_a_meter_find_the_library_free(machine):
+    configure(machine, power_delay_us=25000)
+    script = machine.write(
+        "script.py",
+        """
+        import ctypes, os, time
+        import jouleflow as jf
+        with jf.Meter("run.jf"):
+            nvml = ctypes.CDLL("libnvidia-ml.so.1")
+            reads = ctypes.c_int.in_dll(nvml, "stand_in_power_reads_under_way")
+            sessions = ctypes.c_int.in_dll(nvml, "stand_in_session_count")
+            for _ in range(20):
+                time.sleep(0.1)
+                while not reads.value:
+                    time.sleep(0.001)
+                if os.fork() == 0:
+                    os._exit(reads.value + abs(sessions.value - 1))
+                assert os.wait()[1] == 0
+        """,
+    )
+    result = machine.execute(sys.executable, script)
+    assert result.returncode == 0, result.stderr
+    assert_total_has(machine.report(), ["gpu0"])
