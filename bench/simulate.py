@@ -37,6 +37,7 @@ class Scenario:
     duration_spread: float = 0.05
     averaging_s: float = 0.0  # above zero, the sensor is a power gauge
     throttling: float = 0.0  # the share of its power that a call has lost by the end
+    watts: tuple[float, float] = (15, 150)  # above idle, of the lightest and the heaviest name
     nested: bool = False  # each round is a span too, with a power of its own between its calls
     two_powers: bool = False  # some calls of each name draw a third of its power
     saturation: float = 0.0  # n threads draw the sum of their powers times n ** -saturation
@@ -71,6 +72,7 @@ SCENARIOS |= {
     "other-processes": replace(_STEP, other_cpus=3),
     "once": Scenario(150, 5e-3, 1.0, 1, RAPL_UPDATE_S, 0.01),
     "many-names": Scenario(3000, 1e-3, 20e-3, 120, RAPL_UPDATE_S, 0.005, shuffled=True),
+    "inference": Scenario(60, 20e-6, 1.3e-3, 3, RAPL_UPDATE_S, 0.004, watts=(60, 90)),
     "gpu-late": replace(_GPU, lag_s=0.06),
     "gpu-tail": replace(_GPU, pause_s=0.6, tail_w=60),
     "gpu-held": replace(_GPU, pause_s=0.3, held_w=20),
@@ -86,7 +88,7 @@ BRACKETED = {OTHERS: "(other processes)", TAIL: "(tail)", HELD: "(gpu held)"}
 def schedule(s: Scenario, rng: np.random.Generator) -> np.ndarray:
     """Return one row per call: start, end, name index, thread, watts above idle."""
     typical_s = rng.permutation(np.geomspace(s.shortest_s, s.longest_s, s.names))
-    watts = rng.permutation(np.linspace(15, 150, s.names))
+    watts = rng.permutation(np.linspace(*s.watts, s.names))
     if s.held_w:
         watts[0] = 0
     calls = []

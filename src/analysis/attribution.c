@@ -15,15 +15,15 @@
 enum { LEAST_TRIALS = 32, MOST_TRIALS = 256 };
 static const double CELL_BUDGET = 4e7;
 
-typedef enum { OF_FAMILY, OF_COLUMN, OF_CALL, OF_COMMON, OF_NOISE, OF_EDGE } error_kind;
+typedef enum { OF_CALL, OF_COMMON, OF_NOISE, OF_EDGE } error_kind;
 
 typedef struct {
     jf_fit *fit;
     const jf_grouping *grouping;
-    jf_lanes *true_watts, *nodes, *own, *inclusive;
+    jf_lanes *nodes, *own, *inclusive;
     jf_lanes total;
-    /* Only variances matter, so each error is its standard deviation with a random sign. */
-    jf_lanes signs[1 << JF_LANES];
+    jf_lanes
+        signs[1 << JF_LANES]; /* Every pattern, as a look-up is quicker than jf_random_signs. */
     uint64_t seed;
 } splitter;
 
@@ -73,20 +73,13 @@ static void split(splitter *s, const jf_lanes *joules, const jf_lanes *watts) {
 }
 
 static void draw_true_watts(splitter *s) {
-    const jf_fit *fit = s->fit;
+    jf_fit *fit = s->fit;
     const jf_design *design = fit->design;
-    for (size_t i = 0; i < design->columns.count; i++) {
-        const jf_prior *prior = &fit->priors[i];
-        const bool is_measured_idle = i == design->idle_column && fit->baseline.measured;
-        s->true_watts[i] = *signs_of(s, OF_COLUMN, i) *
-                           (is_measured_idle ? fit->baseline.error_watts : sqrt(prior->variance));
-        if (prior->family != JF_NONE)
-            s->true_watts[i] +=
-                *signs_of(s, OF_FAMILY, prior->family) * sqrt(fit->family_variance_w2);
+    jf_fit_draw_watts(fit, ~s->seed);
+    for (size_t i = 0; i < design->columns.count; i++)
         if (design->columns.items[i].node != JF_NONE)
             s->nodes[design->columns.items[i].node] -=
-                design->columns.items[i].seconds * s->true_watts[i];
-    }
+                design->columns.items[i].seconds * fit->drawn_watts[i];
 }
 
 /* Makes up one observation, and takes its truth off the nodes and the total. */
@@ -98,14 +91,14 @@ static void draw_observation(splitter *s, size_t index, uint64_t moment) {
     const jf_cell *cells = &design->cells.items[observation->first_cell];
     const jf_lanes common =
         *signs_of(s, OF_COMMON, moment) * sqrt(fitted->common_j2) +
-        (double)cells[JF_OVERLAP_CELL].seconds * s->true_watts[design->overlap_column];
+        (double)cells[JF_OVERLAP_CELL].seconds * fit->drawn_watts[design->overlap_column];
     jf_lanes in_job = *signs_of(s, OF_NOISE, moment) * sqrt(fitted->noise_j2), outside = {0};
     for (size_t c = JF_FIRST_ACTIVE_CELL; c < observation->cell_count; c++) {
         const uint32_t column = cells[c].column, node = design->columns.items[column].node;
         const jf_lanes extra = *signs_of(s, OF_CALL, cells[c].key) *
                                    (sqrt(fit->columns[column].deviation_w2) * cells[c].spread_s) +
                                common * common_share(fit, index, &cells[c]);
-        const jf_lanes joules = extra + (double)cells[c].seconds * s->true_watts[column];
+        const jf_lanes joules = extra + (double)cells[c].seconds * fit->drawn_watts[column];
         if (node == JF_NONE) {
             outside += joules;
         } else {
@@ -116,7 +109,7 @@ static void draw_observation(splitter *s, size_t index, uint64_t moment) {
     if (observation->in_job)
         s->total -= in_job;
     fit->joules[index] = in_job + outside +
-                         observation->reading.seconds * s->true_watts[design->idle_column] +
+                         observation->reading.seconds * fit->drawn_watts[design->idle_column] +
                          *signs_of(s, OF_EDGE, index + 1) * sqrt(fitted[1].start_timing_j2) -
                          *signs_of(s, OF_EDGE, index) * sqrt(fitted[0].start_timing_j2);
 }
@@ -201,7 +194,6 @@ static void find_joules(splitter *s, jf_attribution *result) {
 bool jf_attribute(jf_fit *fit, const jf_grouping *grouping, jf_attribution *result) {
     splitter *s;
     if (!JF_ARENA_FILL(&fit->arena, s, 1) ||
-        !JF_ARENA_FILL(&fit->arena, s->true_watts, fit->design->columns.count) ||
         !JF_ARENA_FILL(&fit->arena, s->nodes, grouping->timeline->nodes.count) ||
         !JF_ARENA_FILL(&fit->arena, s->own, grouping->row_count) ||
         !JF_ARENA_FILL(&fit->arena, s->inclusive, grouping->row_count))

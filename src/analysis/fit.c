@@ -10,6 +10,10 @@ enum { VARIANCE_STEPS = 6, MOST_SIGN_ROUNDS = 5 };
  * cannot tell two names apart the interval covers any sensible split. */
 static const double FAMILY_SPREAD = 0.7, OWN_SPREAD = 0.35, PINNED_SPREAD = 1e-6;
 
+/* Many names that turn out alike narrow them. The wide spreads count for this many names. */
+enum { SPREAD_PRIOR_WEIGHT = 10 };
+static const double LEAST_SPREAD_FACTOR = 0.25;
+
 /* Drift is followed in stretches of this many observations, each expected within this of the mean.
  */
 enum { DRIFT_OBSERVATIONS = 128 };
@@ -41,7 +45,6 @@ static void find_scale(jf_fit *fit) {
     const double spending_watts = positive_j > 0 ? power_weighted / positive_j : 0;
     fit->typical_watts =
         fmax(fmax(spending_watts, fit->mean_watts), fmax(fit->baseline.watts / 2, 1e-3));
-    fit->family_variance_w2 = jf_square(FAMILY_SPREAD * fit->typical_watts);
 }
 
 static jf_prior pinned(const jf_fit *fit, double watts) {
@@ -61,9 +64,11 @@ static jf_prior prior_of(const jf_fit *fit, size_t index) {
     if (column->prior_spread_watts > 0)
         return (jf_prior){column->prior_watts, jf_square(column->prior_spread_watts), JF_NONE};
     /* A column that has turned out far from the rest is let go further, as under a heavy tail. */
-    const double variance = jf_square(OWN_SPREAD * fit->typical_watts) +
-                            jf_square((fit->columns[index].watts - fit->mean_watts) / 2) +
-                            (column->family == JF_NONE ? fit->family_variance_w2 : 0);
+    const double spread2 = column->family == JF_NONE
+                               ? jf_square(OWN_SPREAD) + jf_square(FAMILY_SPREAD)
+                               : jf_square(OWN_SPREAD) * fit->spread_factor2;
+    const double variance = spread2 * jf_square(fit->typical_watts) +
+                            jf_square((fit->columns[index].watts - fit->mean_watts) / 2);
     return (jf_prior){fit->mean_watts, variance, column->family};
 }
 
@@ -177,9 +182,48 @@ static void find_freedom(jf_fit *fit) {
     }
 }
 
+void jf_fit_draw_watts(jf_fit *fit, uint64_t seed) {
+    for (uint64_t i = 0; i < fit->design->columns.count; i++) {
+        const jf_prior *prior = &fit->priors[i];
+        const bool is_measured_idle = i == fit->design->idle_column && fit->baseline.measured;
+        jf_lanes own, shared = {0};
+        jf_random_signs(seed + 2 * i, &own);
+        if (prior->family != JF_NONE)
+            jf_random_signs(seed + 2 * (uint64_t)prior->family + 1, &shared);
+        fit->drawn_watts[i] =
+            own * (is_measured_idle ? fit->baseline.error_watts : sqrt(prior->variance)) +
+            shared * sqrt(fit->family_variance_w2);
+    }
+}
+
+/* Sets how far the powers have moved from their prior against how many of them the readings are
+ * able to move (MacKay's evidence rule). That number comes from fitting made-up powers. */
+static void update_spread(jf_fit *fit) {
+    const jf_design *design = fit->design;
+    jf_lanes moved, movable;
+    jf_solver_prior_dot(fit->solver, fit->watts, fit->watts, &moved);
+    jf_fit_draw_watts(fit, 0);
+    for (size_t i = 0; i < design->observations.count; i++) {
+        const jf_observation *observation = &design->observations.items[i];
+        const jf_cell *cells = &design->cells.items[observation->first_cell];
+        fit->joules[i] = (jf_lanes){0};
+        for (size_t c = JF_FIRST_ACTIVE_CELL; c < observation->cell_count; c++)
+            fit->joules[i] += (double)cells[c].seconds * fit->drawn_watts[cells[c].column];
+    }
+    jf_solver_solve(fit->solver, fit->joules, fit->watts);
+    jf_solver_prior_dot(fit->solver, fit->drawn_watts, fit->watts, &movable);
+    double count = 0;
+    for (int lane = 0; lane < JF_LANES; lane++)
+        count += fmax(movable[lane], 0) / JF_LANES;
+    const double factor2 =
+        (fit->spread_factor2 * moved[0] + SPREAD_PRIOR_WEIGHT) / (count + SPREAD_PRIOR_WEIGHT);
+    fit->spread_factor2 = fmin(fmax(factor2, jf_square(LEAST_SPREAD_FACTOR)), 1);
+}
+
 static void refit(jf_fit *fit) {
     const jf_design *design = fit->design;
     step_overlap(fit);
+    fit->family_variance_w2 = jf_square(FAMILY_SPREAD * fit->typical_watts) * fit->spread_factor2;
     for (size_t i = 0; i < design->columns.count; i++)
         fit->priors[i] = prior_of(fit, i);
     jf_fit_apply_variances(fit);
@@ -199,11 +243,13 @@ bool jf_fit_make(jf_design *design, jf_baseline baseline, int rounds, jf_fit *fi
                     .solver = jf_solver_create(design),
                     .deviation_share2 = jf_square(0.2),
                     .common_share2 = jf_square(0.03),
-                    .timing_factor = 1};
+                    .timing_factor = 1,
+                    .spread_factor2 = 1};
     const size_t columns = design->columns.count, observations = design->observations.count;
     if (!fit->solver || !JF_ARENA_FILL(&fit->arena, fit->priors, columns) ||
         !JF_ARENA_FILL(&fit->arena, fit->columns, columns) ||
         !JF_ARENA_FILL(&fit->arena, fit->watts, columns) ||
+        !JF_ARENA_FILL(&fit->arena, fit->drawn_watts, columns) ||
         !JF_ARENA_FILL(&fit->arena, fit->observations, observations + 1) ||
         !JF_ARENA_FILL(&fit->arena, fit->weights, observations) ||
         !JF_ARENA_FILL(&fit->arena, fit->joules, observations))
@@ -215,6 +261,8 @@ bool jf_fit_make(jf_design *design, jf_baseline baseline, int rounds, jf_fit *fi
     predict(fit);
     for (int round = 1; round < rounds; round++) {
         refit(fit);
+        if (round > 1 && design->family_count > SPREAD_PRIOR_WEIGHT)
+            update_spread(fit);
         jf_fit_follow_drift(fit);
         find_freedom(fit);
         for (int step = 0; step < VARIANCE_STEPS; step++) {

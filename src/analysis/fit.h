@@ -32,6 +32,7 @@ typedef struct {
 
     double typical_watts; /* The scale of net power on this sensor. */
     double mean_watts;
+    double spread_factor2; /* Below 1 where many names have turned out alike. */
     double family_variance_w2;
     double overlap_effect;
 
@@ -43,6 +44,7 @@ typedef struct {
     jf_fitted_observation *observations; /* One more at the end, for the last edge. */
     double *weights;
     jf_lanes *joules, *watts; /* Scratch for the solver. */
+    jf_lanes *drawn_watts;
     jf_arena arena;
 } jf_fit;
 
@@ -53,6 +55,9 @@ bool jf_fit_make(jf_design *design, jf_baseline baseline, int rounds, jf_fit *fi
 /* Scales the cells, stretch by stretch, by the slow change that the residuals show in the power of
  * all calls, as under throttling. The residuals follow, but the solver does not. */
 void jf_fit_follow_drift(jf_fit *fit);
+
+/* Makes up, in each lane of drawn_watts, how far each power might be from its prior mean. */
+void jf_fit_draw_watts(jf_fit *fit, uint64_t seed);
 
 /* Holds at zero the powers that came out negative, and fits the others again. */
 void jf_fit_forbid_negative(jf_fit *fit);

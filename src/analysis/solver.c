@@ -192,13 +192,11 @@ static void precondition(jf_solver *solver) {
     }
 }
 
-/* product = (prior precision + X' W X) direction */
-static void multiply(jf_solver *solver) {
-    const jf_design *design = solver->design;
+/* product = prior precision * direction */
+static void multiply_by_prior(jf_solver *solver, const jf_lanes *direction) {
     const jf_prior *priors = solver->priors;
-    const jf_lanes *direction = solver->direction;
     jf_lanes *product = solver->product;
-    memset(solver->family_sums, 0, design->family_count * sizeof(jf_lanes));
+    memset(solver->family_sums, 0, solver->design->family_count * sizeof(jf_lanes));
     for (size_t i = 0; i < solver->column_count; i++) {
         product[i] = direction[i] / priors[i].variance;
         if (priors[i].family != JF_NONE)
@@ -208,7 +206,22 @@ static void multiply(jf_solver *solver) {
         if (priors[i].family != JF_NONE)
             product[i] -= solver->family_sums[priors[i].family] *
                           (solver->family_coupling[priors[i].family] / priors[i].variance);
+}
 
+void jf_solver_prior_dot(jf_solver *solver, const jf_lanes *a, const jf_lanes *b, jf_lanes *sums) {
+    multiply_by_prior(solver, a);
+    *sums = (jf_lanes){0};
+    for (size_t i = 0; i < solver->column_count; i++)
+        if (solver->priors[i].family != JF_NONE)
+            *sums += solver->product[i] * b[i];
+}
+
+/* product = (prior precision + X' W X) direction */
+static void multiply(jf_solver *solver) {
+    const jf_design *design = solver->design;
+    const jf_lanes *direction = solver->direction;
+    jf_lanes *product = solver->product;
+    multiply_by_prior(solver, direction);
     for (size_t i = 0; i < design->observations.count; i++) {
         const jf_observation *observation = &design->observations.items[i];
         const jf_cell *cells = &design->cells.items[observation->first_cell];

@@ -3,9 +3,18 @@
 #define JF_ANALYSIS_SOLVER_H
 
 #include "analysis/design.h"
+#include "base/hash.h"
 
 enum { JF_LANES = 8 };
 typedef double jf_lanes __attribute__((vector_size(JF_LANES * sizeof(double)), aligned(8)));
+
+/* Only variances matter, so a made-up error is its standard deviation with a random sign. This
+ * gives each lane a sign that depends on the key alone. */
+static inline void jf_random_signs(uint64_t key, jf_lanes *signs) {
+    const uint64_t bits = jf_hash_mix(key);
+    for (int lane = 0; lane < JF_LANES; lane++)
+        (*signs)[lane] = bits >> lane & 1 ? 1 : -1;
+}
 
 /* Before the readings are seen, a column's power is its mean, plus a part that it shares with its
  * family, plus a part of its own. */
@@ -30,6 +39,9 @@ size_t jf_solver_solve(jf_solver *solver, const jf_lanes *joules, jf_lanes *watt
 
 /* How well the column's power would be known if all the others were: 1 / variance. */
 double jf_solver_precision(const jf_solver *solver, uint32_t column);
+
+/* The dot product, in units of the prior's spread, over the columns that have a family. */
+void jf_solver_prior_dot(jf_solver *solver, const jf_lanes *a, const jf_lanes *b, jf_lanes *sums);
 
 void jf_solver_free(jf_solver *solver);
 
