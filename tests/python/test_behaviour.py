@@ -26,6 +26,46 @@ LIBRARY = """
 
 # Each script, with the calls that it makes into the library.
 SCRIPTS = {
+    "callables with code behind their attributes": (
+        """
+        import lib
+        class Proxy:
+            def __getattribute__(self, name): raise RuntimeError(name)
+            def __call__(self): return 1
+        class Lazy:
+            __name__ = __self__ = property(lambda self: print("evaluated"))
+            def __call__(self): return 2
+        class Incomparable(type):
+            def __eq__(self, other): raise RuntimeError("compared")
+            __hash__ = type.__hash__
+        class Model(lib.Model, metaclass=Incomparable): pass
+        print(Proxy()(), Lazy()(), Model().fit() is None)
+        """,
+        {"lib.Model.fit": 1},
+    ),
+    "a callable with slots is freed on time": (
+        """
+        class Named:
+            __slots__ = ()
+            __name__ = "named"
+            def __call__(self): pass
+            def __del__(self): print("freed")
+        Named()()
+        print("after")
+        """,
+        {},
+    ),
+    "warnings show once": (
+        """
+        import lib
+        def warn(): lib.warn()
+        warn()
+        import helper
+        warn()
+        print(helper is 1, "\\d")
+        """,
+        {"lib.warn": 2},
+    ),
     "positions": (
         """
         import asyncio, lib

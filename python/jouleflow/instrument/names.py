@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType, ModuleType
 from typing import Any
 
-from .public_paths import PublicPaths
+from .public_paths import PublicPaths, declared_path
 
 # Answers of `name_for_type`, which python/hook/names.c knows by value.
 _ASK_EACH_OBJECT = -2
 _ASK_EACH_TIME = -3
+
+_DEEPEST_WRAPPING = 16  # An object may claim to wrap itself.
 
 # Packages whose objects users know as another's.
 _OFFERED_BY = {"jaxlib": "jax", "tf_keras": "keras"}
@@ -29,15 +31,25 @@ _COMPILERS = {
 def _text(target: object, attribute: str) -> str:
     """A string attribute, read without `__getattr__`, which proxies use to do real work."""
     value = _attribute(target, attribute)
-    return value if isinstance(value, str) else ""
+    return value if issubclass(type(value), str) else ""
 
 
 def _attribute(target: object, attribute: str) -> Any:
+    # A property is the user's code too, and may raise.
+    if any(type(vars(kind).get(attribute)) is property for kind in type(target).__mro__):
+        return None
     base = type if issubclass(type(target), type) else object
     try:
         return base.__getattribute__(target, attribute)  # type: ignore[attr-defined]
     except (AttributeError, TypeError):
         return None
+
+
+def _wrapped_depth(target: object) -> int:
+    depth = 0
+    while depth < _DEEPEST_WRAPPING and (target := _attribute(target, "__wrapped__")) is not None:
+        depth += 1
+    return depth
 
 
 def _is_base_class(class_name: str) -> bool:
@@ -50,7 +62,7 @@ class Namer:
     def __init__(self, libraries: Iterable[str]) -> None:
         self._libraries = frozenset(libraries)
         self._paths = PublicPaths()
-        self._unlisted: set[tuple[str, str]] = set()
+        self._unlisted: set[tuple[str, str, int]] = set()
 
     def library_of(self, module: str) -> str | None:
         """The measured library that a module is part of."""
@@ -63,10 +75,13 @@ class Namer:
 
     def name_for_type(self, instance: object) -> str | int | None:
         """The name for every call of such an object, or how to go on if each has its own."""
-        if isinstance(instance, functools.partial) or _text(instance, "__name__"):
-            # One that is bound is new at each call, and the cache might keep its owner alive.
-            return _ASK_EACH_OBJECT if _attribute(instance, "__self__") is None else _ASK_EACH_TIME
-        return self._instance_name(instance)
+        kind = type(instance)  # `isinstance` would ask a proxy for its `__class__`.
+        if not (issubclass(kind, functools.partial) or _text(instance, "__name__")):
+            return self._instance_name(instance)
+        # The cache would keep alive an object with slots, or the owner of one that is bound.
+        has_only_slots = "__slots__" in vars(kind) and not kind.__weakrefoffset__
+        is_bound = _attribute(instance, "__self__") is not None
+        return _ASK_EACH_TIME if has_only_slots or is_bound else _ASK_EACH_OBJECT
 
     def name(self, function: Any) -> str | None:
         kind = type(function)
@@ -96,7 +111,9 @@ class Namer:
     def _find(self, target: object, library: str, aliases: bool = True) -> str | None:
         """Misses are remembered, since a library may hand out a new closure at every step."""
         name = _text(target, "__name__")
-        key = (library, _text(target, "__module__") + "." + _text(target, "__qualname__") + name)
+        # A wrapper copies the names of what it wraps, and its miss says nothing about that.
+        full_name = _text(target, "__module__") + "." + _text(target, "__qualname__") + name
+        key = (library, full_name, _wrapped_depth(target))
         if key in self._unlisted:
             return None
         path = self._paths.find(target, name, library, aliases)
@@ -106,7 +123,7 @@ class Namer:
 
     def _public_class_name(self, kind: type) -> str | None:
         library = self.library_of(_text(kind, "__module__"))
-        return library and self._find(kind, library)
+        return library and (self._find(kind, library) or declared_path(kind))
 
     def _class_name(self, kind: type) -> str:
         return self._public_class_name(kind) or f"{kind.__module__}.{kind.__qualname__}"
@@ -126,7 +143,7 @@ class Namer:
         definer = next((base for base in classes if member in vars(base)), None)
         if definer is None or not self._is_measured(definer):
             return None
-        heirs = [base for base in classes if definer in base.__mro__]
+        heirs = [base for base in classes if type.__subclasscheck__(definer, base)]
         public = list(filter(None, map(self._public_class_name, heirs)))
         concrete = [name for name in public if not _is_base_class(name.rpartition(".")[2])]
         return f"{(concrete or public or [self._class_name(definer)])[-1]}.{member}"
@@ -156,12 +173,26 @@ class Namer:
         offered = getattr(sys.modules.get(package), "__dict__", {}).get(member)
         return f"{package}.{member}" if _attribute(offered, "__self__") is owner else None
 
+    def _unlisted_name(self, function: object, module: str) -> str:
+        """For what a library makes at run time, such as the `step` that a scheduler patches in."""
+        kind, name = type(function), _text(function, "__name__")
+        if 0 < _wrapped_depth(function) < _DEEPEST_WRAPPING and (
+            inner := self.name(_attribute(function, "__wrapped__"))
+        ):
+            return inner
+        if _text(kind, "__module__") == module:
+            return f"{self._class_name(kind)}({name})"
+        qualified = _text(function, "__qualname__") or name
+        class_name, _, member = qualified.partition(".")
+        owner: Any = getattr(sys.modules.get(module), "__dict__", {}).get(class_name)
+        as_member = issubclass(type(owner), type) and self._member_name(owner, member)
+        return as_member or f"{module}.{qualified}"
+
     def _function_name(self, function: object) -> str | None:
         module, name = _text(function, "__module__"), _text(function, "__name__")
         library = self.library_of(module)
         if library:
-            qualified = _text(function, "__qualname__") or name
-            return self._find(function, library) or f"{module}.{qualified}"
+            return self._find(function, library) or self._unlisted_name(function, module)
         is_python = type(function) is FunctionType
         maker = (
             str(_attribute(function, "__globals__").get("__name__"))

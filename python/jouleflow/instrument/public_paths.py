@@ -21,6 +21,13 @@ def _namespace(module: ModuleType) -> dict[str, Any]:
     return object.__getattribute__(module, "__dict__")  # type: ignore[no-any-return]
 
 
+def declared_path(kind: type) -> str | None:
+    """The path of a class that gives a package's `api` as its home, which the search skips."""
+    parts = [*kind.__module__.split("."), kind.__qualname__]
+    is_offered = parts[1] == "api" and all(map(_is_public, parts[2:]))
+    return ".".join(parts) if is_offered else None
+
+
 class PublicPaths:
     """Searches a library's public modules, the shallowest first."""
 

@@ -2,7 +2,9 @@
 
 import ast
 import builtins
+import contextlib
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterator
@@ -107,13 +109,27 @@ def _pair(rewritten: CodeType, original: CodeType) -> None:
             _pair(inner, inner_original)
 
 
+@contextlib.contextmanager
+def _warnings_muted(path: str) -> Iterator[None]:
+    """Compiling the original has given the file's warnings already.
+
+    `catch_warnings` would mute other threads too, and bring back warnings that show only once.
+    """
+    module = re.compile(re.escape(path.removesuffix(".py")) + "$")
+    mute, filters = ("ignore", None, Warning, module, 0), vars(warnings)["filters"]
+    filters.insert(0, mute)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ValueError):  # Another thread may have reset the filters.
+            filters.remove(mute)
+
+
 def instrument(source: bytes, original: CodeType) -> CodeType:
     """The module's code with hooks, or the original (and a line in the report) if that fails."""
     path = original.co_filename
     try:
-        # Compiling the original has given any warnings already.
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with _warnings_muted(path):
             tree = ast.parse(source, path)
             _add_hooks(tree, path)
             rewritten = compile(tree, path, "exec", dont_inherit=True)
