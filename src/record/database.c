@@ -19,6 +19,9 @@ static bool check(jf_database *database, int code) {
     else if (kind == SQLITE_NOTADB)
         jf_error_set(&database->failure, JF_BAD_FILE, "%s is not a Jouleflow recording",
                      database->path);
+    else if (sqlite3_extended_errcode(database->connection) == SQLITE_READONLY_DBMOVED)
+        jf_error_set(&database->failure, JF_SYSTEM,
+                     "%s was moved or deleted while it was being recorded", database->path);
     else if (kind == SQLITE_CORRUPT || kind == SQLITE_ERROR)
         jf_database_damaged(database, sqlite3_errmsg(database->connection));
     else

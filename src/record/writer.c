@@ -40,6 +40,7 @@ struct jf_writer {
     jf_database database;
     jf_arena arena;
     const char *path, *earlier_path;
+    int claim_descriptor; /* Holds the lock that tells other writers to keep away; or -1. */
     size_t label_count;
     jf_recorded_span closed_spans[JF_CHUNK_ITEMS];
     uint8_t chunk[JF_CHUNK_BYTES];
@@ -55,9 +56,30 @@ static int rename_with_journal(jf_writer *writer, const char *from, const char *
     return 0;
 }
 
+static int open_new(const char *path) {
+    return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+}
+
 static bool create_new(const char *path) {
-    const int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const int descriptor = open_new(path);
     return descriptor >= 0 && close(descriptor) == 0;
+}
+
+/* SQLite stops writing to a file that is renamed, so a writer claims its own with a lock on a byte
+ * far from SQLite's. Where the file system has no locks, nothing is claimed. Gives the type of lock
+ * that the command leaves or finds. */
+static int control_claim(int descriptor, int command, short type) {
+    struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = INT32_MAX, .l_len = 1};
+    return fcntl(descriptor, command, &lock) == 0 ? lock.l_type : F_UNLCK;
+}
+
+static bool is_claimed(const char *path) {
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    const bool found = control_claim(descriptor, F_OFD_GETLK, F_RDLCK) != F_UNLCK;
+    close(descriptor);
+    return found;
 }
 
 static jf_status set_earlier_aside(jf_writer *writer, jf_error *err) {
@@ -65,6 +87,9 @@ static jf_status set_earlier_aside(jf_writer *writer, jf_error *err) {
     struct stat file;
     if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
         return jf_fail(err, JF_BAD_ARGUMENT, "cannot record to %s: it is not a file", path);
+    if (is_claimed(path))
+        return jf_fail(err, JF_UNAVAILABLE,
+                       "another run is recording to %s; choose another name for this one", path);
     const char *name = strrchr(path, '/') ? strrchr(path, '/') : path;
     const char *extension = strrchr(name, '.') ? strrchr(name, '.') : "";
     for (unsigned number = 1;; number++) {
@@ -90,11 +115,12 @@ static jf_status set_earlier_aside(jf_writer *writer, jf_error *err) {
 }
 
 static jf_status create_file(jf_writer *writer, jf_error *err) {
-    while (!create_new(writer->path)) {
+    while ((writer->claim_descriptor = open_new(writer->path)) < 0) {
         if (errno != EEXIST)
             return jf_fail_errno(err, "cannot create %s", writer->path);
         JF_TRY(set_earlier_aside(writer, err));
     }
+    control_claim(writer->claim_descriptor, F_OFD_SETLK, F_WRLCK);
     return JF_OK;
 }
 
@@ -108,6 +134,7 @@ jf_status jf_writer_create(const char *path, jf_writer **created, jf_error *err)
     jf_writer *writer = calloc(1, sizeof *writer);
     if (!writer)
         return jf_fail_memory(err);
+    writer->claim_descriptor = -1;
     writer->path = jf_arena_text(&writer->arena, path, strlen(path));
     jf_status status = writer->path ? create_file(writer, err) : jf_fail_memory(err);
     if (status != JF_OK) {
@@ -132,6 +159,8 @@ void jf_writer_free(jf_writer *writer) {
     if (!writer)
         return;
     jf_database_close(&writer->database, NULL);
+    if (writer->claim_descriptor >= 0)
+        close(writer->claim_descriptor);
     jf_arena_free(&writer->arena);
     free(writer);
 }
@@ -243,5 +272,7 @@ jf_status jf_writer_append(jf_writer *writer, const jf_recording *part, jf_error
     jf_database_script(database, "COMMIT");
     if (!jf_database_ok(database))
         sqlite3_exec(database->connection, "ROLLBACK", NULL, NULL, NULL);
+    if (part->run.finished)
+        control_claim(writer->claim_descriptor, F_OFD_SETLK, F_UNLCK);
     return status_of(writer, err);
 }

@@ -6,8 +6,9 @@
 
 typedef struct jf_writer jf_writer;
 
-/* An earlier file at path is renamed, from "run.jf" to "run~1.jf" or the next free number. */
-jf_status jf_writer_create(const char *path, jf_writer **writer, jf_error *err);
+/* An earlier file at path is renamed, from "run.jf" to "run~1.jf" or the next free number. One
+ * that another writer has yet to finish is refused. */
+jf_status jf_writer_create(const char *path, jf_writer **created, jf_error *err);
 
 /* The new name of the earlier file, or NULL if there was none. */
 const char *jf_writer_earlier_path(const jf_writer *writer);

@@ -120,6 +120,24 @@ TEST(an_earlier_file_is_renamed_and_can_come_back) {
     assert_int_equal(jf_writer_create("absent/run.jf", &writer, &err), JF_SYSTEM);
 }
 
+TEST(a_file_is_not_taken_from_its_writer) {
+    jf_writer *first, *second;
+    jf_error err;
+    jf_recording part = {0};
+    assert_ok(jf_writer_create("run.jf", &first, &err), err);
+    assert_int_equal(jf_writer_create("run.jf", &second, &err), JF_UNAVAILABLE);
+    assert_contains(err.message, "another run is recording to run.jf");
+    part.run.finished = 1;
+    assert_ok(jf_writer_append(first, &part, &err), err);
+    assert_ok(jf_writer_create("run.jf", &second, &err), err);
+
+    assert_int_equal(rename("run.jf", "moved.jf"), 0);
+    assert_int_equal(jf_writer_append(second, &part, &err), JF_SYSTEM);
+    assert_contains(err.message, "moved or deleted");
+    jf_writer_free(first);
+    jf_writer_free(second);
+}
+
 TEST(names_that_sqlite_knows_are_plain_files) {
     save_sample(":memory:", "a");
     assert_first_row(":memory:", "a");
@@ -175,6 +193,7 @@ int main(void) {
         test_in_folder(spans_and_samples_come_back_exact_and_sorted),
         test_in_folder(an_open_span_ends_at_the_last_sample),
         test_in_folder(an_earlier_file_is_renamed_and_can_come_back),
+        test_in_folder(a_file_is_not_taken_from_its_writer),
         test_in_folder(names_that_sqlite_knows_are_plain_files),
         test_in_folder(what_is_no_recording_gets_its_cause),
         test_in_folder(impossible_contents_are_refused),
