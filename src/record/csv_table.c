@@ -259,25 +259,34 @@ static jf_status fill_cells(jf_csv_table *table, jf_error *err) {
     return JF_OK;
 }
 
+static bool gives_unit(const jf_csv_table *table, size_t column) {
+    const char *unit = table->columns[column].unit;
+    return unit && *unit && *table->cells[column] && is_named(table->cells[column], unit);
+}
+
 /* A row of units under the header, or the header again where files were joined end to end. */
 static bool describes_columns(const jf_csv_table *table) {
-    size_t name_count = 0, present_count = 0, unit_count = 0;
+    bool repeats_header = true, has_unit = false;
     for (size_t column = 0; column < table->column_count; column++) {
         const char *cell = table->cells[column];
-        if ('0' <= *cell && *cell <= '9')
+        if (table->columns[column].unit && strpbrk(cell, "0123456789"))
             return false;
-        if (!jf_csv_has(table, column))
-            continue;
-        const jf_csv_column *known = &table->columns[column];
-        const bool gives_unit = *cell && known->unit && *known->unit && is_named(cell, known->unit);
-        const bool gives_name = is_named(cell, known->name);
-        if (*cell && known->unit && !gives_unit && !gives_name)
-            return false;
-        present_count++;
-        name_count += gives_name;
-        unit_count += gives_unit;
+        repeats_header &= !jf_csv_has(table, column) || is_named(cell, table->columns[column].name);
+        has_unit |= gives_unit(table, column);
     }
-    return name_count == present_count || unit_count > 0;
+    return repeats_header || has_unit;
+}
+
+static jf_status check_units(const jf_csv_table *table, jf_error *err) {
+    for (size_t column = 0; column < table->column_count; column++) {
+        const jf_csv_column *known = &table->columns[column];
+        const char *cell = table->cells[column];
+        if (known->unit && *known->unit && *cell && strcmp(cell, "-") != 0 &&
+            !gives_unit(table, column) && !is_named(cell, known->name))
+            return jf_csv_fail(table, column, err,
+                               "is not this column's unit; convert its values to %s", known->unit);
+    }
+    return JF_OK;
 }
 
 /* An empty row, or a remark that starts with '#' and fills one cell. */
@@ -314,6 +323,7 @@ jf_status jf_csv_next(jf_csv_table *table, bool *found, jf_error *err) {
             drop_units(table);
             return JF_OK;
         }
+        JF_TRY(check_units(table, err));
     }
 }
 

@@ -197,7 +197,7 @@ REFUSALS = [
     ("samples", CLEAN["samples"].encode("utf-16"), 'save the file as "CSV UTF-8"'),
     ("samples", CLEAN["samples"].encode("utf-16-le"), "line 1: this is not UTF-8"),
     ("samples", ENERGY + "0,cpu0,5 mJ\n", 'line 2, column energy_j: "5 mJ" is not a plain number'),
-    ("samples", ENERGY + "s,,mJ\n", 'line 2, column time_s: "s"'),
+    ("samples", ENERGY + "s,,mJ\n", 'line 2, column energy_j: "mJ" is not this column'),
     ("samples", ENERGY + "0,cpu0,#DIV/0!\n", '"#DIV/0!"'),
     ("samples", ENERGY + "0,cpu0,-1\n", "leave a failed reading empty"),
     ("samples", ENERGY + "0,cpu0,1e13\n", '"1e13" is too large'),
