@@ -5,9 +5,6 @@
 /* With less, the heavy load was not the same load throughout, so its watts need not agree. */
 static const double LEAST_CPU_SHARE = 0.95;
 
-/* A GPU's readings are good to about 5% each. */
-static const double GAUGE_TOLERANCE_SHARE = 0.1;
-
 bool jf_load_powers_overlap(jf_load_power a, jf_load_power b) {
     return a.low_watts <= b.high_watts && b.low_watts <= a.high_watts;
 }
@@ -39,16 +36,4 @@ jf_agreement jf_agreement_judge(const jf_load_powers *powers) {
                               "the intervals do not tell the two loads apart; try more --seconds"};
     return (jf_agreement){JF_CHECK_AGREE,
                           "calls below the sensor's tick get the same watts as long ones"};
-}
-
-jf_check_verdict jf_levels_agree(const jf_trend *counter, const jf_trend *gauge) {
-    if (counter->batch_count == 0 || gauge->batch_count == 0)
-        return JF_CHECK_INCONCLUSIVE;
-    const double error_watts = hypot(counter->noise / sqrt((double)counter->batch_count),
-                                     gauge->noise / sqrt((double)gauge->batch_count));
-    const double tolerance_watts = GAUGE_TOLERANCE_SHARE * fmax(counter->level, gauge->level);
-    const double apart_watts = fabs(counter->level - gauge->level);
-    return apart_watts <= tolerance_watts                     ? JF_CHECK_AGREE
-           : apart_watts <= tolerance_watts + 2 * error_watts ? JF_CHECK_INCONCLUSIVE
-                                                              : JF_CHECK_DISAGREE;
 }

@@ -1,8 +1,7 @@
-/* The verdicts of `jouleflow sensors --check`. */
+/* The verdict of `jouleflow sensors --check`. */
 #ifndef JF_ANALYSIS_AGREEMENT_H
 #define JF_ANALYSIS_AGREEMENT_H
 
-#include "analysis/trend.h"
 #include "jouleflow/calibration.h"
 
 enum { JF_HEAVY, JF_LIGHT, JF_LOAD_COUNT };
@@ -26,8 +25,5 @@ typedef struct {
 bool jf_load_powers_overlap(jf_load_power a, jf_load_power b);
 
 jf_agreement jf_agreement_judge(const jf_load_powers *powers);
-
-/* Whether an energy counter and a power gauge, watched together, show the same watts. */
-jf_check_verdict jf_levels_agree(const jf_trend *counter, const jf_trend *gauge);
 
 #endif

@@ -16,7 +16,8 @@ static const double MOST_SCATTER_SHARE = 0.25, SLIGHT_WATTS = 0.5;
 /* A single busy CPU keeps a whole package awake, however many it has. */
 static const double MOST_CPUS_IN_USE = 0.5;
 
-static const double SHORTEST_BATCH_S = 0.25;
+/* A short calibration has shorter batches, with some to spare for a pause in the reading. */
+static const double USUAL_BATCH_S = 0.25, FEWEST_PLANNED_BATCHES = 2 * JF_FEWEST_BATCHES;
 
 static void add_remark(jf_line list, const char *remark) {
     jf_line_append(list, "%s%s", *list ? "; " : "", remark);
@@ -91,7 +92,7 @@ bool jf_idle_profile_find(const jf_recording *quick, const jf_recording *idle,
                           jf_idle_profile *profile) {
     const double window_s = jf_seconds(idle->run.end_ns - idle->run.start_ns);
     const size_t batch_count =
-        (size_t)fmin(fmax(window_s / SHORTEST_BATCH_S, JF_FEWEST_BATCHES), JF_MOST_BATCHES);
+        (size_t)fmin(fmax(window_s / USUAL_BATCH_S, FEWEST_PLANNED_BATCHES), JF_MOST_BATCHES);
     for (size_t i = 0; i < idle->series.count; i++) {
         const jf_series *series = &idle->series.items[i].series;
         jf_trend trend;

@@ -78,6 +78,8 @@ static double edge_excess(const double *values, size_t count) {
 }
 
 static void fit_line(const stretch *batches, size_t count, jf_trend *trend) {
+    if (count < JF_FEWEST_BATCHES)
+        return;
     double values[JF_MOST_BATCHES], times_s[JF_MOST_BATCHES], mean_s = 0;
     for (size_t i = 0; i < count; i++) {
         values[i] = batches[i].amount / batches[i].seconds;
@@ -124,8 +126,7 @@ bool jf_trend_find(const jf_recorded_series *series, double window_s, size_t bat
                         .end_ns = batches[0].end_ns,
                         .batch_s = seconds / (double)count,
                         .level = amount / seconds};
-    if (count >= JF_FEWEST_BATCHES)
-        fit_line(batches, count, trend);
+    fit_line(batches, count, trend);
     return true;
 }
 

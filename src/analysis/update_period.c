@@ -8,8 +8,9 @@
 
 enum { FEWEST_WAITS = 4 };
 
-/* A gauge that holds one value at rest changes at odd times, which say nothing of its clock. */
-static const double REGULAR_SHARE = 0.75;
+/* A gauge that holds one value at rest changes at odd times, which say nothing of its clock.
+ * Only waits of two reads or more tell such chance from a clock. */
+static const double REGULAR_SHARE = 0.75, LEAST_GAUGE_READS = 1.9;
 
 static const double NEARLY_EVERY_READ = 0.9;
 
@@ -24,6 +25,28 @@ static double regular_wait_s(double *waits_s, size_t count, double read_s) {
         }
     }
     return regular_count >= REGULAR_SHARE * (double)count ? sum_s / regular_count : 0;
+}
+
+/* The analysis follows the device's clock over a thousand updates, which needs far more digits than
+ * a mean wait has. So this fits a line through the times of the changes that were seen promptly. */
+static double refined_s(const jf_sample *samples, size_t count, double read_s, double rough_s) {
+    double points = 0, update = 0, last_s = 0;
+    double mean_update = 0, mean_s = 0, squares = 0, products = 0;
+    for (size_t i = 1; i < count; i++) {
+        if (samples[i].raw == samples[i - 1].raw ||
+            jf_seconds(samples[i].time_ns - samples[i - 1].time_ns) > 1.5 * read_s)
+            continue;
+        const double time_s = jf_seconds(samples[i].time_ns - samples[0].time_ns);
+        update += round((time_s - last_s) / rough_s);
+        last_s = time_s;
+        const double offset = update - mean_update;
+        points++;
+        mean_update += offset / points;
+        mean_s += (time_s - mean_s) / points;
+        squares += offset * (update - mean_update);
+        products += offset * (time_s - mean_s);
+    }
+    return squares > 0 ? products / squares : rough_s;
 }
 
 bool jf_update_period_find(const jf_recorded_series *series, jf_update_period *period) {
@@ -50,10 +73,15 @@ bool jf_update_period_find(const jf_recorded_series *series, jf_update_period *p
         changed = i;
     }
     /* A counter that moves by single counts is paced by the power, not by its clock. */
+    const double rough_s = wait_count >= FEWEST_WAITS && !by_single_counts
+                               ? regular_wait_s(waits_s, wait_count, read_s)
+                               : 0;
+    free(waits_s);
+    const bool is_gauge = series->series.quantity == JF_POWER;
     if ((double)change_count >= NEARLY_EVERY_READ * (double)(count - 1))
         period->at_most_s = read_s;
-    else if (wait_count >= FEWEST_WAITS && !by_single_counts)
-        period->seconds = regular_wait_s(waits_s, wait_count, read_s);
-    free(waits_s);
+    else if (rough_s > (is_gauge ? LEAST_GAUGE_READS * read_s : 0))
+        period->seconds =
+            rough_s > 2 * read_s ? refined_s(samples, count, read_s, rough_s) : rough_s;
     return true;
 }

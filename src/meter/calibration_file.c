@@ -18,6 +18,9 @@
 #define FORMAT_NAME "jouleflow-calibration"
 enum { FORMAT_VERSION = 1 };
 
+/* A measured period this close to the driver's confirms that one, which is exact. */
+static const double CONFIRMING_SHARE = 0.01;
+
 static const char FILE_NAME_CHARACTERS[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.";
 
@@ -160,7 +163,8 @@ static jf_status apply_entries(jf_sensors *sensors, const json_t *entries,
     for (size_t i = 0; i < sensors->probes.count; i++) {
         jf_series *series = &sensors->probes.items[i].series;
         series->idle = read[i].idle;
-        if (read[i].update.seconds > 0)
+        if (read[i].update.seconds > 0 &&
+            fabs(read[i].update.seconds - series->update_s) > CONFIRMING_SHARE * series->update_s)
             series->update_s = read[i].update.seconds;
         idle_celsius[i] = read[i].celsius;
     }

@@ -52,6 +52,7 @@ typedef struct {
     pthread_mutex_t life; /* See jf_life_begin. */
 } jf_lane;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): writers stay off the first cache line.
 typedef struct {
     uint64_t layout; /* Tells releases apart, and a reused segment id from ours. */
     uint64_t token;
@@ -72,7 +73,7 @@ typedef struct {
 } jf_channel;
 
 /* A channel stays mapped for the life of the process, since any thread may be writing to it. */
-jf_status jf_channel_create(jf_channel **channel, jf_error *err);
+jf_status jf_channel_create(jf_channel **created, jf_error *err);
 
 /* The value of JF_CHANNEL_VARIABLE by which another process finds the channel. */
 enum { JF_CHANNEL_ADDRESS_BYTES = 40 };

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/cross_check.h"
+#include "analysis/trend.h"
 #include "base/options.h"
 #include "jouleflow/meter.h"
 #include "meter/check_loads.h"
@@ -24,31 +26,39 @@ static bool is_gpu_power(const jf_series *series) {
     return series->sensor.kind == JF_KIND_GPU && jf_series_gives_watts(series);
 }
 
+static bool write_cross_check(const jf_recording *seen, const jf_recorded_series *counter,
+                              const jf_recorded_series *gauge, FILE *out) {
+    jf_readings counted = {0}, gauged = {0};
+    const bool ok = jf_readings_make(counter, &seen->run, &counted) &&
+                    jf_readings_make(gauge, &seen->run, &gauged);
+    const jf_cross_check both = ok && !counted.dead && !gauged.dead
+                                    ? jf_compare_counter_and_gauge(&counted, &gauged)
+                                    : (jf_cross_check){0};
+    jf_readings_free(&counted);
+    jf_readings_free(&gauged);
+    fprintf(out, "  %s counter and integrated power ", gauge->series.sensor.name);
+    if (both.counter_joules > 0)
+        fprintf(out, "%s: %.1f J and %.1f J\n", both.disagree ? "disagree" : "agree",
+                both.counter_joules, both.gauge_joules);
+    else
+        fputs("cannot be compared: one gave no usable reading\n", out);
+    return ok;
+}
+
 static bool write_gpu_series(const jf_recording *seen, const jf_recorded_series *recorded,
                              FILE *out) {
-    const jf_series *series = &recorded->series;
-    const char *name = series->sensor.name;
-    const bool is_gauge = series->quantity == JF_POWER;
+    const char *name = recorded->series.sensor.name;
+    const bool is_gauge = recorded->series.quantity == JF_POWER;
     const jf_recorded_series *other = jf_series_find(seen, name, is_gauge ? JF_ENERGY : JF_POWER);
     jf_update_period period;
-    jf_trend own, others = {0};
-    if (!jf_update_period_find(recorded, &period) ||
-        !jf_trend_find(recorded, GPU_WATCH_S, JF_FEWEST_BATCHES, &own) ||
-        (other && !jf_trend_find(other, GPU_WATCH_S, JF_FEWEST_BATCHES, &others)))
+    if (!jf_update_period_find(recorded, &period))
         return false;
     fprintf(out, "  %s %s: ", name, is_gauge ? "power" : "counter");
-    if (own.batch_count > 0)
-        fprintf(out, "%.1f W; ", own.level);
-    else
-        fputs("no usable reading; ", out);
     jf_write_update_period(out, period);
     if (!other)
-        fprintf(out, "; no %s to compare it with", is_gauge ? "counter" : "power");
-    else if (is_gauge)
-        fprintf(out, "\n  %s counter and integrated power: %s", name,
-                verdict_names[jf_levels_agree(&others, &own)]);
+        fprintf(out, "; no %s is read to compare it with", is_gauge ? "counter" : "power");
     fputc('\n', out);
-    return true;
+    return !other || !is_gauge || write_cross_check(seen, other, recorded, out);
 }
 
 static jf_status watch_gpus(const jf_sensors *sensors, const jf_ticker *ticker, FILE *out,

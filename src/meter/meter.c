@@ -182,6 +182,32 @@ static jf_status start(jf_meter *meter, const char *path, const jf_meter_options
     return JF_OK;
 }
 
+static jf_status finish_sampler(jf_meter *meter, double wait_s, jf_error *err) {
+    jf_sampler *sampler = meter->sampler;
+    meter->sampler = NULL;
+    jf_sampler_end_job(sampler);
+    pause_s(wait_s);
+    return jf_sampler_finish(sampler, err);
+}
+
+/* A forked child has a copy without the threads, and must leave the parent's file alone. */
+static bool is_ours(const jf_meter *meter) {
+    return meter && meter->owner_id == getpid();
+}
+
+static void release(jf_meter *meter) {
+    jf_watch_free(&meter->watch);
+    jf_sensors_free(meter->sensors);
+    free(meter);
+}
+
+static void discard(jf_meter *meter) {
+    if (meter->sampler)
+        finish_sampler(meter, 0, NULL);
+    jf_writer_discard(meter->writer);
+    release(meter);
+}
+
 jf_status jf_meter_start(const char *path, const jf_meter_options *given, jf_meter **started,
                          jf_error *err) {
     jf_meter_options options;
@@ -199,7 +225,7 @@ jf_status jf_meter_start(const char *path, const jf_meter_options *given, jf_met
     if (status == JF_OK)
         *started = meter;
     else
-        jf_meter_discard(meter);
+        discard(meter);
     return status;
 }
 
@@ -232,16 +258,8 @@ static jf_status copy_own_stretch(jf_meter *meter, jf_error *err) {
     return status;
 }
 
-static jf_status finish_sampler(jf_meter *meter, double wait_s, jf_error *err) {
-    jf_sampler *sampler = meter->sampler;
-    meter->sampler = NULL;
-    jf_sampler_end_job(sampler);
-    pause_s(wait_s);
-    return jf_sampler_finish(sampler, err);
-}
-
 jf_status jf_meter_stop(jf_meter *meter, jf_report **result, jf_error *err) {
-    if (meter->owner_id != getpid())
+    if (!is_ours(meter))
         return jf_fail(err, JF_BAD_ARGUMENT, "only the process that started a meter can stop it");
     if (!meter->running)
         return jf_fail(err, JF_BAD_ARGUMENT, "the meter has already stopped");
@@ -259,24 +277,15 @@ jf_status jf_meter_stop(jf_meter *meter, jf_report **result, jf_error *err) {
 }
 
 void jf_meter_discard(jf_meter *meter) {
-    if (!meter || meter->owner_id != getpid())
-        return;
-    if (meter->sampler)
-        finish_sampler(meter, 0, NULL);
-    meter->running = false;
-    jf_writer_discard(meter->writer);
-    meter->writer = NULL;
-    jf_meter_free(meter);
+    if (is_ours(meter))
+        discard(meter);
 }
 
 void jf_meter_free(jf_meter *meter) {
-    /* A forked child has a copy without the threads, and must leave the parent's file alone. */
-    if (!meter || meter->owner_id != getpid())
+    if (!is_ours(meter))
         return;
     if (meter->running)
         jf_meter_stop(meter, NULL, NULL);
     jf_writer_free(meter->writer);
-    jf_watch_free(&meter->watch);
-    jf_sensors_free(meter->sensors);
-    free(meter);
+    release(meter);
 }

@@ -22,7 +22,7 @@ typedef struct {
  * earlier holds: warnings and, if it lists the series, samples that extend the idle stretch back to
  * its run.start_ns. */
 jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
-                           jf_sampler **sampler, jf_error *err);
+                           jf_sampler **started, jf_error *err);
 
 /* Spans are recorded between these two. */
 void jf_sampler_begin_job(jf_sampler *sampler);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "analysis/update_period.h"
+#include "base/error.h"
 
 /* It must stay in place between the two calls. */
 typedef struct {

@@ -43,17 +43,6 @@ TEST(a_missing_or_disturbed_load_is_not_judged) {
     assert_verdict(preempted, within(2, 0.5), JF_CHECK_INCONCLUSIVE, "other programs");
 }
 
-TEST(a_counter_is_compared_with_its_gauge) {
-    const jf_trend gauge = {.batch_count = 5, .level = 70, .noise = 1};
-    jf_trend counter = {.batch_count = 5, .level = 66, .noise = 1};
-    assert_int_equal(jf_levels_agree(&counter, &gauge), JF_CHECK_AGREE);
-    counter.level = 48;
-    assert_int_equal(jf_levels_agree(&counter, &gauge), JF_CHECK_DISAGREE);
-    counter.noise = 30;
-    assert_int_equal(jf_levels_agree(&counter, &gauge), JF_CHECK_INCONCLUSIVE);
-    assert_int_equal(jf_levels_agree(&(jf_trend){0}, &gauge), JF_CHECK_INCONCLUSIVE);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loads_agree_within_their_intervals),
@@ -61,7 +50,6 @@ int main(void) {
         cmocka_unit_test(smeared_loads_disagree_unless_the_intervals_admit_it),
         cmocka_unit_test(loads_of_one_power_prove_nothing),
         cmocka_unit_test(a_missing_or_disturbed_load_is_not_judged),
-        cmocka_unit_test(a_counter_is_compared_with_its_gauge),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

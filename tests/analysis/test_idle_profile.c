@@ -39,8 +39,19 @@ TEST(it_finds_level_noise_timing_and_temperature) {
     assert_near(entries[0].idle.watts, 30, 0.1);
     assert_near(entries[0].idle.error_watts, 0.02 * 30, 0.01);
     assert_near(log2(entries[0].idle.noise_j2_per_s / (2 * 2 * 0.001)), 0, 1);
-    assert_near(entries[0].update.seconds, 0.001, 1e-5);
+    assert_near(entries[0].update.seconds, 0.001, 2e-8);
     assert_near(entries[1].celsius, 44.5, 0.1);
+}
+
+TEST(pauses_in_the_reading_do_not_bend_the_period) {
+    add("cpu0", JF_ENERGY, (course){.level = 30, .update_s = 1.0 / 1024});
+    jf_recorded_series *series = &quick.series.items[0];
+    size_t kept = 0;
+    for (size_t i = 0; i < series->samples.count; i++)
+        if (i % 200 >= 30)
+            series->samples.items[kept++] = series->samples.items[i];
+    series->samples.count = kept;
+    assert_near(1024 * find_entries(1)->update.seconds, 1, 2e-5);
 }
 
 TEST(a_period_is_given_only_if_it_was_seen) {
@@ -49,7 +60,12 @@ TEST(a_period_is_given_only_if_it_was_seen) {
     add("gpu2", JF_ENERGY, (course){.level = 70, .update_s = 0.02, .read_s = 0.1});
     add("gpu3", JF_POWER, (course){.level = 70});
     add("gpu4", JF_ENERGY, (course){.level = 1e-5});
-    const jf_idle_entry *entries = find_entries(5);
+    add("gpu5", JF_POWER, (course){.level = 70, .noise = 1, .update_s = 0.1, .read_s = 0.05});
+    /* In steps of a watt, it often repeats itself by chance. */
+    add("gpu6", JF_POWER, (course){.level = 70.5e-6, .noise = 0.3e-6, .read_s = 0.05})->unit = 1;
+    const jf_idle_entry *entries = find_entries(7);
+    assert_near(entries[5].update.seconds, 0.1, 0.002);
+    assert_true(entries[6].update.seconds == 0);
     assert_near(entries[0].update.seconds, 0.1, 0.002);
     assert_near(entries[1].update.seconds, 1, 0.002);
     assert_near(entries[2].update.at_most_s, 0.1, 1e-6);
@@ -87,6 +103,7 @@ TEST(dead_sensors_and_gpus_of_other_jobs_are_left_out) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(it_finds_level_noise_timing_and_temperature, forget),
+        cmocka_unit_test_teardown(pauses_in_the_reading_do_not_bend_the_period, forget),
         cmocka_unit_test_teardown(a_period_is_given_only_if_it_was_seen, forget),
         cmocka_unit_test_teardown(a_machine_that_is_not_idle_is_doubted, forget),
         cmocka_unit_test_teardown(dead_sensors_and_gpus_of_other_jobs_are_left_out, forget),

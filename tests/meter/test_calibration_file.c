@@ -36,7 +36,7 @@ static void calibrate_machine(const char *folder) {
     jf_sensors *sensors = open_machine("card A");
     jf_idle_entry entries[] = {
         {&sensors->probes.items[0].series, .idle = {30, 0.6, 0.004}, .update.seconds = 0.002},
-        {from_end(sensors, 3), .idle = {70, 1.4, 0.1}, .update.at_most_s = 0.5},
+        {from_end(sensors, 3), .idle = {70, 1.4, 0.1}, .update.seconds = 0.1005},
         {from_end(sensors, 2), .idle = {71, 1.4, 0.1}},
         {from_end(sensors, 1), .celsius = 31.5},
     };
@@ -123,6 +123,7 @@ static void a_file_that_is_cut_off_anywhere_changes_nothing(void **state) {
 }
 
 int main(void) {
+    setenv("JOULEFLOW_SKIP_SENSORS", "nvml,amdsmi", 1);
     const struct CMUnitTest tests[] = {
         test_in_folder(a_calibration_comes_back_and_saves_the_idle_wait),
         test_in_folder(another_card_in_the_same_slot_is_not_calibrated),

@@ -1,5 +1,6 @@
 """NVIDIA GPUs from end to end, with a stand-in for NVML in which each one draws 150 W."""
 
+import re
 import subprocess
 import sys
 
@@ -162,3 +163,28 @@ def test_children_forked_under_a_meter_find_the_library_free(machine):
     result = machine.execute(sys.executable, script)
     assert result.returncode == 0, result.stderr
     assert_total_has(machine.report(), ["gpu0"])
+
+
+def test_a_gpu_is_calibrated_only_while_no_process_has_it_open(machine):
+    configure(machine, processes=1, architecture=6)
+    result = machine.jouleflow("calibrate", "--seconds=3")
+    assert result.returncode == 2 and "a process has gpu0 open" in result.stderr
+    assert not list(machine.folder.glob("state/jouleflow/*"))
+
+    configure(machine, processes=0)
+    output = machine.succeed("calibrate", "--seconds=3", "--force").stdout
+    assert "open" not in output and "idle 61.0 C" in output
+    watts = [float(figure) for figure in re.findall(r"idle (\S+) W", output)]
+    assert watts == pytest.approx([WATTS, WATTS], rel=0.1)
+    report = run(machine, "sleep 1")
+    assert report["calibration"]
+    assert_total_has(report, ["gpu0"])
+
+
+@pytest.mark.parametrize(("disturbed", "word"), [(0, "agree"), (1, "disagree")])
+def test_the_check_compares_an_idle_gpus_counter_and_power(machine, disturbed, word):
+    configure(machine, loses_step_to_counter_reads=disturbed)
+    result = machine.jouleflow("sensors", "--check")
+    assert result.returncode == 2 and "cannot load a GPU" in result.stdout
+    assert f"gpu0 counter and integrated power {word}: " in result.stdout
+    assert "gpu0 counter: " in result.stdout and "gpu0 power: " in result.stdout
