@@ -178,9 +178,10 @@ static jf_status apply_json(jf_sensors *sensors, json_t *root, jf_applied_calibr
     json_int_t version, unix_s;
     json_t *machine, *entries;
     json_error_t flaw;
-    if (json_unpack(root, "{ss sI}", "format", &format, "version", &version) != 0 ||
-        strcmp(format, FORMAT_NAME) != 0 || version < 1)
+    if (json_unpack(root, "{ss}", "format", &format) != 0 || strcmp(format, FORMAT_NAME) != 0)
         return jf_fail(err, JF_BAD_FILE, "it is not a calibration");
+    if (json_unpack(root, "{sI}", "version", &version) != 0 || version < 1)
+        return jf_fail(err, JF_BAD_FILE, "its version is not an integer from 1 up");
     if (version > FORMAT_VERSION)
         return jf_fail(err, JF_UNSUPPORTED, "it has version %lld, and Jouleflow %s reads up to %d",
                        (long long)version, jf_version(), FORMAT_VERSION);

@@ -83,6 +83,7 @@ def test_a_flawed_file_is_a_warning_and_never_stops_the_job(workspace, counter):
         "line 1": "{",
         "not a calibration": [],
         "version 2": {**stored, "version": 2},
+        "version is not an integer": {**stored, "version": "1"},
         "not a date": {**stored, "created_unix_s": 2**62},
         "other sensors": {**stored, "entries": 7},
         "idle_watts is not a number": {**stored, "entries": [{**entry, "idle_watts": "30"}]},
