@@ -59,6 +59,7 @@ static void make_fixture_tree(void) {
         put_file(folder, "energy_uj", "123456789012");
     }
     setenv("JOULEFLOW_SYSFS", "sys", 1);
+    setenv("JOULEFLOW_SKIP_SENSORS", "nvml,amdsmi", 1);
 }
 
 static int64_t process_cpu_ns(void) {

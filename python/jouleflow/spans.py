@@ -76,6 +76,13 @@ class span:
             with span(name):
                 return await function(*arguments, **keywords)
 
+        @functools.wraps(function)
+        def iterate(*arguments: Any, **keywords: Any) -> Any:
+            with span(name):
+                return (yield from function(*arguments, **keywords))
+
+        if inspect.isgeneratorfunction(function):
+            return cast(_Function, iterate)
         return cast(_Function, await_call if inspect.iscoroutinefunction(function) else call)
 
 

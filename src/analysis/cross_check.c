@@ -61,7 +61,8 @@ jf_cross_check jf_compare_counter_and_gauge(const jf_readings *counter, const jf
 
 bool jf_bridge_gaps(jf_readings *counter, const jf_readings *gauge, double *bridged_s) {
     /* Pieces as long as the gauge's lag are about as independent as a counter's readings. */
-    const int64_t piece_ns = (int64_t)fmin(fmax(gauge->lag_s, 1e-3) * 1e9, JF_TIME_LIMIT_NS / 4);
+    const int64_t piece_ns =
+        (int64_t)fmin(fmax(gauge->lag_s, 1e-3) * 1e9, (double)JF_TIME_LIMIT_NS / 4);
     const int64_t gauge_end_ns = gauge->list.items[gauge->list.count - 1].end.time_ns;
     jf_readings bridged = *counter;
     bridged.list.items = NULL;

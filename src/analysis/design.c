@@ -309,7 +309,7 @@ static bool add_fixed_columns(builder *b) {
 }
 
 static bool is_wanted(const jf_reading *reading, const jf_run_info *run, double lag_s) {
-    const int64_t lag_ns = (int64_t)fmin(lag_s * 1e9, JF_TIME_LIMIT_NS / 2);
+    const int64_t lag_ns = (int64_t)fmin(lag_s * 1e9, (double)JF_TIME_LIMIT_NS / 2);
     const bool is_idle =
         run->idle_start_ns < reading->end.time_ns && reading->end.time_ns <= run->idle_end_ns;
     return jf_edges_apart_s(reading->start, reading->end) > 0 &&

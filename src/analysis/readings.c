@@ -177,6 +177,19 @@ static bool read_cpu_time(const source *from, const jf_cpu_model *cpu) {
     return true;
 }
 
+/* The first and the last sample have time on one side only. */
+static void trim_to_samples(const source *from) {
+    jf_reading *first = from->readings->list.items, *last = first + from->readings->list.count - 1;
+    first->start.time_ns += from->typical_ns / 2;
+    last->end.time_ns -= from->typical_ns / 2;
+    jf_reading *const ends[] = {first, last};
+    for (size_t i = 0; i < 2; i++) {
+        const double share = 1 - jf_seconds(from->typical_ns / 2) / ends[i]->seconds;
+        ends[i]->joules *= fmax(share, 0.1);
+        ends[i]->seconds *= fmax(share, 0.1);
+    }
+}
+
 static bool read_gauge(const source *from) {
     const int64_t averaging_ns = (int64_t)(from->series->averaging_s * 1e9);
     /* With no stated window, a value stands for the time around it, which sums to trapezoids. */
@@ -214,6 +227,8 @@ static bool read_gauge(const source *from) {
         last = end;
         kept = i;
     }
+    if (!averaging_ns && from->readings->list.count > 1)
+        trim_to_samples(from);
     return true;
 }
 

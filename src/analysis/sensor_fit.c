@@ -123,9 +123,11 @@ static bool find_lag(const fitter *f) {
     for (int trial = 0; trial < 2 * LAG_HALVINGS; trial++) {
         step_s /= trial % 2 ? -1 : 2;
         const double lag_s = best_s + step_s;
-        if (lag_s > 0 && !try_lag(f, lag_s, &misfit_j2))
+        if (lag_s <= 0)
+            continue;
+        if (!try_lag(f, lag_s, &misfit_j2))
             return false;
-        if (lag_s > 0 && misfit_j2 < best_j2) {
+        if (misfit_j2 < best_j2) {
             best_j2 = misfit_j2;
             best_s = lag_s;
         }

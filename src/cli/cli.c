@@ -55,6 +55,12 @@ bool cli_parse_count(const char *option, const char *text, long most, long *valu
     return false;
 }
 
+bool cli_is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 static bool write_and_close(FILE *file, const char *text) {
     if (!file)
         return false;

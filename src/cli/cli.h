@@ -31,6 +31,8 @@ bool cli_parse_number(const char *option, const char *text, double least, double
                       double *value);
 bool cli_parse_count(const char *option, const char *text, long most, long *value);
 
+bool cli_is_same_file(const char *a, const char *b);
+
 /* Replaces the file in one step, or writes to standard output if path is NULL. */
 jf_status cli_write_output(const char *path, const char *text, jf_error *err);
 

@@ -13,6 +13,28 @@ const char *python_interpreter(const run_options *options) {
     return options->python ? options->python : starter && *starter ? starter : "python3";
 }
 
+bool python_is_job(const run_options *options) {
+    const char *slash = strrchr(options->job[0], '/');
+    return options->kind == RUN_SCRIPT ||
+           (options->kind == RUN_COMMAND &&
+            strncmp(slash ? slash + 1 : options->job[0], "python", 6) == 0);
+}
+
+/* The letter of an option with which Python skips PYTHONPATH or sitecustomize, or 0. */
+static char isolating_option(char *const *arguments) {
+    for (; *arguments && **arguments == '-'; arguments++) {
+        const char *letters = *arguments + 1;
+        const char found = letters[strcspn(letters, "IEScmWX-")];
+        if (found == 'c' || found == 'm')
+            break;
+        if (found == 'I' || found == 'E' || found == 'S')
+            return found;
+        /* The next word is this option's value. */
+        arguments += (strcmp(letters, "W") == 0 || strcmp(letters, "X") == 0) && arguments[1];
+    }
+    return 0;
+}
+
 /* Puts an item at the front of a list in the environment. */
 static jf_status prepend(const char *variable, const char *item, char separator, jf_error *err) {
     const char *others = getenv(variable);
@@ -36,5 +58,13 @@ jf_status python_environment_set(const run_options *options, jf_error *err) {
     JF_TRY(prepend("PYTHONPATH", folder, ':', err));
     for (size_t i = 0; i < options->library_count; i++)
         JF_TRY(prepend("JOULEFLOW_LIBRARIES", options->libraries[i], ',', err));
-    return JF_OK;
+    const int option = options->kind == RUN_COMMAND && python_is_job(options)
+                           ? isolating_option(options->job + 1)
+                           : 0;
+    return option
+               ? jf_fail(
+                     err, JF_UNAVAILABLE,
+                     "Python calls are not measured: its option -%c keeps the hook from loading.",
+                     option)
+               : JF_OK;
 }

@@ -7,8 +7,11 @@
 /* --python, else the interpreter that started us, else python3. */
 const char *python_interpreter(const run_options *options);
 
+/* Whether the job is a script, or a command that looks like an interpreter. */
+bool python_is_job(const run_options *options);
+
 /* Changes this process's environment, so call it before any thread is started. Fails with
- * JF_UNAVAILABLE where the Python package is not installed beside this program. */
+ * JF_UNAVAILABLE, and a line for the report, where it knows that calls will not be measured. */
 jf_status python_environment_set(const run_options *options, jf_error *err);
 
 #endif

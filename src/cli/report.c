@@ -1,6 +1,5 @@
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "cli/cli.h"
 #include "jouleflow/report.h"
@@ -11,15 +10,9 @@ static const char USAGE[] =
     "  --by name|site|type    a row for each name (the default), call site or operator type\n"
     "  -o FILE                write there, not to standard output\n";
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static jf_status write_report(const char *path, const jf_report_options *grouping,
                               const jf_format_options *format, const char *output, jf_error *err) {
-    if (output && is_same_file(path, output))
+    if (output && cli_is_same_file(path, output))
         return jf_fail(err, JF_BAD_ARGUMENT, "-o %s would overwrite the recording", output);
     jf_report *report;
     JF_TRY(jf_report_open(path, grouping, &report, err));

@@ -25,7 +25,7 @@ static const double MODEL_PERIOD_S = 0.004;
 typedef struct {
     jf_meter *meter;
     char path[PATH_MAX];
-    unsigned required_kinds;
+    const run_options *options;
     progress settling;
 } recorder;
 
@@ -38,9 +38,15 @@ static jf_status start_recorder(recorder *r, run_options *options, jf_error *err
     else
         snprintf(r->path, sizeof r->path, "%.*s.jf",
                  (int)(dot ? (size_t)(dot - name) : strlen(name)), name);
-    r->required_kinds = options->meter.required_kinds;
+    /* Setting it aside would take it from under the job. */
+    for (char **word = options->job; *word; word++)
+        if ((word == options->job || options->kind == RUN_COMMAND) &&
+            cli_is_same_file(r->path, *word))
+            return jf_fail(err, JF_BAD_ARGUMENT, "cannot record to %s: the job uses that file",
+                           r->path);
+    r->options = options;
     options->meter.program = name;
-    if (options->kind == RUN_SCRIPT || strncmp(name, "python", 6) == 0)
+    if (python_is_job(options))
         options->meter.rest_name = "(python)";
     jf_meter_options meter = options->meter;
     meter.progress = progress_show;
@@ -62,12 +68,24 @@ static jf_status check_required(const jf_report *report, unsigned kinds, jf_erro
                  : JF_OK;
 }
 
+static bool has_row_of(const jf_report *report, const char *library) {
+    const size_t length = strlen(library);
+    const jf_row *row;
+    for (size_t i = 0; (row = jf_report_row(report, i)); i++)
+        if (strncmp(row->name, library, length) == 0 && row->name[length] == '.')
+            return true;
+    return false;
+}
+
 static jf_status print_report(const recorder *r, const jf_report *report, jf_error *err) {
     const jf_format_options format = {.size = sizeof format, .most_rows = TABLE_ROWS};
     char *table;
     JF_TRY(jf_report_format(report, &format, &table, err));
     fprintf(stderr, "\n%s", table);
     jf_text_free(table);
+    for (size_t i = 0; i < r->options->library_count; i++)
+        if (!has_row_of(report, r->options->libraries[i]))
+            cli_say("there was no call into %s from your code", r->options->libraries[i]);
     const jf_totals *totals = jf_report_totals(report);
     if (totals->calibrated_unix_s)
         cli_say("used the calibration of %s", jf_date_of(totals->calibrated_unix_s).text);
@@ -78,7 +96,7 @@ static jf_status print_report(const recorder *r, const jf_report *report, jf_err
         cli_say("recorded in %s; the earlier one is now %s", r->path, earlier_path);
     else
         cli_say("recorded in %s", r->path);
-    return check_required(report, r->required_kinds, err);
+    return check_required(report, r->options->meter.required_kinds, err);
 }
 
 static jf_status finish_recorder(recorder *r, jf_error *err) {
@@ -101,8 +119,7 @@ static jf_status repeat_model(model_job *model, long repeat, jf_error *err) {
     return JF_OK;
 }
 
-/* The model is loaded before the recording starts, so the totals hold inferences and nothing else.
- */
+/* The model is loaded before the recording starts, so the totals hold only inferences. */
 static int run_model(run_options *options) {
     if (!options->meter.period_s)
         options->meter.period_s = MODEL_PERIOD_S;

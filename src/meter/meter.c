@@ -22,6 +22,10 @@
 static const double DEFAULT_PERIOD_S = 0.01, SHORTEST_PERIOD_S = 0.0005, LONGEST_PERIOD_S = 10;
 static const double LONGEST_SETTLE_S = 86400, LONGEST_SETTLE_PERIOD_S = 0.1;
 
+/* A GPU's tail can last far longer, but so would the user's wait. */
+static const double LONGEST_TAIL_S = 5;
+enum { TAIL_POLLS = 50 };
+
 struct jf_meter {
     pid_t owner_id;
     bool running;
@@ -187,6 +191,8 @@ static jf_status finish_sampler(jf_meter *meter, double wait_s, jf_error *err) {
     meter->sampler = NULL;
     jf_sampler_end_job(sampler);
     pause_s(wait_s);
+    for (int poll = 0; wait_s > 0 && poll < TAIL_POLLS && jf_sampler_sees_tail(sampler); poll++)
+        pause_s(LONGEST_TAIL_S / TAIL_POLLS);
     return jf_sampler_finish(sampler, err);
 }
 

@@ -6,9 +6,12 @@
 #include "base/clock.h"
 #include "base/size.h"
 #include "meter/collector.h"
+#include "meter/tail.h"
 #include "meter/watch.h"
 
 static const int64_t COMMIT_PERIOD_NS = JF_NS_PER_S / 2;
+
+static const int64_t SLOW_READ_FACTOR = 10, LONGEST_REST_NS = JF_NS_PER_S / 4;
 
 typedef enum { BEFORE_JOB, IN_JOB, AFTER_JOB } job_phase;
 
@@ -24,7 +27,8 @@ struct jf_sampler {
     job_phase phase;
     bool alive, commit_due, stopping;
     jf_error failure;
-    int64_t due_ns[]; /* For each probe. */
+    int64_t *due_ns;          /* For each probe. */
+    jf_probe_levels levels[]; /* Likewise. */
 };
 
 static void fail(jf_sampler *sampler, const jf_error *failure) {
@@ -39,6 +43,14 @@ static void fail_for_memory(jf_sampler *sampler) {
     fail(sampler, &failure);
 }
 
+static void note_level(jf_probe_levels *levels, const jf_recorded_series *series) {
+    if (series->samples.count == 0)
+        return;
+    levels->latest = series->samples.items[series->samples.count - 1].raw;
+    levels->lowest = levels->any ? JF_MIN(levels->lowest, levels->latest) : levels->latest;
+    levels->any = true;
+}
+
 /* Slow probes are read only when they are due, unless this is a moment that the totals rest on. */
 static void read_probes(jf_sampler *sampler, bool only_if_due) {
     if (sampler->failure.status != JF_OK)
@@ -49,9 +61,16 @@ static void read_probes(jf_sampler *sampler, bool only_if_due) {
         /* Half a period of slack keeps jitter from putting a reading off by a whole one. */
         if (only_if_due && before_ns + sampler->setup.period_ns / 2 < sampler->due_ns[i])
             continue;
-        sampler->due_ns[i] = before_ns + (int64_t)(probe->read_s * 1e9);
-        if (!jf_sample_probe(probe, &sampler->gathered.series.items[i]))
+        jf_recorded_series *series = &sampler->gathered.series.items[i];
+        if (!jf_sample_probe(probe, series))
             fail_for_memory(sampler);
+        note_level(&sampler->levels[i], series);
+        /* A vendor's library can be slow, and may not take more than a part of the sampler's time.
+         */
+        const int64_t rest_ns =
+            JF_MIN(SLOW_READ_FACTOR * (jf_now_ns() - before_ns), LONGEST_REST_NS);
+        sampler->due_ns[i] =
+            before_ns + (probe->read_s > 0 ? JF_MAX((int64_t)(probe->read_s * 1e9), rest_ns) : 0);
     }
     /* Until the job ends, a reader of the file sees it run up to the last sample. */
     jf_run_info *run = &sampler->setup.run;
@@ -172,6 +191,7 @@ static void stop_threads(jf_sampler *sampler) {
 }
 
 static void free_sampler(jf_sampler *sampler) {
+    free(sampler->due_ns);
     jf_collector_free(sampler->collector);
     jf_recording_free(&sampler->gathered);
     pthread_cond_destroy(&sampler->reader_wake);
@@ -183,7 +203,7 @@ static void free_sampler(jf_sampler *sampler) {
 jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
                            jf_sampler **started, jf_error *err) {
     jf_sampler *sampler =
-        calloc(1, sizeof *sampler + setup->sensors->probes.count * sizeof(int64_t));
+        calloc(1, sizeof *sampler + setup->sensors->probes.count * sizeof(jf_probe_levels));
     if (!sampler)
         return jf_fail_memory(err);
     sampler->setup = *setup;
@@ -199,9 +219,11 @@ jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
     pthread_cond_init(&sampler->writer_wake, NULL);
     pthread_mutex_init(&sampler->lock, NULL);
 
+    sampler->due_ns = calloc(setup->sensors->probes.count + 1, sizeof *sampler->due_ns);
     sampler->collector = jf_collector_create(setup->channel);
     const bool listed = has_samples || jf_list_series(setup->sensors, &sampler->gathered);
-    jf_status status = sampler->collector && listed ? JF_OK : jf_fail_memory(err);
+    jf_status status =
+        sampler->due_ns && sampler->collector && listed ? JF_OK : jf_fail_memory(err);
     if (status == JF_OK && !start_threads(sampler))
         status = jf_fail(err, JF_SYSTEM, "cannot start the sampler's threads");
     if (status != JF_OK) {
@@ -227,6 +249,13 @@ void jf_sampler_begin_job(jf_sampler *sampler) {
 
 void jf_sampler_end_job(jf_sampler *sampler) {
     enter_phase(sampler, AFTER_JOB);
+}
+
+bool jf_sampler_sees_tail(jf_sampler *sampler) {
+    pthread_mutex_lock(&sampler->lock);
+    const bool in_tail = jf_any_gpu_in_tail(sampler->setup.sensors, sampler->levels);
+    pthread_mutex_unlock(&sampler->lock);
+    return in_tail;
 }
 
 jf_status jf_sampler_finish(jf_sampler *sampler, jf_error *err) {

@@ -28,6 +28,9 @@ jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
 void jf_sampler_begin_job(jf_sampler *sampler);
 void jf_sampler_end_job(jf_sampler *sampler);
 
+/* Whether a GPU is still coming to rest. */
+bool jf_sampler_sees_tail(jf_sampler *sampler);
+
 /* Takes a last reading, commits it, and frees the sampler. Returns the first failure to write. */
 jf_status jf_sampler_finish(jf_sampler *sampler, jf_error *err);
 

@@ -9,8 +9,8 @@
 #include "record/chunk.h"
 #include "record/format.h"
 
-/* Slow sensors report a window's energy a little outside it. */
-static const int64_t WINDOW_MARGIN_NS = 5 * JF_NS_PER_S;
+/* Slow sensors report a window's energy a little outside it, and a GPU's tail follows it. */
+static const int64_t WINDOW_MARGIN_NS = 10 * JF_NS_PER_S;
 
 typedef struct {
     jf_database database;

@@ -182,5 +182,6 @@ void jf_cpu_time_open(jf_sensors *sensors) {
     };
     const jf_series series = {
         .sensor = estimate, .quantity = JF_JOB_CPU, .unit = 1e-9, .update_s = scheduler_tick_s()};
-    jf_sensors_add(sensors, (jf_probe){series, read_job_cpu, .state = tree});
+    /* Beside a real sensor it serves to find other processes, which needs no fine detail. */
+    jf_sensors_add(sensors, (jf_probe){series, read_job_cpu, tree, estimate.in_total ? 0 : 0.1});
 }

@@ -9,12 +9,14 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 struct jf_sysfs_file {
     const char *folder, *name;
-    int descriptor; /* Negative if the file is opened anew for each reading. */
+    int descriptor; /* Negative for a single reading. */
+    bool can_be_replaced;
 };
 
 static int open_in(const char *folder, const char *name) {
@@ -59,19 +61,31 @@ jf_sysfs_file *jf_sysfs_open(jf_sensors *sensors, const char *folder, const char
     if (file->descriptor < 0)
         return NULL;
     struct statfs file_system;
-    if (fstatfs(file->descriptor, &file_system) == 0 &&
-        (file_system.f_type == SYSFS_MAGIC || file_system.f_type == PROC_SUPER_MAGIC))
-        return jf_sensors_own(sensors, close_file, file) ? file : NULL;
-    /* Whoever mirrors the tree elsewhere, as a host does for its guests, may update a file by
-     * replacing it, and an open descriptor would keep the old one. */
+    file->can_be_replaced =
+        fstatfs(file->descriptor, &file_system) != 0 ||
+        (file_system.f_type != SYSFS_MAGIC && file_system.f_type != PROC_SUPER_MAGIC);
+    return jf_sensors_own(sensors, close_file, file) ? file : NULL;
+}
+
+/* Whoever mirrors the tree elsewhere, as a host does for its guests, may update a file by replacing
+ * it, and our descriptor would keep the old one. */
+static bool follow_replacement(jf_sysfs_file *file) {
+    struct stat facts;
+    if (fstat(file->descriptor, &facts) == 0 && facts.st_nlink > 0)
+        return true;
+    const int descriptor = open_in(file->folder, file->name);
+    if (descriptor < 0)
+        return false;
     close(file->descriptor);
-    file->descriptor = -1;
-    return file;
+    file->descriptor = descriptor;
+    return true;
 }
 
 bool jf_sysfs_read_text(jf_sysfs_file *file, char *text, size_t capacity) {
-    return file->descriptor >= 0 ? read_start(file->descriptor, text, capacity)
-                                 : jf_sysfs_text(file->folder, file->name, text, capacity);
+    if (file->descriptor < 0)
+        return jf_sysfs_text(file->folder, file->name, text, capacity);
+    return (!file->can_be_replaced || follow_replacement(file)) &&
+           read_start(file->descriptor, text, capacity);
 }
 
 bool jf_sysfs_read_number(void *file, int64_t *value) {

@@ -65,6 +65,20 @@ TEST(a_steady_gauge_gives_its_watts_each_second) {
     scene_free(s);
 }
 
+TEST(a_gauge_with_no_stated_timing_sums_to_trapezoids) {
+    scene *s = scene_create(0, 4);
+    s->recording.run.idle_start_ns = 0;
+    s->recording.run.rest_name = "";
+    scene_call(s, 0, "work", 1.6, 4, 0);
+    jf_recorded_series *series = add_series(s, JF_POWER, 0);
+    series->series.update_s = 0;
+    const int64_t milliwatts[] = {100000, 100000, 200000, 300000, 400000};
+    for (int second = 0; second <= 4; second++)
+        scene_sample(series, second, milliwatts[second]);
+    assert_near(scene_report(s, JF_BY_NAME)->totals.energy.joules, 100 + 150 + 250 + 350, 1e-3);
+    scene_free(s);
+}
+
 TEST(the_sleep_after_a_burst_is_not_charged_for_it) {
     scene *s = scene_create(60, 3);
     scene_call(s, 0, "burst", 0, 0.2, 250);
@@ -194,6 +208,7 @@ TEST(throttling_gets_a_warning) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_steady_gauge_gives_its_watts_each_second),
+        cmocka_unit_test(a_gauge_with_no_stated_timing_sums_to_trapezoids),
         cmocka_unit_test(the_sleep_after_a_burst_is_not_charged_for_it),
         cmocka_unit_test(a_burst_at_the_end_is_counted_when_the_gauge_shows_it),
         cmocka_unit_test(a_counter_and_its_gauge_count_once),

@@ -179,6 +179,7 @@ def test_the_recording_holds_no_arguments_or_environment(workspace):
         (["run", "-o", "run.jf", "--", "no-such-command"], 127, "no-such-command"),
         (["run", "--python", "no-such-python", "script.py"], 125, "no-such-python"),
         (["run", "-o", "absent/run.jf", "script.py"], 125, "absent/run.jf"),
+        (["run", "-o", "script.py", "script.py"], 125, "the job uses that file"),
         (["run", "--fast", "script.py"], 125, "unknown option --fast"),
         (["run", "--threads", "2", "script.py"], 125, "--threads is for ONNX models"),
         (["run", "--period", "soon", "script.py"], 125, "soon"),

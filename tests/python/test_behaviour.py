@@ -251,6 +251,21 @@ def test_module_as_main(workspace, python):
     assert_unchanged(workspace, python, ["-m", "tool"], {"lib.add": 1, "lib.fail": 1})
 
 
+@pytest.mark.parametrize(
+    "ending", ["sys.exit(3)", "lib.add(lambda: 0).fail", "print(sorted(globals()))"]
+)
+def test_command(workspace, python, ending):
+    source = f"import sys, lib\nprint(sys.argv, lib.add(1), flush=True)\n{ending}"
+    assert_unchanged(workspace, python, ["-c", source, "a"], {"lib.add": source.count("lib.add")})
+
+
+def test_the_report_says_why_it_has_no_calls(workspace):
+    workspace.write("script.py", "import json")
+    workspace.succeed("run", "-o", "run.jf", "--", sys.executable, "-uI", "script.py")
+    assert any("option -I" in warning for warning in workspace.report()["warnings"])
+    assert "no call into lbi" in workspace.succeed("run", "--library=lbi", "script.py").stderr
+
+
 def test_the_users_own_sitecustomize_still_runs(workspace, python):
     workspace.write("custom/sitecustomize.py", "import sys\nsys.customised = True")
     workspace.environment["PYTHONPATH"] = str(workspace.folder / "custom")

@@ -64,6 +64,18 @@ def test_a_span_decorates_functions_and_does_nothing_unmeasured():
     assert rows["nap"].own_seconds >= 0.2
 
 
+def test_a_span_on_a_generator_lasts_until_it_is_exhausted():
+    @jf.span("batches")
+    def batches():
+        for number in range(2):
+            time.sleep(0.05)
+            yield number
+
+    with jf.Meter() as meter:
+        assert list(batches()) == [0, 1]
+    assert rows_by_name(meter.report())["batches"].seconds >= 0.1
+
+
 def test_errors_name_their_cause():
     with pytest.raises(jf.Error, match=r"absent\.jf"):
         jf.open("absent.jf")

@@ -2,11 +2,12 @@
 
 import functools
 import os
+import re
 import runpy
 import sys
 from collections.abc import Callable
 from importlib.machinery import SourceFileLoader
-from types import CodeType, FunctionType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, cast
 
 from .native import hook
@@ -44,7 +45,7 @@ def _hook_imports(library_of: Callable[[str], str | None]) -> None:
     # Tracebacks and warnings skip the frames of importlib, and know them by their file name.
     importlib_file = get_original.__code__.co_filename
     get_code.__code__ = get_code.__code__.replace(co_filename=importlib_file)
-    SourceFileLoader.get_code = get_code  # type: ignore[method-assign]
+    SourceFileLoader.get_code = get_code  # type: ignore[assignment,method-assign]
 
 
 def _hook_run_path() -> None:
@@ -64,7 +65,7 @@ def _hook_run_path() -> None:
 def _prepare_main(path: str, code: CodeType, run_module: FunctionType) -> Any:
     """Undo the detour of `_hook_main_script`, and set the script up as the interpreter would."""
     vars(runpy)["_run_module_as_main"] = run_module
-    sys.path_importer_cache[path] = None  # type: ignore[assignment]
+    sys.path_importer_cache[path] = None
     del sys.path[0]
     if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
         sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
@@ -99,8 +100,38 @@ def _hook_main_script() -> None:
         sys.path_hooks.append(claim_script)
 
 
+def _hook_command(library_of: Callable[[str], str | None]) -> None:
+    """`python -c CODE` has no such detour, so its first frame is caught as it starts, and run anew.
+
+    That leaves two frames beneath the code, so it is done only if it names a measured library.
+    """
+    source = sys.orig_argv[-len(sys.argv)] if sys.argv[0] == "-c" else ""
+    if sys.gettrace() or not any(map(library_of, re.findall(r"\w+", source))):
+        return
+
+    def catch_main(frame: FrameType, event: str, argument: object) -> None:
+        if frame.f_back or frame.f_globals is not vars(sys.modules["__main__"]):
+            return
+        sys.settrace(None)
+        code = instrument(os.fsencode(source), frame.f_code)
+        if code is frame.f_code:
+            return
+        try:
+            sys.call_tracing(exec, (code, frame.f_globals))
+        except Exception as error:
+            traceback = error.__traceback__ and error.__traceback__.tb_next
+            sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+            raise SystemExit(1) from None
+        raise SystemExit(0)
+
+    # With -cCODE the word is not the code alone, and with -i there is a prompt to come back to.
+    if not source.startswith("-") and not sys.flags.inspect:
+        sys.settrace(catch_main)
+
+
 def install(library_of: Callable[[str], str | None]) -> None:
     """`library_of` gives the measured library that a module belongs to; those are left alone."""
     _hook_imports(library_of)
     _hook_run_path()
     _hook_main_script()
+    _hook_command(library_of)

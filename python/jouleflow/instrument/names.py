@@ -40,7 +40,7 @@ def _attribute(target: object, attribute: str) -> Any:
         return None
     base = type if issubclass(type(target), type) else object
     try:
-        return base.__getattribute__(target, attribute)  # type: ignore[attr-defined]
+        return base.__getattribute__(target, attribute)
     except (AttributeError, TypeError):
         return None
 
