@@ -1,5 +1,6 @@
 /* What measuring costs: a span, the sampler, the file, and the report of a long job.
  * Run it in an empty folder. It exits with 1 if a figure is over its limit. */
+#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -68,12 +69,37 @@ static int64_t process_cpu_ns(void) {
     return jf_timespec_ns(used);
 }
 
+static double percent_of_core(int64_t start_ns, int64_t start_cpu_ns) {
+    return 100 * (double)(process_cpu_ns() - start_cpu_ns) / (double)(jf_now_ns() - start_ns);
+}
+
+/* What any sampler must pay here: waking up, and one read of each counter. */
+static void time_bare_loop(void) {
+    int counters[4];
+    for (size_t i = 0; i < JF_COUNT_OF(counters); i++) {
+        char path[128];
+        snprintf(path, sizeof path, "sys/class/powercap/intel-rapl:%zu%s/energy_uj", i / 2,
+                 i % 2 ? ":0" : "");
+        need((counters[i] = open(path, O_RDONLY)) >= 0);
+    }
+    const int64_t start_ns = jf_now_ns(), start_cpu_ns = process_cpu_ns();
+    for (int tick = 0; tick < 100 * SAMPLER_SECONDS; tick++) {
+        char text[32];
+        usleep(10000);
+        for (size_t i = 0; i < JF_COUNT_OF(counters); i++)
+            need(pread(counters[i], text, sizeof text, 0) > 0);
+    }
+    printf("%-58s %8.2f %%\n", "a bare loop that sleeps 10 ms and reads four files",
+           percent_of_core(start_ns, start_cpu_ns));
+    for (size_t i = 0; i < JF_COUNT_OF(counters); i++)
+        close(counters[i]);
+}
+
 static void time_sampler(void) {
     const int64_t start_ns = jf_now_ns(), start_cpu_ns = process_cpu_ns();
     sleep(SAMPLER_SECONDS);
     show("sampler at 10 ms, four RAPL zones, share of a core",
-         100 * (double)(process_cpu_ns() - start_cpu_ns) / (double)(jf_now_ns() - start_ns), "%",
-         1);
+         percent_of_core(start_ns, start_cpu_ns), "%", 1);
 }
 
 static void time_spans(void) {
@@ -95,6 +121,7 @@ static void time_spans(void) {
 
 static void time_recording(void) {
     make_fixture_tree();
+    time_bare_loop();
     jf_meter *meter;
     jf_report *report;
     need(jf_meter_start("live.jf", NULL, &meter, &err) == JF_OK);

@@ -143,7 +143,7 @@ static size_t run_trials(splitter *s, jf_attribution *result) {
         draw_observation(s, i, (uint64_t)moment);
         moment += 1 / jf_observation_redundancy(&fit->design->observations.items[i]);
     }
-    const size_t passes = jf_solver_solve(fit->solver, fit->joules, fit->watts);
+    const size_t passes = jf_fit_solve_afresh(fit);
     split(s, fit->joules, fit->watts);
     sum_into_rows(s);
     add_squares(&s->total, &result->total);

@@ -1,6 +1,7 @@
 #include "analysis/fit.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "analysis/statistics.h"
 
@@ -103,8 +104,12 @@ static void solve(jf_fit *fit) {
             joules -= cells[c].seconds * fit->priors[cells[c].column].mean;
         fit->joules[i] = (jf_lanes){joules};
     }
+    for (size_t i = 0; i < design->columns.count; i++) {
+        const bool is_pinned = fit->priors[i].variance <= pinned(fit, 0).variance;
+        fit->watts[i] = (jf_lanes){is_pinned ? 0 : fit->columns[i].watts - fit->priors[i].mean};
+    }
     jf_solver_set_priors(fit->solver, fit->priors, fit->family_variance_w2);
-    jf_solver_solve(fit->solver, fit->joules, fit->watts);
+    jf_solver_solve(fit->solver, false, fit->joules, fit->watts);
     for (size_t i = 0; i < design->columns.count; i++)
         fit->columns[i].watts = fit->priors[i].mean + fit->watts[i][0];
     predict(fit);
@@ -196,6 +201,11 @@ void jf_fit_draw_watts(jf_fit *fit, uint64_t seed) {
     }
 }
 
+size_t jf_fit_solve_afresh(jf_fit *fit) {
+    memset(fit->watts, 0, fit->design->columns.count * sizeof *fit->watts);
+    return jf_solver_solve(fit->solver, true, fit->joules, fit->watts);
+}
+
 /* Sets how far the powers have moved from their prior against how many of them the readings are
  * able to move (MacKay's evidence rule). That number comes from fitting made-up powers. */
 static void update_spread(jf_fit *fit) {
@@ -210,7 +220,7 @@ static void update_spread(jf_fit *fit) {
         for (size_t c = JF_FIRST_ACTIVE_CELL; c < observation->cell_count; c++)
             fit->joules[i] += (double)cells[c].seconds * fit->drawn_watts[cells[c].column];
     }
-    jf_solver_solve(fit->solver, fit->joules, fit->watts);
+    jf_fit_solve_afresh(fit);
     jf_solver_prior_dot(fit->solver, fit->drawn_watts, fit->watts, &movable);
     double count = 0;
     for (int lane = 0; lane < JF_LANES; lane++)

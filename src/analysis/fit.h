@@ -59,6 +59,9 @@ void jf_fit_follow_drift(jf_fit *fit);
 /* Makes up, in each lane of drawn_watts, how far each power might be from its prior mean. */
 void jf_fit_draw_watts(jf_fit *fit, uint64_t seed);
 
+/* Fits the scratch watts to the scratch joules, as jf_solver_solve does from zero. */
+size_t jf_fit_solve_afresh(jf_fit *fit);
+
 /* Holds at zero the powers that came out negative, and fits the others again. */
 void jf_fit_forbid_negative(jf_fit *fit);
 

@@ -9,7 +9,11 @@
 
 #include "base/size.h"
 
-enum { MOST_EXACT_COLUMNS = 512, MOST_STEPS = 40 };
+enum { MOST_EXACT_COLUMNS = 512 };
+
+/* A large table gets fewer steps. What that leaves unsolved shows in the intervals, since their
+ * trials are solved in the same way. */
+enum { MOST_STEPS = 100, LEAST_STEPS = 8, MOST_CELL_STEPS = 8000000 };
 
 /* Of the remaining error, in squared standard errors per column. */
 static const double TOLERANCE = 1e-4;
@@ -216,22 +220,41 @@ void jf_solver_prior_dot(jf_solver *solver, const jf_lanes *a, const jf_lanes *b
             *sums += solver->product[i] * b[i];
 }
 
-/* product = (prior precision + X' W X) direction */
-static void multiply(jf_solver *solver) {
+/* sums += X' W (X watts - joules), in the first few lanes. Joules may be NULL. This is where the
+ * time goes, and compilers keep a plain array in registers where they would spill a wide vector. */
+static inline __attribute__((always_inline)) void add_gradient_in(const jf_solver *solver,
+                                                                  int lanes, const jf_lanes *watts,
+                                                                  const jf_lanes *joules,
+                                                                  jf_lanes *sums) {
     const jf_design *design = solver->design;
-    const jf_lanes *direction = solver->direction;
-    jf_lanes *product = solver->product;
-    multiply_by_prior(solver, direction);
     for (size_t i = 0; i < design->observations.count; i++) {
         const jf_observation *observation = &design->observations.items[i];
         const jf_cell *cells = &design->cells.items[observation->first_cell];
-        jf_lanes joules = {0};
+        double excess[JF_LANES];
+        for (int lane = 0; lane < lanes; lane++)
+            excess[lane] = joules ? -joules[i][lane] : 0;
         for (size_t c = 0; c < observation->cell_count; c++)
-            joules += (double)cells[c].seconds * direction[cells[c].column];
-        joules *= solver->weights[i];
-        for (size_t c = 0; c < observation->cell_count; c++)
-            product[cells[c].column] += (double)cells[c].seconds * joules;
+            for (int lane = 0; lane < lanes; lane++)
+                excess[lane] += cells[c].seconds * ((const double *)&watts[cells[c].column])[lane];
+        for (int lane = 0; lane < lanes; lane++)
+            excess[lane] *= solver->weights[i];
+        for (size_t c = 0; c < observation->cell_count; c++) {
+            double *sum = (double *)&sums[cells[c].column];
+            const double seconds = cells[c].seconds;
+            for (int lane = 0; lane < lanes; lane++)
+                sum[lane] += seconds * excess[lane];
+        }
     }
+}
+
+/* product = prior precision * watts + X' W (X watts - joules) */
+static void find_gradient(jf_solver *solver, bool all_lanes, const jf_lanes *watts,
+                          const jf_lanes *joules) {
+    multiply_by_prior(solver, watts);
+    if (all_lanes)
+        add_gradient_in(solver, JF_LANES, watts, joules, solver->product);
+    else
+        add_gradient_in(solver, 1, watts, joules, solver->product);
 }
 
 static void lane_dots(const jf_lanes *a, const jf_lanes *b, size_t count, jf_lanes *sums) {
@@ -245,22 +268,18 @@ static void lane_ratios(const jf_lanes *above, const jf_lanes *below, jf_lanes *
         (*ratios)[lane] = (*below)[lane] > 0 ? (*above)[lane] / (*below)[lane] : 0;
 }
 
-size_t jf_solver_solve(jf_solver *solver, const jf_lanes *joules, jf_lanes *watts) {
+size_t jf_solver_solve(jf_solver *solver, bool all_lanes, const jf_lanes *joules, jf_lanes *watts) {
     const jf_design *design = solver->design;
     const size_t count = solver->column_count;
-    memset(watts, 0, count * sizeof *watts);
-    memset(solver->residual, 0, count * sizeof(jf_lanes));
+    find_gradient(solver, all_lanes, watts, joules);
+    for (size_t i = 0; i < count; i++)
+        solver->residual[i] = -solver->product[i];
     memset(solver->direction, 0, count * sizeof(jf_lanes));
-    for (size_t i = 0; i < design->observations.count; i++) {
-        const jf_observation *observation = &design->observations.items[i];
-        const jf_cell *cells = &design->cells.items[observation->first_cell];
-        for (size_t c = 0; c < observation->cell_count; c++)
-            solver->residual[cells[c].column] += solver->weights[i] * cells[c].seconds * joules[i];
-    }
 
     jf_lanes earlier_error = {0};
     size_t steps = 0;
-    for (; steps < MOST_STEPS; steps++) {
+    const size_t most_steps = JF_MAX(MOST_CELL_STEPS / (design->cells.count + 1), LEAST_STEPS);
+    for (; steps < JF_MIN(most_steps, MOST_STEPS); steps++) {
         jf_lanes error, curvature, ratio;
         precondition(solver);
         lane_dots(solver->residual, solver->preconditioned, count, &error);
@@ -273,7 +292,7 @@ size_t jf_solver_solve(jf_solver *solver, const jf_lanes *joules, jf_lanes *watt
         earlier_error = error;
         for (size_t i = 0; i < count; i++)
             solver->direction[i] = solver->preconditioned[i] + ratio * solver->direction[i];
-        multiply(solver);
+        find_gradient(solver, all_lanes, solver->direction, NULL);
         lane_dots(solver->direction, solver->product, count, &curvature);
         lane_ratios(&error, &curvature, &ratio);
         for (size_t i = 0; i < count; i++) {
@@ -281,5 +300,5 @@ size_t jf_solver_solve(jf_solver *solver, const jf_lanes *joules, jf_lanes *watt
             solver->residual[i] -= ratio * solver->product[i];
         }
     }
-    return 1 + 2 * steps;
+    return 2 + 2 * steps;
 }

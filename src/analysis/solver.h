@@ -34,8 +34,10 @@ void jf_solver_set_weights(jf_solver *solver, const double *weights);
 void jf_solver_set_priors(jf_solver *solver, const jf_prior *priors, double family_variance);
 
 /* Given each observation's joules beyond what the prior means explain, finds each column's power
- * beyond its mean. Returns how many passes over the cells that took. */
-size_t jf_solver_solve(jf_solver *solver, const jf_lanes *joules, jf_lanes *watts);
+ * beyond its mean, starting from the watts that it is given. Unless it is for all lanes, all but
+ * the first must be zero. Returns how many passes over the cells
+ * that took. */
+size_t jf_solver_solve(jf_solver *solver, bool all_lanes, const jf_lanes *joules, jf_lanes *watts);
 
 /* How well the column's power would be known if all the others were: 1 / variance. */
 double jf_solver_precision(const jf_solver *solver, uint32_t column);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/pages.h"
 #include "base/size.h"
 #include "base/text_set.h"
 
@@ -141,7 +142,7 @@ static bool place_threads(jf_timeline *timeline, thread_life *lives, size_t coun
     bool ok = plans && jf_array_reserve(&timeline->tracks, track_count);
     for (size_t i = 0; ok && i < track_count; i++) {
         /* Only the pages that are written take up memory. */
-        jf_segment *segments = reallocarray(NULL, 2 * plans[i].span_count, sizeof *segments);
+        jf_segment *segments = jf_pages_alloc(2 * plans[i].span_count * sizeof *segments);
         timeline->tracks.items[timeline->tracks.count++] = (jf_track){segments, 0};
         ok = segments;
     }
@@ -245,7 +246,7 @@ static bool share_out_time(builder *b) {
             heap[count++] = (track_cursor){track->segments[0].start_ns, track->segments,
                                            track->segments + track->count, false, 0};
     }
-    timeline->rest.segments = reallocarray(NULL, segment_count + 1, sizeof(jf_segment));
+    timeline->rest.segments = jf_pages_alloc((segment_count + 1) * sizeof(jf_segment));
     const bool ok = heap && timeline->rest.segments && sweep(b, heap, count);
     free(heap);
 

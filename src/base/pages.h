@@ -1,4 +1,4 @@
-/* Memory for tensors and packed weights. */
+/* Memory for large arrays: tensors, packed weights, spans. */
 #ifndef JF_BASE_PAGES_H
 #define JF_BASE_PAGES_H
 
@@ -8,7 +8,7 @@
 enum { JF_CACHE_LINE_BYTES = 64, JF_HUGE_PAGE_BYTES = 2 << 20 };
 
 /* Aligned to a cache line and not zeroed; free() releases it. NULL only with no memory. A large
- * block asks for huge pages, which spare the kernels most of their TLB misses. */
+ * block asks for huge pages, which spare most of its page faults and TLB misses. */
 static inline void *jf_pages_alloc(size_t bytes) {
     const size_t huge_bytes = bytes / JF_HUGE_PAGE_BYTES * JF_HUGE_PAGE_BYTES;
     void *memory;

@@ -9,7 +9,7 @@
 #include "meter/tail.h"
 #include "meter/watch.h"
 
-static const int64_t COMMIT_PERIOD_NS = JF_NS_PER_S / 2;
+static const int64_t COMMIT_PERIOD_NS = JF_NS_PER_S / 2, LONGEST_SLEEP_NS = 50 * JF_NS_PER_MS;
 
 static const int64_t SLOW_READ_FACTOR = 10, LONGEST_REST_NS = JF_NS_PER_S / 4;
 
@@ -21,11 +21,12 @@ struct jf_sampler {
     bool reading, writing; /* Whether each thread was started. */
 
     pthread_mutex_t lock; /* Guards all below. */
-    pthread_cond_t reader_wake, writer_wake;
+    pthread_cond_t writer_wake;
     jf_collector *collector;
     jf_recording gathered; /* Samples since the last commit. */
     job_phase phase;
-    bool alive, commit_due, stopping;
+    bool alive, commit_due;
+    _Atomic bool stopping;
     jf_error failure;
     int64_t *due_ns;          /* For each probe. */
     jf_probe_levels levels[]; /* Likewise. */
@@ -135,10 +136,11 @@ static void *keep_reading(void *argument) {
         }
         /* After a late wake-up, go on from now rather than catch up in a burst. */
         next_ns = JF_MAX(next_ns + sampler->setup.period_ns, now_ns + sampler->setup.period_ns / 2);
-        const struct timespec deadline = jf_ns_timespec(next_ns);
-        while (!sampler->stopping &&
-               pthread_cond_timedwait(&sampler->reader_wake, &sampler->lock, &deadline) == 0)
-            continue;
+        pthread_mutex_unlock(&sampler->lock);
+        /* A plain sleep costs a good deal less than a wait on a condition. */
+        for (int64_t wake_ns = now_ns; wake_ns < next_ns && !sampler->stopping;)
+            jf_sleep_until(wake_ns = JF_MIN(wake_ns + LONGEST_SLEEP_NS, next_ns));
+        pthread_mutex_lock(&sampler->lock);
     }
     pthread_mutex_unlock(&sampler->lock);
     if (holds_life)
@@ -181,7 +183,6 @@ static bool start_threads(jf_sampler *sampler) {
 static void stop_threads(jf_sampler *sampler) {
     pthread_mutex_lock(&sampler->lock);
     sampler->stopping = true;
-    pthread_cond_broadcast(&sampler->reader_wake);
     pthread_cond_broadcast(&sampler->writer_wake);
     pthread_mutex_unlock(&sampler->lock);
     if (sampler->reading)
@@ -194,7 +195,6 @@ static void free_sampler(jf_sampler *sampler) {
     free(sampler->due_ns);
     jf_collector_free(sampler->collector);
     jf_recording_free(&sampler->gathered);
-    pthread_cond_destroy(&sampler->reader_wake);
     pthread_cond_destroy(&sampler->writer_wake);
     pthread_mutex_destroy(&sampler->lock);
     free(sampler);
@@ -211,11 +211,6 @@ jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
     const bool has_samples = earlier->series.count > 0;
     sampler->setup.run.idle_start_ns = has_samples ? earlier->run.start_ns : jf_now_ns();
     *earlier = (jf_recording){0};
-    pthread_condattr_t on_our_clock;
-    pthread_condattr_init(&on_our_clock);
-    pthread_condattr_setclock(&on_our_clock, CLOCK_MONOTONIC);
-    pthread_cond_init(&sampler->reader_wake, &on_our_clock);
-    pthread_condattr_destroy(&on_our_clock);
     pthread_cond_init(&sampler->writer_wake, NULL);
     pthread_mutex_init(&sampler->lock, NULL);
 

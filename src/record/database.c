@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 /* A reader holds up the recorder's commit, and the other way round, for as long as it takes to load
@@ -54,6 +55,8 @@ void jf_database_open(jf_database *database, const char *path) {
 }
 
 jf_status jf_database_close(jf_database *database, jf_error *err) {
+    while (database->statement_count > 0)
+        sqlite3_finalize(database->statements[--database->statement_count]);
     sqlite3_close(database->connection);
     database->connection = NULL;
     if (err && !jf_database_ok(database))
@@ -90,12 +93,23 @@ static int bind(sqlite3_stmt *statement, int position, const jf_sql_value *value
     }
 }
 
+/* Statements are kept, since the recorder repeats the same few for as long as the job lasts. */
+static sqlite3_stmt *prepare(jf_database *database, const char *sql) {
+    for (size_t i = 0; i < database->statement_count; i++)
+        if (strcmp(sqlite3_sql(database->statements[i]), sql) == 0)
+            return database->statements[i];
+    if (database->statement_count == JF_COUNT_OF(database->statements))
+        sqlite3_finalize(database->statements[--database->statement_count]);
+    sqlite3_stmt *statement = NULL;
+    if (check(database, sqlite3_prepare_v2(database->connection, sql, -1, &statement, NULL)))
+        database->statements[database->statement_count++] = statement;
+    return statement;
+}
+
 void jf_database_query(jf_database *database, const char *sql, const jf_sql_value *values,
                        size_t value_count, void (*visit)(void *context, sqlite3_stmt *row),
                        void *context) {
-    sqlite3_stmt *statement = NULL;
-    if (jf_database_ok(database))
-        check(database, sqlite3_prepare_v2(database->connection, sql, -1, &statement, NULL));
+    sqlite3_stmt *statement = jf_database_ok(database) ? prepare(database, sql) : NULL;
     for (size_t i = 0; i < value_count && jf_database_ok(database); i++)
         check(database, bind(statement, (int)i + 1, &values[i]));
     while (jf_database_ok(database)) {
@@ -105,7 +119,7 @@ void jf_database_query(jf_database *database, const char *sql, const jf_sql_valu
         if (visit)
             visit(context, statement);
     }
-    sqlite3_finalize(statement);
+    sqlite3_reset(statement);
 }
 
 void jf_database_execute(jf_database *database, const char *sql, const jf_sql_value *values,

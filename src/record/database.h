@@ -15,6 +15,8 @@ typedef struct {
     sqlite3 *connection;
     const char *path; /* Borrowed, for messages. */
     jf_error failure;
+    sqlite3_stmt *statements[16];
+    size_t statement_count;
 } jf_database;
 
 typedef struct {

@@ -5,12 +5,16 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/pages.h"
 #include "base/text.h"
 #include "record/chunk.h"
 #include "record/format.h"
 
 /* Slow sensors report a window's energy a little outside it, and a GPU's tail follows it. */
 static const int64_t WINDOW_MARGIN_NS = 10 * JF_NS_PER_S;
+
+/* Room for a thread's open spans. */
+enum { SPARE_SPANS = 64 };
 
 typedef struct {
     jf_database database;
@@ -170,8 +174,12 @@ static void visit_span_total(void *context, sqlite3_stmt *row) {
     loader *from = context;
     jf_recorded_thread *thread = thread_of(from, row);
     const double room = fmin(sqlite3_column_double(row, 1), sqlite3_column_double(row, 2));
-    if (thread && room > 0)
-        pushed(from, jf_array_reserve(&thread->spans, (size_t)room + 1024));
+    if (!thread || !(room > 0) || thread->spans.items)
+        return;
+    const size_t capacity = (size_t)room + SPARE_SPANS;
+    thread->spans.items = jf_pages_alloc(capacity * sizeof(jf_recorded_span));
+    thread->spans.capacity = thread->spans.items ? capacity : 0;
+    pushed(from, thread->spans.items);
 }
 
 static void visit_spans(void *context, sqlite3_stmt *row) {

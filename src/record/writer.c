@@ -16,6 +16,7 @@
 
 // clang-format off
 static const char SCHEMA[] =
+    "PRAGMA synchronous = NORMAL;"
     "BEGIN;"
     "PRAGMA application_id = " SQL_NUMBER(JF_APPLICATION_ID) ";"
     "PRAGMA user_version = " SQL_NUMBER(JF_FORMAT_VERSION) ";"

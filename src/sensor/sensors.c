@@ -147,6 +147,9 @@ void *jf_sensors_alloc(jf_sensors *sensors, size_t bytes) {
 }
 
 void jf_sensors_add(jf_sensors *sensors, jf_probe probe) {
+    /* A counter that is outside the total gets no rows, so it needs no fine detail. */
+    if (probe.series.quantity == JF_ENERGY && !probe.series.sensor.in_total)
+        probe.read_s = JF_MAX(probe.read_s, 0.1);
     sensors->out_of_memory |= !jf_array_push(&sensors->probes, probe);
 }
 

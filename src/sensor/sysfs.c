@@ -13,10 +13,13 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+enum { READS_PER_CHECK = 8 };
+
 struct jf_sysfs_file {
     const char *folder, *name;
     int descriptor; /* Negative for a single reading. */
-    bool can_be_replaced;
+    bool can_be_replaced, was_replaced;
+    unsigned read_count;
 };
 
 static int open_in(const char *folder, const char *name) {
@@ -69,7 +72,7 @@ jf_sysfs_file *jf_sysfs_open(jf_sensors *sensors, const char *folder, const char
 
 /* Whoever mirrors the tree elsewhere, as a host does for its guests, may update a file by replacing
  * it, and our descriptor would keep the old one. */
-static bool follow_replacement(jf_sysfs_file *file) {
+static bool follow_replacement(jf_sysfs_file *file, char *text, size_t capacity) {
     struct stat facts;
     if (fstat(file->descriptor, &facts) == 0 && facts.st_nlink > 0)
         return true;
@@ -78,14 +81,20 @@ static bool follow_replacement(jf_sysfs_file *file) {
         return false;
     close(file->descriptor);
     file->descriptor = descriptor;
-    return true;
+    file->was_replaced = true;
+    return read_start(descriptor, text, capacity);
 }
 
 bool jf_sysfs_read_text(jf_sysfs_file *file, char *text, size_t capacity) {
     if (file->descriptor < 0)
         return jf_sysfs_text(file->folder, file->name, text, capacity);
-    return (!file->can_be_replaced || follow_replacement(file)) &&
-           read_start(file->descriptor, text, capacity);
+    if (!read_start(file->descriptor, text, capacity))
+        return false;
+    /* Asking costs as much as reading, so a file that has never been replaced is asked less often.
+     */
+    const bool may_be_stale =
+        file->was_replaced || (file->can_be_replaced && file->read_count++ % READS_PER_CHECK == 0);
+    return !may_be_stale || follow_replacement(file, text, capacity);
 }
 
 bool jf_sysfs_read_number(void *file, int64_t *value) {
