@@ -69,6 +69,8 @@ class Report(Energy):
     rows: list[Row]
     counts: Mapping[str, float]
     warnings: list[str]
+    calibration: Mapping[str, str] | None
+    settle: Mapping[str, bool | float] | None
     _table: str = dataclasses.field(repr=False)
 
     def __str__(self) -> str:

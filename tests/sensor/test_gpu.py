@@ -66,6 +66,20 @@ def test_a_counter_and_a_gauge_are_one_sensor(machine):
     assert not warns_of(report, "disagree")
 
 
+def test_the_tail_after_the_job_gets_its_row(machine):
+    script = """
+        set_to() { echo $2 > nvml/new; mv nvml/new nvml/$1; }
+        set_to busy_percent 100; set_to milliwatts 350000; sleep 1.5
+        set_to busy_percent 0; set_to milliwatts 250000
+        (sleep 3; set_to milliwatts 150000) >/dev/null 2>&1 &
+    """
+    configure(machine, milliwatts=150000)
+    report = run(machine, script)
+    rows = {row["name"]: row["by_kind"]["gpu"]["net_joules"] for row in report["rows"]}
+    assert gpus_of(report)["gpu0"]["net_joules"] == pytest.approx(1.5 * 200 + 3 * 100, rel=0.15)
+    assert rows["(tail)"] == pytest.approx(3 * 100, rel=0.25)
+
+
 def test_sensors_lists_each_gpu_once(machine):
     configure(machine, count=3)
     machine.environment["CUDA_VISIBLE_DEVICES"] = "1"
