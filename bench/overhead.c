@@ -19,7 +19,7 @@
 enum { BLOCKS = 101, SPANS_IN_A_BLOCK = 20000, SAMPLER_SECONDS = 10 };
 enum { LONG_JOB_SPANS = 10000000 };
 
-static uint32_t step_calls;
+static uint32_t long_job_names;
 
 static bool all_within_limits = true;
 static jf_error err;
@@ -165,6 +165,7 @@ static void pass_time(long_job *job, int64_t duration_ns, double watts) {
 
 /* Training steps of named calls, 10 to 200 microseconds each, under a CPU and a RAM counter. */
 static void write_long_job(void) {
+    const uint32_t step_calls = JF_MAX(long_job_names, 1);
     long_job job = {0};
     jf_recording *recording = &job.recording;
     jf_series series = {.sensor = {"cpu0", "rapl", "", JF_KIND_CPU, .in_total = true},
@@ -229,7 +230,7 @@ static double peak_megabytes_of(void (*work)(void)) {
 }
 
 static void time_long_job(uint32_t names) {
-    step_calls = names;
+    long_job_names = names;
     peak_megabytes_of(write_long_job);
     struct stat file;
     need(stat("long.jf", &file) == 0);

@@ -48,8 +48,8 @@ static void add_series(scene *s, double seconds, jf_quantity quantity, bool is_g
     const bool is_status = quantity > JF_MACHINE_CPU;
     double time_s = sometimes() ? seconds * uniform() : -fmin(1, 20 * step_s);
     const double end_s = seconds * (sometimes() ? uniform() : 1.1);
-    for (int64_t raw = 0; time_s < end_s;
-         time_s += sometimes() ? step_s * any_scale(1e-9, 10) : step_s) {
+    int64_t raw = 0;
+    while (time_s < end_s) {
         const double earlier_j = quantity == JF_POWER ? scene_joules(s, time_s - 1) : 0;
         if (is_status)
             raw = uniform() < 0.1 ? !raw : raw;
@@ -58,6 +58,7 @@ static void add_series(scene *s, double seconds, jf_quantity quantity, bool is_g
         else
             raw = llround(1e6 * (scene_joules(s, time_s) - earlier_j));
         scene_sample(series, time_s, raw);
+        time_s += sometimes() ? step_s * any_scale(1e-9, 10) : step_s;
     }
 }
 

@@ -13,7 +13,8 @@ static inline int enter_new_folder(void **state) {
     return path && mkdtemp(path) ? chdir(path) : -1;
 }
 
-static inline int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *at) {
+static inline int remove_entry(const char *path, const struct stat *facts, int kind,
+                               struct FTW *at) {
     (void)facts, (void)kind, (void)at;
     return remove(path);
 }
