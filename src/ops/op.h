@@ -99,6 +99,7 @@ struct jf_op {
     size_t extra_outputs; /* How many it may have after the first. */
     size_t params_bytes;
     unsigned shape_inputs; /* Those whose elements infer reads. */
+    unsigned type_inputs;  /* Those of which only the type matters. */
     bool reads_only_shapes;
     jf_layout layout;
     unsigned layout_inputs; /* Those that are in the layout of the outputs. */

@@ -235,6 +235,6 @@ const jf_op jf_unary_ops[] = {
     {"Tanh", UNARY(JF_UNARY_TANH)},
     {"Clip", 1, 3, clip_infer, clip_run, ELEMENTWISE},
     {"Cast", 1, 1, cast_infer, cast_run, ELEMENTWISE},
-    {"CastLike", 2, 2, cast_infer, cast_run, ELEMENTWISE},
+    {"CastLike", 2, 2, cast_infer, cast_run, .type_inputs = JF_INPUT(1), ELEMENTWISE},
     {0},
 };

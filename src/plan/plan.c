@@ -129,15 +129,19 @@ static jf_status connect(builder *b, jf_step *step) {
     return JF_OK;
 }
 
+/* Work on an input is folded only where a shape needs it. Otherwise repeated runs on one input
+ * would skip that work, and their joules would leave it out. */
 static bool is_worth_folding(const builder *b, const jf_step *step) {
     size_t bytes = 0;
+    bool from_input = false;
     for (size_t i = 0; i < step->output_count; i++) {
         const size_t edge = step->node->outputs[i];
         if (edge != JF_NO_EDGE && b->planner->edges[edge].decides_shape)
             return true;
+        from_input |= edge != JF_NO_EDGE && b->planner->edges[edge].from_input;
         bytes += jf_value_bytes(step->outputs[i]);
     }
-    return step->is_view || bytes <= MOST_FOLDED_BYTES_PER_PLAN;
+    return step->is_view || (!from_input && bytes <= MOST_FOLDED_BYTES_PER_PLAN);
 }
 
 static jf_status add_step(builder *b, jf_step *step) {

@@ -7,6 +7,7 @@
 typedef struct {
     bool needed;        /* Some output depends on it. */
     bool decides_shape; /* Some shape depends on its elements, so a plan must know them. */
+    bool from_input;    /* Its elements depend on those of an input. */
     void *folded;       /* Its elements, once computed, if they follow from the weights alone. */
 } jf_edge_facts;
 

@@ -25,6 +25,10 @@ static jf_status check_arity(const jf_planner *planner, const jf_node *node, con
     return JF_OK;
 }
 
+static bool reads_elements(const jf_op *op, size_t input) {
+    return op && !op->reads_only_shapes && !jf_input_in(op->type_inputs, input);
+}
+
 /* Passes the facts of a node's outputs back to its inputs. Returns whether the node is needed. */
 static bool pass_back(jf_planner *planner, const jf_node *node, const jf_op *op) {
     bool needed = false, decides_shape = false;
@@ -37,10 +41,26 @@ static bool pass_back(jf_planner *planner, const jf_node *node, const jf_op *op)
             continue;
         jf_edge_facts *input = &planner->edges[node->inputs[i]];
         input->needed = true;
-        if (op && !op->reads_only_shapes)
+        if (reads_elements(op, i))
             input->decides_shape |= decides_shape || jf_input_in(op->shape_inputs, i);
     }
     return needed;
+}
+
+static void follow_inputs(jf_planner *planner) {
+    const jf_graph *graph = planner->graph;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        planner->edges[graph->inputs.items[i].edge].from_input = true;
+    for (size_t n = 0; n < graph->nodes.count; n++) {
+        const jf_node *node = &graph->nodes.items[n];
+        bool from_input = false;
+        for (size_t i = 0; i < node->input_count; i++)
+            if (reads_elements(planner->ops[n], i))
+                from_input |= facts_of(planner, node->inputs[i]).from_input;
+        for (size_t i = 0; i < node->output_count; i++)
+            if (node->outputs[i] != JF_NO_EDGE)
+                planner->edges[node->outputs[i]].from_input = from_input;
+    }
 }
 
 jf_status jf_planner_init(jf_planner *planner, const jf_graph *graph, bool fuses, jf_error *err) {
@@ -72,6 +92,7 @@ jf_status jf_planner_init(jf_planner *planner, const jf_graph *graph, bool fuses
     for (size_t i = 0; i < graph->nodes.count; i++)
         if (planner->ops[i])
             JF_TRY(check_arity(planner, &graph->nodes.items[i], planner->ops[i], err));
+    follow_inputs(planner);
     return JF_OK;
 }
 

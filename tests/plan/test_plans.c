@@ -97,6 +97,14 @@ static const struct graph_case {
      "Expand m,z;"
      "c = Less halves,zero; y = Where c,x,r; output y; output z; output ids;",
      4},
+    {"an input that decides a shape is still worked on in each run", "Gather MatMul Slice",
+     "indices ids n; weights table 2,6; weights w 6,6; ints first 0; e = Gather table,ids;"
+     "p = MatMul e,w; length = ReduceSum ids; y = Slice p,first,length; output y;",
+     16},
+    {"an input that only lends its type decides no shape", "Neg Add",
+     "indices ids n; ints dims 2,-1; m = Neg ids; t = CastLike dims,m; a = Add m,ids;"
+     "y = Reshape a,t; output y;",
+     16},
     {"nothing to compute", "",
      "input x n,4; weights w 4,3; p = MatMul x,w; y = Softmax p; output y;", 0},
 };
