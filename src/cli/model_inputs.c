@@ -84,12 +84,32 @@ static jf_status check_dim(const jf_graph *graph, jf_tensor *const *tensors, con
                    *names ? names : "none");
 }
 
+static bool names_channels(const char *name) {
+    return name && strcasestr(name, "channel");
+}
+
+/* Images have their channels on axis 1, unless the last axis looks like them. */
+static bool is_channel_axis(const jf_port *port, int axis) {
+    return jf_port_rank(port) == 4 && axis == 1 && jf_port_dim(port, 3) == JF_FREE &&
+           !names_channels(jf_port_dim_name(port, 3));
+}
+
+/* Axes of one name need one size, so the last of them stands for all. */
+static int last_axis_named(const jf_port *port, int axis, const char *name) {
+    for (int later = jf_port_rank(port) - 1; name && later > axis; later--) {
+        const char *other = jf_port_dim_name(port, later);
+        if (other && strcmp(other, name) == 0)
+            return later;
+    }
+    return axis;
+}
+
 static int64_t default_size(const jf_port *port, int axis, const char *name) {
     if (name && strcasestr(name, "batch"))
         return 1;
     if (name && (strcasestr(name, "seq") || strcasestr(name, "len")))
         return DEFAULT_LENGTH;
-    if (name && strcasestr(name, "channel"))
+    if (names_channels(name) || is_channel_axis(port, axis))
         return 3;
     if (axis == 0)
         return 1;
@@ -105,7 +125,7 @@ static int64_t choose_size(const jf_graph *graph, const model_job_options *optio
         if (text)
             size = strtoll(text, NULL, 10);
     }
-    return size == JF_FREE ? default_size(port, axis, name) : size;
+    return size == JF_FREE ? default_size(port, last_axis_named(port, axis, name), name) : size;
 }
 
 /* Returns what it filled the tensor with. The values are the same at every run. */

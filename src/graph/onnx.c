@@ -155,7 +155,8 @@ static jf_status read_port_type(importer *in, jf_message type, jf_port *port) {
         const jf_field name = jf_message_get(dim.content, DIM_NAME);
         const bool fixed = value.number && (int64_t)value.bits >= 0;
         port->shape.dims[axis] = fixed ? (int64_t)value.bits : JF_FREE;
-        if (!fixed && name.content.rest.size)
+        /* Some exporters call every free dimension "?", which does not make them equal. */
+        if (!fixed && name.content.rest.size && !jf_field_is_text(name, "?"))
             JF_TRY(copy_text(in, name, &port->dim_names[axis]));
     }
     return JF_OK;

@@ -61,6 +61,21 @@ TEST(free_dimensions_come_from_files_and_settings) {
     jf_tensor_free(y);
 }
 
+TEST(made_up_shapes_suit_the_model) {
+    static const char *const cases[][2] = {
+        {"input x n,n; y = MatMul x,x; output y;", "[128, 128]"},
+        {"input x N,C,H,W; y = Neg x; output y;", "[1, 3, 224, 224]"},
+        {"input x ?,?,?,?; y = Neg x; output y;", "[1, 3, 224, 224]"},
+        {"input x N,H,W,3; y = Neg x; output y;", "[1, 224, 224, 3]"},
+        {"input x N,H,W,channels; y = Neg x; output y;", "[1, 224, 224, 3]"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        jf_error err;
+        assert_ok(run_job(cases[i][0], NULL, NULL, &err), err);
+        jf_tensor_free(load_saved("out/deep/y.npy", cases[i][1]));
+    }
+}
+
 TEST(wrong_settings_are_explained) {
     static const char *const cases[][3] = {
         {"z=x.npy", NULL, "inputs are: ids, mask, x"},
@@ -98,6 +113,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         test_in_folder(made_up_inputs_are_valid_indices_and_full_masks),
         test_in_folder(free_dimensions_come_from_files_and_settings),
+        test_in_folder(made_up_shapes_suit_the_model),
         test_in_folder(wrong_settings_are_explained),
         test_in_folder(output_names_neither_escape_nor_collide),
     };
