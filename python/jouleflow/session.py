@@ -91,14 +91,20 @@ class _Tensor:
 
     @classmethod
     def wrap(cls, name: str, value: ArrayLike) -> "_Tensor":
-        array = np.asarray(value)
+        try:
+            array = np.asarray(value)
+        except ValueError as error:
+            raise Error(f'input "{name}": {error}') from None
         dtype = array.dtype.newbyteorder("=")
         if dtype not in _TYPE_CODES:
             raise Error(f'input "{name}" is {array.dtype}, which is not supported')
         array = np.require(array, dtype, ("C_CONTIGUOUS", "ALIGNED"))
         handle = c_void_p()
         dims = (c_int64 * array.ndim)(*array.shape)
-        _tensor_wrap(_TYPE_CODES[dtype], array.ndim, dims, array.ctypes.data, handle)
+        try:
+            _tensor_wrap(_TYPE_CODES[dtype], array.ndim, dims, array.ctypes.data, handle)
+        except Error as error:
+            raise Error(f'input "{name}": {error}') from None
         return cls(handle.value, array)
 
     def to_array(self, name: str) -> NDArray[Any]:
@@ -133,12 +139,17 @@ class Session:
     def __init__(
         self, model: str | os.PathLike[str], *, threads: int | None = None, fusion: bool = True
     ) -> None:
+        if not isinstance(model, str | os.PathLike):
+            raise TypeError(f"Session takes the path of an ONNX file, not {type(model).__name__}")
+        path = os.fsencode(model)
+        if b"\0" in path:
+            raise Error("the model's path has a null character in it")
         if threads is not None and not 0 < threads < 2**31:
             raise Error(f"threads is {threads}, but must be a positive count")
         graph, self._handle = c_void_p(), c_void_p()
         # A daemon thread may still be in a run at exit, so nothing is freed then.
         weakref.finalize(self, _free, self._handle, graph).atexit = False
-        _graph_load(os.fsencode(model), graph)
+        _graph_load(path, graph)
         options = _Options(ctypes.sizeof(_Options), threads or 0, not fusion)
         _session_create(graph, options, self._handle)
         self._inputs = _read_ports(_graph_input, graph)
@@ -166,7 +177,7 @@ class Session:
 
         Each input must have the dtype that the model declares; none is converted silently.
         """
-        if not isinstance(feeds, Mapping):
+        if not isinstance(feeds, Mapping) or not all(isinstance(name, str) for name in feeds):
             raise TypeError("run() takes a mapping from input names to arrays")
         inputs = {name: _Tensor.wrap(name, value) for name, value in feeds.items()}
         pairs = [

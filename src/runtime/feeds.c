@@ -57,8 +57,9 @@ jf_status jf_feeds_arrange(const jf_graph *graph, const jf_feed *feeds, size_t f
     return JF_OK;
 }
 
-jf_status jf_feeds_check_named_dims(const jf_graph *graph, const jf_tensor *const *inputs,
-                                    jf_error *err) {
+/* Fails if a named dimension has two sizes. Models run even so where the sizes broadcast. */
+static jf_status check_named_dims(const jf_graph *graph, const jf_tensor *const *inputs,
+                                  jf_error *err) {
     const jf_port *ports = graph->inputs.items;
     const size_t slots = graph->inputs.count * JF_MAX_RANK;
     for (size_t a = 0; a < slots; a++) {
@@ -75,4 +76,26 @@ jf_status jf_feeds_check_named_dims(const jf_graph *graph, const jf_tensor *cons
         }
     }
     return JF_OK;
+}
+
+jf_status jf_feeds_explain(const jf_graph *graph, const jf_tensor *const *inputs, jf_status status,
+                           jf_error *err) {
+    if (status != JF_BAD_MODEL)
+        return status;
+    JF_TRY(check_named_dims(graph, inputs, err));
+    jf_line sizes = "";
+    for (size_t i = 0; i < graph->inputs.count; i++) {
+        const jf_port *port = &graph->inputs.items[i];
+        for (int axis = 0; axis < port->shape.rank; axis++) {
+            if (!port->dim_names[axis])
+                continue;
+            jf_line size = "";
+            jf_line_append(size, "%s=%" PRId64, port->dim_names[axis], inputs[i]->shape.dims[axis]);
+            jf_line_list(sizes, size);
+        }
+    }
+    /* The bound leaves room for the failure itself. */
+    if (*sizes)
+        jf_error_prefix(err, "with %.*s", JF_MESSAGE_BYTES / 4, sizes);
+    return status;
 }

@@ -9,9 +9,9 @@
 jf_status jf_feeds_arrange(const jf_graph *graph, const jf_feed *feeds, size_t feed_count,
                            const jf_tensor **inputs, jf_error *err);
 
-/* Fails if two inputs give a named dimension different sizes. Models run even so where the sizes
- * broadcast, so this serves only to explain why one did not. */
-jf_status jf_feeds_check_named_dims(const jf_graph *graph, const jf_tensor *const *inputs,
-                                    jf_error *err);
+/* Puts a failure to plan in the caller's terms, where the sizes of named dimensions may be its
+ * cause. Returns the status to pass on. */
+jf_status jf_feeds_explain(const jf_graph *graph, const jf_tensor *const *inputs, jf_status status,
+                           jf_error *err);
 
 #endif

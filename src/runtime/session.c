@@ -76,10 +76,8 @@ static jf_status find_plan(jf_session *session, struct jf_cached_plan **found, j
     jf_plan *plan;
     jf_status status =
         jf_plan_create(&session->planner, &session->context, session->inputs, &plan, err);
-    if (status != JF_OK) {
-        JF_TRY(jf_feeds_check_named_dims(session->planner.graph, session->inputs, err));
-        return status;
-    }
+    if (status != JF_OK)
+        return jf_feeds_explain(session->planner.graph, session->inputs, status, err);
     evict(oldest);
     *found = oldest;
     status = jf_schedule_init(&oldest->schedule, plan, err);

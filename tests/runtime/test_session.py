@@ -65,6 +65,7 @@ def test_outputs_outlive_later_runs_and_the_session(tmp_path):
 
 
 A, B = floats(RANDOM, 2, 3), floats(RANDOM, 2, 1)
+TOO_MANY_AXES = "the rank is 9, but must be from 0 to 8"
 
 
 @pytest.mark.parametrize(
@@ -77,6 +78,7 @@ A, B = floats(RANDOM, 2, 3), floats(RANDOM, 2, 1)
         ({"a": A, "b": B[0]}, 'input "b" has shape [1], but the model takes [batch, ?]'),
         ({"a": A, "b": B[:1]}, 'batch is 2 in input "a", but 1 in "b"'),
         ({"a": ["text"], "b": B}, 'input "a" is <U4, which is not supported'),
+        ({"a": A.reshape(2, 3, *[1] * 7), "b": B}, f'input "a": {TOO_MANY_AXES}'),
     ],
 )
 def test_bad_feeds_get_one_line_and_do_no_harm(session, feeds, message):
@@ -94,6 +96,38 @@ def test_bad_arguments(session, tmp_path):
         session.run([A, B])
     with pytest.raises(TypeError, match="cannot be copied"):
         copy.copy(session)
+    with pytest.raises(jf.Error, match=r'^input "a": .*sequence'):
+        session.run({"a": [[1], [1, 2]], "b": B})
+    with pytest.raises(TypeError, match="input names"):
+        session.run({0: A, 1: B})
+
+
+def test_a_model_is_given_by_its_whole_path(session, tmp_path):
+    path = tmp_path / "model.onnx"
+    with pytest.raises(TypeError, match="path"):
+        jf.Session(path.read_bytes())
+    with pytest.raises(jf.Error, match="null"):
+        jf.Session(f"{path}\0.old")
+
+
+def test_a_failed_plan_blames_sizes_only_if_they_can_be_the_cause(tmp_path):
+    def failure(body, a, b):
+        model = onnx.parser.parse_model(
+            f"""<ir_version: 9, opset_import: ["": 20]>
+            g (double[rows, n] a, double[rows, n] b) => (double[?, ?] y)
+            <double[2] w = {{1, 2}}> {{ y = {body} }}"""
+        )
+        onnx.save(model, tmp_path / "model.onnx")
+        with pytest.raises(jf.Error) as caught:
+            jf.Session(tmp_path / "model.onnx").run({"a": np.ones(a), "b": np.ones(b)})
+        return str(caught.value)
+
+    assert failure("Add(a, w)", (1, 3), (1, 3)) == (
+        'with rows=1, n=3: node "Add#0" (Add): shapes [1, 3] and [2] do not broadcast'
+    )
+    assert failure("MatMul(a, b)", (1, 3), (3, 3)) == (
+        'node "MatMul#0" (MatMul): float64 is not supported, only float32'
+    )
 
 
 def test_a_growing_concat(tmp_path):
