@@ -45,7 +45,8 @@ static void put_file(const char *folder, const char *name, const char *text) {
     need(file && fputs(text, file) >= 0 && fclose(file) == 0);
 }
 
-/* Two sockets, each with its memory. */
+/* Two sockets, each with its memory. The counters link to a number in the real sysfs, so that
+ * reading one takes the same way through the kernel. */
 static void make_fixture_tree(void) {
     const char *folders[] = {"sys", "sys/class", "sys/class/powercap"};
     const char *zones[][2] = {
@@ -57,7 +58,9 @@ static void make_fixture_tree(void) {
         snprintf(folder, sizeof folder, "sys/class/powercap/intel-rapl:%s", zones[i][0]);
         mkdir(folder, 0777);
         put_file(folder, "name", zones[i][1]);
-        put_file(folder, "energy_uj", "123456789012");
+        char counter[256];
+        snprintf(counter, sizeof counter, "%s/energy_uj", folder);
+        need(symlink("/sys/devices/system/cpu/kernel_max", counter) == 0);
     }
     setenv("JOULEFLOW_SYSFS", "sys", 1);
     setenv("JOULEFLOW_SKIP_SENSORS", "nvml,amdsmi", 1);

@@ -9,17 +9,18 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum { READS_PER_CHECK = 8 };
+#include "base/hash.h"
 
 struct jf_sysfs_file {
     const char *folder, *name;
     int descriptor; /* Negative for a single reading. */
-    bool can_be_replaced, was_replaced;
-    unsigned read_count;
+    bool can_be_replaced;
+    uint64_t text_hash; /* Of the last reading. */
 };
 
 static int open_in(const char *folder, const char *name) {
@@ -67,6 +68,9 @@ jf_sysfs_file *jf_sysfs_open(jf_sensors *sensors, const char *folder, const char
     file->can_be_replaced =
         fstatfs(file->descriptor, &file_system) != 0 ||
         (file_system.f_type != SYSFS_MAGIC && file_system.f_type != PROC_SUPER_MAGIC);
+    char text[32] = "";
+    if (file->can_be_replaced && read_start(file->descriptor, text, sizeof text))
+        file->text_hash = jf_hash_bytes(text, strlen(text));
     return jf_sensors_own(sensors, close_file, file) ? file : NULL;
 }
 
@@ -81,7 +85,6 @@ static bool follow_replacement(jf_sysfs_file *file, char *text, size_t capacity)
         return false;
     close(file->descriptor);
     file->descriptor = descriptor;
-    file->was_replaced = true;
     return read_start(descriptor, text, capacity);
 }
 
@@ -90,11 +93,13 @@ bool jf_sysfs_read_text(jf_sysfs_file *file, char *text, size_t capacity) {
         return jf_sysfs_text(file->folder, file->name, text, capacity);
     if (!read_start(file->descriptor, text, capacity))
         return false;
-    /* Asking costs as much as reading, so a file that has never been replaced is asked less often.
-     */
-    const bool may_be_stale =
-        file->was_replaced || (file->can_be_replaced && file->read_count++ % READS_PER_CHECK == 0);
-    return !may_be_stale || follow_replacement(file, text, capacity);
+    if (!file->can_be_replaced)
+        return true;
+    /* Asking costs as much as reading, and a file that has just changed was still in use. */
+    const bool ok = jf_hash_bytes(text, strlen(text)) != file->text_hash ||
+                    follow_replacement(file, text, capacity);
+    file->text_hash = jf_hash_bytes(text, strlen(text));
+    return ok;
 }
 
 bool jf_sysfs_read_number(void *file, int64_t *value) {
