@@ -171,9 +171,11 @@ static void find_errors(splitter *s, jf_attribution *result) {
     }
 }
 
-static void find_joules(splitter *s, jf_attribution *result) {
+/* Leaves the joules in the first lane. */
+static void find_joules(splitter *s) {
     jf_fit *fit = s->fit;
     const jf_design *design = fit->design;
+    jf_fit_forbid_negative(fit);
     for (size_t i = 0; i < design->observations.count; i++)
         fit->joules[i] = (jf_lanes){design->observations.items[i].reading.joules};
     for (size_t i = 0; i < design->columns.count; i++)
@@ -183,26 +185,47 @@ static void find_joules(splitter *s, jf_attribution *result) {
     for (size_t i = 0; i < s->grouping->timeline->nodes.count; i++)
         s->nodes[i][0] = fmax(s->nodes[i][0], 0);
     sum_into_rows(s);
-    result->idle_watts = fit->columns[design->idle_column].watts;
-    result->total.joules = s->total[0];
-    for (size_t row = 0; row < s->grouping->row_count; row++) {
-        result->own[row].joules = s->own[row][0];
-        result->inclusive[row].joules = s->inclusive[row][0];
-    }
 }
 
-bool jf_attribute(jf_fit *fit, const jf_grouping *grouping, jf_attribution *result) {
+static splitter *make_splitter(jf_fit *fit, const jf_grouping *grouping) {
     splitter *s;
     if (!JF_ARENA_FILL(&fit->arena, s, 1) ||
         !JF_ARENA_FILL(&fit->arena, s->nodes, grouping->timeline->nodes.count) ||
         !JF_ARENA_FILL(&fit->arena, s->own, grouping->row_count) ||
         !JF_ARENA_FILL(&fit->arena, s->inclusive, grouping->row_count))
-        return false;
+        return NULL;
     s->fit = fit;
     s->grouping = grouping;
+    return s;
+}
+
+bool jf_attribute(jf_fit *fit, const jf_grouping *grouping, jf_attribution *result) {
+    splitter *s = make_splitter(fit, grouping);
+    if (!s)
+        return false;
     /* Pinning a power at zero would hide its doubt, so the errors are found first. */
     find_errors(s, result);
-    jf_fit_forbid_negative(fit);
-    find_joules(s, result);
+    find_joules(s);
+    result->idle_watts = fit->columns[fit->design->idle_column].watts;
+    result->total.joules = s->total[0];
+    for (size_t row = 0; row < grouping->row_count; row++) {
+        result->own[row].joules = s->own[row][0];
+        result->inclusive[row].joules = s->inclusive[row][0];
+    }
+    return true;
+}
+
+bool jf_attribution_widen(jf_fit *rival, const jf_grouping *grouping, double weight,
+                          jf_attribution *result) {
+    splitter *s = make_splitter(rival, grouping);
+    if (!s)
+        return false;
+    find_joules(s);
+    result->total.variance_j2 += weight * jf_square(s->total[0] - result->total.joules);
+    for (size_t row = 0; row < grouping->row_count; row++) {
+        jf_net *own = &result->own[row], *inclusive = &result->inclusive[row];
+        own->variance_j2 += weight * jf_square(s->own[row][0] - own->joules);
+        inclusive->variance_j2 += weight * jf_square(s->inclusive[row][0] - inclusive->joules);
+    }
     return true;
 }

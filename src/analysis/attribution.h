@@ -21,4 +21,9 @@ typedef struct {
 /* The fit must still allow negative powers; this forbids them. False with no memory. */
 bool jf_attribute(jf_fit *fit, const jf_grouping *grouping, jf_attribution *result);
 
+/* Adds to each variance the square of how far another plausible fit moves the figure, times the
+ * weight. False with no memory. */
+bool jf_attribution_widen(jf_fit *rival, const jf_grouping *grouping, double weight,
+                          jf_attribution *result);
+
 #endif

@@ -16,12 +16,22 @@ typedef struct {
     double joules, seconds;
 } batch;
 
+/* A slow counter's first value is of unknown age, while each later one is timed by its change. */
+static bool shows_idle(const jf_design *design, size_t index) {
+    const jf_observation *observation = &design->observations.items[index];
+    const bool is_ill_timed =
+        index == 0 && !design->is_gauge && design->observations.count > 1 &&
+        observation->reading.start.blur_ns > 2 * observation->reading.end.blur_ns &&
+        jf_observation_is_quiet(observation + 1);
+    return jf_observation_is_quiet(observation) && !is_ill_timed;
+}
+
 /* Neighbouring readings are not independent, so the error is judged between batches of them. */
 static size_t make_batches(const jf_design *design, batch *batches) {
     double quiet_s = 0, independent_count = 0;
     for (size_t i = 0; i < design->observations.count; i++) {
         const jf_observation *observation = &design->observations.items[i];
-        if (jf_observation_is_quiet(observation)) {
+        if (shows_idle(design, i)) {
             quiet_s += observation->reading.seconds;
             independent_count += 1 / jf_observation_redundancy(observation);
         }
@@ -31,7 +41,7 @@ static size_t make_batches(const jf_design *design, batch *batches) {
     double passed_s = 0;
     for (size_t i = 0; i < design->observations.count; i++) {
         const jf_reading *reading = &design->observations.items[i].reading;
-        if (!jf_observation_is_quiet(&design->observations.items[i]))
+        if (!shows_idle(design, i))
             continue;
         if (count == 0 || (count < MOST_BATCHES && passed_s + reading->seconds / 2 >=
                                                        quiet_s * (double)count / batch_count))

@@ -14,6 +14,7 @@ typedef struct {
     const jf_sample *samples;
     size_t count;
     int64_t update_ns;  /* How often the value is refreshed. */
+    int64_t read_ns;    /* How often it is read. */
     int64_t typical_ns; /* How often we see it change. */
     bool may_rest; /* It has stood still for long and moved on, so it can truly read no power. */
     jf_readings *readings;
@@ -51,6 +52,7 @@ static bool measure_timing(source *from) {
     const int64_t read_ns = (int64_t)jf_quantile(steps_ns, from->count - 1, 0.5);
     free(steps_ns);
 
+    from->read_ns = read_ns;
     from->update_ns = declared_ns;
     if (from->series->quantity == JF_ENERGY) {
         const bool often_repeats = waited_count > change_count / 5;
@@ -195,18 +197,23 @@ static bool read_gauge(const source *from) {
     /* With no stated window, a value stands for the time around it, which sums to trapezoids. */
     const int64_t window_ns = averaging_ns ? averaging_ns : from->typical_ns;
     const int64_t ahead_ns = averaging_ns ? 0 : window_ns / 2;
+    /* A repeat counts as new if the next read would come well after the next update. */
+    const int64_t stale_ns = from->update_ns / 2 * 3 - from->read_ns;
     jf_edge last = {0};
     for (size_t i = 0, kept = 0; i < from->count; i++) {
         const jf_sample here = from->samples[i];
         const double watts = (double)here.raw * from->series->unit;
-        const bool is_stale = i > 0 && here.raw == from->samples[kept].raw &&
-                              here.time_ns - from->samples[kept].time_ns < from->update_ns / 2 * 3;
-        if (is_stale || watts < 0 ||
+        const bool repeats = from->readings->list.count > 0 && here.raw == from->samples[kept].raw;
+        const int64_t waited_ns = here.time_ns + ahead_ns - last.time_ns;
+        if ((repeats && waited_ns < stale_ns) || watts < 0 ||
             (from->series->max_watts > 0 && watts > from->series->max_watts))
             continue;
         jf_edge end = edge_at(from, i);
         end.blur_ns = JF_MIN(end.blur_ns, from->update_ns);
         end.time_ns += ahead_ns;
+        /* An update that brings the same value is unseen, but follows the last one. */
+        if (repeats && from->readings->shows_updates && waited_ns / 2 < from->update_ns)
+            end = (jf_edge){last.time_ns + from->update_ns, last.blur_ns};
         const bool is_first = from->readings->list.count == 0;
         double seconds = is_first ? jf_seconds(from->typical_ns) : jf_edges_apart_s(last, end);
         if (seconds <= 0)
@@ -263,6 +270,8 @@ bool jf_readings_make(const jf_recorded_series *recorded, const jf_run_info *run
         return true;
     if (!measure_timing(&from))
         return false;
+    readings->period_s = jf_seconds(from.typical_ns);
+    readings->shows_updates = from.update_ns > from.read_ns / 2 * 3;
     readings->lag_s = 2 * jf_seconds(from.typical_ns) + series->averaging_s;
     const bool ok = readings->is_gauge               ? read_gauge(&from)
                     : series->quantity == JF_JOB_CPU ? read_cpu_time(&from, &run->cpu)

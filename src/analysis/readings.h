@@ -22,9 +22,11 @@ typedef struct {
 typedef struct {
     JF_ARRAY(jf_reading) list; /* In order. With the gaps, they cover the job. */
     bool is_gauge;
-    bool dead;         /* There is no usable reading, or a counter never moved. */
-    size_t fall_count; /* Steps of a counter that no wrap explains. */
-    double lag_s;      /* How long after an event the sensor may still be showing it. */
+    bool dead;          /* There is no usable reading, or a counter never moved. */
+    size_t fall_count;  /* Steps of a counter that no wrap explains. */
+    double period_s;    /* How often a new value is seen. */
+    bool shows_updates; /* It is read often enough to see when it updates. */
+    double lag_s;       /* How long after an event the sensor may still be showing it. */
 } jf_readings;
 
 /* CPU time becomes estimated joules, by the run's coefficients. False with no memory. */

@@ -1,6 +1,8 @@
 #include "analysis/sensor_fit.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "analysis/statistics.h"
 #include "analysis/update_clock.h"
@@ -16,6 +18,13 @@ static const double SLOW_UPDATE_S = 0.02;
 static const double LAG_STEP_UPDATES = 0.25, LONGEST_LAG_UPDATES = 2;
 enum { LAG_HALVINGS = 2, LEAST_LAG_READINGS = 50, MOST_LAG_CELLS = 200000 };
 
+/* Timing that a sensor does not state takes more trials, so long recordings go without. */
+enum { MOST_GUESSED_READINGS = 20000, MOST_THOROUGH_CELLS = 400000 };
+static const double WINDOW_STEP_S = 0.25, LONGEST_WINDOW_S = 2.5;
+
+/* The standard error of a guessed timing, as a share of the time between readings. */
+static const double TIMING_DOUBT_SHARE = 0.125;
+
 /* A lag is believed only if it takes away this share of the squared residuals. */
 static const double LEAST_LAG_GAIN = 0.15;
 
@@ -25,6 +34,11 @@ typedef struct {
     const jf_series *series;
     jf_readings *readings;
     jf_sensor_fit *result;
+    /* For the search for the timing. */
+    jf_reading *stated;
+    double update_s;
+    bool is_guess;    /* Neither its description nor its readings say when the sensor updated. */
+    bool is_thorough; /* It is, and the table is small enough to try every timing. */
 } fitter;
 
 static bool find_background(const fitter *f, jf_background *background) {
@@ -80,69 +94,151 @@ static bool fit_anew(const fitter *f, int rounds) {
     return ok;
 }
 
-static void set_lag(const fitter *f, double lag_s) {
-    const int64_t shift_ns = llround(lag_s * 1e9) - llround(f->result->lag_s * 1e9);
+/* A guess at when the readings were taken, against what the sensor states. */
+typedef struct {
+    double lag_s;
+    double window_s; /* Of a gauge; 0 keeps the stated one. */
+    bool in_step;    /* Every read is equally stale, so the edges are sharp. */
+    double misfit_j2;
+} timing;
+
+static void set_timing(const fitter *f, timing t) {
+    const int64_t lag_ns = llround(t.lag_s * 1e9), window_ns = llround(t.window_s * 1e9);
     for (size_t i = 0; i < f->readings->list.count; i++) {
-        f->readings->list.items[i].start.time_ns -= shift_ns;
-        f->readings->list.items[i].end.time_ns -= shift_ns;
+        jf_reading *reading = &f->readings->list.items[i];
+        *reading = f->stated[i];
+        if (window_ns > 0 && !reading->missing)
+            reading->start.time_ns = reading->end.time_ns - window_ns;
+        if (t.in_step && !reading->missing)
+            reading->start.blur_ns = reading->end.blur_ns = 0;
+        reading->start.time_ns -= lag_ns;
+        reading->end.time_ns -= lag_ns;
     }
-    f->result->lag_s = lag_s;
+    f->result->lag_s = t.lag_s;
+    f->result->window_s = t.window_s;
 }
 
-static bool try_lag(const fitter *f, double lag_s, double *misfit_j2) {
-    set_lag(f, lag_s);
+/* Replaces the best timing if this one fits better. */
+static bool try_timing(const fitter *f, timing t, timing *best) {
+    set_timing(f, t);
     if (!fit_anew(f, ROUGH_ROUNDS))
         return false;
-    *misfit_j2 = 0;
+    t.misfit_j2 = 0;
     const jf_design *design = &f->result->design;
     for (size_t i = 0; i < design->observations.count; i++) {
         /* A long call's own deviation says nothing of the timing. */
-        const double updates = design->observations.items[i].reading.seconds / f->series->update_s;
-        *misfit_j2 += jf_square(f->result->fit.observations[i].residual_j / fmax(updates, 1));
+        const double updates = design->observations.items[i].reading.seconds / f->update_s;
+        t.misfit_j2 += jf_square(f->result->fit.observations[i].residual_j / fmax(updates, 1));
+    }
+    if (t.misfit_j2 < best->misfit_j2)
+        *best = t;
+    return true;
+}
+
+/* Steps one field on, then narrows in on the best. Calls that take turns make false minima, which
+ * only a good first guess avoids. */
+static bool search(const fitter *f, bool of_window, double step_s, double most_s, timing *best) {
+    const double *best_s = of_window ? &best->window_s : &best->lag_s;
+    timing t = *best;
+    double *tried_s = of_window ? &t.window_s : &t.lag_s;
+    while ((f->is_thorough || *best_s == *tried_s) && *tried_s + step_s / 2 < most_s) {
+        *tried_s += step_s;
+        if (!try_timing(f, t, best))
+            return false;
+    }
+    for (int trial = 0; trial < 2 * (LAG_HALVINGS + f->is_thorough); trial++) {
+        step_s /= trial % 2 ? -1 : 2;
+        *tried_s = *best_s + step_s;
+        if (*tried_s > 0 && !try_timing(f, t, best))
+            return false;
     }
     return true;
 }
 
-/* Steps on while the fit improves, then narrows in on the best. */
-static bool find_lag(const fitter *f) {
-    double step_s = LAG_STEP_UPDATES * f->series->update_s, best_s = 0, at_zero_j2, misfit_j2;
-    if (!try_lag(f, 0, &at_zero_j2))
+static bool search_lag(const fitter *f, timing *best) {
+    return search(f, false, LAG_STEP_UPDATES * f->update_s, LONGEST_LAG_UPDATES * f->update_s,
+                  best);
+}
+
+static void keep_if_clearly_better(timing t, timing *best) {
+    if (t.misfit_j2 < (1 - LEAST_LAG_GAIN) * best->misfit_j2)
+        *best = t;
+}
+
+static bool search_timing(fitter *f, timing *best) {
+    if (!try_timing(f, *best, best))
         return false;
     if (f->result->design.observations.count < LEAST_LAG_READINGS ||
         f->result->design.cells.count > MOST_LAG_CELLS)
         return true;
-    double best_j2 = at_zero_j2;
-    while (best_s + step_s / 2 < LONGEST_LAG_UPDATES * f->series->update_s) {
-        if (!try_lag(f, best_s + step_s, &misfit_j2))
+    /* A wide window can put every column into every reading. */
+    const jf_design *design = &f->result->design;
+    f->is_thorough =
+        f->is_guess &&
+        (double)design->observations.count * (double)design->columns.count <= MOST_THOROUGH_CELLS;
+    timing late = *best, other = *best;
+    if (!search_lag(f, &late))
+        return false;
+    keep_if_clearly_better(late, best);
+    if (!f->is_thorough || !f->readings->is_gauge)
+        return true;
+    if (f->series->update_s > 0) {
+        other = (timing){.in_step = true, .misfit_j2 = INFINITY};
+        if (!try_timing(f, other, &other) || !search_lag(f, &other))
             return false;
-        if (!(misfit_j2 < best_j2))
-            break;
-        best_j2 = misfit_j2;
-        best_s += step_s;
-    }
-    for (int trial = 0; trial < 2 * LAG_HALVINGS; trial++) {
-        step_s /= trial % 2 ? -1 : 2;
-        const double lag_s = best_s + step_s;
-        if (lag_s <= 0)
-            continue;
-        if (!try_lag(f, lag_s, &misfit_j2))
+    } else if (f->series->averaging_s == 0) {
+        /* With no stated window a value is centred on its read, but a mean ends there. */
+        other.window_s = f->update_s;
+        other.lag_s = f->update_s / 2;
+        if (!search(f, true, fmax(f->update_s, WINDOW_STEP_S), LONGEST_WINDOW_S, &other) ||
+            !search_lag(f, &other))
             return false;
-        if (misfit_j2 < best_j2) {
-            best_j2 = misfit_j2;
-            best_s = lag_s;
-        }
     }
-    set_lag(f, best_j2 < (1 - LEAST_LAG_GAIN) * at_zero_j2 ? best_s : 0);
+    keep_if_clearly_better(other, best);
     return true;
+}
+
+static bool find_timing(fitter *f) {
+    const size_t count = f->readings->list.count;
+    f->update_s = f->series->update_s;
+    if (f->update_s == 0 && count <= MOST_GUESSED_READINGS)
+        f->update_s = f->readings->period_s;
+    if (f->update_s < SLOW_UPDATE_S || f->series->quantity == JF_JOB_CPU)
+        return true;
+    f->is_guess = !f->readings->shows_updates && count <= MOST_GUESSED_READINGS &&
+                  (f->readings->is_gauge || f->series->update_s == 0);
+    f->stated = reallocarray(NULL, count, sizeof *f->stated);
+    if (!f->stated)
+        return false;
+    memcpy(f->stated, f->readings->list.items, count * sizeof *f->stated);
+    timing best = {.misfit_j2 = INFINITY};
+    const bool ok = search_timing(f, &best);
+    set_timing(f, best);
+    if (f->is_guess)
+        f->result->timing_doubt_s = TIMING_DOUBT_SHARE * fmax(f->update_s, best.window_s / 2);
+    free(f->stated);
+    return ok;
+}
+
+bool jf_sensor_fit_shift(const jf_recording *recording, const jf_timeline *timeline,
+                         const jf_series *series, jf_readings *readings, double shift_s,
+                         jf_sensor_fit *result) {
+    const int64_t shift_ns = llround(shift_s * 1e9);
+    for (size_t i = 0; i < readings->list.count; i++) {
+        readings->list.items[i].start.time_ns += shift_ns;
+        readings->list.items[i].end.time_ns += shift_ns;
+    }
+    return fit_anew(&(fitter){recording, timeline, series, readings, .result = result},
+                    FULL_ROUNDS);
 }
 
 bool jf_sensor_fit_make(const jf_recording *recording, const jf_timeline *timeline,
                         const jf_series *series, jf_readings *readings, jf_sensor_fit *result) {
     *result = (jf_sensor_fit){0};
-    const fitter f = {recording, timeline, series, readings, result};
+    fitter f = {recording, timeline, series, readings, .result = result};
     if (!needs_rows(series))
         return fit_anew(&f, ROUGH_ROUNDS);
-    if (series->update_s >= SLOW_UPDATE_S && !find_lag(&f))
+    if (!find_timing(&f))
         return false;
     if (series->quantity == JF_ENERGY &&
         jf_could_lock_to_updates(readings, (int64_t)(series->update_s * 1e9))) {

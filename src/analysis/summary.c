@@ -88,16 +88,26 @@ static bool attribute_sensor(summariser *s, const jf_series *series, jf_readings
     memset(result->inclusive, 0, s->grouping.row_count * sizeof(jf_net));
 
     jf_sensor_fit model;
-    const bool ok = jf_sensor_fit_make(s->recording, &s->timeline, series, readings, &model) &&
-                    jf_attribute(&model.fit, &s->grouping, result);
+    bool ok = jf_sensor_fit_make(s->recording, &s->timeline, series, readings, &model) &&
+              jf_attribute(&model.fit, &s->grouping, result);
     if (ok && !model.fit.baseline.measured && series->sensor.in_total)
         jf_report_warn(
             s->report,
             "%s was never read while idle, so its idle power is fitted and less certain.",
             series->sensor.name);
-    if (ok && model.lag_s > 0)
+    if (ok && model.window_s > 0)
+        jf_report_warn(s->report,
+                       "%s seems to average over about %.2f s, which it does not state. The "
+                       "figures allow for that.",
+                       series->sensor.name, model.window_s);
+    else if (ok && model.lag_s > 0)
         jf_report_warn(s->report, "%s answers about %.0f ms late. The figures allow for that.",
                        series->sensor.name, 1e3 * model.lag_s);
+    const double shifts_s[] = {model.timing_doubt_s, -2 * model.timing_doubt_s};
+    for (size_t i = 0; ok && model.timing_doubt_s > 0 && i < 2; i++)
+        ok = jf_sensor_fit_shift(s->recording, &s->timeline, series, readings, shifts_s[i],
+                                 &model) &&
+             jf_attribution_widen(&model.fit, &s->grouping, 0.5, result);
     jf_sensor_fit_free(&model);
     return ok;
 }
