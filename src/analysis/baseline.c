@@ -16,14 +16,15 @@ typedef struct {
     double joules, seconds;
 } batch;
 
-/* A slow counter's first value is of unknown age, while each later one is timed by its change. */
+/* The first value of a slow or stalled counter is of unknown age, while each later one is timed by
+ * its change. */
 static bool shows_idle(const jf_design *design, size_t index) {
-    const jf_observation *observation = &design->observations.items[index];
-    const bool is_ill_timed =
-        index == 0 && !design->is_gauge && design->observations.count > 1 &&
-        observation->reading.start.blur_ns > 2 * observation->reading.end.blur_ns &&
-        jf_observation_is_quiet(observation + 1);
-    return jf_observation_is_quiet(observation) && !is_ill_timed;
+    const jf_observation *here = &design->observations.items[index], *next = here + 1;
+    const bool is_ill_timed = index == 0 && !design->is_gauge && design->observations.count > 1 &&
+                              jf_observation_is_quiet(next) &&
+                              (here->reading.start.blur_ns > 2 * here->reading.end.blur_ns ||
+                               here->reading.seconds > 2.5 * next->reading.seconds);
+    return jf_observation_is_quiet(here) && !is_ill_timed;
 }
 
 /* Neighbouring readings are not independent, so the error is judged between batches of them. */

@@ -104,6 +104,16 @@ TEST(the_age_of_a_slow_counters_first_value_does_not_skew_the_baseline) {
     }
 }
 
+TEST(a_counter_that_starts_stalled_does_not_skew_the_baseline) {
+    scene *s = scene_create(30, 2);
+    scene_call(s, 0, "work", 0, 2, 20);
+    jf_sample *samples = scene_counter(s, 0)->samples.items;
+    for (size_t i = 0; i < 40; i++)
+        samples[i].raw = llround(1e6 * scene_joules(s, -1.03));
+    assert_near(scene_report(s, JF_BY_NAME)->sensors.items[0].idle_watts, 30, 0.2);
+    scene_free(s);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_gauge_that_is_read_once_an_update_keeps_its_repeats),
@@ -111,6 +121,7 @@ int main(void) {
         cmocka_unit_test(an_unstated_averaging_window_is_found),
         cmocka_unit_test(a_guessed_timing_leaves_short_calls_unresolved),
         cmocka_unit_test(the_age_of_a_slow_counters_first_value_does_not_skew_the_baseline),
+        cmocka_unit_test(a_counter_that_starts_stalled_does_not_skew_the_baseline),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
