@@ -95,9 +95,9 @@ struct jf_op {
     /* Optional. Called after fusion and layout, to pack weights and to ask for scratch memory. */
     jf_status (*prepare)(jf_step *step, const jf_context *context, jf_error *err);
 
-    int variant;          /* Tells apart operators that share their functions. */
     size_t extra_outputs; /* How many it may have after the first. */
     size_t params_bytes;
+    int variant;           /* Tells apart operators that share their functions. */
     unsigned shape_inputs; /* Those whose elements infer reads. */
     unsigned type_inputs;  /* Those of which only the type matters. */
     bool reads_only_shapes;
