@@ -15,6 +15,8 @@ static hook_table cache, labels;
 void hook_set_namer(PyObject *new_namer) {
     namer = new_namer == Py_None ? NULL : new_namer;
     Py_IncRef(namer);
+    if (namer)
+        hook_table_clear(&cache);
 }
 
 static long append_text(PyObject **list, PyObject *text) {

@@ -8,6 +8,7 @@ standard library.
 import atexit
 import builtins
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from . import loading
@@ -30,6 +31,10 @@ DEFAULT_LIBRARIES = (
 
 
 class _Hook(hook.HookBase):  # type: ignore[misc,name-defined]
+    def __init__(self) -> None:
+        self.namer = Namer(())
+        self.hooks_loading = False
+
     def __call__(self, function: Any, site: int) -> Any:
         """Only tracers such as Dynamo see this; the interpreter runs C in its place."""
         return function
@@ -46,17 +51,31 @@ class _Keeper:
         self._builtins.update(self._entry)
 
 
-def start() -> None:
-    """Instrument what this process loads from now on, if it is being measured."""
-    if not hook.is_measured():
-        return
-    added = os.environ.get("JOULEFLOW_LIBRARIES", "").split(",")
-    namer = Namer({*DEFAULT_LIBRARIES, *filter(None, added)})
-    hook.set_namer(namer)
-    # The namer cannot work once modules are being torn down.
-    atexit.register(hook.set_namer, None)
+def _install_hook() -> Any:
     call_hook = _Hook()
     hook.install(call_hook)
+    # The namer cannot work once modules are being torn down.
+    atexit.register(hook.set_namer, None)
     vars(builtins)[HOOK_NAME] = call_hook
     vars(builtins)["__jouleflow_keeper__"] = _Keeper()
-    loading.install(namer.library_of)
+    return call_hook
+
+
+def start(*, libraries: Iterable[str] = (), hook_loading: bool = True) -> Namer | None:
+    """Make rewritten code runnable, and with `hook_loading` rewrite all that loads from now on.
+
+    `libraries` adds to those measured. It may be called any number of times, under `jouleflow run`
+    or inside a meter. It returns the process's one namer, or None if nothing is measuring.
+    """
+    if not hook.is_measured():
+        return None
+    # The state is on the hook, since a process may hold this package under two names.
+    call_hook = vars(builtins).get(HOOK_NAME) or _install_hook()
+    added = os.environ.get("JOULEFLOW_LIBRARIES", "").split(",")
+    namer: Namer = call_hook.namer
+    namer.add_libraries([*DEFAULT_LIBRARIES, *filter(None, added), *libraries])
+    hook.set_namer(namer)
+    if hook_loading and not call_hook.hooks_loading:
+        call_hook.hooks_loading = True
+        loading.install(namer.library_of)
+    return namer

@@ -64,6 +64,10 @@ class Namer:
         self._paths = PublicPaths()
         self._unlisted: set[tuple[str, str, int]] = set()
 
+    def add_libraries(self, libraries: Iterable[str]) -> None:
+        """Follow this with `hook.set_namer`, which forgets the earlier answers."""
+        self._libraries |= frozenset(libraries)
+
     def library_of(self, module: str) -> str | None:
         """The measured library that a module is part of."""
         root = module.partition(".")[0]

@@ -3,6 +3,7 @@
 import importlib.machinery
 import importlib.util
 import os
+import sys
 from collections.abc import Callable
 from types import CodeType
 from typing import Any, Protocol, cast
@@ -23,6 +24,10 @@ class _HookModule(Protocol):
 
 
 def _load() -> _HookModule:
+    # Under `jouleflow run` it is loaded already, perhaps from another installation.
+    loaded = getattr(sys.modules.get("_jouleflow_instrument.native"), "hook", None)
+    if loaded:
+        return cast(_HookModule, loaded)
     package = os.path.dirname(os.path.dirname(__file__))
     path = os.path.join(package, "_native", "lib", "_hook.abi3.so")
     loader = importlib.machinery.ExtensionFileLoader(f"{__package__}._hook", path)

@@ -71,10 +71,15 @@ def _shown_path(path: str) -> str:
     return path if relative.startswith("..") else relative
 
 
-def _add_hooks(tree: ast.AST, path: str) -> None:
+def add_hooks(tree: ast.AST, path: str, *, is_whole_module: bool = True) -> None:
+    """Rewrite a tree in place. Its sites are shown as `path:line`, and `path` need not be a file.
+
+    A notebook's cell is not a whole module: another cell may have rebound a builtin's name.
+    """
     nodes = list(_walk(tree))
-    plain, imported = _plain_builtins(nodes), _imported_names(nodes)
-    shown_path = _shown_path(path)
+    plain = _plain_builtins(nodes) if is_whole_module else {"super"}
+    imported = _imported_names(nodes)
+    shown_path = _shown_path(path) if os.path.isabs(path) else path
     sites: dict[int, int] = {}
     for call in nodes:
         if not isinstance(call, ast.Call) or getattr(call.func, "id", None) in plain:
@@ -100,13 +105,14 @@ def _nested_code(code: CodeType) -> dict[tuple[str, int], list[CodeType]]:
     return nested
 
 
-def _pair(rewritten: CodeType, original: CodeType) -> None:
+def pair(rewritten: CodeType, original: CodeType) -> None:
+    """Have the functions of rewritten code show the original as their `__code__`."""
     hook.remember_original(rewritten, original)
     originals = _nested_code(original)
     for key, group in _nested_code(rewritten).items():
         # Python 3.10 merges equal lambdas of one line, and does so on both sides alike.
         for inner, inner_original in zip(group, originals.get(key, ()), strict=False):
-            _pair(inner, inner_original)
+            pair(inner, inner_original)
 
 
 @contextlib.contextmanager
@@ -131,12 +137,12 @@ def instrument(source: bytes, original: CodeType) -> CodeType:
     try:
         with _warnings_muted(path):
             tree = ast.parse(source, path)
-            _add_hooks(tree, path)
+            add_hooks(tree, path)
             rewritten = compile(tree, path, "exec", dont_inherit=True)
     except (SyntaxError, ValueError, RecursionError) as error:
         hook.warn(f"Calls in {path} are not measured: {error}.")
         return original
-    _pair(rewritten, original)
+    pair(rewritten, original)
     return rewritten
 
 
