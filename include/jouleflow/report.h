@@ -13,8 +13,9 @@ typedef struct jf_report jf_report;
 
 /* Zero means the default. */
 typedef struct {
-    size_t size;    /* sizeof(jf_report_options) */
-    const char *by; /* What a row is: "name" (the default), "site" or "type". */
+    size_t size;       /* sizeof(jf_report_options) */
+    const char *by;    /* What a row is: "name" (the default), "site", "type" or "tree". */
+    const char *where; /* Keeps only the runs of a sweep that have these lines of "name=value". */
 } jf_report_options;
 
 /* A figure that the recording cannot give is NaN, never zero. */
@@ -24,7 +25,8 @@ typedef struct {
     double net_joules_low, net_joules_high; /* The 95% interval. */
 } jf_energy;
 
-/* Later releases may add fields at the end of the structs below. */
+/* Later releases may add fields at the end of the structs below. With several runs, their figures
+ * are means per run. */
 
 typedef struct {
     const char *program;
@@ -35,13 +37,24 @@ typedef struct {
     bool settled;              /* The machine was found steady before the job. */
     double settle_seconds;     /* How long the wait for that took; 0 if there was none. */
     int64_t calibrated_unix_s; /* When the calibration in use was made; 0 if there was none. */
+    jf_energy calls;           /* The sum of the rows that are not in brackets. */
+    double error_joules;       /* One run's standard error, but for the scale of an estimate. */
+    double deviation_joules;   /* The standard deviation between runs; NaN with one. */
 } jf_totals;
+
+/* A sensor's power while nothing ran. All NaN if there was too little such time. */
+typedef struct {
+    double seconds;
+    double mean_watts, deviation_watts, least_watts, most_watts; /* Of the means over each step. */
+    double step_seconds;
+} jf_idle_statistics;
 
 typedef struct {
     const jf_sensor_info *info;
     double idle_watts;
     jf_energy energy;
     double gap_seconds; /* With no usable reading; filled in from the fit. */
+    jf_idle_statistics idle;
 } jf_sensor_totals;
 
 typedef struct {
@@ -55,6 +68,12 @@ typedef struct {
     jf_energy inclusive;
     bool resolved;
     jf_energy by_kind[JF_KIND_OTHER + 1]; /* Own; NaN for a kind that is not in the total. */
+    size_t id, parent_id; /* Ids start at 1. Only a row of a tree can have a parent. */
+    int depth;
+    double error_joules, deviation_joules; /* Of its own joules, as in jf_totals. */
+    double own_seconds_error;    /* One run's standard error, judged from how its calls differ. */
+    double argument_bytes;       /* The mean for a call, from samples; NaN if there are none. */
+    const char *argument_shapes; /* The commonest; or empty. */
 } jf_row;
 
 typedef struct {
@@ -65,8 +84,13 @@ typedef struct {
 JF_API jf_status jf_report_open(const char *path, const jf_report_options *options,
                                 jf_report **report, jf_error *err);
 
+/* The runs of all the recordings are taken as repeats. */
+JF_API jf_status jf_report_open_all(const char *const *paths, size_t path_count,
+                                    const jf_report_options *options, jf_report **report,
+                                    jf_error *err);
+
 /* What these return lasts until jf_report_free. Those with an index return NULL past the last.
- * Rows come in falling order of net joules. */
+ * Rows come in falling order of net joules; in a tree, each is followed by those below it. */
 JF_API const jf_totals *jf_report_totals(const jf_report *report);
 JF_API const jf_sensor_totals *jf_report_sensor(const jf_report *report, size_t index);
 JF_API const jf_row *jf_report_row(const jf_report *report, size_t index);
@@ -78,6 +102,7 @@ typedef struct {
     size_t size;        /* sizeof(jf_format_options) */
     const char *format; /* "table" (the default) or "json". */
     size_t most_rows;   /* A table sums up the rows after these. All by default. */
+    size_t run;         /* For a format that holds one run: which, from 1. */
 } jf_format_options;
 
 /* Gives the report as text, which the caller releases with jf_text_free. */

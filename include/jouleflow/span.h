@@ -35,6 +35,11 @@ JF_API jf_span jf_span_next(jf_span span, jf_label label);
 /* Adds to a named total of work done, such as tokens. Ignores NaN and infinities. */
 JF_API void jf_count(jf_label label, double amount);
 
+/* Records a sample of the arguments of a label's calls, which stands for up to 65,535 of them:
+ * their size, and a text such as "float32[32, 784]", which may be NULL. It takes a lock, and each
+ * distinct text lasts as long as the process, so sample rarely and keep the texts few. */
+JF_API void jf_note_arguments(jf_label label, double bytes, const char *shapes, uint32_t calls);
+
 /* Adds a line to the warnings of the report. Equal lines appear once. */
 JF_API void jf_warn(const char *message);
 

@@ -6,3 +6,6 @@ target_sources(jouleflow_core PRIVATE
 # The state of the machine, before any job.
 target_sources(jouleflow_core PRIVATE
   agreement.c idle_profile.c steadiness.c trend.c update_period.c)
+
+# Studies: what the calls of a run have in common, and what several runs show.
+target_sources(jouleflow_core PRIVATE call_statistics.c idle_statistics.c repeats.c tree_order.c)

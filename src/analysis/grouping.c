@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/text_set.h"
+#include "analysis/call_statistics.h"
 
 static jf_recorded_label label_of_node(const jf_recording *recording, const jf_timeline *timeline,
                                        uint32_t node) {
@@ -19,18 +19,29 @@ static jf_recorded_label label_of_node(const jf_recording *recording, const jf_t
     return (jf_recorded_label){is_named_rest ? recording->run.rest_name : names[node], "", ""};
 }
 
+bool jf_row_number(jf_text_set *keys, jf_arena *arena, size_t parent_id, const char *name,
+                   const char *site, uint32_t *number) {
+    const char *text = jf_arena_printf(arena, "%zu %zu %s%s", parent_id, strlen(name), name, site);
+    return text && jf_text_set_add(keys, text, strlen(text), number);
+}
+
 static bool find_row(jf_grouping *grouping, jf_text_set *keys, jf_arena *arena,
-                     jf_recorded_label label, jf_row_key key, uint32_t *row_index) {
+                     jf_recorded_label label, jf_row_key key, size_t parent_id,
+                     uint32_t *row_index) {
     /* What has no type keeps a row of its own. */
     const char *name = key == JF_BY_TYPE && *label.type ? label.type : label.name;
     const char *site = key == JF_BY_SITE ? label.site : "";
-    const char *text = jf_arena_printf(arena, "%s%c%s", name, '\0', site);
-    if (!text || !jf_text_set_add(keys, text, strlen(name) + 1 + strlen(site), row_index))
+    if (!jf_row_number(keys, arena, parent_id, name, site, row_index))
         return false;
     jf_row *row = &grouping->rows[*row_index];
     if (*row_index == grouping->row_count) {
         grouping->row_count++;
-        *row = (jf_row){.name = name, .type = label.type, .site = site};
+        *row = (jf_row){.name = name,
+                        .type = label.type,
+                        .site = site,
+                        .id = grouping->row_count,
+                        .parent_id = parent_id,
+                        .depth = parent_id ? grouping->rows[parent_id - 1].depth + 1 : 0};
     } else if (strcmp(row->type, label.type) != 0) {
         row->type = "";
     }
@@ -45,36 +56,45 @@ static bool place_nodes(const jf_recording *recording, jf_row_key key, jf_arena 
     for (uint32_t i = 0; i < timeline->nodes.count; i++) {
         const jf_node *node = &timeline->nodes.items[i];
         uint32_t row;
-        ok = find_row(grouping, &keys, arena, label_of_node(recording, timeline, i), key, &row);
+        const jf_recorded_label label = label_of_node(recording, timeline, i);
+        const size_t parent_id = key == JF_BY_TREE && node->parent != JF_NONE
+                                     ? grouping->row_of_node[node->parent] + 1
+                                     : 0;
+        ok = find_row(grouping, &keys, arena, label, key, parent_id, &row);
         if (!ok)
             break;
         uint32_t caller = node->parent;
         while (caller != JF_NONE && grouping->row_of_node[caller] != row)
             caller = timeline->nodes.items[caller].parent;
         grouping->row_of_node[i] = row;
+        grouping->is_call[i] = i >= JF_FIRST_CALL_NODE && jf_names_a_call(label.name);
         grouping->is_outermost[i] = caller == JF_NONE;
         grouping->rows[row].calls += node->calls;
         grouping->rows[row].own_seconds += node->own_seconds;
         grouping->rows[row].seconds += caller == JF_NONE ? node->seconds : 0;
     }
     jf_text_set_free(&keys);
+    grouping->calls_row = grouping->row_count++;
+    grouping->rows[grouping->calls_row] = (jf_row){.name = "", .type = "", .site = ""};
     return ok;
 }
 
 bool jf_grouping_make(const jf_recording *recording, const jf_timeline *timeline, jf_row_key key,
                       jf_arena *arena, jf_grouping *grouping) {
     *grouping = (jf_grouping){.timeline = timeline};
-    const size_t count = timeline->nodes.count;
+    const size_t count = timeline->nodes.count + 1;
     jf_lanes *nodes, *own, *inclusive;
     if (!JF_ARENA_FILL(arena, grouping->rows, count) ||
         !JF_ARENA_FILL(arena, grouping->idle_seconds, count) ||
         !JF_ARENA_FILL(arena, grouping->inclusive_idle_seconds, count) ||
         !JF_ARENA_FILL(arena, grouping->row_of_node, count) ||
         !JF_ARENA_FILL(arena, grouping->is_outermost, count) ||
-        !JF_ARENA_FILL(arena, nodes, count) || !JF_ARENA_FILL(arena, own, count) ||
-        !JF_ARENA_FILL(arena, inclusive, count) || !place_nodes(recording, key, arena, grouping))
+        !JF_ARENA_FILL(arena, grouping->is_call, count) || !JF_ARENA_FILL(arena, nodes, count) ||
+        !JF_ARENA_FILL(arena, own, count) || !JF_ARENA_FILL(arena, inclusive, count) ||
+        !place_nodes(recording, key, arena, grouping) ||
+        !jf_add_call_statistics(recording, arena, grouping))
         return false;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < timeline->nodes.count; i++)
         nodes[i][0] = timeline->nodes.items[i].idle_seconds;
     jf_grouping_sum(grouping, nodes, own, inclusive);
     for (size_t row = 0; row < grouping->row_count; row++) {
@@ -89,8 +109,11 @@ void jf_grouping_sum(const jf_grouping *grouping, jf_lanes *nodes, jf_lanes *own
     const jf_timeline *timeline = grouping->timeline;
     memset(own, 0, grouping->row_count * sizeof *own);
     memset(inclusive, 0, grouping->row_count * sizeof *inclusive);
-    for (size_t i = 0; i < timeline->nodes.count; i++)
+    for (size_t i = 0; i < timeline->nodes.count; i++) {
         own[grouping->row_of_node[i]] += nodes[i];
+        if (grouping->is_call[i])
+            inclusive[grouping->calls_row] += nodes[i];
+    }
     for (size_t i = timeline->nodes.count; i-- > 0;) {
         if (grouping->is_outermost[i])
             inclusive[grouping->row_of_node[i]] += nodes[i];

@@ -3,9 +3,10 @@
 #define JF_ANALYSIS_GROUPING_H
 
 #include "analysis/solver.h"
+#include "base/text_set.h"
 #include "jouleflow/report.h"
 
-typedef enum { JF_BY_NAME, JF_BY_SITE, JF_BY_TYPE } jf_row_key;
+typedef enum { JF_BY_NAME, JF_BY_SITE, JF_BY_TYPE, JF_BY_TREE } jf_row_key;
 
 typedef struct {
     const jf_timeline *timeline;
@@ -15,11 +16,22 @@ typedef struct {
     double *inclusive_idle_seconds;
     uint32_t *row_of_node;
     bool *is_outermost; /* No caller of the node is in its row, so recursion counts once. */
+    bool *is_call;      /* The node's name is not in brackets. */
+    size_t calls_row;   /* An empty row, whose inclusive figures are the sum of all such nodes. */
 } jf_grouping;
+
+/* Brackets mark what belongs to no call. */
+static inline bool jf_names_a_call(const char *name) {
+    return *name != '(';
+}
 
 /* All that it allocates is in the arena. False with no memory. */
 bool jf_grouping_make(const jf_recording *recording, const jf_timeline *timeline, jf_row_key key,
                       jf_arena *arena, jf_grouping *grouping);
+
+/* Numbers the distinct rows of a report from 0. False with no memory. */
+bool jf_row_number(jf_text_set *keys, jf_arena *arena, size_t parent_id, const char *name,
+                   const char *site, uint32_t *number);
 
 /* Sums the nodes' own values into the rows' own and inclusive ones. It overwrites all three. */
 void jf_grouping_sum(const jf_grouping *grouping, jf_lanes *nodes, jf_lanes *own,

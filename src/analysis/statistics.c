@@ -1,5 +1,6 @@
 #include "analysis/statistics.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 static int compare_doubles(const void *left, const void *right) {
@@ -15,7 +16,28 @@ double jf_quantile(double *values, size_t count, double share) {
 }
 
 double jf_student_95(double degrees_of_freedom) {
+    if (degrees_of_freedom <= 1)
+        return 12.706;
     /* The Cornish-Fisher series around the normal quantile. */
     const double x = 1 / degrees_of_freedom;
     return 1.959964 + x * (2.372272 + x * (2.822499 + x * (2.555850 + x * 1.589534)));
+}
+
+void jf_moments_add(jf_moments *moments, double value) {
+    const double step = value - moments->mean;
+    moments->mean += step / ++moments->count;
+    moments->squares += step * (value - moments->mean);
+}
+
+void jf_moments_pad(jf_moments *moments, double count) {
+    if (moments->count >= count)
+        return;
+    const double share = moments->count / count;
+    moments->squares += jf_square(moments->mean) * moments->count * (1 - share);
+    moments->mean *= share;
+    moments->count = count;
+}
+
+double jf_moments_deviation(const jf_moments *moments) {
+    return moments->count > 1 ? sqrt(moments->squares / (moments->count - 1)) : NAN;
 }

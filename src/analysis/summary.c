@@ -6,6 +6,7 @@
 
 #include "analysis/attribution.h"
 #include "analysis/cross_check.h"
+#include "analysis/idle_statistics.h"
 #include "analysis/sensor_fit.h"
 #include "analysis/warnings.h"
 #include "base/size.h"
@@ -136,7 +137,9 @@ static bool add_sensor(summariser *s, const jf_series *series, jf_readings *read
     const double idle_j = s->attribution.idle_watts * report->totals.seconds;
     energy_sum sum = {0};
     add_energy(&sum, s->attribution.total, idle_j, from_coefficients);
-    const jf_sensor_totals totals = {info, s->attribution.idle_watts, energy_of(sum), gap_s};
+    jf_sensor_totals totals = {
+        info, s->attribution.idle_watts, energy_of(sum), gap_s, {.seconds = NAN}};
+    jf_idle_statistics_find(s->recording, &s->timeline, series, readings, &totals.idle);
     info->estimated |= totals.gap_seconds > MOST_FILLED_SHARE * report->totals.seconds;
     if (info->in_total) {
         add_energy(&s->total, s->attribution.total, idle_j, from_coefficients);
@@ -239,7 +242,12 @@ static void bound(jf_energy *energy, const jf_energy *total) {
         fmax(fmin(energy->net_joules_high, total->net_joules_high), energy->net_joules);
 }
 
-static int compare_rows(const void *left, const void *right) {
+bool jf_is_resolved(const jf_energy *energy) {
+    const double half_width_j = (energy->net_joules_high - energy->net_joules_low) / 2;
+    return half_width_j <= fmax(fabs(energy->net_joules) / 4, energy->joules / 20);
+}
+
+int jf_compare_rows(const void *left, const void *right) {
     const jf_row *a = left, *b = right;
     if (a->own.net_joules > b->own.net_joules || a->own.net_joules < b->own.net_joules)
         return a->own.net_joules > b->own.net_joules ? -1 : 1;
@@ -258,8 +266,8 @@ static bool list_rows(summariser *s) {
         for (int kind = 0; kind < JF_KIND_COUNT; kind++)
             row.by_kind[kind] = energy_of(s->rows[i].by_kind[kind]);
         /* Judged before the bounds, which narrow an interval without any reading of the row. */
-        const double half_width_j = (row.own.net_joules_high - row.own.net_joules_low) / 2;
-        row.resolved = half_width_j <= fmax(fabs(row.own.net_joules) / 4, row.own.joules / 20);
+        row.resolved = jf_is_resolved(&row.own);
+        row.error_joules = sqrt(s->rows[i].own.variance_j2);
         if (i != s->grouping.row_of_node[JF_NODE_UNATTRIBUTED]) {
             bound(&row.own, &report->totals.energy);
             bound(&row.inclusive, &report->totals.energy);
@@ -268,8 +276,10 @@ static bool list_rows(summariser *s) {
         if (!is_empty && !jf_array_push(&report->rows, row))
             return false;
     }
+    report->totals.calls = energy_of(s->rows[s->grouping.calls_row].inclusive);
+    bound(&report->totals.calls, &report->totals.energy);
     if (report->rows.count > 0)
-        qsort(report->rows.items, report->rows.count, sizeof(jf_row), compare_rows);
+        qsort(report->rows.items, report->rows.count, sizeof(jf_row), jf_compare_rows);
     return true;
 }
 
@@ -299,6 +309,7 @@ bool jf_summarise(const jf_recording *recording, jf_report *report) {
               JF_ARENA_FILL(&s.scratch, s.attribution.inclusive, s.grouping.row_count) &&
               add_sensors(&s);
     report->totals.energy = energy_of(s.total);
+    report->totals.error_joules = sqrt(s.total.variance_j2);
     ok = ok && list_rows(&s) && list_counts(recording, report);
     jf_warn_about_run(recording, report);
     jf_timeline_free(&s.timeline);

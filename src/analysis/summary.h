@@ -4,6 +4,14 @@
 
 #include "analysis/grouping.h"
 
+/* One of the runs that a report is the mean of. */
+typedef struct {
+    const char *path;
+    int64_t run_number; /* In that file. */
+    const char *parameters;
+    jf_report *summary; /* Of this run alone. */
+} jf_source;
+
 struct jf_report {
     jf_row_key key;
     jf_totals totals;
@@ -11,6 +19,7 @@ struct jf_report {
     JF_ARRAY(jf_row) rows;
     JF_ARRAY(jf_counted) counts;
     JF_ARRAY(const char *) warnings;
+    JF_ARRAY(jf_source) sources; /* Empty in the summary of a run. */
     bool out_of_memory;
     jf_arena arena;
     jf_arena recorded_texts; /* The recording's arena, once the rest of it is freed. */
@@ -19,6 +28,12 @@ struct jf_report {
 /* Fills a report that is zeroed but for its key. Its texts point into the recording's arena, which
  * must outlive it. False with no memory. */
 bool jf_summarise(const jf_recording *recording, jf_report *report);
+
+/* Whether an interval is narrow enough to rely on. */
+bool jf_is_resolved(const jf_energy *energy);
+
+/* For qsort: by falling net joules. */
+int jf_compare_rows(const void *left, const void *right);
 
 void jf_report_warn(jf_report *report, const char *format, ...) JF_PRINTF(2, 3);
 

@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -26,15 +27,17 @@ static jf_status write_report(const char *path, const jf_report_options *groupin
 }
 
 int cli_report(int argc, char **argv) {
-    enum { FORMAT = 256, BY };
+    enum { FORMAT = 256, BY, RUN };
     static const struct option options[] = {{"format", required_argument, NULL, FORMAT},
                                             {"by", required_argument, NULL, BY},
+                                            {"run", required_argument, NULL, RUN},
                                             {"output", required_argument, NULL, 'o'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     jf_report_options grouping = {.size = sizeof grouping};
     jf_format_options format = {.size = sizeof format};
     const char *output = NULL;
+    long run;
     for (int option; (option = cli_next_option(argc, argv, ":o:h", options)) != -1;) {
         switch (option) {
         case FORMAT:
@@ -42,6 +45,11 @@ int cli_report(int argc, char **argv) {
             break;
         case BY:
             grouping.by = optarg;
+            break;
+        case RUN:
+            if (!cli_parse_count("--run", optarg, INT_MAX, &run))
+                return EXIT_FAILED;
+            format.run = (size_t)run;
             break;
         case 'o':
             output = optarg;

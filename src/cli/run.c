@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/date.h"
 #include "cli/cli.h"
+#include "cli/gpu_environment.h"
 #include "cli/job.h"
 #include "cli/progress.h"
 #include "cli/python_environment.h"
@@ -151,10 +152,13 @@ static jf_status check_script(const char *path, jf_error *err) {
 
 /* Returns the exit status for a failure to start, or 0 and the job's wait status. */
 static int supervise(run_options *options, job *j, int *wait_status) {
-    jf_error err, no_python;
+    jf_error err, no_python, no_gpu;
     if (options->kind == RUN_SCRIPT && check_script(options->job[0], &err) != JF_OK)
         return cli_fail(EXIT_RUN_FAILED, "%s", err.message);
     const jf_status python_status = python_environment_set(options, &no_python);
+    const jf_status gpu_status = gpu_environment_set(options, &no_gpu);
+    if (options->ops && setenv("JOULEFLOW_OPS", "1", 1) != 0)
+        return cli_fail(EXIT_RUN_FAILED, "out of memory");
     recorder r = {0};
     options->meter.job_is_children = true;
     const jf_status status = start_recorder(&r, options, &err);
@@ -166,6 +170,8 @@ static int supervise(run_options *options, job *j, int *wait_status) {
         return cli_fail(EXIT_RUN_FAILED, "%s", err.message);
     if (python_status != JF_OK)
         jf_warn(no_python.message);
+    if (gpu_status != JF_OK)
+        jf_warn(no_gpu.message);
 
     /* The word before the script was one of ours, and the interpreter takes its place. */
     char **command = options->job - (options->kind == RUN_SCRIPT);

@@ -18,6 +18,8 @@ static const char USAGE[] =
     "  --period MS                milliseconds between readings (10; for a model, 4)\n\n"
     "For Python:\n"
     "  --library NAME             measure calls into this package too; repeatable\n"
+    "  --ops                      also PyTorch's modules and operators\n"
+    "  --sync                     wait for the GPU at both ends of each call\n"
     "  --python PATH              the interpreter for the script\n\n"
     "For a model:\n"
     "  --input NAME=FILE.npy      repeatable; other inputs are made up\n"
@@ -33,6 +35,8 @@ enum {
     SETTLE,
     NO_CALIBRATION,
     PERIOD,
+    SYNC,
+    OPS,
     LIBRARY,
     PYTHON,
     FOR_MODELS,
@@ -50,6 +54,8 @@ static const struct option long_options[] = {
     {"settle", optional_argument, NULL, SETTLE},
     {"no-calibration", no_argument, NULL, NO_CALIBRATION},
     {"period", required_argument, NULL, PERIOD},
+    {"sync", no_argument, NULL, SYNC},
+    {"ops", no_argument, NULL, OPS},
     {"library", required_argument, NULL, LIBRARY},
     {"python", required_argument, NULL, PYTHON},
     {"input", required_argument, NULL, INPUT},
@@ -112,6 +118,12 @@ static bool take_option(run_options *options, int option, const char *value) {
                             value);
         options->libraries[options->library_count++] = value;
         return true;
+    case SYNC:
+        options->sync = true;
+        return true;
+    case OPS:
+        options->ops = true;
+        return true;
     case PYTHON:
         options->python = value;
         return true;
@@ -156,7 +168,7 @@ static options_result take_options(int argc, char **argv, run_options *options,
             return OPTIONS_WRONG;
         if (option > FOR_MODELS)
             seen->for_models = option;
-        else if (option == LIBRARY || option == PYTHON)
+        else if (option >= SYNC)
             seen->for_python = option;
     }
 }

@@ -13,6 +13,7 @@ typedef struct {
     const char *output, *python;
     const char **libraries;
     size_t library_count;
+    bool ops, sync;
     long repeat; /* 0 if not given. */
     jf_meter_options meter;
     model_job_options model;

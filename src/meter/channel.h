@@ -29,17 +29,27 @@ enum {
     JF_LABEL_PART_BYTES = 1024,
 };
 
-typedef enum { JF_EVENT_BEGIN, JF_EVENT_END, JF_EVENT_COUNT, JF_EVENT_WARNING } jf_event_kind;
+typedef enum {
+    JF_EVENT_BEGIN,
+    JF_EVENT_END,
+    JF_EVENT_COUNT,
+    JF_EVENT_WARNING,
+    JF_EVENT_SHAPES, /* Its subject is the text for the next event, which gives the arguments. */
+    JF_EVENT_ARGUMENTS,
+} jf_event_kind;
 
 typedef struct {
     union {
         int64_t time_ns;
-        double amount; /* JF_EVENT_COUNT */
+        double amount; /* Of a count; or the bytes of arguments. */
     };
     /* The label's offset in the channel's text; for an end, the position of its begin. */
     uint32_t subject;
     uint16_t kind;
-    uint16_t lane; /* For an end, the lane of its begin. */
+    union {
+        uint16_t lane;  /* For an end, the lane of its begin. */
+        uint16_t calls; /* For arguments, how many calls the sample stands for. */
+    };
 } jf_event;
 
 typedef enum { JF_LANE_FREE, JF_LANE_CLAIMED, JF_LANE_OPEN } jf_lane_state;

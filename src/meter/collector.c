@@ -16,6 +16,7 @@ typedef struct {
     bool in_use;
     jf_recorded_thread thread;
     JF_ARRAY(open_span) open;
+    uint32_t shapes; /* The label that holds the text for the next arguments. */
 } lane_reader;
 
 /* Labels are at least three bytes long, so this finds one from its offset without a search. The
@@ -31,6 +32,8 @@ struct jf_collector {
     size_t labels_taken;
     JF_ARRAY(jf_event) foreign_ends;
     JF_ARRAY(jf_recorded_count) counts;
+    jf_text_set argument_keys; /* Numbers the pairs of a label and its shapes, as in arguments. */
+    JF_ARRAY(jf_recorded_arguments) arguments;
     JF_ARRAY(const char *) warnings;
     uint32_t label_at[LABEL_SLOTS]; /* The label's number plus one. */
 };
@@ -110,6 +113,22 @@ static bool add_count(jf_collector *collector, uint32_t label, double amount) {
     return jf_array_push(&collector->counts, (jf_recorded_count){.label = label, .amount = amount});
 }
 
+static bool add_arguments(jf_collector *collector, uint32_t label, uint32_t shapes,
+                          jf_event event) {
+    const uint32_t key[] = {label, shapes};
+    uint32_t number;
+    if (!(0 <= event.amount && event.amount < 0x1p64) ||
+        !jf_array_reserve(&collector->arguments, collector->argument_keys.texts.count + 1) ||
+        !jf_text_set_add(&collector->argument_keys, key, sizeof key, &number))
+        return false;
+    collector->arguments.count = collector->argument_keys.texts.count;
+    jf_recorded_arguments *sum = &collector->arguments.items[number];
+    *sum =
+        (jf_recorded_arguments){label, collector->labels.texts.items[shapes].bytes,
+                                sum->calls + event.calls, sum->bytes + event.calls * event.amount};
+    return true;
+}
+
 static bool handle(jf_collector *collector, size_t lane, uint32_t position, jf_event event) {
     if (event.kind == JF_EVENT_END) {
         if (event.lane != lane)
@@ -124,6 +143,12 @@ static bool handle(jf_collector *collector, size_t lane, uint32_t position, jf_e
         return begin_span(&collector->lanes[lane], position, label, event.time_ns);
     if (event.kind == JF_EVENT_COUNT)
         return add_count(collector, label, event.amount);
+    if (event.kind == JF_EVENT_ARGUMENTS)
+        return add_arguments(collector, label, collector->lanes[lane].shapes, event);
+    if (event.kind == JF_EVENT_SHAPES) {
+        collector->lanes[lane].shapes = label;
+        return true;
+    }
     return jf_array_push(&collector->warnings, collector->labels.texts.items[label].bytes);
 }
 
@@ -228,6 +253,11 @@ bool jf_collector_take(jf_collector *collector, int64_t now_ns, jf_recording *pa
         collector->counts.items[i].time_ns = now_ns;
         ok = jf_array_push(&part->counts, collector->counts.items[i]);
     }
+    for (size_t i = 0; ok && i < collector->arguments.count; i++) {
+        jf_recorded_arguments *sum = &collector->arguments.items[i];
+        ok = sum->calls == 0 || jf_array_push(&part->arguments, *sum);
+        sum->calls = sum->bytes = 0;
+    }
     for (size_t i = 0; ok && i < collector->warnings.count; i++)
         ok = jf_array_push(&part->warnings, collector->warnings.items[i]);
     collector->counts.count = collector->warnings.count = 0;
@@ -247,6 +277,8 @@ void jf_collector_free(jf_collector *collector) {
     free(collector->ended_threads.items);
     free(collector->foreign_ends.items);
     free(collector->counts.items);
+    free(collector->arguments.items);
+    jf_text_set_free(&collector->argument_keys);
     free(collector->warnings.items);
     jf_text_set_free(&collector->labels);
     free(collector);

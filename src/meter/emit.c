@@ -8,8 +8,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/size.h"
 #include "base/text_set.h"
 #include "jouleflow/span.h"
+#include "meter/isolate.h"
 
 enum { LABELS_PER_PAGE = 1024, LABEL_PAGES = 1024 };
 
@@ -28,6 +30,7 @@ static struct {
     /* Pages never move, so spans read them without the lock. */
     label_entry *label_pages[LABEL_PAGES];
     _Atomic uint32_t label_count;
+    bool isolates;
 } process = {.started = PTHREAD_ONCE_INIT, .lock = PTHREAD_MUTEX_INITIALIZER, .generation = 1};
 
 typedef struct {
@@ -62,6 +65,7 @@ static void start_process(void) {
     const char *address = secure_getenv(JF_CHANNEL_VARIABLE);
     if (address)
         process.channel = jf_channel_attach(address);
+    process.isolates = process.channel && jf_isolate_configure();
 }
 
 jf_channel *jf_emit_channel(void) {
@@ -215,7 +219,7 @@ static inline void emit_end(jf_channel *channel, jf_span span, int64_t time_ns) 
                                  .lane = (uint16_t)(span >> 32)});
 }
 
-jf_span jf_span_next(jf_span span, jf_label label) {
+jf_span jf_emit_next(jf_span span, jf_label label) {
     jf_channel *channel = recording_channel();
     if (!channel)
         return 0;
@@ -227,29 +231,47 @@ jf_span jf_span_next(jf_span span, jf_label label) {
     return emit(channel, (jf_event){.time_ns = time_ns, .subject = offset, .kind = JF_EVENT_BEGIN});
 }
 
+const char *jf_emit_label_name(jf_label label) {
+    return label - 1 < process.label_count ? entry_of(label)->text.bytes : "";
+}
+
+jf_span jf_span_next(jf_span span, jf_label label) {
+    return process.isolates ? jf_isolate_next(span, label) : jf_emit_next(span, label);
+}
+
 jf_span jf_span_begin(jf_label label) {
     return jf_span_next(0, label);
 }
 
 void jf_span_end(jf_span span) {
     jf_channel *channel = span ? recording_channel() : NULL;
-    if (channel)
+    if (channel && process.isolates)
+        jf_isolate_next(span, 0);
+    else if (channel)
         emit_end(channel, span, jf_now_ns());
 }
 
-static void emit_note(jf_event_kind kind, jf_label label, double amount) {
+static bool emit_note(jf_label label, jf_event event) {
     jf_channel *channel = label ? recording_channel() : NULL;
     if (channel)
-        emit(channel,
-             (jf_event){.amount = amount, .subject = label_offset(channel, label), .kind = kind});
+        event.subject = label_offset(channel, label);
+    return channel && emit(channel, event);
 }
 
 void jf_count(jf_label label, double amount) {
     if (isfinite(amount))
-        emit_note(JF_EVENT_COUNT, label, amount);
+        emit_note(label, (jf_event){.kind = JF_EVENT_COUNT, .amount = amount});
+}
+
+void jf_note_arguments(jf_label label, double bytes, const char *shapes, uint32_t calls) {
+    if (label && calls > 0 && jf_measuring() &&
+        emit_note(jf_label_get(shapes, NULL, NULL), (jf_event){.kind = JF_EVENT_SHAPES}))
+        emit_note(label, (jf_event){.kind = JF_EVENT_ARGUMENTS,
+                                    .amount = bytes,
+                                    .calls = (uint16_t)JF_MIN(calls, UINT16_MAX)});
 }
 
 void jf_warn(const char *message) {
     if (jf_measuring())
-        emit_note(JF_EVENT_WARNING, jf_label_get(message, NULL, NULL), 0);
+        emit_note(jf_label_get(message, NULL, NULL), (jf_event){.kind = JF_EVENT_WARNING});
 }

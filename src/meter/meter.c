@@ -250,9 +250,10 @@ static jf_status copy_own_stretch(jf_meter *meter, jf_error *err) {
     char source[PATH_MAX];
     snprintf(source, sizeof source, "%.*s", PATH_MAX - 1, meter->channel->recording_path);
     jf_recording stretch;
-    jf_status status = jf_recording_load(source, &window, &stretch, err);
+    jf_status status = jf_recording_load(source, JF_LAST_RUN, &window, &stretch, err);
     if (status == JF_OK) {
         stretch.run.job_id = meter->run.job_id;
+        stretch.run.study = stretch.run.parameters = "";
         stretch.run.program = meter->run.program;
         stretch.run.rest_name = meter->run.rest_name;
         stretch.run.settle_s = meter->run.settle_s;

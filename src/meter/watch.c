@@ -9,9 +9,13 @@
 /* Only energy and power are worth reading faster than this. */
 static const int64_t OTHER_PERIOD_NS = 10 * JF_NS_PER_MS;
 
+static bool sleep_undisturbed(int64_t until_ns) {
+    const struct timespec deadline = jf_ns_timespec(until_ns);
+    return clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL) != EINTR;
+}
+
 void jf_sleep_until(int64_t time_ns) {
-    const struct timespec deadline = jf_ns_timespec(time_ns);
-    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &deadline, NULL) == EINTR)
+    while (!sleep_undisturbed(time_ns))
         continue;
 }
 
@@ -56,7 +60,9 @@ jf_status jf_watch_read(jf_watch *watch, int64_t duration_ns, jf_error *err) {
     }
     const int64_t deadline_ns = jf_now_ns() + duration_ns;
     do {
-        jf_sleep_until(seen->run.end_ns + watch->period_ns);
+        while (!sleep_undisturbed(seen->run.end_ns + watch->period_ns))
+            if (watch->heeds_signals)
+                return jf_fail(err, JF_INTERRUPTED, "a signal came");
         seen->run.end_ns = jf_now_ns();
         if (!read_due_probes(watch))
             return jf_fail_memory(err);

@@ -6,11 +6,12 @@
 #include "record/recording.h"
 #include "sensor/sensors.h"
 
-/* Set the first two fields and zero the rest. No sampler may be reading the same sensors. */
+/* Set the first three fields and zero the rest. No sampler may be reading the same sensors. */
 typedef struct {
     const jf_sensors *sensors;
     int64_t period_ns;
-    jf_recording seen; /* A series for each probe, from run.start_ns to run.end_ns. */
+    bool heeds_signals; /* Gives up when a handler runs, so that the program can act on Ctrl-C. */
+    jf_recording seen;  /* A series for each probe, from run.start_ns to run.end_ns. */
     int64_t *due_ns;
 } jf_watch;
 

@@ -6,7 +6,7 @@
 #include "record/recording.h"
 
 #define JF_APPLICATION_ID 1246121047 /* "JFLW" */
-#define JF_FORMAT_VERSION 1
+#define JF_FORMAT_VERSION 2
 
 /* A line of the table "run". A reader ignores keys that it does not know. */
 typedef struct {
@@ -35,6 +35,13 @@ static const jf_run_field jf_run_fields[] = {
     {"calibrated_unix_s", SQLITE_INTEGER, offsetof(jf_run_info, calibrated_unix_s)},
     {"settle_s", SQLITE_FLOAT, offsetof(jf_run_info, settle_s)},
     {"settled", SQLITE_INTEGER, offsetof(jf_run_info, settled)},
+    {"direct", SQLITE_INTEGER, offsetof(jf_run_info, direct)},
+    {"study", SQLITE_TEXT, offsetof(jf_run_info, study)},
+    {"parameters", SQLITE_TEXT, offsetof(jf_run_info, parameters)},
 };
+
+/* Opens the file in a transaction, and refuses any that is not a recording that we can read. The
+ * tables of an older format are shown as those of the newest. Returns the file's format. */
+int jf_format_open(jf_database *database, const char *path);
 
 #endif

@@ -98,7 +98,7 @@ jf_status jf_import_csv(const char *path, const jf_import_csv_options *options, 
     JF_TRY(check_options(&import.options, path, err));
     jf_status status = read_files(&import, err);
     if (status == JF_OK)
-        status = jf_import_store(&import.recording, path, report, earlier_path, err);
+        status = jf_import_store(&import.recording, 1, path, report, earlier_path, err);
     for (size_t i = 0; i < import.sensors.count; i++)
         for (size_t quantity = 0; quantity < JF_QUANTITY_COUNT; quantity++)
             free(import.sensors.items[i].series[quantity].samples.items);

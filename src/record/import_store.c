@@ -20,12 +20,17 @@ static jf_status copy_earlier_path(const jf_writer *writer, char **copy, jf_erro
     return earlier_path && !*copy ? jf_fail_memory(err) : JF_OK;
 }
 
-jf_status jf_import_store(jf_recording *recording, const char *path, jf_report **report,
-                          char **earlier_path, jf_error *err) {
+jf_status jf_import_store(jf_recording *runs, size_t run_count, const char *path,
+                          jf_report **report, char **earlier_path, jf_error *err) {
     jf_writer *writer;
     JF_TRY(jf_writer_create(path, &writer, err));
-    jf_status status = jf_writer_append(writer, recording, err);
-    jf_recording_free(recording);
+    jf_status status = JF_OK;
+    for (size_t i = 0; status == JF_OK && i < run_count; i++) {
+        status = jf_writer_next_run(writer, err);
+        if (status == JF_OK)
+            status = jf_writer_append(writer, &runs[i], err);
+        jf_recording_free(&runs[i]);
+    }
     jf_report *summary = NULL;
     if (status == JF_OK)
         status = jf_report_open(path, NULL, &summary, err);

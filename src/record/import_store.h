@@ -9,9 +9,9 @@
 jf_status jf_import_warn(jf_recording *recording, jf_error *err, const char *format, ...)
     JF_PRINTF(3, 4);
 
-/* Writes it with its summary tables, or leaves the folder as it was. It may free the recording,
+/* Writes the runs with their summary tables, or leaves the folder as it was. It may free them,
  * since the analysis loads a copy. The last arguments are those of jf_import_csv. */
-jf_status jf_import_store(jf_recording *recording, const char *path, jf_report **report,
-                          char **earlier_path, jf_error *err);
+jf_status jf_import_store(jf_recording *runs, size_t run_count, const char *path,
+                          jf_report **report, char **earlier_path, jf_error *err);
 
 #endif

@@ -19,6 +19,7 @@ enum { SPARE_SPANS = 64 };
 typedef struct {
     jf_database database;
     jf_recording *recording;
+    int64_t run_number;
 } loader;
 
 static const char *column_text(loader *from, sqlite3_stmt *row, int column) {
@@ -42,18 +43,6 @@ static bool valid(loader *from, bool ok, const char *what) {
 
 static bool within(double value, double low, double high) {
     return low <= value && value <= high;
-}
-
-static void visit_header(void *context, sqlite3_stmt *row) {
-    jf_database *database = &((loader *)context)->database;
-    const int version = sqlite3_column_int(row, 1);
-    if (sqlite3_column_int(row, 0) != JF_APPLICATION_ID)
-        jf_error_set(&database->failure, JF_BAD_FILE, "%s is %s", database->path,
-                     sqlite3_column_int(row, 2) ? "not a Jouleflow recording" : "empty");
-    else if (version > JF_FORMAT_VERSION)
-        jf_error_set(&database->failure, JF_UNSUPPORTED,
-                     "%s has format %d, and Jouleflow %s reads up to %d; upgrade to open it",
-                     database->path, version, jf_version(), JF_FORMAT_VERSION);
 }
 
 static void visit_run_field(void *context, sqlite3_stmt *row) {
@@ -218,6 +207,21 @@ static void visit_count(void *context, sqlite3_stmt *row) {
         pushed(from, jf_array_push(&from->recording->counts, count));
 }
 
+static void visit_arguments(void *context, sqlite3_stmt *row) {
+    loader *from = context;
+    jf_recorded_arguments arguments = {.shapes = column_text(from, row, 0),
+                                       .calls = sqlite3_column_double(row, 2),
+                                       .bytes = sqlite3_column_double(row, 3)};
+    if (label_of(from, row, &arguments.label) &&
+        valid(from, within(arguments.calls, 1, 1e30) && within(arguments.bytes, 0, 1e60),
+              "the size of arguments"))
+        pushed(from, jf_array_push(&from->recording->arguments, arguments));
+}
+
+static void visit_run_number(void *context, sqlite3_stmt *row) {
+    ((loader *)context)->run_number = sqlite3_column_int64(row, 0);
+}
+
 static void visit_warning(void *context, sqlite3_stmt *row) {
     loader *from = context;
     pushed(from, jf_array_push(&from->recording->warnings, column_text(from, row, 0)));
@@ -228,8 +232,11 @@ static void load_run_info(loader *from, const jf_window *window) {
     for (size_t i = 0; i < JF_COUNT_OF(jf_run_fields); i++)
         if (jf_run_fields[i].type == SQLITE_TEXT)
             *(const char **)((char *)run + jf_run_fields[i].offset) = "";
-    jf_database_query(&from->database, "SELECT key, value FROM run", NULL, 0, visit_run_field,
-                      from);
+    if (from->run_number == JF_LAST_RUN)
+        jf_database_query(&from->database, "SELECT max(run) FROM run", NULL, 0, visit_run_number,
+                          from);
+    jf_database_query(&from->database, "SELECT key, value FROM run WHERE run = ?",
+                      JF_SQL_VALUES(JF_SQL_INT(from->run_number)), visit_run_field, from);
     valid(from, run->start_ns <= run->end_ns && run->idle_start_ns <= run->idle_end_ns,
           "the job ends before it starts");
     if (window) {
@@ -240,40 +247,50 @@ static void load_run_info(loader *from, const jf_window *window) {
     }
 }
 
-static void load_tables(loader *from) {
+static void load_tables(loader *from, int version) {
     jf_database *database = &from->database;
     const jf_run_info *run = &from->recording->run;
+    const jf_sql_value number = JF_SQL_INT(from->run_number);
     const jf_sql_value start = JF_SQL_INT(run->start_ns), end = JF_SQL_INT(run->end_ns);
     jf_database_query(
         database,
         "SELECT id, sensor, source, detail, kind, estimated, in_total, quantity, unit,"
         " range, max_watts, update_s, averaging_s, idle_watts, idle_error_watts, noise_j2_per_s "
-        "FROM series ORDER BY id",
-        NULL, 0, visit_series, from);
-    jf_database_query(database, "SELECT id, name, type, site FROM labels ORDER BY id", NULL, 0,
-                      visit_label, from);
-    jf_database_query(database, "SELECT id, process_id, thread_id FROM threads ORDER BY id", NULL,
-                      0, visit_thread, from);
+        "FROM series WHERE run = ? ORDER BY id",
+        JF_SQL_VALUES(number), visit_series, from);
+    jf_database_query(database, "SELECT id, name, type, site FROM labels WHERE run = ? ORDER BY id",
+                      JF_SQL_VALUES(number), visit_label, from);
     jf_database_query(database,
-                      "SELECT series, count, data FROM sample_chunks WHERE last_ns >= ?1 - ?3 AND"
-                      " first_ns <= ?2 + ?3 OR last_ns >= ?4 AND first_ns <= ?5 ORDER BY rowid",
+                      "SELECT id, process_id, thread_id FROM threads WHERE run = ? ORDER BY id",
+                      JF_SQL_VALUES(number), visit_thread, from);
+    jf_database_query(database,
+                      "SELECT series, count, data FROM sample_chunks WHERE run = ?6 AND"
+                      " (last_ns >= ?1 - ?3 AND first_ns <= ?2 + ?3 OR last_ns >= ?4 AND"
+                      " first_ns <= ?5) ORDER BY rowid",
                       JF_SQL_VALUES(start, end, JF_SQL_INT(WINDOW_MARGIN_NS),
-                                    JF_SQL_INT(run->idle_start_ns), JF_SQL_INT(run->idle_end_ns)),
+                                    JF_SQL_INT(run->idle_start_ns), JF_SQL_INT(run->idle_end_ns),
+                                    number),
                       visit_samples, from);
     jf_database_query(database,
                       "SELECT thread, total(count), total(length(data)) FROM span_chunks"
-                      " WHERE last_ns >= ? AND first_ns <= ? GROUP BY thread",
-                      JF_SQL_VALUES(start, end), visit_span_total, from);
+                      " WHERE run = ? AND last_ns >= ? AND first_ns <= ? GROUP BY thread",
+                      JF_SQL_VALUES(number, start, end), visit_span_total, from);
     jf_database_query(database,
                       "SELECT thread, count, data FROM span_chunks"
-                      " WHERE last_ns >= ? AND first_ns <= ? ORDER BY rowid",
-                      JF_SQL_VALUES(start, end), visit_spans, from);
-    jf_database_query(database, "SELECT thread, label, start_ns FROM open_spans ORDER BY rowid",
-                      NULL, 0, visit_open_span, from);
-    jf_database_query(database, "SELECT time_ns, label, amount FROM counts WHERE time_ns >= ?",
-                      JF_SQL_VALUES(start), visit_count, from);
-    jf_database_query(database, "SELECT text FROM warnings ORDER BY rowid", NULL, 0, visit_warning,
-                      from);
+                      " WHERE run = ? AND last_ns >= ? AND first_ns <= ? ORDER BY rowid",
+                      JF_SQL_VALUES(number, start, end), visit_spans, from);
+    jf_database_query(database,
+                      "SELECT thread, label, start_ns FROM open_spans WHERE run = ? ORDER BY rowid",
+                      JF_SQL_VALUES(number), visit_open_span, from);
+    jf_database_query(database,
+                      "SELECT time_ns, label, amount FROM counts WHERE run = ? AND time_ns >= ?",
+                      JF_SQL_VALUES(number, start), visit_count, from);
+    jf_database_query(database, "SELECT text FROM warnings WHERE run = ? ORDER BY rowid",
+                      JF_SQL_VALUES(number), visit_warning, from);
+    if (version >= 2)
+        jf_database_query(database,
+                          "SELECT shapes, label, calls, bytes FROM arguments WHERE run = ?",
+                          JF_SQL_VALUES(number), visit_arguments, from);
 }
 
 static void cut_spans_to_job(jf_recorded_thread *thread, const jf_run_info *run) {
@@ -288,19 +305,13 @@ static void cut_spans_to_job(jf_recorded_thread *thread, const jf_run_info *run)
     thread->spans.count = kept;
 }
 
-jf_status jf_recording_load(const char *path, const jf_window *window, jf_recording *recording,
-                            jf_error *err) {
+jf_status jf_recording_load(const char *path, int64_t run_number, const jf_window *window,
+                            jf_recording *recording, jf_error *err) {
     *recording = (jf_recording){0};
-    loader from = {.recording = recording};
-    jf_database_open(&from.database, path);
-    /* One transaction, in case the recorder is still writing. */
-    jf_database_script(&from.database, "BEGIN");
-    jf_database_query(&from.database,
-                      "SELECT * FROM pragma_application_id(), pragma_user_version(),"
-                      " pragma_page_count()",
-                      NULL, 0, visit_header, &from);
+    loader from = {.recording = recording, .run_number = run_number};
+    const int version = jf_format_open(&from.database, path);
     load_run_info(&from, window);
-    load_tables(&from);
+    load_tables(&from, version);
     JF_TRY(jf_database_close(&from.database, err));
     for (size_t i = 0; i < recording->threads.count; i++) {
         if (!jf_thread_sort_spans(&recording->threads.items[i]))

@@ -1,4 +1,5 @@
-/* A recording in memory: raw samples and spans, and what is needed to make sense of them. */
+/* One run of a recording in memory: raw samples and spans, and what is needed to make sense of
+ * them. */
 #ifndef JF_RECORD_RECORDING_H
 #define JF_RECORD_RECORDING_H
 
@@ -40,6 +41,14 @@ typedef struct {
     double amount;
 } jf_recorded_count;
 
+/* The sampled calls of one label whose arguments had the same shapes. */
+typedef struct {
+    uint32_t label;
+    const char *shapes; /* May be empty. */
+    double calls;       /* How many the samples stand for. */
+    double bytes;       /* The sum over those calls. */
+} jf_recorded_arguments;
+
 typedef struct {
     const char *job_id, *node_id;
     int64_t rank;
@@ -54,15 +63,19 @@ typedef struct {
     int64_t calibrated_unix_s; /* When the series' calibration was made; 0 if they have none. */
     double settle_s;           /* How long it waited for a steady machine; 0 if it did not. */
     int64_t settled;           /* Whether the machine became steady. */
+    int64_t direct;         /* A call's joules are the integral between its bounds, with no fit. */
+    const char *study;      /* Names the experiment that the run is part of; empty if none. */
+    const char *parameters; /* Its settings in a sweep, as lines of "name=value". */
 } jf_run_info;
 
-/* A zeroed one is empty. Its texts are in its arena, or outlive it. */
+/* One run. A zeroed one is empty. Its texts are in its arena, or outlive it. */
 typedef struct {
     jf_run_info run;
     JF_ARRAY(jf_recorded_series) series;
     JF_ARRAY(jf_recorded_label) labels;
     JF_ARRAY(jf_recorded_thread) threads;
     JF_ARRAY(jf_recorded_count) counts;
+    JF_ARRAY(jf_recorded_arguments) arguments;
     JF_ARRAY(const char *) warnings;
     jf_arena arena;
 } jf_recording;

@@ -20,21 +20,31 @@ static const char SCHEMA[] =
     "BEGIN;"
     "PRAGMA application_id = " SQL_NUMBER(JF_APPLICATION_ID) ";"
     "PRAGMA user_version = " SQL_NUMBER(JF_FORMAT_VERSION) ";"
-    "CREATE TABLE run (key TEXT PRIMARY KEY, value) WITHOUT ROWID;"
-    "CREATE TABLE series (id INTEGER PRIMARY KEY, sensor TEXT, source TEXT, detail TEXT,"
+    "CREATE TABLE run (run INTEGER, key TEXT, value, PRIMARY KEY (run, key)) WITHOUT ROWID;"
+    "CREATE TABLE series (run INTEGER, id INTEGER, sensor TEXT, source TEXT, detail TEXT,"
     " kind TEXT, estimated INTEGER, in_total INTEGER, quantity TEXT, unit REAL, range INTEGER,"
     " max_watts REAL, update_s REAL, averaging_s REAL, idle_watts REAL,"
-    " idle_error_watts REAL, noise_j2_per_s REAL);"
-    "CREATE TABLE labels (id INTEGER PRIMARY KEY, name TEXT, type TEXT, site TEXT);"
-    "CREATE TABLE threads (id INTEGER PRIMARY KEY, process_id INTEGER, thread_id INTEGER);"
-    "CREATE TABLE sample_chunks (series INTEGER, first_ns INTEGER, last_ns INTEGER,"
+    " idle_error_watts REAL, noise_j2_per_s REAL, PRIMARY KEY (run, id)) WITHOUT ROWID;"
+    "CREATE TABLE labels (run INTEGER, id INTEGER, name TEXT, type TEXT, site TEXT,"
+    " PRIMARY KEY (run, id)) WITHOUT ROWID;"
+    "CREATE TABLE threads (run INTEGER, id INTEGER, process_id INTEGER, thread_id INTEGER,"
+    " PRIMARY KEY (run, id)) WITHOUT ROWID;"
+    "CREATE TABLE sample_chunks (run INTEGER, series INTEGER, first_ns INTEGER, last_ns INTEGER,"
     " count INTEGER, data BLOB);"
-    "CREATE TABLE span_chunks (thread INTEGER, first_ns INTEGER, last_ns INTEGER,"
+    "CREATE TABLE span_chunks (run INTEGER, thread INTEGER, first_ns INTEGER, last_ns INTEGER,"
     " count INTEGER, data BLOB);"
-    "CREATE TABLE open_spans (thread INTEGER, label INTEGER, start_ns INTEGER);"
-    "CREATE TABLE counts (time_ns INTEGER, label INTEGER, amount REAL);"
-    "CREATE TABLE warnings (text TEXT UNIQUE);"
+    "CREATE TABLE open_spans (run INTEGER, thread INTEGER, label INTEGER, start_ns INTEGER);"
+    "CREATE TABLE counts (run INTEGER, time_ns INTEGER, label INTEGER, amount REAL);"
+    "CREATE TABLE arguments (run INTEGER, label INTEGER, shapes TEXT, calls REAL, bytes REAL,"
+    " PRIMARY KEY (run, label, shapes)) WITHOUT ROWID;"
+    "CREATE TABLE warnings (run INTEGER, text TEXT, UNIQUE (run, text));"
     "COMMIT";
+
+/* A lone run has no use for these, and would pay for them at each commit. */
+static const char RUN_INDEXES[] =
+    "CREATE INDEX IF NOT EXISTS sample_chunks_by_run ON sample_chunks (run);"
+    "CREATE INDEX IF NOT EXISTS span_chunks_by_run ON span_chunks (run);"
+    "CREATE INDEX IF NOT EXISTS counts_by_run ON counts (run)";
 // clang-format on
 
 struct jf_writer {
@@ -42,6 +52,8 @@ struct jf_writer {
     jf_arena arena;
     const char *path, *earlier_path;
     int claim_descriptor; /* Holds the lock that tells other writers to keep away; or -1. */
+    bool awaits_more_runs;
+    int64_t run_number;
     size_t label_count;
     jf_recorded_span closed_spans[JF_CHUNK_ITEMS];
     uint8_t chunk[JF_CHUNK_BYTES];
@@ -74,13 +86,15 @@ static int control_claim(int descriptor, int command, short type) {
     return fcntl(descriptor, command, &lock) == 0 ? lock.l_type : F_UNLCK;
 }
 
-static bool is_claimed(const char *path) {
+static jf_status check_unclaimed(const char *path, jf_error *err) {
     const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
-        return false;
+        return JF_OK;
     const bool found = control_claim(descriptor, F_OFD_GETLK, F_RDLCK) != F_UNLCK;
     close(descriptor);
-    return found;
+    return found ? jf_fail(err, JF_UNAVAILABLE,
+                           "another run is recording to %s; choose another name for this one", path)
+                 : JF_OK;
 }
 
 static jf_status set_earlier_aside(jf_writer *writer, jf_error *err) {
@@ -88,9 +102,7 @@ static jf_status set_earlier_aside(jf_writer *writer, jf_error *err) {
     struct stat file;
     if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
         return jf_fail(err, JF_BAD_ARGUMENT, "cannot record to %s: it is not a file", path);
-    if (is_claimed(path))
-        return jf_fail(err, JF_UNAVAILABLE,
-                       "another run is recording to %s; choose another name for this one", path);
+    JF_TRY(check_unclaimed(path, err));
     const char *name = strrchr(path, '/') ? strrchr(path, '/') : path;
     const char *extension = strrchr(name, '.') ? strrchr(name, '.') : "";
     for (unsigned number = 1;; number++) {
@@ -131,13 +143,22 @@ static jf_status status_of(const jf_writer *writer, jf_error *err) {
     return writer->database.failure.status;
 }
 
-jf_status jf_writer_create(const char *path, jf_writer **created, jf_error *err) {
+static jf_writer *new_writer(const char *path) {
     jf_writer *writer = calloc(1, sizeof *writer);
     if (!writer)
-        return jf_fail_memory(err);
+        return NULL;
     writer->claim_descriptor = -1;
+    writer->run_number = 1;
     writer->path = jf_arena_text(&writer->arena, path, strlen(path));
-    jf_status status = writer->path ? create_file(writer, err) : jf_fail_memory(err);
+    if (writer->path)
+        return writer;
+    jf_writer_free(writer);
+    return NULL;
+}
+
+jf_status jf_writer_create(const char *path, jf_writer **created, jf_error *err) {
+    jf_writer *writer = new_writer(path);
+    jf_status status = writer ? create_file(writer, err) : jf_fail_memory(err);
     if (status != JF_OK) {
         jf_writer_free(writer);
         return status;
@@ -150,6 +171,53 @@ jf_status jf_writer_create(const char *path, jf_writer **created, jf_error *err)
     else
         jf_writer_discard(writer);
     return status;
+}
+
+static jf_status claim_existing(jf_writer *writer, jf_error *err) {
+    JF_TRY(check_unclaimed(writer->path, err));
+    writer->claim_descriptor = open(writer->path, O_WRONLY | O_CLOEXEC);
+    if (writer->claim_descriptor < 0)
+        return jf_fail_errno(err, "cannot add to %s", writer->path);
+    control_claim(writer->claim_descriptor, F_OFD_SETLK, F_WRLCK);
+    const int version = jf_format_open(&writer->database, writer->path);
+    jf_database_script(&writer->database, "COMMIT; PRAGMA synchronous = NORMAL");
+    JF_TRY(status_of(writer, err));
+    return version == JF_FORMAT_VERSION
+               ? JF_OK
+               : jf_fail(err, JF_UNSUPPORTED, "cannot add to %s: it has the older format %d",
+                         writer->path, version);
+}
+
+jf_status jf_writer_reopen(const char *path, jf_writer **opened, jf_error *err) {
+    jf_writer *writer = new_writer(path);
+    const jf_status status = writer ? claim_existing(writer, err) : jf_fail_memory(err);
+    if (status == JF_OK)
+        *opened = writer;
+    else
+        jf_writer_free(writer);
+    return status;
+}
+
+static void visit_last_run(void *context, sqlite3_stmt *row) {
+    const int64_t last = sqlite3_column_int64(row, 0);
+    ((jf_writer *)context)->run_number = JF_MIN(last, JF_TIME_LIMIT_NS) + 1;
+}
+
+jf_status jf_writer_next_run(jf_writer *writer, jf_error *err) {
+    writer->awaits_more_runs = true;
+    writer->label_count = 0;
+    jf_database_query(&writer->database, "SELECT max(run) FROM run", NULL, 0, visit_last_run,
+                      writer);
+    if (writer->run_number > 1)
+        jf_database_script(&writer->database, RUN_INDEXES);
+    return status_of(writer, err);
+}
+
+jf_status jf_writer_note(jf_writer *writer, const char *key, const char *value, jf_error *err) {
+    jf_database_execute(
+        &writer->database, "INSERT OR REPLACE INTO run VALUES (?, ?, ?)",
+        JF_SQL_VALUES(JF_SQL_INT(writer->run_number), JF_SQL_TEXT(key), JF_SQL_TEXT(value)));
+    return status_of(writer, err);
 }
 
 const char *jf_writer_earlier_path(const jf_writer *writer) {
@@ -176,7 +244,7 @@ void jf_writer_discard(jf_writer *writer) {
     jf_writer_free(writer);
 }
 
-static void write_run_info(jf_database *database, const jf_run_info *run) {
+static void write_run_info(jf_writer *writer, const jf_run_info *run) {
     for (size_t i = 0; i < JF_COUNT_OF(jf_run_fields); i++) {
         const jf_run_field *field = &jf_run_fields[i];
         const void *place = (const char *)run + field->offset;
@@ -184,8 +252,9 @@ static void write_run_info(jf_database *database, const jf_run_info *run) {
                                    : field->type == SQLITE_FLOAT
                                        ? JF_SQL_REAL(*(const double *)place)
                                        : JF_SQL_INT(*(const int64_t *)place);
-        jf_database_execute(database, "INSERT OR REPLACE INTO run VALUES (?, ?)",
-                            JF_SQL_VALUES(JF_SQL_TEXT(field->key), value));
+        jf_database_execute(
+            &writer->database, "INSERT OR REPLACE INTO run VALUES (?, ?, ?)",
+            JF_SQL_VALUES(JF_SQL_INT(writer->run_number), JF_SQL_TEXT(field->key), value));
     }
 }
 
@@ -194,10 +263,11 @@ static void write_series(jf_writer *writer, size_t id, const jf_recorded_series 
     const jf_sensor_info *sensor = &series->sensor;
     jf_database_execute(
         &writer->database,
-        "INSERT OR IGNORE INTO series VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        JF_SQL_VALUES(JF_SQL_INT(id), JF_SQL_TEXT(sensor->name), JF_SQL_TEXT(sensor->source),
-                      JF_SQL_TEXT(sensor->detail), JF_SQL_TEXT(jf_sensor_kind_name(sensor->kind)),
-                      JF_SQL_INT(sensor->estimated), JF_SQL_INT(sensor->in_total),
+        "INSERT OR IGNORE INTO series VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        JF_SQL_VALUES(JF_SQL_INT(writer->run_number), JF_SQL_INT(id), JF_SQL_TEXT(sensor->name),
+                      JF_SQL_TEXT(sensor->source), JF_SQL_TEXT(sensor->detail),
+                      JF_SQL_TEXT(jf_sensor_kind_name(sensor->kind)), JF_SQL_INT(sensor->estimated),
+                      JF_SQL_INT(sensor->in_total),
                       JF_SQL_TEXT(jf_quantity_names[series->quantity]), JF_SQL_REAL(series->unit),
                       JF_SQL_INT(series->range), JF_SQL_REAL(series->max_watts),
                       JF_SQL_REAL(series->update_s), JF_SQL_REAL(series->averaging_s),
@@ -207,10 +277,11 @@ static void write_series(jf_writer *writer, size_t id, const jf_recorded_series 
         const jf_sample *samples = recorded->samples.items + first;
         const size_t count = JF_MIN(recorded->samples.count - first, JF_CHUNK_ITEMS);
         const size_t length = jf_encode_samples(samples, count, writer->chunk);
-        jf_database_execute(&writer->database, "INSERT INTO sample_chunks VALUES (?, ?, ?, ?, ?)",
-                            JF_SQL_VALUES(JF_SQL_INT(id), JF_SQL_INT(samples[0].time_ns),
-                                          JF_SQL_INT(samples[count - 1].time_ns), JF_SQL_INT(count),
-                                          JF_SQL_BLOB(writer->chunk, length)));
+        jf_database_execute(
+            &writer->database, "INSERT INTO sample_chunks VALUES (?, ?, ?, ?, ?, ?)",
+            JF_SQL_VALUES(JF_SQL_INT(writer->run_number), JF_SQL_INT(id),
+                          JF_SQL_INT(samples[0].time_ns), JF_SQL_INT(samples[count - 1].time_ns),
+                          JF_SQL_INT(count), JF_SQL_BLOB(writer->chunk, length)));
     }
 }
 
@@ -221,22 +292,24 @@ static void write_closed_spans(jf_writer *writer, int64_t thread_id, size_t coun
         last_ns = JF_MAX(last_ns, writer->closed_spans[i].end_ns);
     }
     const size_t length = jf_encode_spans(writer->closed_spans, count, writer->chunk);
-    jf_database_execute(&writer->database, "INSERT INTO span_chunks VALUES (?, ?, ?, ?, ?)",
-                        JF_SQL_VALUES(JF_SQL_INT(thread_id), JF_SQL_INT(first_ns),
-                                      JF_SQL_INT(last_ns), JF_SQL_INT(count),
+    jf_database_execute(&writer->database, "INSERT INTO span_chunks VALUES (?, ?, ?, ?, ?, ?)",
+                        JF_SQL_VALUES(JF_SQL_INT(writer->run_number), JF_SQL_INT(thread_id),
+                                      JF_SQL_INT(first_ns), JF_SQL_INT(last_ns), JF_SQL_INT(count),
                                       JF_SQL_BLOB(writer->chunk, length)));
 }
 
 static void write_thread(jf_writer *writer, const jf_recorded_thread *thread) {
-    jf_database_execute(&writer->database, "INSERT OR IGNORE INTO threads VALUES (?, ?, ?)",
-                        JF_SQL_VALUES(JF_SQL_INT(thread->id), JF_SQL_INT(thread->process_id),
+    jf_database_execute(&writer->database, "INSERT OR IGNORE INTO threads VALUES (?, ?, ?, ?)",
+                        JF_SQL_VALUES(JF_SQL_INT(writer->run_number), JF_SQL_INT(thread->id),
+                                      JF_SQL_INT(thread->process_id),
                                       JF_SQL_INT(thread->thread_id)));
     size_t closed_count = 0;
     for (size_t i = 0; i < thread->spans.count; i++) {
         const jf_recorded_span *span = &thread->spans.items[i];
         if (span->end_ns == JF_STILL_OPEN)
-            jf_database_execute(&writer->database, "INSERT INTO open_spans VALUES (?, ?, ?)",
-                                JF_SQL_VALUES(JF_SQL_INT(thread->id), JF_SQL_INT(span->label),
+            jf_database_execute(&writer->database, "INSERT INTO open_spans VALUES (?, ?, ?, ?)",
+                                JF_SQL_VALUES(JF_SQL_INT(writer->run_number),
+                                              JF_SQL_INT(thread->id), JF_SQL_INT(span->label),
                                               JF_SQL_INT(span->start_ns)));
         else
             writer->closed_spans[closed_count++] = *span;
@@ -247,33 +320,50 @@ static void write_thread(jf_writer *writer, const jf_recorded_thread *thread) {
     }
 }
 
+static void write_arguments(jf_writer *writer, const jf_recorded_arguments *arguments) {
+    jf_database_execute(
+        &writer->database,
+        "INSERT INTO arguments VALUES (?, ?, ?, ?, ?) ON CONFLICT (run, label, shapes)"
+        " DO UPDATE SET calls = calls + excluded.calls, bytes = bytes + excluded.bytes",
+        JF_SQL_VALUES(JF_SQL_INT(writer->run_number), JF_SQL_INT(arguments->label),
+                      JF_SQL_TEXT(arguments->shapes), JF_SQL_REAL(arguments->calls),
+                      JF_SQL_REAL(arguments->bytes)));
+}
+
 jf_status jf_writer_append(jf_writer *writer, const jf_recording *part, jf_error *err) {
     jf_database *database = &writer->database;
-    jf_database_script(database, "BEGIN IMMEDIATE; DELETE FROM open_spans");
-    write_run_info(database, &part->run);
+    jf_database_script(database, "BEGIN IMMEDIATE");
+    jf_database_execute(database, "DELETE FROM open_spans WHERE run = ?",
+                        JF_SQL_VALUES(JF_SQL_INT(writer->run_number)));
+    write_run_info(writer, &part->run);
     for (size_t i = 0; i < part->series.count; i++)
         write_series(writer, i, &part->series.items[i]);
     for (size_t i = 0; i < part->labels.count; i++, writer->label_count++) {
         const jf_recorded_label *label = &part->labels.items[i];
-        jf_database_execute(database, "INSERT INTO labels VALUES (?, ?, ?, ?)",
-                            JF_SQL_VALUES(JF_SQL_INT(writer->label_count), JF_SQL_TEXT(label->name),
+        jf_database_execute(database, "INSERT INTO labels VALUES (?, ?, ?, ?, ?)",
+                            JF_SQL_VALUES(JF_SQL_INT(writer->run_number),
+                                          JF_SQL_INT(writer->label_count), JF_SQL_TEXT(label->name),
                                           JF_SQL_TEXT(label->type), JF_SQL_TEXT(label->site)));
     }
     for (size_t i = 0; i < part->threads.count; i++)
         write_thread(writer, &part->threads.items[i]);
     for (size_t i = 0; i < part->counts.count; i++) {
         const jf_recorded_count *count = &part->counts.items[i];
-        jf_database_execute(database, "INSERT INTO counts VALUES (?, ?, ?)",
-                            JF_SQL_VALUES(JF_SQL_INT(count->time_ns), JF_SQL_INT(count->label),
+        jf_database_execute(database, "INSERT INTO counts VALUES (?, ?, ?, ?)",
+                            JF_SQL_VALUES(JF_SQL_INT(writer->run_number),
+                                          JF_SQL_INT(count->time_ns), JF_SQL_INT(count->label),
                                           JF_SQL_REAL(count->amount)));
     }
+    for (size_t i = 0; i < part->arguments.count; i++)
+        write_arguments(writer, &part->arguments.items[i]);
     for (size_t i = 0; i < part->warnings.count; i++)
-        jf_database_execute(database, "INSERT OR IGNORE INTO warnings VALUES (?)",
-                            JF_SQL_VALUES(JF_SQL_TEXT(part->warnings.items[i])));
+        jf_database_execute(
+            database, "INSERT OR IGNORE INTO warnings VALUES (?, ?)",
+            JF_SQL_VALUES(JF_SQL_INT(writer->run_number), JF_SQL_TEXT(part->warnings.items[i])));
     jf_database_script(database, "COMMIT");
     if (!jf_database_ok(database))
         sqlite3_exec(database->connection, "ROLLBACK", NULL, NULL, NULL);
-    if (part->run.finished)
+    if (part->run.finished && !writer->awaits_more_runs)
         control_claim(writer->claim_descriptor, F_OFD_SETLK, F_UNLCK);
     return status_of(writer, err);
 }

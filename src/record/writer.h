@@ -10,12 +10,21 @@ typedef struct jf_writer jf_writer;
  * that another writer has yet to finish is refused. */
 jf_status jf_writer_create(const char *path, jf_writer **created, jf_error *err);
 
+/* Opens a recording to add runs to. It must not be discarded. */
+jf_status jf_writer_reopen(const char *path, jf_writer **opened, jf_error *err);
+
+/* The parts after this make a new run. Call it before each of several runs, the first included. */
+jf_status jf_writer_next_run(jf_writer *writer, jf_error *err);
+
+/* Sets a key of the current run that is not in jf_run_info. */
+jf_status jf_writer_note(jf_writer *writer, const char *key, const char *value, jf_error *err);
+
 /* The new name of the earlier file, or NULL if there was none. */
 const char *jf_writer_earlier_path(const jf_writer *writer);
 
-/* Commits a part, wholly or not at all. Every part lists the same series. Its labels continue the
- * numbering of the earlier parts. Its run info and its open spans replace theirs. After a failure
- * the file keeps the earlier parts, and takes no more. */
+/* Commits a part, wholly or not at all. Every part of a run lists the same series. Its labels
+ * continue the numbering of the earlier parts. Its run info and its open spans replace theirs.
+ * After a failure the file keeps the earlier parts, and takes no more. */
 jf_status jf_writer_append(jf_writer *writer, const jf_recording *part, jf_error *err);
 
 void jf_writer_free(jf_writer *writer);

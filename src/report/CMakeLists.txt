@@ -1,3 +1,3 @@
 jf_require(jf::jansson jansson.h jansson libjansson-dev)
 target_link_libraries(jouleflow_core PUBLIC jf::jansson)
-target_sources(jouleflow_core PRIVATE json.c report.c summary_tables.c table.c)
+target_sources(jouleflow_core PRIVATE formats.c json.c open.c report.c summary_tables.c table.c)

@@ -44,6 +44,12 @@ static json_t *sensor_json(const jf_report *report, size_t index) {
                   energy_json(sensor->energy));
 }
 
+static json_t *arguments_json(const jf_row *row) {
+    return isnan(row->argument_bytes) ? json_null()
+                                      : json_pack("{so ss}", "bytes", amount(row->argument_bytes),
+                                                  "shapes", row->argument_shapes);
+}
+
 static json_t *row_json(const jf_report *report, size_t index) {
     const jf_row *row = &report->rows.items[index];
     json_t *by_kind = json_object();
@@ -55,8 +61,9 @@ static json_t *row_json(const jf_report *report, size_t index) {
                              row->site, "calls", amount(row->calls), "seconds",
                              figure(row->seconds), "own_seconds", figure(row->own_seconds));
     return joined(joined(head, energy_json(row->own)),
-                  json_pack("{sb so so}", "resolved", row->resolved, "inclusive",
-                            energy_json(row->inclusive), "by_kind", by_kind));
+                  json_pack("{sb so so so si}", "resolved", row->resolved, "inclusive",
+                            energy_json(row->inclusive), "by_kind", by_kind, "arguments",
+                            arguments_json(row), "depth", row->depth));
 }
 
 static json_t *warning_json(const jf_report *report, size_t index) {

@@ -34,7 +34,7 @@ static jf_status import_files(jf_recording *recording, jf_error *err) {
     *recording = (jf_recording){0};
     const jf_status status = jf_import_csv("run.jf", &options, NULL, NULL, err);
     if (status == JF_OK)
-        assert_ok(jf_recording_load("run.jf", NULL, recording, err), *err);
+        assert_ok(jf_recording_load("run.jf", 1, NULL, recording, err), *err);
     assert_int_equal(unlink("run.jf") == 0, status == JF_OK);
     return status;
 }

@@ -63,7 +63,7 @@ TEST(spans_and_samples_come_back_exact_and_sorted) {
 
     jf_recording loaded;
     jf_error err;
-    assert_ok(jf_recording_load("run.jf", NULL, &loaded, &err), err);
+    assert_ok(jf_recording_load("run.jf", 1, NULL, &loaded, &err), err);
     assert_int_equal(loaded.series.items[0].samples.count, series->samples.count);
     assert_memory_equal(loaded.series.items[0].samples.items, series->samples.items,
                         series->samples.count * sizeof(jf_sample));

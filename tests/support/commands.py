@@ -64,7 +64,7 @@ class Workspace:
 
     def run_table(self, recording="run.jf"):
         with closing(sqlite3.connect(self.folder / recording)) as database:
-            return dict(database.execute("SELECT key, value FROM run"))
+            return dict(database.execute("SELECT key, value FROM run ORDER BY run"))
 
     def measure(self, source, *options):
         """Run a script, and return its result and its report."""

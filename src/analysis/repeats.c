@@ -1,0 +1,339 @@
+#include "analysis/repeats.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/statistics.h"
+#include "analysis/tree_order.h"
+#include "base/size.h"
+
+/* A figure over the runs that could read it. One in which a row is absent adds a zero. */
+typedef struct {
+    jf_moments joules, net_joules;
+    double below_j, above_j; /* Sums of the runs' own margins. */
+} energy_mean;
+
+typedef struct {
+    energy_mean own, inclusive, by_kind[JF_KIND_COUNT];
+    double runs, resolved_runs, argument_calls, argument_bytes;
+} row_mean;
+
+static void add_energy(energy_mean *mean, jf_energy energy) {
+    if (isnan(energy.joules))
+        return;
+    jf_moments_add(&mean->joules, energy.joules);
+    jf_moments_add(&mean->net_joules, energy.net_joules);
+    mean->below_j += energy.net_joules - energy.net_joules_low;
+    mean->above_j += energy.net_joules_high - energy.net_joules;
+}
+
+static void add_zeros(energy_mean *mean, double runs) {
+    jf_moments_pad(&mean->joules, runs);
+    jf_moments_pad(&mean->net_joules, runs);
+}
+
+/* Errors that differ between runs show in their spread, and shrink with their number. What is left
+ * of a run's own margin must be common to all of them, and stays. Where the fit cannot tell rows
+ * apart, or the figure is an estimate, all of the margin is taken as common. */
+static jf_energy mean_energy(const energy_mean *mean, bool errors_are_common) {
+    const double runs = mean->joules.count, net_j = mean->net_joules.mean;
+    if (runs == 0)
+        return (jf_energy){NAN, NAN, NAN, NAN};
+    const double deviation_j = runs > 1 ? jf_moments_deviation(&mean->net_joules) : 0;
+    const double chance_j = runs > 1 ? jf_student_95(runs - 1) * deviation_j / sqrt(runs) : 0;
+    const double shown_j2 = errors_are_common ? 0 : jf_square(2 * deviation_j);
+    const double below_j2 = fmax(jf_square(mean->below_j / runs) - shown_j2, 0);
+    const double above_j2 = fmax(jf_square(mean->above_j / runs) - shown_j2, 0);
+    return (jf_energy){mean->joules.mean, net_j,
+                       runs > 1 ? net_j - sqrt(jf_square(chance_j) + below_j2)
+                                : net_j - mean->below_j,
+                       net_j + sqrt(jf_square(chance_j) + above_j2)};
+}
+
+static void average_totals(jf_report *report) {
+    const double runs = (double)report->sources.count;
+    jf_totals *totals = &report->totals;
+    *totals = report->sources.items[0].summary->totals;
+    totals->runs = (int)report->sources.count;
+    totals->seconds = totals->settle_seconds = totals->error_joules = 0;
+    energy_mean whole = {0}, calls = {0};
+    for (size_t i = 0; i < report->sources.count; i++) {
+        const jf_totals *run = &report->sources.items[i].summary->totals;
+        totals->seconds += run->seconds / runs;
+        totals->settle_seconds += run->settle_seconds / runs;
+        totals->error_joules += run->error_joules / runs;
+        totals->estimated |= run->estimated;
+        totals->settled &= run->settled;
+        add_energy(&whole, run->energy);
+        add_energy(&calls, run->calls);
+    }
+    totals->energy = mean_energy(&whole, totals->estimated);
+    totals->calls = mean_energy(&calls, totals->estimated);
+    totals->deviation_joules = jf_moments_deviation(&whole.joules);
+}
+
+static bool is_same_sensor(const jf_sensor_info *a, const jf_sensor_info *b) {
+    return strcmp(a->name, b->name) == 0 && a->estimated == b->estimated &&
+           a->in_total == b->in_total;
+}
+
+static const jf_sensor_totals *find_sensor(const jf_report *report, const jf_sensor_info *info) {
+    for (size_t i = 0; i < report->sensors.count; i++)
+        if (is_same_sensor(report->sensors.items[i].info, info))
+            return &report->sensors.items[i];
+    return NULL;
+}
+
+static jf_idle_statistics pool_idle(jf_idle_statistics a, jf_idle_statistics b) {
+    if (isnan(a.seconds) || isnan(b.seconds))
+        return isnan(a.seconds) ? b : a;
+    const double seconds = a.seconds + b.seconds, share = b.seconds / seconds;
+    const double step_watts = b.mean_watts - a.mean_watts;
+    const double variance = (1 - share) * jf_square(a.deviation_watts) +
+                            share * jf_square(b.deviation_watts) +
+                            share * (1 - share) * jf_square(step_watts);
+    return (jf_idle_statistics){seconds,
+                                a.mean_watts + share * step_watts,
+                                sqrt(variance),
+                                fmin(a.least_watts, b.least_watts),
+                                fmax(a.most_watts, b.most_watts),
+                                a.step_seconds + share * (b.step_seconds - a.step_seconds)};
+}
+
+static bool average_sensor(jf_report *report, const jf_sensor_info *info) {
+    jf_sensor_totals mean = {.info = info, .idle = {NAN, NAN, NAN, NAN, NAN, NAN}};
+    energy_mean energy = {0};
+    size_t runs = 0;
+    for (size_t i = 0; i < report->sources.count; i++) {
+        const jf_sensor_totals *run = find_sensor(report->sources.items[i].summary, info);
+        if (!run)
+            continue;
+        runs++;
+        mean.idle_watts += (run->idle_watts - mean.idle_watts) / (double)runs;
+        mean.gap_seconds += (run->gap_seconds - mean.gap_seconds) / (double)runs;
+        mean.idle = pool_idle(mean.idle, run->idle);
+        add_energy(&energy, run->energy);
+    }
+    mean.energy = mean_energy(&energy, info->estimated);
+    if (runs < report->sources.count && info->in_total)
+        jf_report_warn(
+            report,
+            "%s is %s in only %zu of the %zu runs, so their totals do not cover the same things.",
+            info->name, info->estimated ? "estimated" : "measured", runs, report->sources.count);
+    return jf_array_push(&report->sensors, mean);
+}
+
+static bool average_sensors(jf_report *report) {
+    for (size_t i = 0; i < report->sources.count; i++) {
+        const jf_report *run = report->sources.items[i].summary;
+        for (size_t s = 0; s < run->sensors.count; s++)
+            if (!find_sensor(report, run->sensors.items[s].info) &&
+                !average_sensor(report, run->sensors.items[s].info))
+                return false;
+    }
+    return true;
+}
+
+static int compare_ids(const void *left, const void *right) {
+    const size_t a = ((const jf_row *)left)->id, b = ((const jf_row *)right)->id;
+    return (a > b) - (a < b);
+}
+
+bool jf_match_rows(jf_text_set *keys, jf_arena *arena, jf_row *rows, size_t count) {
+    if (count == 0)
+        return true;
+    /* A parent's id is below its children's. */
+    qsort(rows, count, sizeof *rows, compare_ids);
+    size_t *new_ids;
+    if (!JF_ARENA_FILL(arena, new_ids, rows[count - 1].id + 1))
+        return false;
+    for (jf_row *row = rows; row < rows + count; row++) {
+        uint32_t number;
+        row->parent_id = new_ids[row->parent_id];
+        if (!jf_row_number(keys, arena, row->parent_id, row->name, row->site, &number))
+            return false;
+        row->id = new_ids[row->id] = (size_t)number + 1;
+    }
+    return true;
+}
+
+static void add_row(jf_row *sum, row_mean *mean, const jf_row *row, double runs) {
+    if (mean->runs++ == 0)
+        *sum = (jf_row){.name = row->name,
+                        .type = row->type,
+                        .site = row->site,
+                        .id = row->id,
+                        .parent_id = row->parent_id,
+                        .depth = row->depth,
+                        .argument_shapes = ""};
+    if (strcmp(sum->type, row->type) != 0)
+        sum->type = "";
+    sum->calls += row->calls;
+    sum->seconds += row->seconds / runs;
+    sum->own_seconds += row->own_seconds / runs;
+    sum->own_seconds_error += row->own_seconds_error / runs;
+    sum->error_joules += row->error_joules / runs;
+    add_energy(&mean->own, row->own);
+    add_energy(&mean->inclusive, row->inclusive);
+    for (int kind = 0; kind < JF_KIND_COUNT; kind++)
+        add_energy(&mean->by_kind[kind], row->by_kind[kind]);
+    mean->resolved_runs += row->resolved;
+    if (!isnan(row->argument_bytes)) {
+        mean->argument_calls += row->calls;
+        mean->argument_bytes += row->calls * row->argument_bytes;
+    }
+    if (!*sum->argument_shapes)
+        sum->argument_shapes = row->argument_shapes;
+}
+
+/* How many runs have a total, and how many have each kind of sensor in it. */
+typedef struct {
+    double any, of_kind[JF_KIND_COUNT];
+} read_runs;
+
+static read_runs count_read_runs(const jf_report *report) {
+    read_runs runs = {0};
+    for (size_t i = 0; i < report->sources.count; i++) {
+        const jf_report *run = report->sources.items[i].summary;
+        runs.any += !isnan(run->totals.energy.joules);
+        for (int kind = 0; kind < JF_KIND_COUNT && run->rows.count > 0; kind++)
+            runs.of_kind[kind] += !isnan(run->rows.items[0].by_kind[kind].joules);
+    }
+    return runs;
+}
+
+static void finish_row(jf_row *row, row_mean *mean, const read_runs *runs,
+                       const jf_totals *totals) {
+    const bool mostly_resolved = 2 * mean->resolved_runs > mean->runs;
+    const bool errors_are_common = totals->estimated || !mostly_resolved;
+    add_zeros(&mean->own, runs->any);
+    add_zeros(&mean->inclusive, runs->any);
+    row->calls /= totals->runs;
+    row->own = mean_energy(&mean->own, errors_are_common);
+    row->inclusive = mean_energy(&mean->inclusive, errors_are_common);
+    for (int kind = 0; kind < JF_KIND_COUNT; kind++) {
+        add_zeros(&mean->by_kind[kind], runs->of_kind[kind]);
+        row->by_kind[kind] = mean_energy(&mean->by_kind[kind], errors_are_common);
+    }
+    row->resolved = mostly_resolved && jf_is_resolved(&row->own);
+    row->deviation_joules = jf_moments_deviation(&mean->own.joules);
+    row->argument_bytes =
+        mean->argument_calls > 0 ? mean->argument_bytes / mean->argument_calls : NAN;
+    /* As in one run, only the signed remainder can be below zero. */
+    if (row->calls > 0 && row->own.net_joules_low < 0)
+        row->own.net_joules_low = 0;
+    if (row->calls > 0 && row->inclusive.net_joules_low < 0)
+        row->inclusive.net_joules_low = 0;
+}
+
+static bool average_rows(jf_report *report, jf_text_set *keys, jf_arena *scratch) {
+    for (size_t i = 0; i < report->sources.count; i++) {
+        jf_report *run = report->sources.items[i].summary;
+        if (!jf_match_rows(keys, scratch, run->rows.items, run->rows.count))
+            return false;
+    }
+    const size_t count = keys->texts.count;
+    row_mean *means;
+    if (!JF_ARENA_FILL(scratch, means, count) || !jf_array_reserve(&report->rows, count + 1))
+        return false;
+    report->rows.count = count;
+    for (size_t i = 0; i < report->sources.count; i++) {
+        const jf_report *run = report->sources.items[i].summary;
+        for (size_t r = 0; r < run->rows.count; r++) {
+            const jf_row *row = &run->rows.items[r];
+            add_row(&report->rows.items[row->id - 1], &means[row->id - 1], row,
+                    report->totals.runs);
+        }
+    }
+    const read_runs runs = count_read_runs(report);
+    for (size_t i = 0; i < count; i++)
+        finish_row(&report->rows.items[i], &means[i], &runs, &report->totals);
+    if (report->key == JF_BY_TREE)
+        return jf_order_tree(report->rows.items, count, scratch);
+    qsort(report->rows.items, count, sizeof(jf_row), jf_compare_rows);
+    return true;
+}
+
+static bool average_counts(jf_report *report) {
+    jf_text_set names = {0};
+    bool ok = true;
+    for (size_t i = 0; i < report->sources.count; i++) {
+        const jf_report *run = report->sources.items[i].summary;
+        for (size_t c = 0; ok && c < run->counts.count; c++) {
+            const jf_counted *count = &run->counts.items[c];
+            uint32_t number;
+            ok = jf_text_set_add(&names, count->name, strlen(count->name), &number) &&
+                 (number < report->counts.count ||
+                  jf_array_push(&report->counts, (jf_counted){count->name, 0}));
+            if (ok)
+                report->counts.items[number].amount += count->amount;
+        }
+    }
+    for (size_t i = 0; i < report->counts.count; i++)
+        report->counts.items[i].amount /= report->totals.runs;
+    jf_text_set_free(&names);
+    return ok;
+}
+
+typedef struct {
+    const char *text;
+    size_t first_run, runs;
+} shared_warning;
+
+/* Warnings that differ only in their figures are shown once. */
+static bool number_warning(jf_text_set *wordings, jf_arena *scratch, const char *text,
+                           uint32_t *number) {
+    char *wording = jf_arena_text(scratch, text, strlen(text));
+    size_t length = 0;
+    for (const char *at = text; wording && *at; at++) {
+        if (at > text && at[-1] == ' ' && '0' <= *at && *at <= '9')
+            at += strspn(at, "0123456789.") - 1;
+        else
+            wording[length++] = *at;
+    }
+    return wording && jf_text_set_add(wordings, wording, length, number);
+}
+
+static bool gather_warnings(jf_report *report, jf_arena *scratch) {
+    jf_text_set wordings = {0};
+    JF_ARRAY(shared_warning) list = {0};
+    JF_ARRAY(size_t) place_of_wording = {0};
+    bool ok = true;
+    for (size_t i = 0; i < report->sources.count; i++) {
+        const jf_report *run = report->sources.items[i].summary;
+        for (size_t w = 0; ok && w < run->warnings.count; w++) {
+            uint32_t wording;
+            ok = number_warning(&wordings, scratch, run->warnings.items[w], &wording) &&
+                 (wording < place_of_wording.count || jf_array_push(&place_of_wording, list.count));
+            const size_t place = ok ? place_of_wording.items[wording] : 0;
+            if (ok && place < list.count && list.items[place].first_run < i)
+                list.items[place].runs++;
+            else
+                ok = ok && jf_array_push(&list, (shared_warning){run->warnings.items[w], i, 1});
+        }
+    }
+    for (size_t i = 0; i < list.count; i++) {
+        const shared_warning *warning = &list.items[i];
+        if (warning->runs >= report->sources.count)
+            jf_report_warn(report, "%s", warning->text);
+        else
+            jf_report_warn(report, "%s (In %zu of the %zu runs, first in run %zu.)", warning->text,
+                           warning->runs, report->sources.count, warning->first_run + 1);
+    }
+    free(list.items);
+    free(place_of_wording.items);
+    jf_text_set_free(&wordings);
+    return ok;
+}
+
+bool jf_average_runs(jf_report *report) {
+    jf_arena scratch = {0};
+    jf_text_set keys = {0};
+    average_totals(report);
+    const bool ok = gather_warnings(report, &scratch) && average_sensors(report) &&
+                    average_rows(report, &keys, &scratch) && average_counts(report);
+    jf_text_set_free(&keys);
+    jf_arena_free(&scratch);
+    return ok && !report->out_of_memory;
+}

@@ -1,0 +1,26 @@
+/* Which runs a recording holds, without their samples and spans. */
+#ifndef JF_RECORD_RUN_LIST_H
+#define JF_RECORD_RUN_LIST_H
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/array.h"
+
+/* A study notes this key once it knows how a run's job ended. */
+#define JF_OUTCOME_KEY "outcome"
+#define JF_OUTCOME_COMPLETE "complete"
+#define JF_OUTCOME_FAILED "failed"
+
+typedef struct {
+    int64_t number;
+    const char *job_id, *study, *parameters;
+    bool complete, failed; /* A run of a study that is neither was interrupted. */
+} jf_listed_run;
+
+typedef JF_ARRAY(jf_listed_run) jf_run_list;
+
+/* Gives at least one run, in order, with texts in the arena. Free the items even if this fails. */
+jf_status jf_run_list_load(const char *path, jf_arena *arena, jf_run_list *runs, jf_error *err);
+
+#endif
