@@ -1,5 +1,6 @@
 """See where the joules go in deep-learning code, then spend fewer."""
 
+import sys
 from typing import TYPE_CHECKING, Any
 
 from jouleflow._library import Error, __version__
@@ -33,3 +34,22 @@ def __getattr__(name: str) -> Any:
 
         return Session
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext jouleflow` adds `%%jouleflow`, and prepares the code of later cells for it."""
+    from jouleflow import _magic
+
+    _magic.register(shell)
+    _magic.prepare(shell)
+
+
+def _offer_magic() -> None:
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    if shell:
+        from jouleflow import _magic
+
+        _magic.register(shell)
+
+
+_offer_magic()

@@ -20,7 +20,7 @@ def _obstacle() -> str:
     return ""
 
 
-def _start_instrumenter() -> None:
+def _start_instrumenter() -> bool:
     import importlib.util
 
     # By path and under a private name, since this Python may have no jouleflow, or another one.
@@ -29,7 +29,7 @@ def _start_instrumenter() -> None:
     assert spec and spec.loader
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    module.start()
+    return module.start() is not None
 
 
 def _warn_in_report(reason: str) -> None:
@@ -39,15 +39,25 @@ def _warn_in_report(reason: str) -> None:
     ctypes.CDLL(_PACKAGE + "/_native/lib/libjouleflow.so").jf_warn(os.fsencode(message))
 
 
+def _refuse_notebook(reason: str) -> None:
+    """Left to itself, Python would take the JSON for a script that does nothing."""
+    script = getattr(sys, "argv", [""])[0]
+    if script.lower().endswith(".ipynb"):
+        message = "jouleflow: cannot run " + script + " in " + sys.executable + ": " + reason
+        os.write(2, os.fsencode(message + "\n"))
+        os._exit(125)
+
+
 def _start() -> None:
     sys.path[:] = [entry for entry in sys.path if entry != _FOLDER]
     obstacle = _obstacle()
     try:
-        if not obstacle:
-            _start_instrumenter()
+        if not obstacle and not _start_instrumenter():
+            _refuse_notebook("it cannot reach the recorder")
     except ImportError as error:
         obstacle = str(error)
     if obstacle:
+        _refuse_notebook(obstacle)
         _warn_in_report(obstacle)
 
 

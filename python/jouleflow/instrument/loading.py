@@ -13,11 +13,14 @@ from typing import Any, cast
 from .native import hook
 from .rewrite import instrument
 
+# `%run` calls the builtin `compile` from one of these, depending on IPython's version.
+_IPYTHON_MODULES = ("IPython.core.interactiveshell", "IPython.utils.py3compat")
+
 _INSTALLED_FOLDERS = frozenset({"site-packages", "dist-packages"})
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
-def _is_users(path: str) -> bool:
+def is_users(path: str) -> bool:
     return not path.startswith(_STANDARD_LIBRARY) and _INSTALLED_FOLDERS.isdisjoint(
         path.split(os.sep)
     )
@@ -31,6 +34,13 @@ def _instrument_file(original: CodeType) -> CodeType:
         return original
 
 
+def _hook_ipython(module_name: str) -> None:
+    if module_name in sys.modules:
+        from .cells import hook_ipython
+
+        hook_ipython(sys.modules[module_name])
+
+
 def _hook_imports(library_of: Callable[[str], str | None]) -> None:
     get_original = SourceFileLoader.get_code
 
@@ -38,7 +48,9 @@ def _hook_imports(library_of: Callable[[str], str | None]) -> None:
         # This also keeps the .pyc cache as it would have been.
         code = get_original(self, fullname)
         name = fullname or self.name
-        if code and _is_users(self.path) and not library_of(name):
+        if name in _IPYTHON_MODULES:
+            _hook_ipython(name)
+        if code and is_users(self.path) and not library_of(name):
             return _instrument_file(code)
         return code
 
@@ -55,23 +67,56 @@ def _hook_run_path() -> None:
     def get_code_from_file(*arguments: Any) -> Any:
         found = get_original(*arguments)
         code, *rest = found if isinstance(found, tuple) else (found,)
-        if code.co_filename.endswith(".py") and _is_users(code.co_filename):
+        if code.co_filename.endswith(".py") and is_users(code.co_filename):
             code = _instrument_file(code)
         return (code, *rest) if rest else code
 
     vars(runpy)["_get_code_from_file"] = get_code_from_file
 
 
-def _prepare_main(path: str, code: CodeType, run_module: FunctionType) -> Any:
-    """Undo the detour of `_hook_main_script`, and set the script up as the interpreter would."""
+def _leave_detour(path: str, run_module: FunctionType) -> None:
+    """Undo the detour of `_hook_main_script`, and set the path up as the interpreter would."""
     vars(runpy)["_run_module_as_main"] = run_module
     sys.path_importer_cache[path] = None
     del sys.path[0]
     if not (sys.flags.isolated or getattr(sys.flags, "safe_path", False)):
         sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
-    main = vars(sys.modules["__main__"])
-    main.update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
-    return _instrument_file(code), main
+
+
+def _skips_first_line() -> bool:
+    """Whether Python has the option -x, of which `sys.flags` says nothing."""
+    options = sys.orig_argv[1 : -len(sys.argv)]
+    return any(re.match(r"-[^-WX]*x", word) for word in options)
+
+
+def _script_runner(path: str, leave_detour: Callable[[], None]) -> Callable[..., None]:
+    try:
+        with open(path, "rb") as file:
+            source = file.read()
+        if _skips_first_line():
+            source = b"".join(source.partition(b"\n")[1:])
+        code = compile(source, path, "exec", dont_inherit=True)
+    except (OSError, SyntaxError, ValueError, RecursionError):
+        # The interpreter will meet the same fault, and report it in its own words.
+        raise ImportError from None
+
+    def prepare() -> tuple[CodeType, dict[str, Any]]:
+        leave_detour()
+        main = vars(sys.modules["__main__"])
+        main.update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
+        return instrument(source, code), main
+
+    return functools.partial(hook.run_main, prepare)
+
+
+def _notebook_runner(path: str, leave_detour: Callable[[], None]) -> Callable[..., None]:
+    from . import notebook
+
+    def run(*ignored: object) -> None:
+        leave_detour()
+        notebook.run(path)
+
+    return run
 
 
 def _hook_main_script() -> None:
@@ -85,15 +130,10 @@ def _hook_main_script() -> None:
         if os.path.basename(path) != os.path.basename(sys.argv[0]) or not os.path.isfile(path):
             raise ImportError
         sys.path_hooks.remove(claim_script)
-        try:
-            with open(path, "rb") as file:
-                code = compile(file.read(), path, "exec", dont_inherit=True)
-        except (OSError, SyntaxError, ValueError, RecursionError):
-            # The interpreter will meet the same fault, and report it in its own words.
-            raise ImportError from None
         run_module = cast(FunctionType, vars(runpy)["_run_module_as_main"])
-        prepare = functools.partial(_prepare_main, path, code, run_module)
-        vars(runpy)["_run_module_as_main"] = functools.partial(hook.run_main, prepare)
+        make_runner = _notebook_runner if path.lower().endswith(".ipynb") else _script_runner
+        leave_detour = functools.partial(_leave_detour, path, run_module)
+        vars(runpy)["_run_module_as_main"] = make_runner(path, leave_detour)
         return claim_script
 
     if os.path.isfile(sys.argv[0]):
@@ -133,5 +173,9 @@ def install(library_of: Callable[[str], str | None]) -> None:
     """`library_of` gives the measured library that a module belongs to; those are left alone."""
     _hook_imports(library_of)
     _hook_run_path()
-    _hook_main_script()
-    _hook_command(library_of)
+    for name in _IPYTHON_MODULES:
+        _hook_ipython(name)
+    # `%%jouleflow` comes here long after the main program has begun.
+    if "IPython" not in sys.modules:
+        _hook_main_script()
+        _hook_command(library_of)
