@@ -43,6 +43,7 @@ def main() -> None:
 
     with torch.no_grad():
         accuracy = (model(test_images).argmax(1) == test_labels).float().mean().item()
+    print(f"last loss: {loss.item()}")
     print(f"test accuracy: {accuracy:.3f}")
 
 

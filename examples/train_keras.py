@@ -24,7 +24,8 @@ def main() -> None:
         metrics=["accuracy"],
     )
     model.fit(train_pixels, train_labels, epochs=30, batch_size=64, verbose=0)
-    _, accuracy = model.evaluate(test_pixels, test_labels, verbose=0)
+    loss, accuracy = model.evaluate(test_pixels, test_labels, verbose=0)
+    print(f"test loss: {loss}")
     print(f"test accuracy: {accuracy:.3f}")
 
 

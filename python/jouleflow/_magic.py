@@ -51,7 +51,7 @@ def _start_instrumenter(shell: Any, libraries: list[str]) -> None:
     namer = instrument.start(libraries=libraries)
     assert namer
     if is_first:
-        earlier_code.add_hooks_to_functions(shell.compile, namer.library_of)
+        earlier_code.add_hooks_to_functions(shell, namer.library_of)
     elif libraries:
         earlier_code.remove_hooks_from_libraries(namer.library_of)
 
@@ -109,7 +109,7 @@ class _Magic:
         try:
             prepare(self._shell, options.library)
             meter = Meter(options.output)
-            meter._options.program = (cell_name(self._shell.compile, filename) or "").encode()
+            meter._options.program = cell_name(filename).encode()
             self._open.append((meter.__enter__(), options, filename))
         except Error as error:
             raise UsageError(f"%%jouleflow: {error}") from None
@@ -127,6 +127,6 @@ def register(shell: Any) -> None:
     if isinstance(shell.find_cell_magic("jouleflow"), _Magic):
         return
     magic = _Magic(shell)
-    shell.magics_manager.magics["cell"]["jouleflow"] = magic
+    shell.register_magic_function(magic, "cell", "jouleflow")
     shell.input_transformers_cleanup.append(magic.transform)
     shell.events.register("post_execute", magic.finish)

@@ -166,24 +166,26 @@ def test_a_bad_file_is_refused(workspace, content, cause):
 @pytest.mark.parametrize(
     "tool",
     [
-        "jupyter_core execute book.ipynb",
-        pytest.param("nbconvert --execute --to notebook book.ipynb", marks=pytest.mark.slow),
-        pytest.param("papermill book.ipynb out.ipynb", marks=pytest.mark.slow),
-        pytest.param("IPython book.ipynb", marks=pytest.mark.slow),
+        "-c __import__('nbclient.cli').cli.main() book.ipynb",  # This is `jupyter execute`.
+        pytest.param("-m nbconvert --execute --to notebook book.ipynb", marks=pytest.mark.slow),
+        pytest.param("-m papermill book.ipynb out.ipynb", marks=pytest.mark.slow),
     ],
 )
 def test_cells_that_another_tool_runs_are_measured(workspace, tool):
     write_notebook(workspace, "import lib\ndef f():\n    lib.add(1)", "f(), f()\nlib.add(2)")
-    command = ("--", sys.executable, "-m", *tool.split())
+    command = ("--", sys.executable, *tool.split())
     workspace.succeed("run", "-o", "run.jf", "--library=lib", *command)
     calls = calls_by_site(workspace.report("run.jf", "--by=site"))
     assert calls == {("In[1]:3", "lib.add"): 2, ("In[2]:2", "lib.add"): 1}
 
 
 @pytest.mark.slow
-def test_a_script_that_ipython_runs_is_measured(workspace):
-    write_notebook(workspace)
+@pytest.mark.parametrize(
+    ("file", "site"), [("script.py", "script.py:2"), ("book.ipynb", "book.ipynb[2]:1")]
+)
+def test_a_file_that_ipython_runs_is_measured(workspace, file, site):
+    write_notebook(workspace, "import lib", "lib.add(1)")
     workspace.write("script.py", "import lib\nlib.add(1)")
-    command = ("--", sys.executable, "-m", "IPython", "script.py")
+    command = ("--", sys.executable, "-m", "IPython", file)
     workspace.succeed("run", "-o", "run.jf", "--library=lib", *command)
-    assert calls_by_site(workspace.report("run.jf", "--by=site")) == {("script.py:2", "lib.add"): 1}
+    assert calls_by_site(workspace.report("run.jf", "--by=site")) == {(site, "lib.add"): 1}

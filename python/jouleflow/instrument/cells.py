@@ -1,7 +1,9 @@
 """Rewrites notebook cells, which IPython compiles one statement at a time."""
 
 import ast
+import contextlib
 import copy
+import functools
 import linecache
 import re
 import sys
@@ -10,7 +12,8 @@ from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from .native import hook
-from .rewrite import _warnings_muted, add_hooks, instrument, pair
+from .notebook_file import NotebookError, read_cells
+from .rewrite import _shown_path, _warnings_muted, add_hooks, instrument, pair
 
 # What a magic's line becomes, if the magic runs code that is written in the cell.
 _INLINE_MAGIC = re.compile(r"run_(cell)_magic\(|run_line_magic\('time")
@@ -40,24 +43,42 @@ def instrument_tree(
     return rewritten
 
 
-def cell_name(compiler: Any, filename: str) -> str | None:
-    """The cell as tracebacks name it, such as "In[3]"."""
-    label = compiler.format_code_name(filename)
-    return label[1] if label else None
+def cell_name(filename: str) -> str:
+    """Such as "In[3]", for a file name that IPython made up. A cell with no number keeps that."""
+    shell = sys.modules["IPython"].get_ipython()
+    inputs = shell.history_manager.input_hist_parsed if shell and shell.history_manager else []
+    lines = "".join(linecache.getlines(filename)).rstrip().splitlines()
+    for number in reversed(range(1, len(inputs))):
+        if inputs[number].rstrip().splitlines() == lines:
+            return f"{getattr(shell, 'jouleflow_notebook', 'In')}[{number}]"
+    return filename
 
 
-def _place(compiler: Any, filename: str) -> tuple[str, int]:
+@functools.lru_cache(maxsize=8)
+def _cell_of_file(path: str, source: str) -> str:
+    with contextlib.suppress(NotebookError, ValueError):
+        return (
+            f"{_shown_path(path)}[{[cell.source for cell in read_cells(path)].index(source) + 1}]"
+        )
+    return path
+
+
+def _place(filename: str) -> tuple[str, int]:
     """Code that is compiled while a cell runs, as `%%time` does, belongs to that cell."""
     frame: FrameType | None = sys._getframe()
     while frame and frame.f_code.co_filename not in _places:
+        # `%run book.ipynb` and `ipython book.ipynb` give their cells no numbers.
+        if frame.f_code.co_name == "safe_execfile_ipy":
+            path, source = frame.f_locals.get("fname"), frame.f_locals.get("cell")
+            return _cell_of_file(str(path), str(source)), 0
         frame = frame.f_back
     if not frame:
-        return cell_name(compiler, filename) or filename, 0
+        return cell_name(filename), 0
     cell, lines_above = _places[frame.f_code.co_filename]
     line = lines_above + frame.f_lineno
     magic = _INLINE_MAGIC.search(linecache.getline(frame.f_code.co_filename, frame.f_lineno))
     if not magic:
-        return f"{cell}:{line}", 0
+        return filename, 0
     return cell, line if magic[1] else line - 1
 
 
@@ -74,9 +95,6 @@ def hook_ipython(script_runner: ModuleType) -> None:
 
     if "__call__" in vars(CachingCompiler):
         return
-    if not hasattr(CachingCompiler, "format_code_name"):
-        hook.warn("Calls in cells are not measured: that needs IPython 8.6 or later.")
-        return
     compile_original = CachingCompiler.__call__
 
     def compile_cell(self: Any, source: Any, filename: str, symbol: str, **options: Any) -> Any:
@@ -88,7 +106,7 @@ def hook_ipython(script_runner: ModuleType) -> None:
             return instrument(source, original)
         if not isinstance(source, ast.AST):
             return original
-        place = _places[filename] = _place(self, filename)
+        place = _places[filename] = _place(filename)
         return instrument_tree(source, original, compile_tree, *place)
 
     CachingCompiler.__call__ = compile_cell

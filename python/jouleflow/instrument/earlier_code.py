@@ -33,14 +33,15 @@ def _twins(original: CodeType, rewritten: CodeType) -> Iterator[tuple[CodeType, 
             yield from _twins(inner, other)
 
 
-def _compile_again(compiler: Any, path: str) -> Iterator[tuple[CodeType, CodeType]]:
+def _compile_again(compiler: Any, path: str, is_cell: bool) -> Iterator[tuple[CodeType, CodeType]]:
     """A cell or a file, in the pieces in which it was compiled, without hooks and with them."""
 
     def compile_statement(tree: Any) -> Any:
         flags = compiler.flags | ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
         return compile(tree, path, "exec", flags, dont_inherit=True)
 
-    if cell := cell_name(compiler, path):
+    if is_cell:
+        cell = cell_name(path)
         for statement in ast.parse("".join(linecache.getlines(path)), path).body:
             tree = ast.Module([statement], [])
             original = compile_statement(tree)
@@ -59,7 +60,7 @@ def _without_futures(code: CodeType) -> CodeType:
     return code.replace(co_flags=flags, co_consts=tuple(constants))
 
 
-def add_hooks_to_functions(compiler: Any, library_of: LibraryOf) -> None:
+def add_hooks_to_functions(shell: Any, library_of: LibraryOf) -> None:
     """A function whose source has changed since it was made is left as it is."""
     by_path: dict[str, list[FunctionType]] = {}
     for function in _live_functions():
@@ -69,7 +70,9 @@ def add_hooks_to_functions(compiler: Any, library_of: LibraryOf) -> None:
         rewritten: dict[CodeType, CodeType] = {}
         unreadable = contextlib.suppress(OSError, SyntaxError, ValueError, RecursionError)
         with unreadable, _warnings_muted(path):
-            for pieces in _compile_again(compiler, path):
+            # IPython keeps the source of each cell in linecache.
+            is_cell = path in linecache.cache and functions[0].__globals__ is shell.user_global_ns
+            for pieces in _compile_again(shell.compile, path, is_cell):
                 rewritten.update((_without_futures(old), new) for old, new in _twins(*pieces))
         for function in functions if rewritten else ():
             if code := rewritten.get(_without_futures(function.__code__)):

@@ -6,6 +6,7 @@ import sys
 import warnings
 from typing import Any
 
+import IPython
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
@@ -47,9 +48,10 @@ def make_shell(name: str) -> Any:
     warnings.filterwarnings("ignore", "To exit: use")
     config = Config()
     config.HistoryManager.hist_file = ":memory:"
-    config.InteractiveShell.colors = "nocolor"
+    config.InteractiveShell.colors = "nocolor" if IPython.version_info[0] >= 9 else "NoColor"
     config.InteractiveShell.separate_in = ""
     shell = _Shell.instance(config=config, compiler_class=Compiler)
+    shell.jouleflow_notebook = name  # For the sites of its calls.
     shell.push({"exit": sys.exit, "quit": sys.exit}, interactive=False)
     for magic in _FRONT_END_MAGICS:
         shell.register_magic_function(lambda line: None, "line", magic)
