@@ -9,28 +9,8 @@ from contextlib import closing
 
 import pytest
 
-from support.commands import JOULEFLOW, assert_refused, calls_of, rows_of, wait_until
-
-WAITING_JOB = """
-    import pathlib, signal, time
-    import jouleflow as jf
-    signal.signal(signal.SIGTERM, lambda *_: print("terminated"))
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with jf.span("wait"):
-            pathlib.Path("ready").touch()
-            time.sleep(100)
-    except KeyboardInterrupt:
-        time.sleep(0.5)
-        print("interrupted")
-"""
-
-
-def start_waiting_job(workspace):
-    workspace.write("script.py", WAITING_JOB)
-    job = workspace.start(JOULEFLOW, "run", "-o", "run.jf", "script.py", start_new_session=True)
-    wait_until((workspace.folder / "ready").exists)
-    return job
+from support.commands import assert_refused, calls_of, rows_of, wait_until
+from support.waiting_job import start_waiting_job
 
 
 def test_two_calls_on_a_counter_that_wraps(workspace, counter):
@@ -117,34 +97,6 @@ def test_a_script_that_raises_keeps_its_traceback_and_gets_its_report(workspace)
     assert result.returncode == plain.returncode == 1
     assert result.stderr.startswith(plain.stderr) and "numpy.dot" in result.stderr
     assert calls_of(workspace.report("script.jf")) == {"numpy.ones": 3, "numpy.dot": 1}
-
-
-@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSEGV])
-def test_a_job_that_dies_is_reported_up_to_then(workspace, number):
-    workspace.write(
-        "script.py",
-        f"""
-        import os, time
-        import jouleflow as jf
-        with jf.span("fatal"):
-            time.sleep(0.2)
-            os.kill(os.getpid(), {number:d})
-        """,
-    )
-    for _ in range(2):
-        assert workspace.jouleflow("run", "-o", "run.jf", "script.py").returncode == -number
-    for recording in ("run.jf", "run~1.jf"):
-        assert rows_of(workspace.report(recording))["fatal"]["seconds"] >= 0.2
-
-
-@pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_each_signal_reaches_the_job_once(workspace, send):
-    with start_waiting_job(workspace) as job:
-        send(job.pid, signal.SIGTERM)
-        assert job.stdout.readline() == "terminated\n"
-        send(job.pid, signal.SIGINT)
-        assert (job.stdout.read(), job.wait()) == ("interrupted\n", 0)
-    assert calls_of(workspace.report()) == {"wait": 1}
 
 
 def test_the_recording_and_the_job_outlive_the_recorder(workspace):

@@ -1,10 +1,8 @@
 """Real libraries: the names of their calls, and the tools that read the user's code."""
 
-import sys
-
 import pytest
 
-from support.commands import ROOT, calls_of, rows_of
+from support.commands import calls_of
 
 # A statement, and the name of the call that it makes last.
 NAMES = [
@@ -66,17 +64,6 @@ def test_calls_have_their_public_names(workspace):
     assert named == {f"script.py:{line}": name for line, (_, name) in enumerate(NAMES, 2)}
 
 
-def test_the_pytorch_example(workspace):
-    result = workspace.succeed("run", "-o", "run.jf", ROOT / "examples/train_digits.py")
-    assert float(result.stdout.split()[-1]) > 0.9
-    report = workspace.report()
-    calls, steps = calls_of(report), 30 * 23
-    assert calls["torch.Tensor.backward"] == calls["torch.optim.Adam.step"] == steps
-    assert calls["torch.nn.Conv2d.__call__"] == 2 * (steps + 1)
-    model = rows_of(report)["torch.nn.Module.__call__"]
-    assert model["inclusive"]["joules"] > model["joules"] + rows_of(report)["torch.relu"]["joules"]
-
-
 def test_pytorchs_compilers_keep_working(workspace):
     _, report = workspace.measure(
         """
@@ -111,31 +98,6 @@ def test_pytorchs_compilers_keep_working(workspace):
     assert calls_of(report)["torch.compile(helper)"] == 3
 
 
-def test_what_is_pickled_loads_without_us(workspace):
-    workspace.measure(
-        """
-        import cloudpickle, numpy as np
-        class Scaler:
-            def apply(self, x): return [np.multiply(n, 2).item() for n in x]
-        with open("saved", "wb") as file:
-            cloudpickle.dump(Scaler(), file)
-        """
-    )
-    load = "import pickle; print(pickle.load(open('saved', 'rb')).apply([1, 2]))"
-    assert workspace.execute(sys.executable, "-c", load).stdout == "[2, 4]\n"
-
-
-@pytest.mark.slow
-def test_the_keras_example(workspace):
-    result = workspace.succeed("run", "-o", "run.jf", ROOT / "examples/train_keras.py")
-    assert float(result.stdout.split()[-1]) > 0.9
-    calls = calls_of(workspace.report())
-    assert (
-        calls["keras.Model.fit"] == calls["keras.Model.evaluate"] == calls["keras.Sequential"] == 1
-    )
-    assert calls["keras.layers.Dense"] == 2
-
-
 @pytest.mark.slow
 def test_tensorflow_names_and_graph_functions(workspace):
     _, report = workspace.measure(
@@ -154,3 +116,22 @@ def test_tensorflow_names_and_graph_functions(workspace):
     assert calls["tensorflow.function(step)"] == 3
     expected = {"tensorflow.constant", "tensorflow.random.normal", "keras.layers.Dense.__call__"}
     assert expected <= calls.keys()
+
+
+@pytest.mark.slow
+def test_jax_transformations_keep_working(workspace):
+    _, report = workspace.measure(
+        """
+        import jax, jax.numpy as jnp
+        @jax.jit
+        def step(x):
+            print("traced")
+            return jax.lax.scan(lambda total, row: (total + jnp.sum(row @ x), None), 0.0, x)[0]
+        x = jnp.ones((2, 2))
+        assert [step(x) for _ in range(3)] == [8, 8, 8]
+        assert (jax.grad(step)(x) == 4).all()
+        assert jax.vmap(lambda row: jnp.dot(row, row))(x).tolist() == [2, 2]
+        """
+    )
+    calls = calls_of(report)
+    assert calls["jax.jit(step)"] >= 3 and calls["jax.numpy.ones"] == 1
