@@ -15,8 +15,15 @@ typedef struct {
     PyObject base;
     vectorcallfunc vectorcall;
     PyObject *callable;
-    jf_label label;
+    hook_row *row;
+    long site;
 } stand_in;
+
+/* What a site's number has in its two lowest bits, as jouleflow/instrument/rewrite.py sets them. */
+enum { USE_CALL, USE_LOOP, USE_OPERAND, USE_UPDATE, USE_BITS = 2 };
+
+/* Iterables beyond this many arguments, as in `zip(*rows)`, are not looked for. */
+enum { MOST_ITERABLES = 16 };
 
 static PyTypeObject *stand_in_type;
 
@@ -37,9 +44,41 @@ static PyObject *forward(PyObject *callable, PyObject *const *values, size_t fla
 static PyObject *call_in_span(PyObject *object, PyObject *const *values, size_t flags,
                               PyObject *keywords) {
     const stand_in *self = (stand_in *)object;
-    const jf_span span = jf_span_begin(self->label);
+    hook_row *row = self->row;
+    if (hook_sample(row, self->callable, values, flags & ~PY_VECTORCALL_ARGUMENTS_OFFSET,
+                    keywords) < 0)
+        return NULL;
+    const jf_span span = hook_begin(row);
     PyObject *result = forward(self->callable, values, flags, keywords);
-    jf_span_end(span);
+    hook_end(row, span);
+    if (result && (Py_TYPE(result) == &PyGen_Type || row->traits & HOOK_STARTS_LOOP))
+        hook_remember_origin(result, row->name);
+    return result;
+}
+
+/* For `enumerate`, `next` and their like. They get no span, but the steps that they take do. */
+static PyObject *call_with_iterables(PyObject *object, PyObject *const *values, size_t flags,
+                                     PyObject *keywords) {
+    const stand_in *self = (stand_in *)object;
+    const unsigned traits = self->row->traits;
+    const size_t count = flags & ~PY_VECTORCALL_ARGUMENTS_OFFSET;
+    const size_t total = count + (keywords ? (size_t)PyTuple_Size(keywords) : 0);
+    if (traits & HOOK_IS_ITER && count == 1 && total == 1)
+        return hook_start_loop(values[0], self->site);
+    if (count == 0 || total > MOST_ITERABLES || (traits & HOOK_IS_NEXT && !PyIter_Check(values[0])))
+        return forward(self->callable, values, flags, keywords);
+    PyObject *passed[MOST_ITERABLES];
+    size_t ready = 0;
+    for (; ready < total; ready++) {
+        const unsigned wanted = ready ? HOOK_ITERATES_REST : HOOK_ITERATES_FIRST | HOOK_IS_NEXT;
+        if (ready >= count || !(traits & wanted))
+            Py_IncRef(passed[ready] = values[ready]);
+        else if (!(passed[ready] = hook_wrap_iterable(values[ready], self->site)))
+            break;
+    }
+    PyObject *result = ready == total ? forward(self->callable, passed, count, keywords) : NULL;
+    while (ready > 0)
+        Py_DecRef(passed[--ready]);
     return result;
 }
 
@@ -59,22 +98,39 @@ static PyObject *forward_str(PyObject *object) {
     return PyObject_Str(((stand_in *)object)->callable);
 }
 
+static PyObject *wrap_callable(PyObject *callable, long site) {
+    hook_name *name;
+    if (hook_name_of_call(callable, &name) < 0)
+        return NULL;
+    hook_row *row = name && !hook_is_muted() ? hook_row_of(name, site) : NULL;
+    stand_in *wrapped = row ? PyObject_Malloc(sizeof *wrapped) : NULL;
+    Py_IncRef(callable);
+    if (!wrapped)
+        return callable;
+    *wrapped = (stand_in){
+        .vectorcall = row->traits & HOOK_TAKES_ITERABLES ? call_with_iterables : call_in_span,
+        .callable = callable,
+        .row = row,
+        .site = site,
+    };
+    return PyObject_Init(&wrapped->base, stand_in_type);
+}
+
 static PyObject *hook_vectorcall(PyObject *hook, PyObject *const *values, size_t flags,
                                  PyObject *keywords) {
     (void)hook;
-    if ((flags & ~PY_VECTORCALL_ARGUMENTS_OFFSET) != 2 || keywords || !PyLong_Check(values[1])) {
-        PyErr_SetString(PyExc_TypeError, "the hook takes a callable and the number of its site");
+    const size_t count = flags & ~PY_VECTORCALL_ARGUMENTS_OFFSET;
+    const long number = count >= 2 && PyLong_Check(values[1]) ? PyLong_AsLong(values[1]) : -1;
+    const long site = number >> USE_BITS, use = number & ((1 << USE_BITS) - 1);
+    if (number < 0 || keywords || count != (use == USE_UPDATE ? 3 : 2)) {
+        PyErr_SetString(PyExc_TypeError, "the hook takes an object and the number of its site");
         return NULL;
     }
-    jf_label label;
-    if (hook_label_of(values[0], PyLong_AsLong(values[1]), &label) < 0)
-        return NULL;
-    stand_in *wrapped = label ? PyObject_Malloc(sizeof *wrapped) : NULL;
-    Py_IncRef(values[0]);
-    if (!wrapped)
-        return values[0];
-    *wrapped = (stand_in){.vectorcall = call_in_span, .callable = values[0], .label = label};
-    return PyObject_Init(&wrapped->base, stand_in_type);
+    if (use == USE_CALL)
+        return wrap_callable(values[0], site);
+    if (use == USE_UPDATE)
+        return hook_multiply(values[0], values[2], true, site);
+    return (use == USE_LOOP ? hook_wrap_iterable : hook_wrap_operand)(values[0], site);
 }
 
 static PyTypeObject *make_callable_type(const char *name, PyType_Slot own_slots[4],

@@ -13,7 +13,34 @@ static PyObject *install(PyObject *module, PyObject *hook) {
 static PyObject *set_namer(PyObject *module, PyObject *namer) {
     (void)module;
     hook_set_namer(namer);
+    hook_restart_sampling();
     return none_unless_failed(0);
+}
+
+static PyObject *forget_names(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    hook_forget_names();
+    return none_unless_failed(0);
+}
+
+static PyObject *is_users(PyObject *module, PyObject *code_or_function) {
+    (void)module;
+    return PyBool_FromLong(hook_is_rewritten(code_or_function) ||
+                           hook_is_users_function(code_or_function));
+}
+
+static PyObject *watch_modules(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *call, *call_impl;
+    if (!PyArg_UnpackTuple(arguments, "watch_modules", 2, 2, &call, &call_impl))
+        return NULL;
+    return none_unless_failed(hook_watch_modules(call, call_impl));
+}
+
+static PyObject *watch_operators(PyObject *module, PyObject *path) {
+    (void)module;
+    const char *bytes = PyBytes_AsString(path);
+    return bytes ? Py_BuildValue("z", hook_watch_operators(bytes)) : NULL;
 }
 
 static PyObject *add_site(PyObject *module, PyObject *text) {
@@ -72,6 +99,10 @@ static PyObject *run_main(PyObject *module, PyObject *arguments) {
 static PyMethodDef functions[] = {
     {"install", install, METH_O, NULL},
     {"set_namer", set_namer, METH_O, NULL},
+    {"forget_names", forget_names, METH_NOARGS, NULL},
+    {"is_users", is_users, METH_O, NULL},
+    {"watch_modules", watch_modules, METH_VARARGS, NULL},
+    {"watch_operators", watch_operators, METH_O, NULL},
     {"add_site", add_site, METH_O, NULL},
     {"remember_original", remember_original, METH_VARARGS, NULL},
     {"warn", warn, METH_O, NULL},
@@ -86,7 +117,9 @@ PyMODINIT_FUNC PyInit__hook(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_hook", .m_size = -1,
                                      .m_methods = functions};
     PyObject *module = PyModule_Create2(&definition, PYTHON_ABI_VERSION);
-    PyObject *base = module ? hook_make_base_class() : NULL;
+    const bool has_classes =
+        module && hook_make_loop_class() == 0 && hook_make_operand_class() == 0;
+    PyObject *base = has_classes ? hook_make_base_class() : NULL;
     if (base && PyModule_AddObject(module, "HookBase", base) == 0)
         return module;
     Py_DecRef(base);

@@ -1,49 +1,88 @@
-/* From a callable to its label. Python works a name out once; after that it takes two look-ups. */
+/* From an object to its name. Python works a name out once; after that it takes one look-up. */
 #include "hook.h"
 
-/* Values in the cache. Those from 0 up are indices into names. */
-enum { NOT_MEASURED = -1, ASK_EACH_OBJECT = -2, ASK_EACH_TIME = -3 };
+/* Python 3.10 has neither. */
+extern void pause_tracing(PyThreadState *) __asm__("PyThreadState_EnterTracing")
+    __attribute__((weak));
+extern void resume_tracing(PyThreadState *) __asm__("PyThreadState_LeaveTracing")
+    __attribute__((weak));
+
+/* Added to an address in the cache's keys, to tell the questions about one object apart. */
+enum { AS_CALLABLE, AS_INSTANCE, AS_ITERABLE, AS_OPERAND, AS_UPDATED_OPERAND, AS_MODULE };
 
 /* Code that makes a new closure in each step would fill the cache without end. */
 enum { MOST_CACHED = 1 << 16 };
 
-static PyObject *namer;
-static PyObject *names, *name_numbers,
-    *sites; /* Lists of UTF-8 bytes, and an index of the first. */
-static hook_table cache, labels;
+/* The namer's answers for a type whose objects have names of their own, and a stand-in for each. */
+enum { ASK_EACH_OBJECT, ASK_EACH_METHOD, ASK_EACH_TIME, ASK_COUNT };
+static hook_name *const ask[ASK_COUNT] = {&(hook_name){0}, &(hook_name){0}, &(hook_name){0}};
+
+static PyObject *namer, *known_names; /* The latter maps each answer to its hook_name's address. */
+static hook_table cache;
 
 void hook_set_namer(PyObject *new_namer) {
     namer = new_namer == Py_None ? NULL : new_namer;
     Py_IncRef(namer);
     if (namer)
-        hook_table_clear(&cache);
+        hook_forget_names();
 }
 
-static long append_text(PyObject **list, PyObject *text) {
-    if (!*list && !(*list = PyList_New(0)))
-        return -1;
-    PyObject *bytes = PyUnicode_AsEncodedString(text, "utf-8", "replace");
-    const int result = bytes ? PyList_Append(*list, bytes) : -1;
-    Py_DecRef(bytes);
-    return result < 0 ? -1 : (long)PyList_Size(*list) - 1;
+void hook_forget_names(void) {
+    hook_table_clear(&cache);
 }
 
-PyObject *hook_add_site(PyObject *text) {
-    const long site = append_text(&sites, text);
-    return site < 0 ? NULL : PyLong_FromLong(site);
+PyObject *hook_ask(PyObject *method, PyObject *const arguments[4]) {
+    if (!namer)
+        return Py_BuildValue("");
+    if (pause_tracing)
+        pause_tracing(PyThreadState_Get());
+    PyObject *answer = PyObject_CallMethodObjArgs(namer, method, arguments[0], arguments[1],
+                                                  arguments[2], arguments[3], NULL);
+    if (resume_tracing)
+        resume_tracing(PyThreadState_Get());
+    return answer;
 }
 
-static int number_name(PyObject *name, long *number) {
-    if (!name_numbers && !(name_numbers = PyDict_New()))
-        return -1;
-    PyObject *known = PyDict_GetItem(name_numbers, name);
-    *number = known ? PyLong_AsLong(known) : append_text(&names, name);
-    if (known || *number < 0)
-        return known ? 0 : -1;
-    PyObject *added = PyLong_FromLong(*number);
-    const int result = added ? PyDict_SetItem(name_numbers, name, added) : -1;
-    Py_DecRef(added);
-    return result;
+static hook_name *make_name(const char *text, const char *type, unsigned traits) {
+    const size_t text_bytes = strlen(text) + 1, type_bytes = strlen(type) + 1;
+    hook_name *name = calloc(1, sizeof *name + text_bytes + type_bytes);
+    if (name) {
+        name->traits = traits;
+        memcpy(name->text, text, text_bytes);
+        name->type = memcpy(name->text + text_bytes, type, type_bytes);
+    }
+    return name;
+}
+
+/* Equal answers share one name, and so one row at each site. */
+static hook_name *intern_name(PyObject *answer) {
+    if (!known_names && !(known_names = PyDict_New()))
+        return NULL;
+    PyObject *known = PyDict_GetItem(known_names, answer), *text, *type;
+    if (known)
+        return PyLong_AsVoidPtr(known);
+    unsigned traits;
+    if (!PyArg_ParseTuple(answer, "SSI", &text, &type, &traits))
+        return NULL;
+    hook_name *name = make_name(PyBytes_AsString(text), PyBytes_AsString(type), traits);
+    PyObject *address = name ? PyLong_FromVoidPtr(name) : PyErr_NoMemory();
+    if (!address || PyDict_SetItem(known_names, answer, address) < 0) {
+        free(name);
+        name = NULL;
+    }
+    Py_DecRef(address);
+    return name;
+}
+
+hook_name *hook_name_of_part(hook_name *loop, hook_loop_part part) {
+    static const char *const endings[HOOK_LOOP_PARTS] = {".__iter__", ".__next__"};
+    if (loop->loop_parts[part])
+        return loop->loop_parts[part];
+    char text[1024];
+    const size_t own_ending = loop->traits & HOOK_STARTS_LOOP ? strlen(endings[0]) : 0;
+    snprintf(text, sizeof text, "%.*s%s", (int)(strlen(loop->text) - own_ending), loop->text,
+             endings[part]);
+    return loop->loop_parts[part] = make_name(text, "", loop->traits & HOOK_MAY_TRACE);
 }
 
 /* Inside torch.compile, Dynamo would try to compile the namer's frames. Returns its earlier frame
@@ -60,11 +99,21 @@ static PyObject *swap_dynamo_evaluator(PyObject *evaluator) {
     return earlier;
 }
 
-/* The answer is a name, None, or one of the ASK values. */
-static int ask_namer(const char *question, PyObject *callable, long *value) {
-    *value = NOT_MEASURED;
+typedef struct {
+    const char *method;
+    PyObject *subject, *other; /* The latter may be NULL. */
+} question;
+
+/* Returns 1 if the answer may be kept. */
+static int ask_namer(question asked, hook_name **name) {
+    *name = NULL;
+    if (!namer)
+        return 0;
     PyObject *evaluator = swap_dynamo_evaluator(Py_None);
-    PyObject *answer = PyObject_CallMethod(namer, question, "(O)", callable);
+    PyObject *method = PyUnicode_InternFromString(asked.method);
+    PyObject *answer =
+        method ? hook_ask(method, (PyObject *[4]){asked.subject, asked.other}) : NULL;
+    Py_DecRef(method);
     if (evaluator) {
         PyObject *type, *exception, *traceback;
         PyErr_Fetch(&type, &exception, &traceback);
@@ -72,31 +121,19 @@ static int ask_namer(const char *question, PyObject *callable, long *value) {
         Py_DecRef(evaluator);
         PyErr_Restore(type, exception, traceback);
     }
-    if (!answer)
-        return -1;
-    int result = 0;
-    if (PyUnicode_Check(answer))
-        result = number_name(answer, value);
-    else if (answer != Py_None)
-        *value = PyLong_AsLong(answer) == ASK_EACH_OBJECT ? ASK_EACH_OBJECT : ASK_EACH_TIME;
+    if (answer && PyLong_Check(answer))
+        *name = ask[PyLong_AsSize_t(answer) % ASK_COUNT];
+    else if (answer && answer != Py_None)
+        *name = intern_name(answer);
+    const bool answered = *name || answer == Py_None;
     Py_DecRef(answer);
-    return result;
-}
-
-/* The cache must not keep the user's objects alive, nor take a new object at an old address for the
- * old one. Only what cannot be referred to weakly, such as a ufunc, is held. */
-static PyObject *guard_of(PyObject *object) {
-    PyObject *guard = object ? PyWeakref_NewRef(object, NULL) : NULL;
-    if (object && !guard) {
-        PyErr_Clear();
-        Py_IncRef(guard = object);
-    }
-    return guard;
-}
-
-static inline bool still_guards(const PyObject *guard, const PyObject *object) {
-    return guard == object || (guard && Py_TYPE(guard) == &_PyWeakref_RefType &&
-                               ((const PyWeakReference *)guard)->wr_object == object);
+    if (answered)
+        return 1;
+    /* So near the limit, the user's own call is the one that should fail. */
+    if (!PyErr_ExceptionMatches(PyExc_RecursionError))
+        return -1;
+    PyErr_Clear();
+    return 0;
 }
 
 typedef struct {
@@ -104,83 +141,89 @@ typedef struct {
     PyObject *key_object, *owner; /* Either may be NULL. */
 } identity;
 
-static int remember(identity id, const char *question, PyObject *callable, long *value) {
-    *value = NOT_MEASURED;
-    if (!namer)
-        return 0;
-    if (ask_namer(question, callable, value) < 0)
-        return -1;
+static int remember(identity id, question asked, hook_name **name) {
+    const int result = ask_namer(asked, name);
+    if (result <= 0)
+        return result;
     if (cache.count >= MOST_CACHED)
-        hook_table_clear(&cache);
-    hook_table_put(&cache, (hook_entry){id.key, (uintptr_t)id.owner, guard_of(id.key_object),
-                                        guard_of(id.owner), *value});
+        hook_forget_names();
+    hook_table_put(&cache, (hook_entry){id.key, (uintptr_t)id.owner, hook_guard_of(id.key_object),
+                                        hook_guard_of(id.owner), *name});
     return 0;
 }
 
-static inline int look_up(identity id, const char *question, PyObject *callable, long *value) {
+static inline int look_up(identity id, question asked, hook_name **name) {
     const hook_entry *entry = hook_table_find(&cache, id.key, (uintptr_t)id.owner);
-    if (!entry || !still_guards(entry->key_guard, id.key_object) ||
-        !still_guards(entry->owner_guard, id.owner))
-        return remember(id, question, callable, value);
-    *value = entry->value;
+    if (!entry || !hook_still_guards(entry->key_guard, id.key_object) ||
+        !hook_still_guards(entry->owner_guard, id.owner))
+        return remember(id, asked, name);
+    *name = entry->value;
     return 0;
+}
+
+static inline identity identify(void *object, int role, PyObject *owner) {
+    return (identity){(uintptr_t)object + (uintptr_t)role, object, owner};
 }
 
 static inline PyObject *class_of(PyObject *self) {
     return !self || PyType_Check(self) ? self : (PyObject *)Py_TYPE(self);
 }
 
-static inline bool is_users_function(PyObject *function) {
-    return Py_TYPE(function) == &PyFunction_Type && hook_is_rewritten(PyFunction_GetCode(function));
+/* One of a binding library's own class, such as nanobind's. */
+static int name_of_foreign_method(question asked, hook_name **name) {
+    PyObject *function = PyObject_GetAttrString(asked.subject, "__func__");
+    PyObject *self = function ? PyObject_GetAttrString(asked.subject, "__self__") : NULL;
+    PyErr_Clear();
+    *name = NULL;
+    const int result =
+        self ? look_up(identify(function, AS_CALLABLE, class_of(self)), asked, name) : 0;
+    Py_DecRef(function);
+    Py_DecRef(self);
+    return result;
 }
 
 /* Bound methods are made anew for each call, so they are known by their function and class. */
-static inline int name_of(PyObject *callable, long *name) {
+int hook_name_of_call(PyObject *callable, hook_name **name) {
     PyTypeObject *type = Py_TYPE(callable);
-    *name = NOT_MEASURED;
+    const question asked = {"about_call", callable, NULL};
+    *name = NULL;
     if (type == &PyCFunction_Type || type->tp_base == &PyCFunction_Type) {
         const PyCFunctionObject *builtin = (PyCFunctionObject *)callable;
-        return look_up((identity){(uintptr_t)builtin->m_ml, NULL, class_of(builtin->m_self)},
-                       "name", callable, name);
+        return look_up((identity){(uintptr_t)builtin->m_ml, NULL, class_of(builtin->m_self)}, asked,
+                       name);
     }
     const PyMethodObject *method = type == &PyMethod_Type ? (PyMethodObject *)callable : NULL;
     PyObject *function = method ? method->im_func : callable;
-    if (is_users_function(function))
+    if (hook_is_users_function(function))
         return 0;
-    const identity own = {(uintptr_t)function, function, method ? class_of(method->im_self) : NULL};
     if (!method && type != &PyFunction_Type && !PyType_Check(callable)) {
-        /* The odd address keeps an instance apart from a call of its class. */
-        if (look_up((identity){(uintptr_t)type | 1, (PyObject *)type, NULL}, "name_for_type",
-                    callable, name) < 0)
+        if (look_up(identify(type, AS_INSTANCE, NULL),
+                    (question){"about_calls_of_type", callable, NULL}, name) < 0)
             return -1;
-        if (*name == ASK_EACH_TIME)
-            return namer ? ask_namer("name", callable, name) : 0;
-        if (*name != ASK_EACH_OBJECT)
+        if (*name == ask[ASK_EACH_TIME])
+            return ask_namer(asked, name) < 0 ? -1 : 0;
+        if (*name == ask[ASK_EACH_METHOD])
+            return name_of_foreign_method(asked, name);
+        if (*name != ask[ASK_EACH_OBJECT])
             return 0;
     }
-    return look_up(own, "name", callable, name);
+    return look_up(identify(function, AS_CALLABLE, method ? class_of(method->im_self) : NULL),
+                   asked, name);
 }
 
-int hook_label_of(PyObject *callable, long site, jf_label *label) {
-    *label = 0;
-    long name;
-    if (name_of(callable, &name) < 0) {
-        /* So near the limit, the user's own call is the one that should fail. */
-        if (!PyErr_ExceptionMatches(PyExc_RecursionError))
-            return -1;
-        PyErr_Clear();
-        return 0;
-    }
-    if (name < 0)
-        return 0;
-    const hook_entry *entry = hook_table_find(&labels, (uintptr_t)name + 1, (uintptr_t)site);
-    if (entry) {
-        *label = (jf_label)entry->value;
-        return 0;
-    }
-    const bool is_known_site = sites && 0 <= site && site < PyList_Size(sites);
-    *label = jf_label_get(PyBytes_AsString(PyList_GetItem(names, name)), NULL,
-                          is_known_site ? PyBytes_AsString(PyList_GetItem(sites, site)) : NULL);
-    hook_table_put(&labels, (hook_entry){(uintptr_t)name + 1, (uintptr_t)site, .value = *label});
-    return 0;
+int hook_name_of_loop(PyObject *iterable, hook_name **name) {
+    PyObject *type = (PyObject *)Py_TYPE(iterable);
+    return look_up(identify(type, AS_ITERABLE, NULL), (question){"about_loop", type, NULL}, name);
+}
+
+int hook_name_of_product(PyObject *left, PyObject *right, bool in_place, hook_name **name) {
+    const question asked = {in_place ? "about_product_in_place" : "about_product",
+                            (PyObject *)Py_TYPE(left), (PyObject *)Py_TYPE(right)};
+    return look_up(identify(asked.subject, in_place ? AS_UPDATED_OPERAND : AS_OPERAND, asked.other),
+                   asked, name);
+}
+
+int hook_name_of_module(PyObject *module, hook_name **name) {
+    return look_up(identify(module, AS_MODULE, NULL), (question){"about_module", module, NULL},
+                   name);
 }

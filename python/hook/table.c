@@ -42,3 +42,25 @@ void hook_table_clear(hook_table *table) {
         release(cleared.entries[i]);
     free(cleared.entries);
 }
+
+void hook_table_prune(hook_table *table) {
+    const hook_table earlier = *table;
+    *table = (hook_table){0};
+    for (size_t i = 0; i < earlier.capacity; i++) {
+        const hook_entry entry = earlier.entries[i];
+        if (entry.key && (uintptr_t)((PyWeakReference *)entry.key_guard)->wr_object == entry.key)
+            hook_table_put(table, entry);
+        else
+            release(entry);
+    }
+    free(earlier.entries);
+}
+
+PyObject *hook_guard_of(PyObject *object) {
+    PyObject *guard = object ? PyWeakref_NewRef(object, NULL) : NULL;
+    if (object && !guard) {
+        PyErr_Clear();
+        Py_IncRef(guard = object);
+    }
+    return guard;
+}

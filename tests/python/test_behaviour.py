@@ -1,13 +1,10 @@
 """A measured script behaves as it does alone, on every Python that is installed here."""
 
-import shutil
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-from support.commands import calls_of
+from support.interpreters import VERSIONS, assert_unchanged, find_python
 
 LIBRARY = """
     import sys, warnings
@@ -16,6 +13,8 @@ LIBRARY = """
     def apply(function): return function()
     def warn(): warnings.warn("careful", stacklevel=2)
     def callers_locals(): return sorted(sys._getframe(1).f_locals)
+    class Nothing:
+        def __radd__(self, other): return other
     class Model:
         def fit(self, data=None): return self
         def check(self): raise ValueError("unfit")
@@ -80,6 +79,43 @@ SCRIPTS = {
         print(next(steps := numbers()), steps.send(6))
         """,
         {"lib.add": 10},
+    ),
+    "more positions": (
+        """
+        import asyncio, contextlib, lib as other
+        import lib
+        @lib.apply
+        def made(): return lib.add(1)
+        @lib.add(lambda function: function, lib.Nothing())
+        class Decorated(lib.apply(lambda: object), metaclass=lib.apply(lambda: type)): pass
+        async def numbers():
+            yield other.add(1)
+        async def gather():
+            return [lib.add(n) async for n in numbers()], await asyncio.sleep(0, lib.add(2))
+        table = {lib.add(n): {lib.add(n)} for n in lib.add([1], [2]) if lib.add(n)}
+        table[lib.add(1)] |= {lib.add(7) if lib.add(0) else lib.add(8)}
+        with contextlib.nullcontext(lib.add(1)) as one:
+            assert lib.add(one) and (found := lib.add(2)), lib.add(3)
+        match lib.add(1):
+            case 1 if lib.add(1): print(made, table, found, asyncio.run(gather()))
+        while lib.add(0): pass
+        print(sum(lib.add(n) for n in range(2)), [lib.add, print][0](1), getattr(lib, "add")(1))
+        del table[lib.add(1)]
+        try: raise KeyError(lib.add(1))
+        except lib.apply(lambda: KeyError): pass
+        """,
+        {"lib.add": 27, "lib.apply": 4, "lib.Nothing": 1},
+    ),
+    "replaced builtins": (
+        """
+        "Doc."
+        from __future__ import annotations
+        import lib
+        __builtins__ = {"print": print}
+        def later(): print(lib.add(1), __doc__)
+        later()
+        """,
+        {"lib.add": 1},
     ),
     "inheritance": (
         """
@@ -203,23 +239,9 @@ SCRIPTS = {
 }
 
 
-def find_python(version):
-    candidates = [
-        shutil.which(f"python{version}"),
-        *Path.home().glob(f".pyenv/versions/{version}.*/bin/python"),
-    ]
-    for path in filter(None, candidates):
-        if subprocess.run([path, "-c", ""], capture_output=True).returncode == 0:
-            return path
-    return pytest.skip(f"Python {version} is not installed")
-
-
-OTHER_VERSIONS = [pytest.param(f"3.{minor}", marks=pytest.mark.slow) for minor in range(10, 15)]
-
-
-@pytest.fixture(params=["ours", *OTHER_VERSIONS])
+@pytest.fixture(params=VERSIONS)
 def python(request):
-    return sys.executable if request.param == "ours" else find_python(request.param)
+    return find_python(request.param)
 
 
 @pytest.fixture(autouse=True)
@@ -228,15 +250,6 @@ def modules(workspace):
     workspace.write("helper.py", "import lib\ndef twice(x): return lib.add(x, x)")
     workspace.write("helper_with_bad_syntax.py", "def f(:")
     workspace.write("helper_that_fails.py", "import lib\nlib.fail()")
-
-
-def assert_unchanged(workspace, python, arguments, calls):
-    plain = workspace.execute(python, *arguments)
-    measured = workspace.jouleflow("run", "-o", "run.jf", "--library=lib", "--", python, *arguments)
-    assert measured.stdout == plain.stdout
-    assert measured.stderr.partition(f"\n{Path(python).name}: ")[0] == plain.stderr
-    assert measured.returncode == plain.returncode
-    assert calls_of(workspace.report()) == calls
 
 
 @pytest.mark.parametrize("name", SCRIPTS)

@@ -11,9 +11,9 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from . import loading
-from .names import Namer
+from . import loading, torch_ops
 from .native import hook
+from .questions import Namer
 from .rewrite import HOOK_NAME
 
 DEFAULT_LIBRARIES = (
@@ -33,11 +33,13 @@ DEFAULT_LIBRARIES = (
 class _Hook(hook.HookBase):  # type: ignore[misc,name-defined]
     def __init__(self) -> None:
         self.namer = Namer(())
-        self.hooks_loading = False
+        self.hooks_loading = self.watches_ops = False
 
-    def __call__(self, function: Any, site: int) -> Any:
+    def __call__(self, value: Any, site: int, *factor: Any) -> Any:
         """Only tracers such as Dynamo see this; the interpreter runs C in its place."""
-        return function
+        if factor:
+            value @= factor[0]
+        return value
 
 
 class _Keeper:
@@ -78,4 +80,7 @@ def start(*, libraries: Iterable[str] = (), hook_loading: bool = True) -> Namer 
     if hook_loading and not call_hook.hooks_loading:
         call_hook.hooks_loading = True
         loading.install(namer.library_of)
+    if os.environ.get("JOULEFLOW_OPS") == "1" and not call_hook.watches_ops:
+        call_hook.watches_ops = True
+        torch_ops.start()
     return namer

@@ -1,4 +1,14 @@
-"""Turns each `f(x)` of a module into `hook(f, site)(x)`."""
+"""Puts hooks into a module's syntax tree.
+
+    f(x)            hook(f, site)(x)
+    @f              @hook(f, site)
+    for x in data   for x in hook(data, site)
+    a @ b           hook(a, site) @ b
+    a.w @= b        hook(a, site).w @= b
+    a @= b          a = hook(a, site, b)
+
+Each but the last means the same if the hook returns its first argument, which is what tracers see.
+"""
 
 import ast
 import builtins
@@ -11,12 +21,19 @@ from collections.abc import Iterator
 from types import CodeType
 
 from .native import hook
+from .traits import ITERATING_BUILTINS
 
 # With underscores at both ends, a class does not mangle it.
 HOOK_NAME = "__jouleflow__"
 
 # Under `from __future__ import annotations` these become strings, which must read as written.
 _ANNOTATION_FIELDS = frozenset({"annotation", "returns"})
+
+# What the hook is asked for, in the low bits of the site's number. python/hook/call.c reads them.
+_USES = _CALL, _LOOP, _OPERAND, _UPDATE = range(4)
+
+_LITERALS = ast.Constant | ast.JoinedStr | ast.List | ast.Tuple | ast.Set | ast.Dict
+_COMPREHENSIONS = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 def _walk(tree: ast.AST) -> Iterator[ast.AST]:
@@ -71,30 +88,97 @@ def _shown_path(path: str) -> str:
     return path if relative.startswith("..") else relative
 
 
+class _Rewriter:
+    def __init__(self, nodes: list[ast.AST], shown_path: str, is_whole_module: bool) -> None:
+        self._plain = _plain_builtins(nodes) if is_whole_module else {"super"}
+        self._imported = _imported_names(nodes)
+        self._shown_path = shown_path
+        self._sites: dict[int, int] = {}
+
+    def rewrite(self, node: ast.AST) -> None:
+        """Parents come before their children, and so see them as they were written."""
+        if isinstance(node, ast.Call) and self._needs_hook(node):
+            _keep_method_position(node, self._imported)
+            line = node.func.end_lineno or node.lineno
+            # At the start of the call, so that a debugger steps through the same lines as before.
+            node.func = ast.copy_location(self._hooked(node.func, _CALL, line, node), node)
+        elif isinstance(node, ast.BinOp) and isinstance(node.op, ast.MatMult):
+            node.left = self._hooked(node.left, _OPERAND, node.right.lineno, node.left)
+        elif isinstance(node, ast.For | ast.comprehension):
+            if not getattr(node, "is_async", False) and self._may_be_measured(node.iter):
+                node.iter = self._hooked(node.iter, _LOOP, node.iter.lineno, node.iter)
+        elif isinstance(node, ast.YieldFrom) and self._may_be_measured(node.value):
+            node.value = self._hooked(node.value, _LOOP, node.lineno, node.value)
+        for place, decorator in enumerate(decorators := getattr(node, "decorator_list", [])):
+            # Of `@f(x)`, the call that is written counts.
+            if not isinstance(decorator, ast.Call) and not self._is_plain(decorator):
+                decorators[place] = self._hooked(decorator, _CALL, decorator.lineno, decorator)
+        for field in ("body", "orelse", "finalbody"):
+            statements = getattr(node, field, None)
+            if isinstance(statements, list):
+                statements[:] = map(self._rewrite_update, statements)
+
+    def _rewrite_update(self, node: ast.stmt) -> ast.stmt:
+        if not (isinstance(node, ast.AugAssign) and isinstance(node.op, ast.MatMult)):
+            return node
+        target = node.target
+        if not isinstance(target, ast.Name):
+            target.value = self._hooked(target.value, _OPERAND, node.lineno, target.value)
+            return node
+        current = ast.copy_location(ast.Name(target.id, ast.Load()), target)
+        updated = self._hooked(current, _UPDATE, node.lineno, node)
+        updated.args.append(node.value)
+        return ast.copy_location(ast.Assign([target], updated), node)
+
+    def _hooked(self, value: ast.expr, use: int, line: int, place: ast.AST) -> ast.Call:
+        if line not in self._sites:
+            self._sites[line] = hook.add_site(f"{self._shown_path}:{line}")
+        name = ast.copy_location(ast.Name(HOOK_NAME, ast.Load()), value)
+        site = ast.copy_location(ast.Constant(self._sites[line] * len(_USES) + use), place)
+        return ast.copy_location(ast.Call(name, [value, site], []), place)
+
+    def _is_plain(self, function: ast.expr) -> bool:
+        return getattr(function, "id", None) in self._plain
+
+    def _needs_hook(self, call: ast.Call) -> bool:
+        iterates = getattr(call.func, "id", None) in ITERATING_BUILTINS
+        return not self._is_plain(call.func) or (
+            iterates and any(map(self._may_be_measured, call.args))
+        )
+
+    def _may_be_measured(self, iterable: ast.expr) -> bool:
+        if isinstance(iterable, ast.Call) and self._is_plain(iterable.func):
+            return getattr(iterable.func, "id", None) in ("iter", "next", "getattr", "eval")
+        return not isinstance(iterable, _LITERALS | _COMPREHENSIONS)
+
+
+def _keep_hook_among_globals(tree: ast.Module, nodes: list[ast.AST]) -> None:
+    """Functions of a module that replaces its `__builtins__` would not find the hook there."""
+    stored = (node for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store))
+    names = (
+        getattr(node, "id", None) or getattr(getattr(node, "slice", None), "value", None)
+        for node in stored
+    )
+    if "__builtins__" not in names:
+        return
+    first = int(ast.get_docstring(tree) is not None)
+    while getattr(tree.body[first], "module", None) == "__future__":
+        first += 1
+    kept = ast.Assign([ast.Name(HOOK_NAME, ast.Store())], ast.Name(HOOK_NAME, ast.Load()))
+    tree.body.insert(first, ast.fix_missing_locations(ast.copy_location(kept, tree.body[first])))
+
+
 def add_hooks(tree: ast.AST, path: str, *, is_whole_module: bool = True) -> None:
     """Rewrite a tree in place. Its sites are shown as `path:line`, and `path` need not be a file.
 
     A notebook's cell is not a whole module: another cell may have rebound a builtin's name.
     """
     nodes = list(_walk(tree))
-    plain = _plain_builtins(nodes) if is_whole_module else {"super"}
-    imported = _imported_names(nodes)
-    shown_path = _shown_path(path) if os.path.isabs(path) else path
-    sites: dict[int, int] = {}
-    for call in nodes:
-        if not isinstance(call, ast.Call) or getattr(call.func, "id", None) in plain:
-            continue
-        _keep_method_position(call, imported)
-        line = call.func.end_lineno or call.lineno
-        if line not in sites:
-            sites[line] = hook.add_site(f"{shown_path}:{line}")
-        name, site = ast.Name(HOOK_NAME, ast.Load()), ast.Constant(sites[line])
-        hooked = ast.Call(name, [call.func, site], [])
-        # At the start of the call, so that a debugger steps through the same lines as before.
-        for added in (name, site, hooked):
-            ast.copy_location(added, call)
-        ast.copy_location(name, call.func).end_lineno = call.func.end_lineno
-        call.func = hooked
+    rewriter = _Rewriter(nodes, _shown_path(path) if os.path.isabs(path) else path, is_whole_module)
+    for node in nodes:
+        rewriter.rewrite(node)
+    if isinstance(tree, ast.Module):
+        _keep_hook_among_globals(tree, nodes)
 
 
 def _nested_code(code: CodeType) -> dict[tuple[str, int], list[CodeType]]:
