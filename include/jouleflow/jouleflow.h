@@ -3,11 +3,13 @@
 #define JOULEFLOW_H
 
 #include "jouleflow/calibration.h"
+#include "jouleflow/compare.h"
 #include "jouleflow/import.h"
 #include "jouleflow/meter.h"
 #include "jouleflow/report.h"
 #include "jouleflow/sensor.h"
 #include "jouleflow/session.h"
 #include "jouleflow/span.h"
+#include "jouleflow/study.h"
 
 #endif

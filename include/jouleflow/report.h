@@ -81,6 +81,36 @@ typedef struct {
     double amount;
 } jf_counted;
 
+/* One run; or one point of a sweep, with the means of its runs. */
+typedef struct {
+    const char *parameters; /* Lines of "name=value"; empty outside a sweep. */
+    int runs;
+    double seconds;
+    jf_energy energy;
+} jf_run_totals;
+
+/* How a call's inclusive joules grow: per run with a parameter, or per call with argument bytes. */
+typedef struct {
+    const char *name, *site; /* The name is empty for the whole job. */
+    const char *parameter;   /* NULL for argument bytes. */
+    int points;
+    double joules; /* The mean per run, for ranking. */
+    /* Joules follow x to this power. The 95% interval is NaN with too few points to judge it. */
+    double exponent, exponent_low, exponent_high, r_squared;
+    double joules_per_unit, joules_at_zero; /* The best straight line. */
+} jf_growth;
+
+/* The calls of one name that ran in isolation. Its figures are means per call, from the sensors'
+ * integrals, and above the power just before each call. */
+typedef struct {
+    const char *name;
+    double calls; /* Over all runs. */
+    double seconds, joules, net_joules;
+    double tail_seconds, tail_net_joules;
+    double whole_low,
+        whole_high; /* The 95% interval of the net joules of call and tail together. */
+} jf_isolated;
+
 JF_API jf_status jf_report_open(const char *path, const jf_report_options *options,
                                 jf_report **report, jf_error *err);
 
@@ -95,6 +125,10 @@ JF_API const jf_totals *jf_report_totals(const jf_report *report);
 JF_API const jf_sensor_totals *jf_report_sensor(const jf_report *report, size_t index);
 JF_API const jf_row *jf_report_row(const jf_report *report, size_t index);
 JF_API const jf_counted *jf_report_count(const jf_report *report, size_t index);
+JF_API const jf_run_totals *jf_report_run(const jf_report *report, size_t index);
+JF_API const jf_run_totals *jf_report_point(const jf_report *report, size_t index);
+JF_API const jf_growth *jf_report_growth(const jf_report *report, size_t index);
+JF_API const jf_isolated *jf_report_isolated(const jf_report *report, size_t index);
 JF_API const char *jf_report_warning(const jf_report *report, size_t index);
 
 /* Zero means the default. */

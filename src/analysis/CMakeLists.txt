@@ -8,4 +8,6 @@ target_sources(jouleflow_core PRIVATE
   agreement.c idle_profile.c steadiness.c trend.c update_period.c)
 
 # Studies: what the calls of a run have in common, and what several runs show.
-target_sources(jouleflow_core PRIVATE call_statistics.c idle_statistics.c repeats.c tree_order.c)
+target_sources(jouleflow_core PRIVATE
+  call_statistics.c comparison.c energy_mean.c growth.c idle_statistics.c parameters.c points.c
+  repeats.c shared_warnings.c significance.c tree_order.c)

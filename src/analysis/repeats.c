@@ -4,52 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/statistics.h"
+#include "analysis/energy_mean.h"
+#include "analysis/shared_warnings.h"
 #include "analysis/tree_order.h"
-#include "base/size.h"
-
-/* A figure over the runs that could read it. One in which a row is absent adds a zero. */
-typedef struct {
-    jf_moments joules, net_joules;
-    double below_j, above_j; /* Sums of the runs' own margins. */
-} energy_mean;
 
 typedef struct {
-    energy_mean own, inclusive, by_kind[JF_KIND_COUNT];
+    jf_energy_mean own, inclusive, by_kind[JF_KIND_COUNT];
     double runs, resolved_runs, argument_calls, argument_bytes;
 } row_mean;
-
-static void add_energy(energy_mean *mean, jf_energy energy) {
-    if (isnan(energy.joules))
-        return;
-    jf_moments_add(&mean->joules, energy.joules);
-    jf_moments_add(&mean->net_joules, energy.net_joules);
-    mean->below_j += energy.net_joules - energy.net_joules_low;
-    mean->above_j += energy.net_joules_high - energy.net_joules;
-}
-
-static void add_zeros(energy_mean *mean, double runs) {
-    jf_moments_pad(&mean->joules, runs);
-    jf_moments_pad(&mean->net_joules, runs);
-}
-
-/* Errors that differ between runs show in their spread, and shrink with their number. What is left
- * of a run's own margin must be common to all of them, and stays. Where the fit cannot tell rows
- * apart, or the figure is an estimate, all of the margin is taken as common. */
-static jf_energy mean_energy(const energy_mean *mean, bool errors_are_common) {
-    const double runs = mean->joules.count, net_j = mean->net_joules.mean;
-    if (runs == 0)
-        return (jf_energy){NAN, NAN, NAN, NAN};
-    const double deviation_j = runs > 1 ? jf_moments_deviation(&mean->net_joules) : 0;
-    const double chance_j = runs > 1 ? jf_student_95(runs - 1) * deviation_j / sqrt(runs) : 0;
-    const double shown_j2 = errors_are_common ? 0 : jf_square(2 * deviation_j);
-    const double below_j2 = fmax(jf_square(mean->below_j / runs) - shown_j2, 0);
-    const double above_j2 = fmax(jf_square(mean->above_j / runs) - shown_j2, 0);
-    return (jf_energy){mean->joules.mean, net_j,
-                       runs > 1 ? net_j - sqrt(jf_square(chance_j) + below_j2)
-                                : net_j - mean->below_j,
-                       net_j + sqrt(jf_square(chance_j) + above_j2)};
-}
 
 static void average_totals(jf_report *report) {
     const double runs = (double)report->sources.count;
@@ -57,7 +19,7 @@ static void average_totals(jf_report *report) {
     *totals = report->sources.items[0].summary->totals;
     totals->runs = (int)report->sources.count;
     totals->seconds = totals->settle_seconds = totals->error_joules = 0;
-    energy_mean whole = {0}, calls = {0};
+    jf_energy_mean whole = {0}, calls = {0};
     for (size_t i = 0; i < report->sources.count; i++) {
         const jf_totals *run = &report->sources.items[i].summary->totals;
         totals->seconds += run->seconds / runs;
@@ -65,11 +27,11 @@ static void average_totals(jf_report *report) {
         totals->error_joules += run->error_joules / runs;
         totals->estimated |= run->estimated;
         totals->settled &= run->settled;
-        add_energy(&whole, run->energy);
-        add_energy(&calls, run->calls);
+        jf_energy_mean_add(&whole, run->energy);
+        jf_energy_mean_add(&calls, run->calls);
     }
-    totals->energy = mean_energy(&whole, totals->estimated);
-    totals->calls = mean_energy(&calls, totals->estimated);
+    totals->energy = jf_energy_mean_of(&whole, totals->estimated);
+    totals->calls = jf_energy_mean_of(&calls, totals->estimated);
     totals->deviation_joules = jf_moments_deviation(&whole.joules);
 }
 
@@ -103,7 +65,7 @@ static jf_idle_statistics pool_idle(jf_idle_statistics a, jf_idle_statistics b) 
 
 static bool average_sensor(jf_report *report, const jf_sensor_info *info) {
     jf_sensor_totals mean = {.info = info, .idle = {NAN, NAN, NAN, NAN, NAN, NAN}};
-    energy_mean energy = {0};
+    jf_energy_mean energy = {0};
     size_t runs = 0;
     for (size_t i = 0; i < report->sources.count; i++) {
         const jf_sensor_totals *run = find_sensor(report->sources.items[i].summary, info);
@@ -113,9 +75,9 @@ static bool average_sensor(jf_report *report, const jf_sensor_info *info) {
         mean.idle_watts += (run->idle_watts - mean.idle_watts) / (double)runs;
         mean.gap_seconds += (run->gap_seconds - mean.gap_seconds) / (double)runs;
         mean.idle = pool_idle(mean.idle, run->idle);
-        add_energy(&energy, run->energy);
+        jf_energy_mean_add(&energy, run->energy);
     }
-    mean.energy = mean_energy(&energy, info->estimated);
+    mean.energy = jf_energy_mean_of(&energy, info->estimated);
     if (runs < report->sources.count && info->in_total)
         jf_report_warn(
             report,
@@ -174,10 +136,10 @@ static void add_row(jf_row *sum, row_mean *mean, const jf_row *row, double runs)
     sum->own_seconds += row->own_seconds / runs;
     sum->own_seconds_error += row->own_seconds_error / runs;
     sum->error_joules += row->error_joules / runs;
-    add_energy(&mean->own, row->own);
-    add_energy(&mean->inclusive, row->inclusive);
+    jf_energy_mean_add(&mean->own, row->own);
+    jf_energy_mean_add(&mean->inclusive, row->inclusive);
     for (int kind = 0; kind < JF_KIND_COUNT; kind++)
-        add_energy(&mean->by_kind[kind], row->by_kind[kind]);
+        jf_energy_mean_add(&mean->by_kind[kind], row->by_kind[kind]);
     mean->resolved_runs += row->resolved;
     if (!isnan(row->argument_bytes)) {
         mean->argument_calls += row->calls;
@@ -207,14 +169,14 @@ static void finish_row(jf_row *row, row_mean *mean, const read_runs *runs,
                        const jf_totals *totals) {
     const bool mostly_resolved = 2 * mean->resolved_runs > mean->runs;
     const bool errors_are_common = totals->estimated || !mostly_resolved;
-    add_zeros(&mean->own, runs->any);
-    add_zeros(&mean->inclusive, runs->any);
+    jf_energy_mean_pad(&mean->own, runs->any);
+    jf_energy_mean_pad(&mean->inclusive, runs->any);
     row->calls /= totals->runs;
-    row->own = mean_energy(&mean->own, errors_are_common);
-    row->inclusive = mean_energy(&mean->inclusive, errors_are_common);
+    row->own = jf_energy_mean_of(&mean->own, errors_are_common);
+    row->inclusive = jf_energy_mean_of(&mean->inclusive, errors_are_common);
     for (int kind = 0; kind < JF_KIND_COUNT; kind++) {
-        add_zeros(&mean->by_kind[kind], runs->of_kind[kind]);
-        row->by_kind[kind] = mean_energy(&mean->by_kind[kind], errors_are_common);
+        jf_energy_mean_pad(&mean->by_kind[kind], runs->of_kind[kind]);
+        row->by_kind[kind] = jf_energy_mean_of(&mean->by_kind[kind], errors_are_common);
     }
     row->resolved = mostly_resolved && jf_is_resolved(&row->own);
     row->deviation_joules = jf_moments_deviation(&mean->own.joules);
@@ -276,62 +238,11 @@ static bool average_counts(jf_report *report) {
     return ok;
 }
 
-typedef struct {
-    const char *text;
-    size_t first_run, runs;
-} shared_warning;
-
-/* Warnings that differ only in their figures are shown once. */
-static bool number_warning(jf_text_set *wordings, jf_arena *scratch, const char *text,
-                           uint32_t *number) {
-    char *wording = jf_arena_text(scratch, text, strlen(text));
-    size_t length = 0;
-    for (const char *at = text; wording && *at; at++) {
-        if (at > text && at[-1] == ' ' && '0' <= *at && *at <= '9')
-            at += strspn(at, "0123456789.") - 1;
-        else
-            wording[length++] = *at;
-    }
-    return wording && jf_text_set_add(wordings, wording, length, number);
-}
-
-static bool gather_warnings(jf_report *report, jf_arena *scratch) {
-    jf_text_set wordings = {0};
-    JF_ARRAY(shared_warning) list = {0};
-    JF_ARRAY(size_t) place_of_wording = {0};
-    bool ok = true;
-    for (size_t i = 0; i < report->sources.count; i++) {
-        const jf_report *run = report->sources.items[i].summary;
-        for (size_t w = 0; ok && w < run->warnings.count; w++) {
-            uint32_t wording;
-            ok = number_warning(&wordings, scratch, run->warnings.items[w], &wording) &&
-                 (wording < place_of_wording.count || jf_array_push(&place_of_wording, list.count));
-            const size_t place = ok ? place_of_wording.items[wording] : 0;
-            if (ok && place < list.count && list.items[place].first_run < i)
-                list.items[place].runs++;
-            else
-                ok = ok && jf_array_push(&list, (shared_warning){run->warnings.items[w], i, 1});
-        }
-    }
-    for (size_t i = 0; i < list.count; i++) {
-        const shared_warning *warning = &list.items[i];
-        if (warning->runs >= report->sources.count)
-            jf_report_warn(report, "%s", warning->text);
-        else
-            jf_report_warn(report, "%s (In %zu of the %zu runs, first in run %zu.)", warning->text,
-                           warning->runs, report->sources.count, warning->first_run + 1);
-    }
-    free(list.items);
-    free(place_of_wording.items);
-    jf_text_set_free(&wordings);
-    return ok;
-}
-
 bool jf_average_runs(jf_report *report) {
     jf_arena scratch = {0};
     jf_text_set keys = {0};
     average_totals(report);
-    const bool ok = gather_warnings(report, &scratch) && average_sensors(report) &&
+    const bool ok = jf_gather_warnings(report, &scratch) && average_sensors(report) &&
                     average_rows(report, &keys, &scratch) && average_counts(report);
     jf_text_set_free(&keys);
     jf_arena_free(&scratch);

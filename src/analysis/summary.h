@@ -19,7 +19,11 @@ struct jf_report {
     JF_ARRAY(jf_row) rows;
     JF_ARRAY(jf_counted) counts;
     JF_ARRAY(const char *) warnings;
-    JF_ARRAY(jf_source) sources; /* Empty in the summary of a run. */
+    JF_ARRAY(jf_isolated) isolated; /* In the summary of a run, one for each call. */
+    /* These are empty in the summary of a run. */
+    JF_ARRAY(jf_source) sources;
+    JF_ARRAY(jf_run_totals) runs, points;
+    JF_ARRAY(jf_growth) growth;
     bool out_of_memory;
     jf_arena arena;
     jf_arena recorded_texts; /* The recording's arena, once the rest of it is freed. */

@@ -46,19 +46,38 @@ bool cli_parse_number(const char *option, const char *text, double least, double
     return false;
 }
 
-bool cli_parse_count(const char *option, const char *text, long most, long *value) {
+bool cli_parse_whole(const char *option, const char *text, long least, long most, long *value) {
     char *end;
     *value = strtol(text, &end, 10);
-    if (end != text && !*end && 1 <= *value && *value <= most)
+    if (end != text && !*end && least <= *value && *value <= most)
         return true;
-    cli_say("%s takes a whole number from 1 to %ld, not \"%s\"", option, most, text);
+    cli_say("%s takes a whole number from %ld to %ld, not \"%s\"", option, least, most, text);
     return false;
+}
+
+bool cli_parse_count(const char *option, const char *text, long most, long *value) {
+    return cli_parse_whole(option, text, 1, most, value);
 }
 
 bool cli_is_same_file(const char *a, const char *b) {
     struct stat first, second;
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
+}
+
+bool cli_add_condition(jf_line where, const char *text) {
+    if (!strchr(text, '=') || strlen(where) + strlen(text) + 2 > sizeof(jf_line))
+        return cli_fail(false, "--where takes NAME=VALUE, not \"%s\"", text);
+    jf_line_append(where, "%s%s", *where ? "\n" : "", text);
+    return true;
+}
+
+jf_status cli_check_output(const char *output, const char *const *paths, size_t path_count,
+                           jf_error *err) {
+    for (size_t i = 0; output && i < path_count; i++)
+        if (cli_is_same_file(paths[i], output))
+            return jf_fail(err, JF_BAD_ARGUMENT, "-o %s would overwrite the recording", output);
+    return JF_OK;
 }
 
 static bool write_and_close(FILE *file, const char *text) {

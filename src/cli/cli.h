@@ -6,11 +6,13 @@
 #include <getopt.h>
 #include <stdbool.h>
 
-#include "base/error.h"
+#include "base/line.h"
 
 enum { EXIT_FAILED = 2, EXIT_RUN_FAILED = 125 };
 
 int cli_run(int argc, char **argv);
+int cli_sweep(int argc, char **argv);
+int cli_compare(int argc, char **argv);
 int cli_report(int argc, char **argv);
 int cli_import(int argc, char **argv);
 int cli_sensors(int argc, char **argv);
@@ -29,9 +31,17 @@ int cli_next_option(int argc, char **argv, const char *short_options, const stru
 /* Prints the cause and returns false unless the text is a number within the bounds. */
 bool cli_parse_number(const char *option, const char *text, double least, double most,
                       double *value);
+bool cli_parse_whole(const char *option, const char *text, long least, long most, long *value);
 bool cli_parse_count(const char *option, const char *text, long most, long *value);
 
 bool cli_is_same_file(const char *a, const char *b);
+
+/* Adds the value of a --where to the lines for jf_report_options. Prints the cause of a failure. */
+bool cli_add_condition(jf_line where, const char *text);
+
+/* Fails if the output, which may be NULL, is one of the recordings. */
+jf_status cli_check_output(const char *output, const char *const *paths, size_t path_count,
+                           jf_error *err);
 
 /* Replaces the file in one step, or writes to standard output if path is NULL. */
 jf_status cli_write_output(const char *path, const char *text, jf_error *err);

@@ -15,6 +15,7 @@
 
 #include "base/clock.h"
 #include "base/size.h"
+#include "cli/progress.h"
 
 static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
@@ -88,7 +89,7 @@ int job_start(job *j, char *const *command, const char *setting) {
         if (j->children_were_ignored)
             signal(SIGCHLD, SIG_IGN);
         sigprocmask(SIG_SETMASK, &j->original_mask, NULL);
-        if (putenv((char *)setting) == 0)
+        if (!setting || putenv((char *)setting) == 0)
             execvp(command[0], command);
         failure = errno;
         _exit(write(failure_pipe[1], &failure, sizeof failure) > 0 ? 127 : 126);
@@ -107,6 +108,8 @@ int job_wait(job *j) {
         const int number = sigwaitinfo(&awaited, NULL);
         if (number <= 0 || number == SIGCHLD)
             continue;
+        if (asks_to_stop(number))
+            j->stop_signal = number;
         const bool reached_group = witness_got(j, number);
         if (!reached_group || getpgid(j->id) != getpgrp())
             kill(j->id, number);

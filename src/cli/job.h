@@ -11,14 +11,15 @@ typedef struct {
     bool children_were_ignored;
     pid_t id, witness_id;
     int witness_socket;
+    int stop_signal; /* The latest that asked a job to stop, or 0. */
 } job;
 
 /* Call it before any thread is started. It overwrites, in a helper process only, the arguments that
  * main received. */
 void job_prepare(job *j, char **main_arguments);
 
-/* Starts the command with one more "NAME=VALUE" in its environment. Returns 0, or the errno with
- * which it failed. */
+/* Starts the command with one more "NAME=VALUE" in its environment, unless it is NULL. Returns 0,
+ * or the errno with which it failed. */
 int job_start(job *j, char *const *command, const char *setting);
 
 /* Passes signals on until the job ends, and returns its wait status. */

@@ -23,16 +23,21 @@ void progress_begin(progress *p) {
     pthread_sigmask(SIG_BLOCK, &set, &p->earlier_mask);
 }
 
-static int pending_stop_signal(void) {
+bool asks_to_stop(int signal_number) {
+    /* A blocked signal is kept even if it is ignored, as under nohup. */
+    struct sigaction action;
+    for (size_t i = 0; i < JF_COUNT_OF(stop_signals); i++)
+        if (stop_signals[i] == signal_number)
+            return sigaction(signal_number, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+    return false;
+}
+
+int pending_stop_signal(void) {
     sigset_t pending;
     sigpending(&pending);
-    for (size_t i = 0; i < JF_COUNT_OF(stop_signals); i++) {
-        /* A blocked signal is kept even if it is ignored, as under nohup. */
-        struct sigaction action;
-        if (sigismember(&pending, stop_signals[i]) &&
-            sigaction(stop_signals[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+    for (size_t i = 0; i < JF_COUNT_OF(stop_signals); i++)
+        if (sigismember(&pending, stop_signals[i]) && asks_to_stop(stop_signals[i]))
             return stop_signals[i];
-    }
     return 0;
 }
 

@@ -12,6 +12,11 @@ typedef struct {
     int stop_signal; /* The one that interrupted the call, or 0. */
 } progress;
 
+bool asks_to_stop(int signal_number);
+
+/* A blocked signal that asks us to stop, or 0. */
+int pending_stop_signal(void);
+
 /* Until progress_end, a signal to stop waits for the call to clean up. */
 void progress_begin(progress *p);
 

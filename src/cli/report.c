@@ -6,17 +6,21 @@
 #include "jouleflow/report.h"
 
 static const char USAGE[] =
-    "Usage: jouleflow report FILE.jf [OPTIONS]\n\n"
-    "  --format table|json    a table by default\n"
-    "  --by name|site|type    a row for each name (the default), call site or operator type\n"
-    "  -o FILE                write there, not to standard output\n";
+    "Usage: jouleflow report FILE.jf... [OPTIONS]\n\n"
+    "Several runs, in one file or in many, give means and intervals across them.\n\n"
+    "  --by name|site|type|tree   a row for each name (the default), call site or operator type;\n"
+    "                             or calls nested in their callers\n"
+    "  --where NAME=VALUE         only these runs of a sweep; repeatable\n"
+    "  --format table|json|fecom  a table by default\n"
+    "  --run N                    for fecom, which run to write\n"
+    "  -o FILE                    write there, not to standard output\n";
 
-static jf_status write_report(const char *path, const jf_report_options *grouping,
-                              const jf_format_options *format, const char *output, jf_error *err) {
-    if (output && cli_is_same_file(path, output))
-        return jf_fail(err, JF_BAD_ARGUMENT, "-o %s would overwrite the recording", output);
+static jf_status write_report(const char *const *paths, size_t path_count,
+                              const jf_report_options *grouping, const jf_format_options *format,
+                              const char *output, jf_error *err) {
+    JF_TRY(cli_check_output(output, paths, path_count, err));
     jf_report *report;
-    JF_TRY(jf_report_open(path, grouping, &report, err));
+    JF_TRY(jf_report_open_all(paths, path_count, grouping, &report, err));
     char *text = NULL;
     jf_status status = jf_report_format(report, format, &text, err);
     if (status == JF_OK)
@@ -27,14 +31,16 @@ static jf_status write_report(const char *path, const jf_report_options *groupin
 }
 
 int cli_report(int argc, char **argv) {
-    enum { FORMAT = 256, BY, RUN };
+    enum { FORMAT = 256, BY, WHERE, RUN };
     static const struct option options[] = {{"format", required_argument, NULL, FORMAT},
                                             {"by", required_argument, NULL, BY},
+                                            {"where", required_argument, NULL, WHERE},
                                             {"run", required_argument, NULL, RUN},
                                             {"output", required_argument, NULL, 'o'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
-    jf_report_options grouping = {.size = sizeof grouping};
+    jf_line where = "";
+    jf_report_options grouping = {.size = sizeof grouping, .where = where};
     jf_format_options format = {.size = sizeof format};
     const char *output = NULL;
     long run;
@@ -45,6 +51,10 @@ int cli_report(int argc, char **argv) {
             break;
         case BY:
             grouping.by = optarg;
+            break;
+        case WHERE:
+            if (!cli_add_condition(where, optarg))
+                return EXIT_FAILED;
             break;
         case RUN:
             if (!cli_parse_count("--run", optarg, INT_MAX, &run))
@@ -61,10 +71,12 @@ int cli_report(int argc, char **argv) {
             return EXIT_FAILED;
         }
     }
-    if (argc - optind != 1)
-        return cli_fail(EXIT_FAILED, "report takes one recording, but got %d", argc - optind);
+    if (optind == argc)
+        return cli_fail(EXIT_FAILED,
+                        "report takes one recording or more; see `jouleflow report --help`");
     jf_error err;
-    return write_report(argv[optind], &grouping, &format, output, &err) == JF_OK
+    return write_report((const char *const *)argv + optind, (size_t)(argc - optind), &grouping,
+                        &format, output, &err) == JF_OK
                ? 0
                : cli_fail(EXIT_FAILED, "%s", err.message);
 }

@@ -7,26 +7,45 @@
 
 #include "cli/cli.h"
 
-static const char USAGE[] =
-    "Usage: jouleflow run [OPTIONS] script.py [ARGS]    joules per library call\n"
+static const char RUN_USAGE[] =
+    "Usage: jouleflow run [OPTIONS] script.py [ARGS]    joules per library call; or a notebook\n"
     "       jouleflow run [OPTIONS] -- COMMAND [ARGS]   any program, and the Python inside it\n"
-    "       jouleflow run [OPTIONS] model.onnx          joules per operator\n\n"
+    "       jouleflow run [OPTIONS] model.onnx          joules per operator\n\n";
+
+static const char SWEEP_USAGE[] =
+    "Usage: jouleflow sweep --param n=1000,2000 [OPTIONS] script.py {n}\n"
+    "       jouleflow sweep --param n=1000,2000 [OPTIONS] -- COMMAND {n}\n\n"
+    "Runs every combination of values in shuffled order, and fits how each call's energy grows.\n\n"
+    "  --param NAME=VALUE,...     the values for {NAME} in the command; repeatable\n"
+    "  --seed N                   fixes the order\n";
+
+static const char SHARED_USAGE[] =
     "  -o FILE                    the recording; named after the job by default\n"
     "  --require-sensors[=KINDS]  fail rather than estimate; of cpu (the default), ram, gpu\n"
     "  --settle[=SECONDS]         first wait for steady power and temperature, up to 60 s\n"
     "  --no-calibration           ignore what `jouleflow calibrate` stored\n"
     "  --period MS                milliseconds between readings (10; for a model, 4)\n\n"
-    "For Python:\n"
+    "For a script or a command:\n"
     "  --library NAME             measure calls into this package too; repeatable\n"
     "  --ops                      also PyTorch's modules and operators\n"
     "  --sync                     wait for the GPU at both ends of each call\n"
-    "  --python PATH              the interpreter for the script\n\n"
-    "For a model:\n"
+    "  --python PATH              the interpreter for the script\n"
+    "  --isolate NAME             settle before this call, and watch its tail; repeatable\n"
+    "  --isolate-calls N          how many calls of each such name (5)\n"
+    "  --repeat N                 N runs, and their means; the same command resumes if stopped\n"
+    "  --warmup N                 first N runs that are not measured\n"
+    "  --resume                   also keep the runs of a series that failed or finished\n"
+    "  --restart                  never resume\n";
+
+static const char MODEL_USAGE[] =
+    "\nFor a model:\n"
     "  --input NAME=FILE.npy      repeatable; other inputs are made up\n"
     "  --dim NAME=N               the size of a free dimension in those; repeatable\n"
     "  --save-outputs DIR         write DIR/OUTPUT_NAME.npy\n"
     "  --threads N                all the CPUs that this process may use by default\n"
     "  --repeat N                 this many inferences, not as many as fit in 3 s\n";
+
+enum { MOST_ISOLATED = 64, MOST_WARM_UPS = 1000000, LIST_COUNT = 5 };
 
 static const double DEFAULT_SETTLE_S = 60;
 
@@ -35,16 +54,24 @@ enum {
     SETTLE,
     NO_CALIBRATION,
     PERIOD,
+    REPEAT,
+    FOR_PROCESSES,
     SYNC,
     OPS,
     LIBRARY,
     PYTHON,
+    ISOLATE,
+    ISOLATE_CALLS,
+    WARMUP,
+    RESUME,
+    RESTART,
+    PARAM,
+    SEED,
     FOR_MODELS,
     INPUT,
     DIM,
     SAVE,
     THREADS,
-    REPEAT
 };
 
 static const struct option long_options[] = {
@@ -58,6 +85,13 @@ static const struct option long_options[] = {
     {"ops", no_argument, NULL, OPS},
     {"library", required_argument, NULL, LIBRARY},
     {"python", required_argument, NULL, PYTHON},
+    {"isolate", required_argument, NULL, ISOLATE},
+    {"isolate-calls", required_argument, NULL, ISOLATE_CALLS},
+    {"warmup", required_argument, NULL, WARMUP},
+    {"resume", no_argument, NULL, RESUME},
+    {"restart", no_argument, NULL, RESTART},
+    {"param", required_argument, NULL, PARAM},
+    {"seed", required_argument, NULL, SEED},
     {"input", required_argument, NULL, INPUT},
     {"dim", required_argument, NULL, DIM},
     {"save-outputs", required_argument, NULL, SAVE},
@@ -91,7 +125,44 @@ static bool parse_kinds(const char *list, unsigned *kinds) {
     }
 }
 
-static bool take_option(run_options *options, int option, const char *value) {
+/* FECoM's names end in brackets, and ours do not. */
+static bool take_isolated(run_options *options, char *name) {
+    const size_t length = strlen(name);
+    if (length > 2 && strcmp(name + length - 2, "()") == 0)
+        name[length - 2] = '\0';
+    if (!*name || strchr(name, '\n'))
+        return cli_fail(false, "--isolate takes the name of a call, as a report shows it");
+    if (options->isolated_count == MOST_ISOLATED)
+        return cli_fail(false, "--isolate can be given up to %d times", MOST_ISOLATED);
+    options->isolated[options->isolated_count++] = name;
+    return true;
+}
+
+static bool take_study_option(run_options *options, int option, char *value) {
+    if (option >= PARAM && !options->is_sweep)
+        return cli_fail(false, "--%s is for `jouleflow sweep` only", option_name(option));
+    switch (option) {
+    case ISOLATE:
+        return take_isolated(options, value);
+    case ISOLATE_CALLS:
+        return cli_parse_count("--isolate-calls", value, 1000000, &options->isolated_calls);
+    case WARMUP:
+        return cli_parse_whole("--warmup", value, 0, MOST_WARM_UPS, &options->warm_ups);
+    case RESUME:
+    case RESTART:
+        options->resume = option == RESUME ? JF_RESUME_ALWAYS : JF_RESUME_NEVER;
+        return true;
+    case PARAM:
+        options->parameters[options->parameter_count++] = value;
+        return true;
+    default:
+        return cli_parse_whole("--seed", value, 0, INT_MAX, &options->seed);
+    }
+}
+
+static bool take_option(run_options *options, int option, char *value) {
+    if (ISOLATE <= option && option <= SEED)
+        return take_study_option(options, option, value);
     const char **inputs = (const char **)options->model.inputs;
     const char **dims = (const char **)options->model.dims;
     long threads;
@@ -161,14 +232,15 @@ static options_result take_options(int argc, char **argv, run_options *options,
         if (option == -1)
             return OPTIONS_OK;
         if (option == 'h') {
-            fputs(USAGE, stdout);
+            printf("%s%s%s", options->is_sweep ? SWEEP_USAGE : RUN_USAGE, SHARED_USAGE,
+                   options->is_sweep ? "" : MODEL_USAGE);
             return OPTIONS_HELP_SHOWN;
         }
         if (!take_option(options, option, optarg))
             return OPTIONS_WRONG;
         if (option > FOR_MODELS)
             seen->for_models = option;
-        else if (option >= SYNC)
+        else if (option > FOR_PROCESSES)
             seen->for_python = option;
     }
 }
@@ -178,26 +250,35 @@ static bool names_a_model(const char *path) {
     return extension && strcasecmp(extension, ".onnx") == 0;
 }
 
-options_result run_options_parse(int argc, char **argv, run_options *options) {
-    *options = (run_options){.meter = {.size = sizeof options->meter},
-                             .lists = calloc(3 * (size_t)argc, sizeof *options->lists)};
+options_result run_options_parse(int argc, char **argv, bool is_sweep, run_options *options) {
+    *options = (run_options){.is_sweep = is_sweep,
+                             .seed = -1,
+                             .meter = {.size = sizeof options->meter},
+                             .lists = calloc(LIST_COUNT * (size_t)argc, sizeof *options->lists)};
     if (!options->lists)
         return cli_fail(OPTIONS_WRONG, "out of memory");
     options->libraries = options->lists;
     options->model.inputs = options->lists + argc;
     options->model.dims = options->lists + 2 * argc;
+    options->isolated = options->lists + 3 * argc;
+    options->parameters = options->lists + 4 * argc;
 
     options_seen seen = {0};
     options_result result = take_options(argc, argv, options, &seen);
     if (result != OPTIONS_OK)
         return result;
     if (optind == argc)
-        return cli_fail(OPTIONS_WRONG, "run needs a script, a model or -- COMMAND; "
-                                       "see `jouleflow run --help`");
+        return cli_fail(OPTIONS_WRONG,
+                        "%s needs a script%s or -- COMMAND; see `jouleflow %s --help`", argv[0],
+                        is_sweep ? "" : ", a model", argv[0]);
     options->job = argv + optind;
     options->kind = seen.saw_dashes               ? RUN_COMMAND
                     : names_a_model(argv[optind]) ? RUN_MODEL
                                                   : RUN_SCRIPT;
+    if (options->kind == RUN_MODEL && is_sweep)
+        return cli_fail(OPTIONS_WRONG,
+                        "sweep takes a script or a command; for a model, try "
+                        "`sweep --param n=1,2 -- jouleflow run model.onnx --threads {n}`");
     if (options->kind == RUN_MODEL) {
         /* A model has no arguments of its own, so options may follow it. */
         options->model.path = argv[optind++];
@@ -208,7 +289,9 @@ options_result run_options_parse(int argc, char **argv, run_options *options) {
     const int misplaced = options->kind == RUN_MODEL ? seen.for_python : seen.for_models;
     if (result == OPTIONS_OK && misplaced)
         return cli_fail(OPTIONS_WRONG, "--%s is for %s only", option_name(misplaced),
-                        options->kind == RUN_MODEL ? "Python jobs" : "ONNX models");
+                        options->kind == RUN_MODEL ? "scripts and commands" : "ONNX models");
+    if (!options->repeat && (options->warm_ups || options->resume == JF_RESUME_ALWAYS))
+        options->repeat = 1;
     return result;
 }
 

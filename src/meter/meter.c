@@ -1,5 +1,5 @@
 /* A meter either runs a sampler, or joins the one that already records this process. */
-#include "jouleflow/meter.h"
+#include "meter/meter.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -34,6 +34,7 @@ struct jf_meter {
     jf_run_info run;
     jf_sensors *sensors;
     jf_channel *channel;
+    jf_study_place place; /* Zeroed unless the writer is a study's. */
     jf_writer *writer;
     jf_sampler *sampler; /* NULL if it has joined another. */
     jf_applied_calibration calibration;
@@ -78,9 +79,10 @@ static void await_commit(jf_channel *channel) {
         pause_s(0.001);
 }
 
-static jf_status check_joinable(const jf_channel *channel, const char *path, jf_error *err) {
+jf_status jf_meter_check_path(const char *path, jf_error *err) {
+    jf_channel *channel = jf_emit_channel();
     char absolute_path[PATH_MAX];
-    if (realpath(path, absolute_path) &&
+    if (is_recording(channel) && realpath(path, absolute_path) &&
         strncmp(absolute_path, channel->recording_path, PATH_MAX) == 0)
         return jf_fail(
             err, JF_BAD_ARGUMENT,
@@ -115,9 +117,11 @@ static bool add_warnings(const jf_meter *meter, jf_recording *part) {
 }
 
 static jf_status start_sampler(jf_meter *meter, double period_s, jf_error *err) {
-    /* A channel cannot be unmapped, so later meters of a process take over the first one's. */
+    /* A channel cannot be unmapped, so later meters of a process take over the first one's, until
+     * the jobs before them have used up half of its room for names. */
     if (!meter->channel || meter->channel->recorder_id != getpid() ||
-        jf_life_goes_on(&meter->channel->recorder_life))
+        jf_life_goes_on(&meter->channel->recorder_life) ||
+        meter->channel->text_used_bytes > JF_CHANNEL_TEXT_BYTES / 2)
         JF_TRY(jf_channel_create(&meter->channel, err));
     memcpy(meter->channel->recording_path, meter->path, PATH_MAX);
     jf_emit_set_channel(meter->channel);
@@ -139,6 +143,8 @@ static jf_status describe_run(jf_meter *meter, const jf_meter_options *options, 
         .program = jf_sensors_text(sensors, "%s", options->program ? options->program : ""),
         .rest_name =
             jf_sensors_text(sensors, "%s", options->rest_name ? options->rest_name : "(program)"),
+        .study = meter->place.study,
+        .parameters = meter->place.parameters,
         .cpu = sensors->cpu,
         .calibrated_unix_s = meter->calibration.unix_s,
     };
@@ -166,9 +172,9 @@ static jf_status start(jf_meter *meter, const char *path, const jf_meter_options
 
     meter->channel = jf_emit_channel();
     const bool joins = is_recording(meter->channel);
-    if (joins)
-        JF_TRY(check_joinable(meter->channel, path, err));
-    JF_TRY(jf_writer_create(path, &meter->writer, err));
+    JF_TRY(jf_meter_check_path(path, err));
+    if (!meter->writer)
+        JF_TRY(jf_writer_create(path, &meter->writer, err));
     if (!realpath(path, meter->path))
         return jf_fail_errno(err, "cannot find %s", path);
     if (options->settle_s > 0)
@@ -210,12 +216,13 @@ static void release(jf_meter *meter) {
 static void discard(jf_meter *meter) {
     if (meter->sampler)
         finish_sampler(meter, 0, NULL);
-    jf_writer_discard(meter->writer);
+    if (!meter->place.writer)
+        jf_writer_discard(meter->writer);
     release(meter);
 }
 
-jf_status jf_meter_start(const char *path, const jf_meter_options *given, jf_meter **started,
-                         jf_error *err) {
+jf_status jf_meter_start_in(const char *path, const jf_study_place *place,
+                            const jf_meter_options *given, jf_meter **started, jf_error *err) {
     jf_meter_options options;
     JF_TRY(jf_options_copy(&options, sizeof options, given, err));
     if (!path || !*path)
@@ -224,6 +231,8 @@ jf_status jf_meter_start(const char *path, const jf_meter_options *given, jf_met
     if (!meter)
         return jf_fail_memory(err);
     meter->owner_id = getpid();
+    meter->place = *place;
+    meter->writer = place->writer;
     while (atomic_exchange(&starting_in, meter->owner_id) == meter->owner_id)
         pause_s(0.001);
     const jf_status status = start(meter, path, &options, err);
@@ -233,6 +242,11 @@ jf_status jf_meter_start(const char *path, const jf_meter_options *given, jf_met
     else
         discard(meter);
     return status;
+}
+
+jf_status jf_meter_start(const char *path, const jf_meter_options *options, jf_meter **started,
+                         jf_error *err) {
+    return jf_meter_start_in(path, &(jf_study_place){0}, options, started, err);
 }
 
 const char *jf_meter_environment(const jf_meter *meter) {
@@ -253,7 +267,8 @@ static jf_status copy_own_stretch(jf_meter *meter, jf_error *err) {
     jf_status status = jf_recording_load(source, JF_LAST_RUN, &window, &stretch, err);
     if (status == JF_OK) {
         stretch.run.job_id = meter->run.job_id;
-        stretch.run.study = stretch.run.parameters = "";
+        stretch.run.study = meter->run.study;
+        stretch.run.parameters = meter->run.parameters;
         stretch.run.program = meter->run.program;
         stretch.run.rest_name = meter->run.rest_name;
         stretch.run.settle_s = meter->run.settle_s;
@@ -273,14 +288,7 @@ jf_status jf_meter_stop(jf_meter *meter, jf_report **result, jf_error *err) {
     meter->running = false;
     JF_TRY(meter->sampler ? finish_sampler(meter, jf_sensor_lag_s(meter->sensors), err)
                           : copy_own_stretch(meter, err));
-    jf_report *report;
-    JF_TRY(jf_report_open(meter->path, NULL, &report, err));
-    const jf_status status = jf_report_store_summary(report, meter->path, err);
-    if (status == JF_OK && result)
-        *result = report;
-    else
-        jf_report_free(report);
-    return status;
+    return meter->place.writer ? JF_OK : jf_report_and_store(meter->path, result, err);
 }
 
 void jf_meter_discard(jf_meter *meter) {
@@ -293,6 +301,7 @@ void jf_meter_free(jf_meter *meter) {
         return;
     if (meter->running)
         jf_meter_stop(meter, NULL, NULL);
-    jf_writer_free(meter->writer);
+    if (!meter->place.writer)
+        jf_writer_free(meter->writer);
     release(meter);
 }

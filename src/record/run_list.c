@@ -19,6 +19,7 @@ static const char *column_text(const lister *from, sqlite3_stmt *row, int column
 static void visit_run(void *context, sqlite3_stmt *row) {
     lister *from = context;
     jf_listed_run run = {.number = sqlite3_column_int64(row, 0),
+                         .planned_runs = sqlite3_column_int64(row, 5),
                          .job_id = column_text(from, row, 1),
                          .study = column_text(from, row, 2),
                          .parameters = column_text(from, row, 3)};
@@ -43,11 +44,20 @@ jf_status jf_run_list_load(const char *path, jf_arena *arena, jf_run_list *runs,
     jf_format_open(&from.database, path);
     jf_database_query(&from.database,
                       "SELECT run" VALUE_OF("job_id") VALUE_OF("study") VALUE_OF("parameters")
-                          VALUE_OF(JF_OUTCOME_KEY) " FROM run GROUP BY run ORDER BY run",
+                          VALUE_OF(JF_OUTCOME_KEY)
+                              VALUE_OF(JF_PLANNED_RUNS_KEY) " FROM run GROUP BY run ORDER BY run",
                       NULL, 0, visit_run, &from);
     JF_TRY(jf_database_close(&from.database, err));
     /* A recorder that has yet to commit has an empty first run. */
-    return runs->count > 0 || jf_array_push(runs, (jf_listed_run){1, "", "", "", true, false})
+    return runs->count > 0 || jf_array_push(runs, (jf_listed_run){1, 0, "", "", "", true, false})
                ? JF_OK
                : jf_fail_memory(err);
+}
+
+size_t jf_run_list_count_complete(const jf_run_list *runs, const char *parameters) {
+    size_t count = 0;
+    for (size_t i = 0; i < runs->count; i++)
+        count += runs->items[i].complete &&
+                 (!parameters || strcmp(runs->items[i].parameters, parameters) == 0);
+    return count;
 }

@@ -7,18 +7,22 @@
 #include "base/arena.h"
 #include "base/array.h"
 
-/* A study notes this key once it knows how a run's job ended. */
+/* A study notes these keys: how many runs it is to have, and how a run's job ended. */
+#define JF_PLANNED_RUNS_KEY "planned_runs"
 #define JF_OUTCOME_KEY "outcome"
 #define JF_OUTCOME_COMPLETE "complete"
 #define JF_OUTCOME_FAILED "failed"
 
 typedef struct {
-    int64_t number;
+    int64_t number, planned_runs;
     const char *job_id, *study, *parameters;
     bool complete, failed; /* A run of a study that is neither was interrupted. */
 } jf_listed_run;
 
 typedef JF_ARRAY(jf_listed_run) jf_run_list;
+
+/* How many are complete and have these parameters, or (with NULL) any. */
+size_t jf_run_list_count_complete(const jf_run_list *runs, const char *parameters);
 
 /* Gives at least one run, in order, with texts in the arena. Free the items even if this fails. */
 jf_status jf_run_list_load(const char *path, jf_arena *arena, jf_run_list *runs, jf_error *err);

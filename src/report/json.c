@@ -1,85 +1,92 @@
-/* The report for programs. A figure that is not known is null. */
-#include <jansson.h>
+/* The report for programs. */
 #include <math.h>
 
+#include "analysis/parameters.h"
 #include "base/date.h"
 #include "report/formats.h"
+#include "report/json_values.h"
 
-enum { SCHEMA = 1 };
-
-static json_t *figure(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
+static json_t *energy_json(const jf_energy *energy) {
+    return json_pack("{so so so so}", JF_FIELD(energy, joules), JF_FIELD(energy, net_joules),
+                     JF_FIELD(energy, net_joules_low), JF_FIELD(energy, net_joules_high));
 }
 
-/* Whole numbers stay integers, for readers that count with them. */
-static json_t *amount(double value) {
-    return fabs(value) < 0x1p53 && value == floor(value) ? json_integer((json_int_t)value)
-                                                         : figure(value);
+static json_t *idle_json(const jf_idle_statistics *idle) {
+    return isnan(idle->seconds)
+               ? json_null()
+               : json_pack("{so so so so so so}", JF_FIELD(idle, seconds),
+                           JF_FIELD(idle, step_seconds), JF_FIELD(idle, mean_watts),
+                           JF_FIELD(idle, deviation_watts), JF_FIELD(idle, least_watts),
+                           JF_FIELD(idle, most_watts));
 }
 
-/* Takes both objects, and gives the first with the second's keys; NULL if either is. */
-static json_t *joined(json_t *first, json_t *second) {
-    if (json_object_update(first, second) != 0) {
-        json_decref(first);
-        first = NULL;
-    }
-    json_decref(second);
-    return first;
-}
-
-static json_t *energy_json(jf_energy energy) {
-    return json_pack("{so so so so}", "joules", figure(energy.joules), "net_joules",
-                     figure(energy.net_joules), "net_joules_low", figure(energy.net_joules_low),
-                     "net_joules_high", figure(energy.net_joules_high));
-}
-
-static json_t *sensor_json(const jf_report *report, size_t index) {
-    const jf_sensor_totals *sensor = &report->sensors.items[index];
+static json_t *sensor_json(const void *item) {
+    const jf_sensor_totals *sensor = item;
     const jf_sensor_info *info = sensor->info;
-    return joined(json_pack("{ss ss ss ss sb sb so so}", "name", info->name, "kind",
-                            jf_sensor_kind_name(info->kind), "source", info->source, "detail",
-                            info->detail, "estimated", info->estimated, "in_total", info->in_total,
-                            "idle_watts", figure(sensor->idle_watts), "gap_seconds",
-                            figure(sensor->gap_seconds)),
-                  energy_json(sensor->energy));
+    return jf_json_joined(json_pack("{ss ss ss ss sb sb so so so}", "name", info->name, "kind",
+                                    jf_sensor_kind_name(info->kind), "source", info->source,
+                                    "detail", info->detail, "estimated", info->estimated,
+                                    "in_total", info->in_total, JF_FIELD(sensor, idle_watts),
+                                    "idle", idle_json(&sensor->idle),
+                                    JF_FIELD(sensor, gap_seconds)),
+                          energy_json(&sensor->energy));
 }
 
 static json_t *arguments_json(const jf_row *row) {
-    return isnan(row->argument_bytes) ? json_null()
-                                      : json_pack("{so ss}", "bytes", amount(row->argument_bytes),
-                                                  "shapes", row->argument_shapes);
+    return isnan(row->argument_bytes)
+               ? json_null()
+               : json_pack("{so ss}", "bytes", jf_json_amount(row->argument_bytes), "shapes",
+                           row->argument_shapes);
 }
 
-static json_t *row_json(const jf_report *report, size_t index) {
-    const jf_row *row = &report->rows.items[index];
+static json_t *row_json(const void *item) {
+    const jf_row *row = item;
     json_t *by_kind = json_object();
     for (int kind = 0; kind < JF_KIND_COUNT; kind++)
         if (!isnan(row->by_kind[kind].joules))
-            by_kind = joined(by_kind, json_pack("{so}", jf_sensor_kind_name((jf_sensor_kind)kind),
-                                                energy_json(row->by_kind[kind])));
-    json_t *head = json_pack("{ss ss ss so so so}", "name", row->name, "type", row->type, "site",
-                             row->site, "calls", amount(row->calls), "seconds",
-                             figure(row->seconds), "own_seconds", figure(row->own_seconds));
-    return joined(joined(head, energy_json(row->own)),
-                  json_pack("{sb so so so si}", "resolved", row->resolved, "inclusive",
-                            energy_json(row->inclusive), "by_kind", by_kind, "arguments",
-                            arguments_json(row), "depth", row->depth));
+            by_kind =
+                jf_json_joined(by_kind, json_pack("{so}", jf_sensor_kind_name((jf_sensor_kind)kind),
+                                                  energy_json(&row->by_kind[kind])));
+    json_t *head = json_pack("{ss ss ss si so so so}", "name", row->name, "type", row->type, "site",
+                             row->site, "depth", row->depth, "calls", jf_json_amount(row->calls),
+                             JF_FIELD(row, seconds), JF_FIELD(row, own_seconds));
+    return jf_json_joined(jf_json_joined(head, energy_json(&row->own)),
+                          json_pack("{so sb so so so}", JF_FIELD(row, deviation_joules), "resolved",
+                                    row->resolved, "inclusive", energy_json(&row->inclusive),
+                                    "by_kind", by_kind, "arguments", arguments_json(row)));
 }
 
-static json_t *warning_json(const jf_report *report, size_t index) {
-    return json_string(report->warnings.items[index]);
-}
-
-static json_t *list_json(const jf_report *report, size_t count,
-                         json_t *(*item_json)(const jf_report *, size_t)) {
-    json_t *list = json_array();
-    for (size_t i = 0; i < count; i++) {
-        if (json_array_append_new(list, item_json(report, i)) != 0) {
-            json_decref(list);
-            return NULL;
-        }
+static json_t *run_json(const void *item) {
+    const jf_run_totals *run = item;
+    json_t *parameters = json_object();
+    const char *lines = run->parameters;
+    for (jf_parameter p; jf_parameter_next(&lines, &p);) {
+        const double number = jf_parameter_number(&p);
+        json_t *value =
+            isnan(number) ? json_stringn(p.value, p.value_length) : jf_json_amount(number);
+        parameters = jf_json_joined(parameters, json_pack("{s%o}", p.name, p.name_length, value));
     }
-    return list;
+    return jf_json_joined(json_pack("{so si so}", "parameters", parameters, "runs", run->runs,
+                                    JF_FIELD(run, seconds)),
+                          energy_json(&run->energy));
+}
+
+static json_t *growth_json(const void *item) {
+    const jf_growth *fit = item;
+    return json_pack("{ss ss ss? si so so so so so so}", "name", fit->name, "site", fit->site,
+                     "parameter", fit->parameter, "points", fit->points, JF_FIELD(fit, exponent),
+                     JF_FIELD(fit, exponent_low), JF_FIELD(fit, exponent_high),
+                     JF_FIELD(fit, r_squared), JF_FIELD(fit, joules_per_unit),
+                     JF_FIELD(fit, joules_at_zero));
+}
+
+static json_t *isolated_json(const void *item) {
+    const jf_isolated *call = item;
+    return json_pack("{ss so so so so so so so so}", "name", call->name, "calls",
+                     jf_json_amount(call->calls), JF_FIELD(call, seconds), JF_FIELD(call, joules),
+                     JF_FIELD(call, net_joules), JF_FIELD(call, tail_seconds),
+                     JF_FIELD(call, tail_net_joules), JF_FIELD(call, whole_low),
+                     JF_FIELD(call, whole_high));
 }
 
 static json_t *preparation_json(const jf_totals *totals) {
@@ -93,24 +100,29 @@ static json_t *preparation_json(const jf_totals *totals) {
     return json_pack("{so so}", "calibration", calibration, "settle", settle);
 }
 
+static json_t *study_json(const jf_report *report) {
+    return json_pack("{so so so so}", "each_run", JF_JSON_LIST(report->runs, run_json), "points",
+                     JF_JSON_LIST(report->points, run_json), "growth",
+                     JF_JSON_LIST(report->growth, growth_json), "isolated",
+                     JF_JSON_LIST(report->isolated, isolated_json));
+}
+
 bool jf_write_json(const jf_report *report, const jf_format_options *options, FILE *out) {
     (void)options;
     json_t *counts = json_object();
     for (size_t i = 0; i < report->counts.count; i++)
-        counts = joined(counts, json_pack("{so}", report->counts.items[i].name,
-                                          amount(report->counts.items[i].amount)));
+        counts = jf_json_joined(counts, json_pack("{so}", report->counts.items[i].name,
+                                                  jf_json_amount(report->counts.items[i].amount)));
     const jf_totals *totals = &report->totals;
-    json_t *head = json_pack("{si ss si so}", "schema", SCHEMA, "program", totals->program, "runs",
-                             totals->runs, "seconds", figure(totals->seconds));
-    json_t *root =
-        joined(joined(head, energy_json(totals->energy)),
-               json_pack("{sb so so so so}", "estimated", totals->estimated, "sensors",
-                         list_json(report, report->sensors.count, sensor_json), "rows",
-                         list_json(report, report->rows.count, row_json), "counts", counts,
-                         "warnings", list_json(report, report->warnings.count, warning_json)));
-    root = joined(root, preparation_json(totals));
-    const bool ok = root && json_dumpf(root, out, JSON_INDENT(1) | JSON_REAL_PRECISION(15)) == 0;
-    json_decref(root);
-    fputc('\n', out);
-    return ok;
+    json_t *head = json_pack("{si ss si so}", "schema", JF_JSON_SCHEMA, "program", totals->program,
+                             "runs", totals->runs, JF_FIELD(totals, seconds));
+    json_t *root = jf_json_joined(
+        jf_json_joined(head, energy_json(&totals->energy)),
+        json_pack("{so sb so so so so so}", JF_FIELD(totals, deviation_joules), "estimated",
+                  totals->estimated, "sum_of_calls", energy_json(&totals->calls), "sensors",
+                  JF_JSON_LIST(report->sensors, sensor_json), "rows",
+                  JF_JSON_LIST(report->rows, row_json), "counts", counts, "warnings",
+                  JF_JSON_LIST(report->warnings, jf_json_text_item)));
+    return jf_json_write(
+        jf_json_joined(jf_json_joined(root, preparation_json(totals)), study_json(report)), out);
 }

@@ -2,9 +2,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/growth.h"
+#include "analysis/parameters.h"
+#include "analysis/points.h"
 #include "analysis/repeats.h"
 #include "base/options.h"
 #include "base/size.h"
+#include "base/text.h"
 #include "record/reader.h"
 #include "record/run_list.h"
 
@@ -39,34 +43,99 @@ static jf_status analyse(jf_source *source, jf_row_key key, jf_error *err) {
     return status;
 }
 
-static jf_status choose_runs(jf_report *report, const char *path, const jf_run_list *runs,
-                             jf_error *err) {
+typedef struct {
+    jf_report *report;
+    const char *where;
+    jf_text_set identities; /* Of the runs that are chosen. */
+} chooser;
+
+static void warn_about_study(jf_report *report, const char *path, const jf_run_list *runs) {
+    const size_t complete = jf_run_list_count_complete(runs, NULL);
+    size_t failed = 0;
+    int64_t planned = 0;
+    for (size_t i = 0; i < runs->count; i++) {
+        failed += runs->items[i].failed;
+        planned = runs->items[i].planned_runs ? runs->items[i].planned_runs : planned;
+    }
+    if (complete == 0)
+        jf_report_warn(report, "No run in %s is complete, so its figures are from runs that %s.",
+                       path, failed ? "failed" : "were cut short");
+    else if (complete < runs->count)
+        jf_report_warn(
+            report, "Runs in %s that are not complete are left out: %zu failed, and %zu cut short.",
+            path, failed, runs->count - complete - failed);
+    if ((int64_t)complete < planned)
+        jf_report_warn(report, "%s has only %zu of its %lld runs.", path, complete,
+                       (long long)planned);
+}
+
+static jf_status choose_runs(chooser *c, const char *path, const jf_run_list *runs, jf_error *err) {
+    jf_report *report = c->report;
+    const bool any_complete = jf_run_list_count_complete(runs, NULL) > 0;
     for (size_t i = 0; i < runs->count; i++) {
         const jf_listed_run *run = &runs->items[i];
+        if ((any_complete && !run->complete) || !jf_parameters_include(run->parameters, c->where))
+            continue;
+        const char *identity = jf_arena_printf(
+            &report->arena, "%s %lld", *run->job_id ? run->job_id : path, (long long)run->number);
+        uint32_t number;
+        if (!identity || !jf_text_set_add(&c->identities, identity, strlen(identity), &number))
+            return jf_fail_memory(err);
+        if (number < report->sources.count)
+            return jf_fail(err, JF_BAD_ARGUMENT,
+                           "%s and %s hold the same run, which cannot count twice",
+                           report->sources.items[number].path, path);
         if (!jf_array_push(&report->sources, (jf_source){path, run->number, run->parameters, NULL}))
             return jf_fail_memory(err);
     }
+    const char *shown_path = jf_text_valid_utf8(&report->arena, path);
+    if (!shown_path)
+        return jf_fail_memory(err);
+    warn_about_study(report, shown_path, runs);
     return JF_OK;
 }
 
-static jf_status fill(jf_report *report, const char *const *paths, size_t path_count,
-                      jf_error *err) {
-    for (size_t i = 0; i < path_count; i++) {
-        const char *path = jf_arena_printf(&report->arena, "%s", paths[i]);
-        if (!path)
-            return jf_fail_memory(err);
-        jf_run_list runs;
-        jf_status status = jf_run_list_load(path, &report->arena, &runs, err);
-        if (status == JF_OK)
-            status = choose_runs(report, path, &runs, err);
-        free(runs.items);
-        JF_TRY(status);
+static jf_status choose_from_file(chooser *c, const char *given_path, jf_error *err) {
+    const char *path = jf_arena_printf(&c->report->arena, "%s", given_path);
+    if (!path)
+        return jf_fail_memory(err);
+    jf_run_list runs;
+    jf_status status = jf_run_list_load(path, &c->report->arena, &runs, err);
+    if (status == JF_OK)
+        status = choose_runs(c, path, &runs, err);
+    free(runs.items);
+    return status;
+}
+
+static void warn_about_mixed_jobs(jf_report *report) {
+    for (size_t i = 1; i < report->sources.count; i++) {
+        const char *program = report->sources.items[i].summary->totals.program;
+        if (strcmp(program, report->totals.program) != 0) {
+            jf_report_warn(
+                report, "These runs are averaged as repeats, but are of different jobs: %s and %s.",
+                report->totals.program, program);
+            return;
+        }
     }
+}
+
+static jf_status fill(jf_report *report, const char *const *paths, size_t path_count,
+                      const char *where, jf_error *err) {
+    chooser c = {.report = report, .where = where ? where : ""};
+    jf_status status =
+        path_count ? JF_OK : jf_fail(err, JF_BAD_ARGUMENT, "a report needs a recording");
+    for (size_t i = 0; status == JF_OK && i < path_count; i++)
+        status = choose_from_file(&c, paths[i], err);
+    jf_text_set_free(&c.identities);
+    JF_TRY(status);
     if (report->sources.count == 0)
-        return jf_fail(err, JF_BAD_ARGUMENT, "a report needs a recording");
+        return jf_fail(err, JF_BAD_ARGUMENT, "no complete run has %s", c.where);
     for (size_t i = 0; i < report->sources.count; i++)
         JF_TRY(analyse(&report->sources.items[i], report->key, err));
-    return jf_average_runs(report) ? JF_OK : jf_fail_memory(err);
+    if (!jf_average_runs(report) || !jf_list_runs_and_points(report) || !jf_fit_growth(report))
+        return jf_fail_memory(err);
+    warn_about_mixed_jobs(report);
+    return report->out_of_memory ? jf_fail_memory(err) : JF_OK;
 }
 
 jf_status jf_report_open_all(const char *const *paths, size_t path_count,
@@ -79,7 +148,7 @@ jf_status jf_report_open_all(const char *const *paths, size_t path_count,
     if (!report)
         return jf_fail_memory(err);
     report->key = key;
-    const jf_status status = fill(report, paths, path_count, err);
+    const jf_status status = fill(report, paths, path_count, options.where, err);
     if (status == JF_OK)
         *opened = report;
     else

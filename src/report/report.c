@@ -10,7 +10,11 @@ static void free_figures(jf_report *report) {
     free(report->rows.items);
     free(report->counts.items);
     free(report->warnings.items);
+    free(report->isolated.items);
     free(report->sources.items);
+    free(report->runs.items);
+    free(report->points.items);
+    free(report->growth.items);
     jf_arena_free(&report->arena);
     jf_arena_free(&report->recorded_texts);
     free(report);
@@ -36,6 +40,22 @@ const jf_row *jf_report_row(const jf_report *report, size_t index) {
 
 const jf_counted *jf_report_count(const jf_report *report, size_t index) {
     return index < report->counts.count ? &report->counts.items[index] : NULL;
+}
+
+const jf_run_totals *jf_report_run(const jf_report *report, size_t index) {
+    return index < report->runs.count ? &report->runs.items[index] : NULL;
+}
+
+const jf_run_totals *jf_report_point(const jf_report *report, size_t index) {
+    return index < report->points.count ? &report->points.items[index] : NULL;
+}
+
+const jf_growth *jf_report_growth(const jf_report *report, size_t index) {
+    return index < report->growth.count ? &report->growth.items[index] : NULL;
+}
+
+const jf_isolated *jf_report_isolated(const jf_report *report, size_t index) {
+    return index < report->isolated.count ? &report->isolated.items[index] : NULL;
 }
 
 const char *jf_report_warning(const jf_report *report, size_t index) {

@@ -14,6 +14,8 @@ jf_status jf_report_store_summary(const jf_report *report, const char *path, jf_
     jf_database_script(
         &database,
         "BEGIN IMMEDIATE;"
+        "DROP TABLE IF EXISTS summary; DROP TABLE IF EXISTS summary_sensors;"
+        "DROP TABLE IF EXISTS summary_rows;"
         "CREATE TABLE summary (seconds REAL, estimated INTEGER, " ENERGY_COLUMNS ");"
         "CREATE TABLE summary_sensors (name TEXT, kind TEXT, source TEXT, estimated INTEGER,"
         " in_total INTEGER, idle_watts REAL, " ENERGY_COLUMNS ");"
@@ -44,4 +46,15 @@ jf_status jf_report_store_summary(const jf_report *report, const char *path, jf_
     }
     jf_database_script(&database, "COMMIT");
     return jf_database_close(&database, err);
+}
+
+jf_status jf_report_and_store(const char *path, jf_report **result, jf_error *err) {
+    jf_report *report;
+    JF_TRY(jf_report_open(path, NULL, &report, err));
+    const jf_status status = jf_report_store_summary(report, path, err);
+    if (status == JF_OK && result)
+        *result = report;
+    else
+        jf_report_free(report);
+    return status;
 }

@@ -1,150 +1,148 @@
 /* The report for people at a terminal. */
 #include <math.h>
-#include <string.h>
-#include <utf8proc.h>
 
 #include "base/size.h"
 #include "report/formats.h"
+#include "report/study_tables.h"
+#include "report/terminal.h"
 
-enum { WIDEST_NAME = 52, WIDEST_TYPE = 24 };
+enum { DEEPEST_INDENT = 12, WIDEST_SHAPES = 48 };
 
-typedef struct {
-    char text[32];
-} cell;
-
-/* Three digits and a unit to suit them, such as "12.3 mJ". */
-static cell quantity(double value, const char *unit) {
-    static const char *const prefixes[] = {"n", "u", "m", "", "k", "M", "G"};
-    enum { NO_PREFIX = 3 };
-    cell result = {"-"};
-    if (isnan(value))
-        return result;
-    const int largest = *unit == 's' ? NO_PREFIX : (int)JF_COUNT_OF(prefixes) - 1;
-    int prefix = NO_PREFIX;
-    if (fabs(value) < 1e-10)
-        value = 0;
-    for (; value != 0 && fabs(value) < 0.9995 && prefix > 0; prefix--)
-        value *= 1000;
-    for (; fabs(value) >= 999.5 && prefix < largest; prefix++)
-        value /= 1000;
-    const int decimals = value == 0 || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
-    snprintf(result.text, sizeof result.text, "%.*f %s%s", decimals, value, prefixes[prefix], unit);
-    return result;
+static void write_total(const jf_report *report, FILE *out) {
+    const jf_totals *totals = &report->totals;
+    const jf_energy *energy = &totals->energy;
+    fprintf(out, ": %s %s in %s; %s above idle (%s to %s)\n",
+            jf_with_unit(energy->joules, "J").text, totals->estimated ? "ESTIMATED" : "measured",
+            jf_with_unit(totals->seconds, "s").text, jf_with_unit(energy->net_joules, "J").text,
+            jf_with_unit(energy->net_joules_low, "J").text,
+            jf_with_unit(energy->net_joules_high, "J").text);
+    if (report->points.count > 1)
+        fprintf(out, "  means of %d runs at %zu points of a sweep\n", totals->runs,
+                report->points.count);
+    else if (totals->runs > 1)
+        fprintf(out, "  means of %d runs, whose standard deviation is %s\n", totals->runs,
+                jf_with_unit(totals->deviation_joules, "J").text);
+    if (totals->calls.joules > 0)
+        fprintf(out, "  sum of the calls: %s, or %.1f%% of the whole; %s above idle\n",
+                jf_with_unit(totals->calls.joules, "J").text,
+                100 * totals->calls.joules / energy->joules,
+                jf_with_unit(totals->calls.net_joules, "J").text);
 }
 
-/* The next character, with '?' for one that could drive the terminal. */
-static const char *next_character(const char *text, utf8proc_int32_t *character) {
-    const utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, character);
-    const utf8proc_category_t category = utf8proc_category(*character);
-    if (length <= 0 || category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_CF)
-        *character = '?';
-    return text + JF_MAX(length, 1);
+static void write_sensor(const jf_sensor_totals *sensor, FILE *out) {
+    fputs("  ", out);
+    jf_write_text(out, sensor->info->name);
+    fputs(" (", out);
+    jf_write_text(out, sensor->info->source);
+    fprintf(out, "): %s%s, idle %s", jf_with_unit(sensor->energy.joules, "J").text,
+            sensor->info->estimated ? " estimated" : "",
+            jf_with_unit(sensor->idle_watts, "W").text);
+    const jf_idle_statistics *idle = &sensor->idle;
+    if (!isnan(idle->seconds))
+        fprintf(out, " (%s to %s over %s, deviation %s)", jf_with_unit(idle->least_watts, "W").text,
+                jf_with_unit(idle->most_watts, "W").text, jf_with_unit(idle->seconds, "s").text,
+                jf_with_unit(idle->deviation_watts, "W").text);
+    fputs(sensor->info->in_total ? "\n" : ", not in the total\n", out);
 }
 
-static int text_width(const char *text) {
-    int width = 0;
-    for (utf8proc_int32_t character; *text; width += utf8proc_charwidth(character))
-        text = next_character(text, &character);
-    return width;
-}
-
-static void write_text(FILE *out, const char *text) {
-    while (*text) {
-        utf8proc_int32_t character;
-        utf8proc_uint8_t bytes[4];
-        text = next_character(text, &character);
-        fwrite(bytes, 1, (size_t)utf8proc_encode_char(character, bytes), out);
-    }
-}
-
-/* A name that is too long loses its start, since names differ most at the end. */
-static void write_column(FILE *out, const char *text, int width) {
-    int needed = text_width(text);
-    if (needed > width) {
-        fputs("...", out);
-        width -= 3;
-    }
-    for (utf8proc_int32_t character; needed > width; needed -= utf8proc_charwidth(character))
-        text = next_character(text, &character);
-    write_text(out, text);
-    fprintf(out, "%*s", width - needed, "");
+static void write_count(const jf_totals *totals, const jf_counted *count, FILE *out) {
+    fprintf(out, "  %.15g ", count->amount);
+    jf_write_text(out, count->name);
+    if (count->amount > 0)
+        fprintf(out, ": %s%s and %s each; %s above idle",
+                jf_with_unit(totals->energy.joules / count->amount, "J").text,
+                totals->estimated ? " estimated" : "",
+                jf_with_unit(totals->seconds / count->amount, "s").text,
+                jf_with_unit(totals->energy.net_joules / count->amount, "J").text);
+    fputc('\n', out);
 }
 
 static void write_headline(const jf_report *report, FILE *out) {
     const jf_totals *totals = &report->totals;
-    const jf_energy *energy = &totals->energy;
-    write_text(out, *totals->program ? totals->program : "Total");
-    if (isnan(energy->joules)) {
-        fprintf(out, ": no energy reading in %s\n", quantity(totals->seconds, "s").text);
+    jf_write_text(out, *totals->program ? totals->program : "Total");
+    if (isnan(totals->energy.joules)) {
+        fprintf(out, ": no energy reading in %s\n", jf_with_unit(totals->seconds, "s").text);
         return;
     }
-    fprintf(out, ": %s %s in %s; %s above idle (%s to %s)\n", quantity(energy->joules, "J").text,
-            totals->estimated ? "ESTIMATED" : "measured", quantity(totals->seconds, "s").text,
-            quantity(energy->net_joules, "J").text, quantity(energy->net_joules_low, "J").text,
-            quantity(energy->net_joules_high, "J").text);
-    for (size_t i = 0; i < report->sensors.count; i++) {
-        const jf_sensor_totals *sensor = &report->sensors.items[i];
-        fputs("  ", out);
-        write_text(out, sensor->info->name);
-        fputs(" (", out);
-        write_text(out, sensor->info->source);
-        fprintf(out, "): %s%s, idle %s%s\n", quantity(sensor->energy.joules, "J").text,
-                sensor->info->estimated ? " estimated" : "", quantity(sensor->idle_watts, "W").text,
-                sensor->info->in_total ? "" : ", not in the total");
-    }
-    for (size_t i = 0; i < report->counts.count; i++) {
-        const jf_counted *count = &report->counts.items[i];
-        fprintf(out, "  %.15g ", count->amount);
-        write_text(out, count->name);
-        if (count->amount > 0)
-            fprintf(out, ": %s%s and %s each; %s above idle",
-                    quantity(energy->joules / count->amount, "J").text,
-                    totals->estimated ? " estimated" : "",
-                    quantity(totals->seconds / count->amount, "s").text,
-                    quantity(energy->net_joules / count->amount, "J").text);
-        fputc('\n', out);
-    }
+    write_total(report, out);
+    for (size_t i = 0; i < report->sensors.count; i++)
+        write_sensor(&report->sensors.items[i], out);
+    for (size_t i = 0; i < report->counts.count; i++)
+        write_count(totals, &report->counts.items[i], out);
 }
 
 typedef struct {
     const jf_report *report;
     FILE *out;
     int name_width, detail_width;
+    bool shows_inclusive, shows_arguments;
 } table;
 
 static const char *detail_of(const jf_report *report, const jf_row *row) {
-    return report->key == JF_BY_SITE ? row->site : report->key == JF_BY_NAME ? row->type : "";
+    return report->key == JF_BY_SITE ? row->site : report->key == JF_BY_TYPE ? "" : row->type;
 }
 
-static void write_names(const table *t, const char *name, const char *detail) {
-    write_column(t->out, name, t->name_width);
+static int indent_of(const jf_row *row) {
+    return 2 * JF_MIN(row->depth, DEEPEST_INDENT);
+}
+
+static void write_names(const table *t, int indent, const char *name, const char *detail) {
+    fprintf(t->out, "%*s", indent, "");
+    jf_write_column(t->out, name, t->name_width - indent);
     if (t->detail_width > 0) {
         fputs("  ", t->out);
-        write_column(t->out, detail, t->detail_width);
+        jf_write_column(t->out, detail, t->detail_width);
     }
 }
 
-static void write_row(const table *t, const jf_row *row, bool has_interval) {
-    cell calls = {""}, share = {""};
+static void write_header(const table *t) {
+    const jf_report *report = t->report;
+    const bool estimated = report->totals.estimated;
+    write_names(t, 0, report->key == JF_BY_TYPE ? "type" : "name",
+                report->key == JF_BY_SITE ? "site" : "type");
+    fprintf(t->out, " %9s %9s", "calls", "own time");
+    if (t->shows_inclusive)
+        fprintf(t->out, " %9s", estimated ? "est. incl" : "inclusive");
+    fprintf(t->out, " %9s %6s %9s   %s\n", estimated ? "est. J" : "joules", "share",
+            estimated ? "est. net" : "net",
+            t->shows_arguments ? "95% interval          arguments" : "95% interval");
+}
+
+static void write_interval_and_arguments(const table *t, const jf_row *row) {
+    int width = 0;
+    if (!isnan(row->own.joules))
+        width = fprintf(t->out, " %c %s to %s", row->resolved ? ' ' : '?',
+                        jf_with_unit(row->own.net_joules_low, "J").text,
+                        jf_with_unit(row->own.net_joules_high, "J").text);
+    if (!t->shows_arguments || !(row->argument_bytes > 0))
+        return;
+    fprintf(t->out, "%*s %s%s", JF_MAX(24 - width, 0), "",
+            jf_with_unit(row->argument_bytes, "B").text, *row->argument_shapes ? ": " : "");
+    jf_write_column(t->out, row->argument_shapes,
+                    jf_widened(0, row->argument_shapes, WIDEST_SHAPES));
+}
+
+static void write_row(const table *t, const jf_row *row, bool is_sum) {
+    jf_short_text calls = {""}, share = {""};
     if (row->calls > 0)
-        snprintf(calls.text, sizeof calls.text, "%.9g", row->calls);
+        calls = jf_formatted(row->calls == floor(row->calls) ? "%.9g" : "%.1f", row->calls);
     if (t->report->totals.energy.joules > 0)
-        snprintf(share.text, sizeof share.text, "%.1f%%",
-                 100 * fmax(row->own.joules, 0) / t->report->totals.energy.joules);
-    write_names(t, row->name, detail_of(t->report, row));
-    fprintf(t->out, " %9s %9s %9s %6s %9s", calls.text, quantity(row->own_seconds, "s").text,
-            quantity(row->own.joules, "J").text, share.text,
-            quantity(row->own.net_joules, "J").text);
-    if (has_interval && !isnan(row->own.joules))
-        fprintf(t->out, " %c %s to %s", row->resolved ? ' ' : '?',
-                quantity(row->own.net_joules_low, "J").text,
-                quantity(row->own.net_joules_high, "J").text);
+        share = jf_formatted("%.1f%%",
+                             100 * fmax(row->own.joules, 0) / t->report->totals.energy.joules);
+    write_names(t, indent_of(row), row->name, detail_of(t->report, row));
+    fprintf(t->out, " %9s %9s", calls.text, jf_with_unit(row->own_seconds, "s").text);
+    if (t->shows_inclusive)
+        fprintf(t->out, " %9s", is_sum ? "" : jf_with_unit(row->inclusive.joules, "J").text);
+    fprintf(t->out, " %9s %6s %9s", jf_with_unit(row->own.joules, "J").text, share.text,
+            jf_with_unit(row->own.net_joules, "J").text);
+    if (!is_sum)
+        write_interval_and_arguments(t, row);
     fputc('\n', t->out);
 }
 
 static void write_other_rows(const table *t, size_t first) {
-    cell name;
-    snprintf(name.text, sizeof name.text, "(%zu more rows)", t->report->rows.count - first);
+    const jf_short_text name =
+        jf_formatted("(%.0f more rows)", (double)(t->report->rows.count - first));
     jf_row others = {.name = name.text, .type = "", .site = ""};
     for (size_t i = first; i < t->report->rows.count; i++) {
         const jf_row *row = &t->report->rows.items[i];
@@ -153,43 +151,43 @@ static void write_other_rows(const table *t, size_t first) {
         others.own.joules += row->own.joules;
         others.own.net_joules += row->own.net_joules;
     }
-    write_row(t, &others, false);
+    write_row(t, &others, true);
+}
+
+static void make_room(table *t, const jf_row *row) {
+    const int width = indent_of(row) + jf_widened(4, row->name, JF_WIDEST_NAME);
+    const char *detail = detail_of(t->report, row);
+    t->name_width = JF_MAX(t->name_width, width);
+    if (*detail)
+        t->detail_width = jf_widened(JF_MAX(t->detail_width, 4), detail, JF_WIDEST_DETAIL);
+    t->shows_inclusive |= row->seconds > 1.001 * row->own_seconds;
+    t->shows_arguments |= t->report->key == JF_BY_SITE && row->argument_bytes > 0;
 }
 
 bool jf_write_table(const jf_report *report, const jf_format_options *options, FILE *out) {
     const bool cut = options->most_rows && report->rows.count > options->most_rows + 1;
     const size_t shown = cut ? options->most_rows : report->rows.count;
-    table t = {report, out, .name_width = 18};
+    table t = {report, out, .name_width = JF_NARROWEST_NAME,
+               .shows_inclusive = report->key == JF_BY_TREE};
     bool any_unresolved = false;
     for (size_t i = 0; i < shown; i++) {
-        const jf_row *row = &report->rows.items[i];
-        const int name_width = text_width(row->name), width = text_width(detail_of(report, row));
-        t.name_width = JF_MAX(t.name_width, JF_MIN(name_width, WIDEST_NAME));
-        if (width > 0)
-            t.detail_width = JF_MAX(JF_MAX(t.detail_width, 4), JF_MIN(width, WIDEST_TYPE));
-        any_unresolved |= !row->resolved;
+        make_room(&t, &report->rows.items[i]);
+        any_unresolved |= !report->rows.items[i].resolved;
     }
 
     write_headline(report, out);
     fputc('\n', out);
-    write_names(&t, report->key == JF_BY_TYPE ? "type" : "name",
-                report->key == JF_BY_SITE ? "site" : "type");
-    const bool estimated = report->totals.estimated;
-    fprintf(out, " %9s %9s %9s %6s %9s   95%% interval\n", "calls", "own time",
-            estimated ? "est. J" : "joules", "share", estimated ? "est. net" : "net");
+    write_header(&t);
     for (size_t i = 0; i < shown; i++)
-        write_row(&t, &report->rows.items[i], true);
+        write_row(&t, &report->rows.items[i], false);
     if (cut)
         write_other_rows(&t, shown);
-
-    if (any_unresolved || report->warnings.count > 0)
-        fputc('\n', out);
     if (any_unresolved)
-        fputs("? Unresolved: the best figure, but the interval is too wide to rely on it.\n", out);
-    for (size_t i = 0; i < report->warnings.count; i++) {
-        fputs("Warning: ", out);
-        write_text(out, report->warnings.items[i]);
+        fputs("\n? Unresolved: the best figure, but the interval is too wide to rely on it.\n",
+              out);
+    jf_write_study_tables(report, options->most_rows, out);
+    if (report->warnings.count > 0)
         fputc('\n', out);
-    }
+    jf_write_warnings(out, report->warnings.items, report->warnings.count);
     return true;
 }

@@ -1,0 +1,55 @@
+/* Whether the energy of a job has changed. docs/experiments.md explains the tests. */
+#ifndef JOULEFLOW_COMPARE_H
+#define JOULEFLOW_COMPARE_H
+
+#include "jouleflow/report.h"
+
+typedef struct jf_comparison jf_comparison;
+
+/* Zero means the default. */
+typedef struct {
+    size_t size;         /* sizeof(jf_compare_options) */
+    double allowed_rise; /* A share, such as 0.05. Only a larger rise is a regression. */
+} jf_compare_options;
+
+typedef enum {
+    JF_NO_CLEAR_CHANGE,
+    JF_HIGHER,
+    JF_LOWER,
+    JF_ADDED,   /* The call is only in the new runs, and is not tested. */
+    JF_REMOVED, /* Likewise for the base. */
+} jf_verdict;
+
+/* Later releases may add fields at the end. A figure that cannot be given is NaN. */
+typedef struct {
+    const char *name, *site;        /* The name is empty for the total. */
+    double base_joules, new_joules; /* A row's own. Means per run, or for models per inference. */
+    double base_calls, new_calls;
+    double change, change_low, change_high; /* As shares of the base, with the 95% interval. */
+    double effect_size;                     /* Hedges' g. It needs repeats on both sides. */
+    double p_value, adjusted_p_value;       /* The second allows for the number of tests. */
+    jf_verdict verdict;
+    bool regression;
+} jf_difference;
+
+/* The reports must outlive the comparison. It refuses reports whose totals do not cover the same
+ * things in the same way, such as an estimate and a measurement. */
+JF_API jf_status jf_compare(const jf_report *base, const jf_report *changed,
+                            const jf_compare_options *options, jf_comparison **comparison,
+                            jf_error *err);
+
+/* Whether the total, or any row, is a regression. */
+JF_API bool jf_comparison_regressed(const jf_comparison *comparison);
+
+/* Rows with a clear change come first, and then the larger changes. NULL past the last. */
+JF_API const jf_difference *jf_comparison_total(const jf_comparison *comparison);
+JF_API const jf_difference *jf_comparison_row(const jf_comparison *comparison, size_t index);
+JF_API const char *jf_comparison_warning(const jf_comparison *comparison, size_t index);
+
+/* As jf_report_format, for "table" and "json". */
+JF_API jf_status jf_comparison_format(const jf_comparison *comparison,
+                                      const jf_format_options *options, char **text, jf_error *err);
+
+JF_API void jf_comparison_free(jf_comparison *comparison);
+
+#endif

@@ -1,0 +1,25 @@
+/* The tests of a change between two reports. */
+#ifndef JF_ANALYSIS_COMPARISON_H
+#define JF_ANALYSIS_COMPARISON_H
+
+#include "analysis/summary.h"
+#include "jouleflow/compare.h"
+
+/* The chance of any false alarm in a comparison of equal jobs. */
+#define JF_FALSE_ALARM_RATE 0.05
+
+struct jf_comparison {
+    const jf_report *base, *changed;
+    double allowed_rise;
+    bool per_inference;
+    jf_difference total;
+    JF_ARRAY(jf_difference) rows;
+    JF_ARRAY(const char *) warnings;
+    jf_arena arena;
+};
+
+/* Fills a comparison that has its first three fields. The reports have the same key, and readings
+ * in every run. False with no memory. */
+bool jf_test_differences(jf_comparison *comparison);
+
+#endif

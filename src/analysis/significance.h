@@ -1,0 +1,35 @@
+/* Tests of whether two means differ. */
+#ifndef JF_ANALYSIS_SIGNIFICANCE_H
+#define JF_ANALYSIS_SIGNIFICANCE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The chance of a Student's t at least this far from zero, on either side. */
+double jf_student_p_value(double t, double degrees_of_freedom);
+
+/* A mean of runs. */
+typedef struct {
+    double mean, runs;
+    double deviation;          /* Of one run. */
+    double degrees_of_freedom; /* Of that deviation. */
+} jf_sampled_mean;
+
+typedef struct {
+    double difference, margin; /* The second less the first, and half of its 95% interval. */
+    double p_value;
+} jf_test_result;
+
+/* Welch's test, which lets the two sides vary by different amounts. */
+jf_test_result jf_welch_test(jf_sampled_mean first, jf_sampled_mean second);
+
+typedef struct {
+    double p_value, weight; /* The weight is above zero, and must not depend on the outcome. */
+    double *adjusted;
+} jf_weighted_test;
+
+/* Holm's method with weights: the chance that any true null gets an adjusted value under x is at
+ * most x. It reorders the tests. */
+void jf_holm_adjust(jf_weighted_test *tests, size_t count);
+
+#endif

@@ -1,0 +1,54 @@
+#include "cli/study_id.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/hash.h"
+
+static void add_bytes(uint64_t *hash, const void *bytes, size_t length) {
+    *hash = jf_hash_mix(*hash + 1) ^ jf_hash_bytes(bytes, length);
+}
+
+static void add_texts(uint64_t *hash, const char *const *texts, size_t count) {
+    add_bytes(hash, &count, sizeof count);
+    for (size_t i = 0; i < count; i++)
+        add_bytes(hash, texts[i], strlen(texts[i]));
+}
+
+static void add_contents(uint64_t *hash, const char *path) {
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!file)
+        return;
+    char block[4096];
+    for (size_t length; (length = fread(block, 1, sizeof block, file)) > 0;)
+        add_bytes(hash, block, length);
+    fclose(file);
+}
+
+/* Other files that a command names may be its own outputs. */
+static bool names_a_script(const char *word) {
+    const char *dot = strrchr(word, '.');
+    return dot &&
+           (strcmp(dot, ".py") == 0 || strcmp(dot, ".ipynb") == 0 || strcmp(dot, ".sh") == 0);
+}
+
+study_id study_id_of(const run_options *options) {
+    uint64_t hash = 0;
+    for (char **word = options->job; *word; word++) {
+        add_bytes(&hash, *word, strlen(*word));
+        if (names_a_script(*word) || (word == options->job && options->kind == RUN_SCRIPT))
+            add_contents(&hash, *word);
+    }
+    add_texts(&hash, options->parameters, options->parameter_count);
+    add_texts(&hash, options->libraries, options->library_count);
+    add_texts(&hash, options->isolated, options->isolated_count);
+    add_texts(&hash, &options->python, options->python != NULL);
+    const long switches[] = {options->ops, options->sync, options->isolated_calls};
+    add_bytes(&hash, switches, sizeof switches);
+    study_id id;
+    snprintf(id.text, sizeof id.text, "%016" PRIx64, hash);
+    return id;
+}

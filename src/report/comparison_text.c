@@ -1,0 +1,130 @@
+/* A comparison as a table, and as JSON. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/comparison.h"
+#include "base/options.h"
+#include "report/json_values.h"
+#include "report/terminal.h"
+
+static const char *const VERDICTS[] = {[JF_NO_CLEAR_CHANGE] = "no clear change",
+                                       [JF_HIGHER] = "higher",
+                                       [JF_LOWER] = "lower",
+                                       [JF_ADDED] = "added",
+                                       [JF_REMOVED] = "removed"};
+
+static json_t *difference_json(const void *item) {
+    const jf_difference *d = item;
+    return json_pack("{ss ss so so so so so so so so so so ss sb}", "name", d->name, "site",
+                     d->site, JF_FIELD(d, base_joules), JF_FIELD(d, new_joules), "base_calls",
+                     jf_json_amount(d->base_calls), "new_calls", jf_json_amount(d->new_calls),
+                     JF_FIELD(d, change), JF_FIELD(d, change_low), JF_FIELD(d, change_high),
+                     JF_FIELD(d, effect_size), JF_FIELD(d, p_value), JF_FIELD(d, adjusted_p_value),
+                     "verdict", VERDICTS[d->verdict], "regression", d->regression);
+}
+
+static bool write_json(const jf_comparison *c, FILE *out) {
+    return jf_json_write(
+        json_pack("{si sb sb ss si si so so so so}", "schema", JF_JSON_SCHEMA, "regression",
+                  jf_comparison_regressed(c), "estimated", c->base->totals.estimated, "per",
+                  c->per_inference ? "inference" : "run", "base_runs", c->base->totals.runs,
+                  "new_runs", c->changed->totals.runs, JF_FIELD(c, allowed_rise), "total",
+                  difference_json(&c->total), "rows", JF_JSON_LIST(c->rows, difference_json),
+                  "warnings", JF_JSON_LIST(c->warnings, jf_json_text_item)),
+        out);
+}
+
+typedef struct {
+    FILE *out;
+    int name_width, site_width;
+} table;
+
+static void write_names(const table *t, const char *name, const char *site) {
+    jf_write_column(t->out, name, t->name_width);
+    if (t->site_width > 0) {
+        fputs("  ", t->out);
+        jf_write_column(t->out, site, t->site_width);
+    }
+}
+
+static void write_difference(const table *t, const jf_difference *d) {
+    jf_short_text interval = {"-"}, p_value = {"<0.001"};
+    if (!isnan(d->change))
+        snprintf(interval.text, sizeof interval.text, "%+.1f%% to %+.1f%%", 100 * d->change_low,
+                 100 * d->change_high);
+    if (!(d->adjusted_p_value < 0.001))
+        p_value = jf_formatted("%.3f", d->adjusted_p_value);
+    write_names(t, *d->name ? d->name : "(whole job)", d->site);
+    fprintf(t->out, " %9s %9s %8s %20s %7s %7s", jf_with_unit(d->base_joules, "J").text,
+            jf_with_unit(d->new_joules, "J").text, jf_formatted("%+.1f%%", 100 * d->change).text,
+            interval.text, jf_formatted("%+.1f", d->effect_size).text, p_value.text);
+    if (d->verdict != JF_NO_CLEAR_CHANGE)
+        fprintf(t->out, "  %s%s", VERDICTS[d->verdict], d->regression ? ": REGRESSION" : "");
+    fputc('\n', t->out);
+}
+
+static void write_conclusion(const jf_comparison *c, FILE *out) {
+    size_t regressions = 0;
+    while (regressions < c->rows.count && c->rows.items[regressions].regression)
+        regressions++;
+    fputs(jf_comparison_regressed(c) ? "\nRegression: a clear rise"
+                                     : "\nNo regression: no clear rise",
+          out);
+    if (c->allowed_rise > 0)
+        fprintf(out, " of over %g%%", 100 * c->allowed_rise);
+    if (!jf_comparison_regressed(c))
+        fputs(" in the total, or in a row with 1% of it", out);
+    if (c->total.regression)
+        fputs(regressions ? " in the total and" : " in the total", out);
+    if (regressions)
+        fprintf(out, " in %zu row%s", regressions, regressions == 1 ? "" : "s");
+    fputs(".\n", out);
+}
+
+static bool write_table(const jf_comparison *c, size_t most_rows, FILE *out) {
+    const size_t shown = most_rows && c->rows.count > most_rows ? most_rows : c->rows.count;
+    table t = {out, JF_NARROWEST_NAME, c->base->key == JF_BY_SITE ? 4 : 0};
+    for (size_t i = 0; i < shown; i++) {
+        t.name_width = jf_widened(t.name_width, c->rows.items[i].name, JF_WIDEST_NAME);
+        t.site_width = jf_widened(t.site_width, c->rows.items[i].site, JF_WIDEST_DETAIL);
+    }
+    fprintf(out, "%s joules per %s, from %d base and %d new runs\n\n",
+            c->base->totals.estimated ? "ESTIMATED" : "Measured",
+            c->per_inference ? "inference" : "run", c->base->totals.runs, c->changed->totals.runs);
+    write_names(&t, "name", "site");
+    fprintf(out, " %9s %9s %8s %20s %7s %7s\n", "base", "new", "change", "95% interval", "effect",
+            "adj. p");
+    write_difference(&t, &c->total);
+    for (size_t i = 0; i < shown; i++)
+        write_difference(&t, &c->rows.items[i]);
+    if (shown < c->rows.count)
+        fprintf(out, "(%zu more rows)\n", c->rows.count - shown);
+    write_conclusion(c, out);
+    jf_write_warnings(out, c->warnings.items, c->warnings.count);
+    return true;
+}
+
+jf_status jf_comparison_format(const jf_comparison *comparison, const jf_format_options *given,
+                               char **text, jf_error *err) {
+    jf_format_options options;
+    JF_TRY(jf_options_copy(&options, sizeof options, given, err));
+    const bool is_table = !options.format || strcmp(options.format, "table") == 0;
+    if (!is_table && strcmp(options.format, "json") != 0)
+        return jf_fail(err, JF_BAD_ARGUMENT,
+                       "a comparison has no format \"%s\"; choose table or json", options.format);
+    char *buffer = NULL;
+    size_t length;
+    FILE *out = open_memstream(&buffer, &length);
+    if (!out)
+        return jf_fail_memory(err);
+    const bool written = (is_table ? write_table(comparison, options.most_rows, out)
+                                   : write_json(comparison, out)) &&
+                         !ferror(out);
+    if (fclose(out) != 0 || !written || !buffer) {
+        free(buffer);
+        return jf_fail_memory(err);
+    }
+    *text = buffer;
+    return JF_OK;
+}
