@@ -107,8 +107,7 @@ typedef struct {
     double calls; /* Over all runs. */
     double seconds, joules, net_joules;
     double tail_seconds, tail_net_joules;
-    double whole_low,
-        whole_high; /* The 95% interval of the net joules of call and tail together. */
+    jf_energy with_tail; /* The surest figure, since it does not rest on when the call ended. */
 } jf_isolated;
 
 JF_API jf_status jf_report_open(const char *path, const jf_report_options *options,

@@ -4,6 +4,7 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from jouleflow._library import Error, __version__
+from jouleflow.comparison import Comparison, compare
 from jouleflow.meter import Meter
 from jouleflow.report import Energy, Recording, Report, Row, Sensor, open
 from jouleflow.spans import count, span
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from jouleflow.session import Session
 
 __all__ = [
+    "Comparison",
     "Energy",
     "Error",
     "Meter",
@@ -21,6 +23,7 @@ __all__ = [
     "Sensor",
     "Session",
     "__version__",
+    "compare",
     "count",
     "open",
     "span",

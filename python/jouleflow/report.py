@@ -1,146 +1,94 @@
-"""Recordings and their reports. docs/figures.md says what each figure means."""
+"""Recordings, and the reading of their reports."""
 
+import contextlib
 import ctypes
-import dataclasses
 import json
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from jouleflow._library import fallible, function, options_struct
+from jouleflow.figures import Energy, Report, Row, Sensor, report_from
 
-_ReportOptions = options_struct(by=ctypes.c_char_p)
+__all__ = ["Energy", "Recording", "Report", "Row", "Sensor", "open"]
+
+_ReportOptions = options_struct(by=ctypes.c_char_p, where=ctypes.c_char_p)
 _FormatOptions = options_struct(format=ctypes.c_char_p, most_rows=ctypes.c_size_t)
 
-_open = fallible("jf_report_open", ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
+_open = fallible(
+    "jf_report_open_all", ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p, ctypes.c_void_p
+)
 _format = fallible("jf_report_format", ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 _free_text = function("jf_text_free", None, ctypes.c_void_p)
 _free = function("jf_report_free", None, ctypes.c_void_p)
 
 
-@dataclass(frozen=True)
-class Energy:
-    """Each figure is None where the recording has no reading to give it."""
-
-    joules: float | None
-    net_joules: float | None
-    net_joules_low: float | None
-    net_joules_high: float | None
-
-
-@dataclass(frozen=True)
-class Sensor(Energy):
-    name: str
-    kind: str
-    source: str
-    detail: str
-    estimated: bool
-    in_total: bool
-    idle_watts: float
-    gap_seconds: float
-
-
-@dataclass(frozen=True)
-class Row(Energy):
-    """Its joules are its own, without those of nested spans; `inclusive` has them too."""
-
-    name: str
-    type: str
-    site: str
-    calls: int
-    seconds: float
-    own_seconds: float
-    resolved: bool
-    inclusive: Energy
-    by_kind: Mapping[str, Energy]
-
-
-@dataclass(frozen=True)
-class Report(Energy):
-    """Printing it gives the table."""
-
-    program: str
-    runs: int
-    seconds: float
-    estimated: bool
-    sensors: list[Sensor]
-    rows: list[Row]
-    counts: Mapping[str, float]
-    warnings: list[str]
-    calibration: Mapping[str, str] | None
-    settle: Mapping[str, bool | float] | None
-    _table: str = dataclasses.field(repr=False)
-
-    def __str__(self) -> str:
-        return self._table
-
-    def to_pandas(self) -> Any:
-        """The rows as a DataFrame, with a column that says whether they are estimates."""
-        import pandas  # type: ignore[import-untyped,import-not-found,unused-ignore]
-
-        nested = ("inclusive", "by_kind")
-        fields = [field.name for field in dataclasses.fields(Row) if field.name not in nested]
-        columns = fields[4:] + fields[:4]
-        table = [[getattr(row, column) for column in columns] for row in self.rows]
-        return pandas.DataFrame(table, columns=columns).assign(estimated=self.estimated)
-
-
-_Figures = TypeVar("_Figures", bound=Energy)
-
-
-def _build(kind: type[_Figures], values: Mapping[str, Any], **parts: Any) -> _Figures:
-    merged = {**values, **parts}
-    return kind(**{field.name: merged[field.name] for field in dataclasses.fields(kind)})
-
-
-def _row(values: Mapping[str, Any]) -> Row:
-    by_kind = {kind: _build(Energy, energy) for kind, energy in values["by_kind"].items()}
-    return _build(Row, values, inclusive=_build(Energy, values["inclusive"]), by_kind=by_kind)
-
-
-def _formatted(handle: ctypes.c_void_p, format_name: bytes) -> str:
+def _formatted(formatter: Callable[..., None], handle: ctypes.c_void_p, name: bytes) -> str:
     text = ctypes.c_void_p()
-    _format(handle, ctypes.byref(_FormatOptions(format=format_name)), ctypes.byref(text))
+    formatter(handle, ctypes.byref(_FormatOptions(format=name)), ctypes.byref(text))
     try:
         return ctypes.string_at(text).decode()
     finally:
         _free_text(text)
 
 
+def values_and_table(formatter: Callable[..., None], handle: ctypes.c_void_p) -> tuple[Any, str]:
+    """The JSON and the table that a C function such as jf_report_format gives."""
+    values = json.loads(_formatted(formatter, handle, b"json"))
+    return values, _formatted(formatter, handle, b"table")
+
+
 def take_report(handle: ctypes.c_void_p) -> Report:
     """Copy a jf_report, and free it."""
     try:
-        values, table = json.loads(_formatted(handle, b"json")), _formatted(handle, b"table")
+        return report_from(*values_and_table(_format, handle))
     finally:
         _free(handle)
-    sensors = [_build(Sensor, sensor) for sensor in values["sensors"]]
-    rows = [_row(row) for row in values["rows"]]
-    return _build(Report, values, sensors=sensors, rows=rows, _table=table)
 
 
-def _analyse(path: Path, by: str) -> Report:
+def _conditions(where: Mapping[str, object] | None) -> bytes:
+    return "\n".join(f"{name}={value}" for name, value in (where or {}).items()).encode()
+
+
+@contextlib.contextmanager
+def analysed(
+    paths: Sequence[Path], by: str, where: Mapping[str, object] | None
+) -> Iterator[ctypes.c_void_p]:
+    """A jf_report that lasts for the block."""
     handle = ctypes.c_void_p()
-    _open(os.fsencode(path), ctypes.byref(_ReportOptions(by=by.encode())), ctypes.byref(handle))
-    return take_report(handle)
+    options = _ReportOptions(by=by.encode(), where=_conditions(where))
+    names = (ctypes.c_char_p * len(paths))(*map(os.fsencode, paths))
+    _open(names, len(paths), ctypes.byref(options), ctypes.byref(handle))
+    try:
+        yield handle
+    finally:
+        _free(handle)
 
 
 class Recording:
-    """A `.jf` file. Use `jouleflow.open` to get one."""
+    """One `.jf` file, or several that are taken as repeats. Use `jouleflow.open` to get one."""
 
-    def __init__(self, path: Path, report_by_name: Report) -> None:
-        self.path = path
-        self._reports = {"name": report_by_name}
+    def __init__(
+        self, path: Path, report_by_name: Report | None, more_paths: Sequence[Path] = ()
+    ) -> None:
+        self.path, self.paths = path, (path, *more_paths)
+        self._reports = {("name", b""): report_by_name} if report_by_name else {}
 
-    def report(self, by: str = "name") -> Report:
-        """The joules for each name, call site ("site") or operator type ("type")."""
-        if by not in self._reports:
-            self._reports[by] = _analyse(self.path, by)
-        return self._reports[by]
+    def report(self, by: str = "name", where: Mapping[str, object] | None = None) -> Report:
+        """The joules for each name, call site ("site") or operator type ("type"), or as a "tree".
+
+        `where={"n": 1000}` keeps only those runs of a sweep.
+        """
+        key = by, _conditions(where)
+        if key not in self._reports:
+            with analysed(self.paths, by, where) as handle:
+                self._reports[key] = report_from(*values_and_table(_format, handle))
+        return self._reports[key]
 
 
-def open(path: str | os.PathLike[str]) -> Recording:
-    """Read a recording. Raises `jouleflow.Error` if it is missing or damaged."""
-    absolute = Path(path).absolute()
-    return Recording(absolute, _analyse(absolute, "name"))
+def open(path: str | os.PathLike[str], *more_paths: str | os.PathLike[str]) -> Recording:
+    """Read recordings. Raises `jouleflow.Error` if one is missing or damaged."""
+    recording = Recording(Path(path).absolute(), None, [Path(p).absolute() for p in more_paths])
+    recording.report()
+    return recording

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/date.h"
+#include "base/dotted_name.h"
 #include "cli/cli.h"
 #include "cli/python_environment.h"
 
@@ -53,6 +54,14 @@ static bool has_row_of(const jf_report *report, const char *library) {
     return false;
 }
 
+static bool has_row_named(const jf_report *report, const char *chosen) {
+    const jf_row *row;
+    for (size_t i = 0; (row = jf_report_row(report, i)); i++)
+        if (jf_name_is_chosen(row->name, chosen))
+            return true;
+    return false;
+}
+
 jf_status recorder_print(const recorder *r, const jf_report *report, const char *earlier_path,
                          jf_error *err) {
     const jf_format_options format = {.size = sizeof format, .most_rows = TABLE_ROWS};
@@ -63,6 +72,9 @@ jf_status recorder_print(const recorder *r, const jf_report *report, const char 
     for (size_t i = 0; i < r->options->library_count; i++)
         if (!has_row_of(report, r->options->libraries[i]))
             cli_say("there was no call into %s from your code", r->options->libraries[i]);
+    for (size_t i = 0; i < r->options->isolated_count; i++)
+        if (!has_row_named(report, r->options->isolated[i]))
+            cli_say("there was no call named %s to isolate", r->options->isolated[i]);
     const jf_totals *totals = jf_report_totals(report);
     if (totals->calibrated_unix_s)
         cli_say("used the calibration of %s", jf_date_of(totals->calibrated_unix_s).text);

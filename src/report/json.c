@@ -82,11 +82,10 @@ static json_t *growth_json(const void *item) {
 
 static json_t *isolated_json(const void *item) {
     const jf_isolated *call = item;
-    return json_pack("{ss so so so so so so so so}", "name", call->name, "calls",
+    return json_pack("{ss so so so so so so so}", "name", call->name, "calls",
                      jf_json_amount(call->calls), JF_FIELD(call, seconds), JF_FIELD(call, joules),
                      JF_FIELD(call, net_joules), JF_FIELD(call, tail_seconds),
-                     JF_FIELD(call, tail_net_joules), JF_FIELD(call, whole_low),
-                     JF_FIELD(call, whole_high));
+                     JF_FIELD(call, tail_net_joules), "with_tail", energy_json(&call->with_tail));
 }
 
 static json_t *preparation_json(const jf_totals *totals) {

@@ -81,7 +81,7 @@ static void write_isolated(const jf_report *report, FILE *out) {
                 jf_with_unit(call->net_joules, "J").text,
                 jf_with_unit(call->tail_seconds, "s").text,
                 jf_with_unit(call->tail_net_joules, "J").text);
-        write_interval(out, call->whole_low, call->whole_high);
+        write_interval(out, call->with_tail.net_joules_low, call->with_tail.net_joules_high);
     }
 }
 

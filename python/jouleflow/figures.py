@@ -1,0 +1,186 @@
+"""The figures of a report. docs/figures.md says what each means."""
+
+import dataclasses
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+
+@dataclass(frozen=True)
+class Energy:
+    """Each figure is None where the recording has no reading to give it."""
+
+    joules: float | None
+    net_joules: float | None
+    net_joules_low: float | None
+    net_joules_high: float | None
+
+
+@dataclass(frozen=True)
+class Idle:
+    """A sensor's power while nothing ran, averaged over steps of `step_seconds`."""
+
+    seconds: float
+    step_seconds: float
+    mean_watts: float
+    deviation_watts: float
+    least_watts: float
+    most_watts: float
+
+
+@dataclass(frozen=True)
+class Sensor(Energy):
+    name: str
+    kind: str
+    source: str
+    detail: str
+    estimated: bool
+    in_total: bool
+    idle_watts: float
+    gap_seconds: float
+    idle: Idle | None
+
+
+@dataclass(frozen=True)
+class Arguments:
+    """The mean size of a call's arguments, and their commonest shapes, from samples."""
+
+    bytes: float
+    shapes: str
+
+
+@dataclass(frozen=True)
+class Row(Energy):
+    """Its joules are its own, without those of nested spans; `inclusive` has them too."""
+
+    name: str
+    type: str
+    site: str
+    depth: int
+    calls: float
+    seconds: float
+    own_seconds: float
+    resolved: bool
+    deviation_joules: float | None
+    inclusive: Energy
+    by_kind: Mapping[str, Energy]
+    arguments: Arguments | None
+
+
+@dataclass(frozen=True)
+class Run(Energy):
+    """One run; or one point of a sweep, with the means of its runs."""
+
+    parameters: Mapping[str, float | str]
+    runs: int
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Growth:
+    """How a call's joules grow with a parameter or, where that is None, with argument bytes."""
+
+    name: str
+    site: str
+    parameter: str | None
+    points: int
+    exponent: float | None
+    exponent_low: float | None
+    exponent_high: float | None
+    r_squared: float | None
+    joules_per_unit: float
+    joules_at_zero: float
+
+
+@dataclass(frozen=True)
+class Isolated:
+    """The means for each call of a name that `--isolate` chose."""
+
+    name: str
+    calls: int
+    seconds: float
+    joules: float | None
+    net_joules: float | None
+    tail_seconds: float | None
+    tail_net_joules: float | None
+    with_tail: Energy
+
+
+@dataclass(frozen=True)
+class Report(Energy):
+    """Printing it gives the table. With several runs, its figures are means per run."""
+
+    program: str
+    runs: int
+    seconds: float
+    estimated: bool
+    deviation_joules: float | None
+    sum_of_calls: Energy
+    sensors: list[Sensor]
+    rows: list[Row]
+    counts: Mapping[str, float]
+    warnings: list[str]
+    calibration: Mapping[str, str] | None
+    settle: Mapping[str, bool | float] | None
+    each_run: list[Run]
+    points: list[Run]
+    growth: list[Growth]
+    isolated: list[Isolated]
+    _table: str = dataclasses.field(repr=False)
+
+    def __str__(self) -> str:
+        return self._table
+
+    def to_pandas(self) -> Any:
+        """The rows as a DataFrame, with a column that says whether they are estimates."""
+        import pandas  # type: ignore[import-untyped,import-not-found,unused-ignore]
+
+        nested = ("inclusive", "by_kind", "arguments")
+        fields = [field.name for field in dataclasses.fields(Row) if field.name not in nested]
+        columns = fields[4:] + fields[:4]
+        table = [[getattr(row, column) for column in columns] for row in self.rows]
+        return pandas.DataFrame(table, columns=columns).assign(
+            inclusive_joules=[row.inclusive.joules for row in self.rows],
+            argument_bytes=[row.arguments.bytes if row.arguments else None for row in self.rows],
+            estimated=self.estimated,
+        )
+
+
+_Figures = TypeVar("_Figures")
+
+
+def build(kind: type[_Figures], values: Mapping[str, Any], **parts: Any) -> _Figures:
+    """A dataclass from the JSON object of the same keys, and parts that replace some of them."""
+    merged = {**values, **parts}
+    return kind(**{name: merged[name] for name in vars(kind)["__dataclass_fields__"]})
+
+
+def _row(values: Mapping[str, Any]) -> Row:
+    return build(
+        Row,
+        values,
+        inclusive=build(Energy, values["inclusive"]),
+        by_kind={kind: build(Energy, energy) for kind, energy in values["by_kind"].items()},
+        arguments=values["arguments"] and build(Arguments, values["arguments"]),
+    )
+
+
+def report_from(values: Mapping[str, Any], table: str) -> Report:
+    return build(
+        Report,
+        values,
+        sum_of_calls=build(Energy, values["sum_of_calls"]),
+        sensors=[
+            build(Sensor, sensor, idle=sensor["idle"] and build(Idle, sensor["idle"]))
+            for sensor in values["sensors"]
+        ],
+        rows=[_row(row) for row in values["rows"]],
+        each_run=[build(Run, run) for run in values["each_run"]],
+        points=[build(Run, point) for point in values["points"]],
+        growth=[build(Growth, fit) for fit in values["growth"]],
+        isolated=[
+            build(Isolated, call, with_tail=build(Energy, call["with_tail"]))
+            for call in values["isolated"]
+        ],
+        _table=table,
+    )
