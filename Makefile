@@ -11,8 +11,8 @@ LINT_PACKAGES := clang-format clang-tidy
 
 C_FILES = $(shell find bench examples include python src tests -name '*.[ch]' -o -name '*.inc')
 
-.PHONY: demo test test-all bench bench-accuracy bench-overhead lint format deps install clean \
-  c-tests test-deps lint-deps
+.PHONY: demo test test-all bench bench-accuracy bench-calls bench-overhead lint format deps \
+  install clean c-tests test-deps lint-deps
 
 demo: install
 	mkdir -p build/demo
@@ -31,6 +31,9 @@ bench: install .venv/group-test
 
 bench-accuracy: install
 	$(BIN)/python bench/accuracy.py
+
+bench-calls: install .venv/group-bench
+	$(BIN)/python bench/calls.py
 
 bench-overhead: deps
 	cmake -S . -B build/bench -G Ninja -DJF_BENCH=ON
