@@ -10,16 +10,13 @@ import builtins
 import os
 import shlex
 import sys
+from collections.abc import Sequence
 from types import FrameType
 from typing import Any, NoReturn
 
 from IPython.core.error import UsageError
 
-from jouleflow import instrument
 from jouleflow._library import Error
-from jouleflow.instrument import earlier_code
-from jouleflow.instrument.cells import cell_name
-from jouleflow.instrument.rewrite import HOOK_NAME
 from jouleflow.meter import Meter
 
 
@@ -46,21 +43,22 @@ def _parse(line: str) -> argparse.Namespace:
     return options
 
 
-def _start_instrumenter(shell: Any, libraries: list[str]) -> None:
-    is_first = HOOK_NAME not in vars(builtins)
-    namer = instrument.start(libraries=libraries)
+def prepare(shell: Any, libraries: Sequence[str] = ()) -> None:
+    """Rewrite the user's code, past and future. That is no part of any cell's energy."""
+    if sys.version_info >= (3, 15):
+        raise UsageError("%%jouleflow: only Python 3.10 to 3.14 can be instrumented")
+    from jouleflow.instrument import earlier_code, rewrite, start
+
+    is_first = rewrite.HOOK_NAME not in vars(builtins)
+    if not (is_first or libraries):
+        return
+    with Meter():  # The instrumenter starts only in a process that is being measured.
+        namer = start(libraries=libraries)
     assert namer
     if is_first:
         earlier_code.add_hooks_to_functions(shell, namer.library_of)
-    elif libraries:
+    else:
         earlier_code.remove_hooks_from_libraries(namer.library_of)
-
-
-def prepare(shell: Any, libraries: list[str] | None = None) -> None:
-    """Rewrite the user's code, past and future. That is no part of any cell's energy."""
-    if libraries or HOOK_NAME not in vars(builtins):
-        with Meter():  # The instrumenter starts only in a process that is being measured.
-            _start_instrumenter(shell, libraries or [])
 
 
 def _is_running(filename: str) -> bool:
@@ -108,6 +106,8 @@ class _Magic:
         filename = sys._getframe(1).f_code.co_filename
         try:
             prepare(self._shell, options.library)
+            from jouleflow.instrument.cells import cell_name
+
             meter = Meter(options.output)
             meter._options.program = cell_name(filename).encode()
             self._open.append((meter.__enter__(), options, filename))

@@ -19,7 +19,7 @@ from typing import Any
 
 from .cells import instrument_tree
 from .notebook_file import Cell, NotebookError, read_cells
-from .rewrite import _shown_path
+from .rewrite import _shown_path, _warnings_muted
 
 _EXIT_RUN_FAILED = 125
 
@@ -34,7 +34,8 @@ def _display(*values: object, **options: object) -> None:
 
 def _as_python(source: str) -> str:
     """IPython forgives blank lines above a cell's code, and an indent of the whole."""
-    return textwrap.dedent(re.sub(r"\A\s*\n", "", source))
+    source = re.sub(r"\A\s*\n", "", source)
+    return textwrap.dedent(source) if source[0] in " \t" else source
 
 
 def _check_plain(cells: list[Cell]) -> None:
@@ -42,7 +43,8 @@ def _check_plain(cells: list[Cell]) -> None:
     for number, cell in enumerate(cells, 1):
         lines = _as_python(cell.source).split("\n")
         try:
-            ast.parse("\n".join(lines))
+            with _warnings_muted(f"cell {number}"):
+                ast.parse("\n".join(lines), f"cell {number}")
         except SyntaxError as error:
             line = "".join(lines[(error.lineno or 1) - 1 :][:1])
             if _IPYTHON_SYNTAX.match(line):
@@ -86,6 +88,7 @@ class _PlainShell:
             if code.co_flags & inspect.CO_COROUTINE:
                 value = self._loop.run_until_complete(value)
         if value is not None:
+            vars(builtins)["_"] = value
             print(f"Out[{self._number}]: {value!r}")
 
     def run(self, source: str) -> BaseException | None:
