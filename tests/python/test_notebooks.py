@@ -145,6 +145,12 @@ def test_other_ways_to_save_a_notebook(workspace, bare_python, content, encoding
     assert run(workspace, bare_python).stdout == "café\n"
 
 
+def test_a_locale_that_lacks_a_character_fails_no_cell(workspace, bare_python):
+    workspace.write("book.ipynb", json.dumps(CLEAN))
+    workspace.environment["PYTHONIOENCODING"] = "ascii"
+    assert run(workspace, bare_python).stdout == "caf\\xe9\n"
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [

@@ -8,6 +8,7 @@ import contextlib
 import functools
 import importlib.util
 import inspect
+import io
 import linecache
 import os
 import re
@@ -130,6 +131,9 @@ def run(path: str) -> None:
     except NotebookError as error:
         print(f"jouleflow: cannot run {name}: {error}", file=sys.stderr)
         raise SystemExit(_EXIT_RUN_FAILED) from None
+    # A kernel can show any character, whatever the locale.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     for cell in cells:
         failure = shell.run(cell.source)
         with contextlib.suppress(OSError, ValueError):
