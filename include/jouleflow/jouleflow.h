@@ -4,6 +4,7 @@
 
 #include "jouleflow/calibration.h"
 #include "jouleflow/compare.h"
+#include "jouleflow/fecom.h"
 #include "jouleflow/import.h"
 #include "jouleflow/meter.h"
 #include "jouleflow/report.h"

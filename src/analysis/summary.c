@@ -5,9 +5,10 @@
 #include <string.h>
 
 #include "analysis/attribution.h"
-#include "analysis/cross_check.h"
+#include "analysis/direct.h"
 #include "analysis/idle_statistics.h"
 #include "analysis/sensor_fit.h"
+#include "analysis/sensor_readings.h"
 #include "analysis/warnings.h"
 #include "base/size.h"
 
@@ -16,6 +17,10 @@ static const double ESTIMATE_FACTOR = 3;
 
 /* A total with more of its time filled in than this is no longer a measurement. */
 static const double MOST_FILLED_SHARE = 0.05;
+
+/* Less than this is rounding. */
+static const double LEAST_HOLE_S = 1e-3;
+enum { MOST_PARTIAL_WARNINGS = 5 };
 
 /* A sum over sensors, whose errors are taken as independent. */
 typedef struct {
@@ -26,6 +31,8 @@ typedef struct {
 
 typedef struct {
     energy_sum own, inclusive, by_kind[JF_KIND_COUNT];
+    double read_seconds[JF_KIND_COUNT]; /* In a direct run: how much of its own time is covered. */
+    bool is_partial;
 } row_sums;
 
 typedef struct {
@@ -34,9 +41,10 @@ typedef struct {
     jf_timeline timeline;
     jf_grouping grouping;
     jf_attribution attribution;
+    jf_coverage coverage; /* Of that attribution, in a direct run. */
     energy_sum total;
     row_sums *rows;
-    bool cpu_measured;
+    bool cpu_measured, has_kind[JF_KIND_COUNT];
     jf_arena scratch;
 } summariser;
 
@@ -113,95 +121,105 @@ static bool attribute_sensor(summariser *s, const jf_series *series, jf_readings
     return ok;
 }
 
-static void add_to_rows(summariser *s, jf_sensor_kind kind, bool from_coefficients) {
+static void add_to_rows(summariser *s, jf_sensor_kind kind, const jf_coverage *coverage,
+                        bool from_coefficients) {
     const jf_attribution *result = &s->attribution;
     for (size_t row = 0; row < s->grouping.row_count; row++) {
-        const double idle_j = result->idle_watts * s->grouping.idle_seconds[row];
+        /* A call of which the sensor saw nothing has no figure from it. */
+        if (s->grouping.inclusive_idle_seconds[row] > 0 && coverage->inclusive_seconds[row] == 0 &&
+            s->grouping.rows[row].calls > 0)
+            continue;
+        const double idle_j = result->idle_watts * coverage->own_seconds[row];
         add_energy(&s->rows[row].own, result->own[row], idle_j, from_coefficients);
         add_energy(&s->rows[row].by_kind[kind], result->own[row], idle_j, from_coefficients);
         add_energy(&s->rows[row].inclusive, result->inclusive[row],
-                   result->idle_watts * s->grouping.inclusive_idle_seconds[row], from_coefficients);
+                   result->idle_watts * coverage->inclusive_seconds[row], from_coefficients);
     }
+}
+
+static bool add_attribution(summariser *s, const jf_series *series, const jf_readings *readings,
+                            const jf_coverage *coverage, bool from_coefficients, double gap_s) {
+    jf_report *report = s->report;
+    jf_sensor_info *info;
+    if (!JF_ARENA_FILL(&report->arena, info, 1))
+        return false;
+    *info = series->sensor;
+    info->in_total |= from_coefficients;
+    const bool is_filled_in = !s->recording->run.direct;
+    info->estimated |= is_filled_in && gap_s > MOST_FILLED_SHARE * report->totals.seconds;
+
+    const double idle_j = s->attribution.idle_watts * coverage->seconds;
+    energy_sum sum = {0};
+    add_energy(&sum, s->attribution.total, idle_j, from_coefficients);
+    jf_sensor_totals totals = {.info = info,
+                               .idle_watts = s->attribution.idle_watts,
+                               .energy = energy_of(sum),
+                               .gap_seconds = gap_s};
+    jf_idle_statistics_find(s->recording, &s->timeline, series, readings, &totals.idle);
+    if (info->in_total) {
+        add_energy(&s->total, s->attribution.total, idle_j, from_coefficients);
+        add_to_rows(s, info->kind, coverage, from_coefficients);
+        report->totals.estimated |= info->estimated;
+        s->cpu_measured |= info->kind == JF_KIND_CPU;
+    }
+    return jf_array_push(&report->sensors, totals);
 }
 
 static bool add_sensor(summariser *s, const jf_series *series, jf_readings *readings) {
     jf_report *report = s->report;
     const double gap_s = gap_seconds(readings, &s->recording->run);
-    jf_sensor_info *info;
-    if (!JF_ARENA_FILL(&report->arena, info, 1) || !attribute_sensor(s, series, readings))
-        return false;
     const bool from_coefficients = series->quantity == JF_JOB_CPU;
-    *info = series->sensor;
-    info->in_total |= from_coefficients;
-
-    const double idle_j = s->attribution.idle_watts * report->totals.seconds;
-    energy_sum sum = {0};
-    add_energy(&sum, s->attribution.total, idle_j, from_coefficients);
-    jf_sensor_totals totals = {
-        info, s->attribution.idle_watts, energy_of(sum), gap_s, {.seconds = NAN}};
-    jf_idle_statistics_find(s->recording, &s->timeline, series, readings, &totals.idle);
-    info->estimated |= totals.gap_seconds > MOST_FILLED_SHARE * report->totals.seconds;
-    if (info->in_total) {
-        add_energy(&s->total, s->attribution.total, idle_j, from_coefficients);
-        add_to_rows(s, info->kind, from_coefficients);
-        report->totals.estimated |= info->estimated;
-        s->cpu_measured |= info->kind == JF_KIND_CPU;
-    }
-    if (totals.gap_seconds > 0 && info->in_total)
+    const jf_coverage whole = {.seconds = report->totals.seconds,
+                               .own_seconds = s->grouping.idle_seconds,
+                               .inclusive_seconds = s->grouping.inclusive_idle_seconds};
+    if (!attribute_sensor(s, series, readings))
+        return false;
+    if (gap_s > 0 && (series->sensor.in_total || from_coefficients))
         jf_report_warn(
             report, "%s has a gap of %.2f s with no usable reading%s. The fit fills it in.",
-            info->name, totals.gap_seconds,
+            series->sensor.name, gap_s,
             readings->fall_count ? " (its counter fell or jumped, and no wrap explains it)" : "");
     if (from_coefficients)
         jf_report_warn(report, "No CPU sensor could be read, so the CPU's joules are an estimate "
                                "from CPU time. `jouleflow sensors` says why.");
-    return jf_array_push(&report->sensors, totals);
+    return add_attribution(s, series, readings, &whole, from_coefficients, gap_s);
 }
 
-/* The counter is finer in time, and the gauge is its check and its stand-in. Reading a GPU's
- * counter can make it lose energy, so one that shows too little gives way. */
-static bool combine_with_gauge(summariser *s, const jf_recorded_series *power,
-                               jf_readings *counter) {
-    const jf_sensor_info *info = &power->series.sensor;
-    jf_readings gauge;
-    bool ok = jf_readings_make(power, &s->recording->run, &gauge);
-    const bool comparable = ok && !gauge.dead && !counter->dead;
-    const jf_cross_check check =
-        comparable ? jf_compare_counter_and_gauge(counter, &gauge) : (jf_cross_check){0};
-    const bool use_gauge =
-        counter->dead || (check.disagree && check.counter_joules < check.gauge_joules);
-    if (check.disagree && info->in_total)
-        jf_report_warn(
-            s->report,
-            "%s: its energy counter (%.4g J) and its integrated power (%.4g J) disagree. "
-            "The figures are from the %s.",
-            info->name, check.counter_joules, check.gauge_joules, use_gauge ? "power" : "counter");
-    else if (ok && counter->dead && !gauge.dead && info->in_total)
+/* Time with no reading is left out, since nothing shows what ran in it. */
+static bool add_direct_series(summariser *s, const jf_recorded_series *recorded) {
+    const jf_series *series = &recorded->series;
+    jf_coverage *coverage = &s->coverage;
+    if (!jf_attribute_directly(s->recording, recorded, &s->grouping, &s->attribution, coverage))
+        return false;
+    if (!coverage->has_energy) {
+        jf_report_warn(s->report, "%s gave no usable reading, so it is left out.",
+                       series->sensor.name);
+        return true;
+    }
+    if (!coverage->has_baseline)
+        jf_report_warn(s->report, "%s was never read while idle, so its net joules are uncertain.",
+                       series->sensor.name);
+    if (series->sensor.estimated)
         jf_report_warn(s->report,
-                       "%s: its energy counter stood still or failed, and so disagrees with its "
-                       "power. The figures are from the power.",
-                       info->name);
-    double bridged_s = 0;
-    if (comparable && !use_gauge)
-        ok = jf_bridge_gaps(counter, &gauge, &bridged_s);
-    if (bridged_s > counter->lag_s && info->in_total)
-        jf_report_warn(s->report,
-                       "%s: its energy counter has a gap of %.2f s, bridged from its power.",
-                       info->name, bridged_s);
-    jf_readings_free(use_gauge ? counter : &gauge);
-    if (use_gauge)
-        *counter = gauge;
+                       "The records give the %s's joules as an estimate, not a measurement.",
+                       jf_sensor_kind_name(series->sensor.kind));
+    for (size_t row = 0; row < s->grouping.row_count; row++)
+        s->rows[row].read_seconds[series->sensor.kind] += coverage->own_seconds[row];
+    s->has_kind[series->sensor.kind] = true;
+    jf_readings readings;
+    const bool ok = jf_readings_make(recorded, &s->recording->run, &readings) &&
+                    add_attribution(s, series, &readings, coverage, series->sensor.estimated,
+                                    coverage->unread_seconds);
+    jf_readings_free(&readings);
     return ok;
 }
 
 static bool add_series(summariser *s, const jf_recorded_series *series) {
+    if (s->recording->run.direct)
+        return add_direct_series(s, series);
     const jf_sensor_info *info = &series->series.sensor;
-    const jf_recorded_series *power = series->series.quantity == JF_ENERGY
-                                          ? jf_recording_find(s->recording, info->name, JF_POWER)
-                                          : NULL;
     jf_readings readings;
-    bool ok = jf_readings_make(series, &s->recording->run, &readings) &&
-              (!power || combine_with_gauge(s, power, &readings));
+    bool ok = jf_sensor_readings(s->recording, series, s->report, &readings);
     if (ok && !readings.dead)
         ok = add_sensor(s, &series->series, &readings);
     else if (ok && info->in_total)
@@ -233,11 +251,49 @@ static bool add_sensors(summariser *s) {
            add_series(s, cpu_time);
 }
 
-/* A call cannot use less than nothing, or more than the whole job. */
+/* The time between traces is no part of the figures, so it is taken out of the seconds too. */
+static void leave_out_holes(summariser *s) {
+    const uint32_t rest = s->grouping.row_of_node[JF_NODE_REST];
+    double read_s = 0;
+    for (int kind = 0; kind < JF_KIND_COUNT; kind++)
+        read_s = fmax(read_s, s->rows[rest].read_seconds[kind]);
+    jf_row *row = &s->grouping.rows[rest];
+    const double unread_s = row->own_seconds - read_s;
+    if (row->calls > 0 || unread_s < LEAST_HOLE_S)
+        return;
+    row->seconds = row->own_seconds = read_s;
+    s->report->totals.seconds -= unread_s;
+    jf_report_warn(s->report,
+                   "Between the traces, %.1f s were not measured. They are left out of the "
+                   "seconds and the joules.",
+                   unread_s);
+}
+
+static void mark_partial_calls(summariser *s) {
+    size_t count = 0;
+    for (size_t i = 0; i < s->grouping.row_count; i++) {
+        const jf_row *row = &s->grouping.rows[i];
+        for (int kind = 0; row->calls > 0 && !s->rows[i].is_partial && kind < JF_KIND_COUNT;
+             kind++) {
+            const double unread_s = s->grouping.idle_seconds[i] - s->rows[i].read_seconds[kind];
+            s->rows[i].is_partial = s->has_kind[kind] && unread_s >= LEAST_HOLE_S;
+            if (s->rows[i].is_partial && count++ < MOST_PARTIAL_WARNINGS)
+                jf_report_warn(s->report,
+                               "No trace of the %s covers %.2f s of %s, so its joules are too low.",
+                               jf_sensor_kind_name((jf_sensor_kind)kind), unread_s, row->name);
+        }
+    }
+    if (count > MOST_PARTIAL_WARNINGS)
+        jf_report_warn(s->report, "The traces miss a part of %zu more rows, which are unresolved.",
+                       count - MOST_PARTIAL_WARNINGS);
+}
+
+/* A call cannot use less than nothing, or more than the whole job. An integral may still come out
+ * below the baseline, and its interval then holds it. */
 static void bound(jf_energy *energy, const jf_energy *total) {
     if (isnan(energy->net_joules))
         return;
-    energy->net_joules_low = fmax(energy->net_joules_low, 0);
+    energy->net_joules_low = fmax(energy->net_joules_low, fmin(energy->net_joules, 0));
     energy->net_joules_high =
         fmax(fmin(energy->net_joules_high, total->net_joules_high), energy->net_joules);
 }
@@ -266,7 +322,7 @@ static bool list_rows(summariser *s) {
         for (int kind = 0; kind < JF_KIND_COUNT; kind++)
             row.by_kind[kind] = energy_of(s->rows[i].by_kind[kind]);
         /* Judged before the bounds, which narrow an interval without any reading of the row. */
-        row.resolved = jf_is_resolved(&row.own);
+        row.resolved = jf_is_resolved(&row.own) && !s->rows[i].is_partial;
         row.error_joules = sqrt(s->rows[i].own.variance_j2);
         if (i != s->grouping.row_of_node[JF_NODE_UNATTRIBUTED]) {
             bound(&row.own, &report->totals.energy);
@@ -307,7 +363,13 @@ bool jf_summarise(const jf_recording *recording, jf_report *report) {
               JF_ARENA_FILL(&s.scratch, s.rows, s.grouping.row_count) &&
               JF_ARENA_FILL(&s.scratch, s.attribution.own, s.grouping.row_count) &&
               JF_ARENA_FILL(&s.scratch, s.attribution.inclusive, s.grouping.row_count) &&
+              JF_ARENA_FILL(&s.scratch, s.coverage.own_seconds, s.grouping.row_count) &&
+              JF_ARENA_FILL(&s.scratch, s.coverage.inclusive_seconds, s.grouping.row_count) &&
               add_sensors(&s);
+    if (ok && recording->run.direct && s.total.any) {
+        leave_out_holes(&s);
+        mark_partial_calls(&s);
+    }
     report->totals.energy = energy_of(s.total);
     report->totals.error_joules = sqrt(s.total.variance_j2);
     ok = ok && list_rows(&s) && list_counts(recording, report);

@@ -8,3 +8,6 @@ target_link_libraries(jouleflow_core PUBLIC jf::csv)
 target_sources(jouleflow_core PRIVATE
   csv_cells.c csv_lines.c csv_number.c csv_table.c import_csv.c import_samples.c import_sensors.c
   import_spans.c import_store.c)
+
+target_sources(jouleflow_core PRIVATE
+  fecom_experiment.c fecom_folder.c fecom_logs.c fecom_record.c fecom_traces.c import_fecom.c)

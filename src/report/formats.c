@@ -7,13 +7,35 @@
 #include "base/options.h"
 #include "base/size.h"
 
+/* A format that can only run out of memory has the first function, and another has the second. */
 static const struct {
     const char *name;
     bool (*write)(const jf_report *report, const jf_format_options *options, FILE *out);
+    jf_status (*try_write)(const jf_report *report, const jf_format_options *options, FILE *out,
+                           jf_error *err);
 } formats[] = {
-    {"table", jf_write_table},
-    {"json", jf_write_json},
+    {"table", jf_write_table, NULL},
+    {"json", jf_write_json, NULL},
+    {"fecom", NULL, jf_write_fecom},
 };
+
+jf_status jf_text_stream_open(jf_text_stream *stream, jf_error *err) {
+    stream->buffer = NULL;
+    stream->out = open_memstream(&stream->buffer, &stream->length);
+    return stream->out ? JF_OK : jf_fail_memory(err);
+}
+
+jf_status jf_text_stream_close(jf_text_stream *stream, jf_status status, char **text,
+                               jf_error *err) {
+    const bool failed = ferror(stream->out);
+    if ((fclose(stream->out) != 0 || failed || !stream->buffer) && status == JF_OK)
+        status = jf_fail_memory(err);
+    if (status == JF_OK)
+        *text = stream->buffer;
+    else
+        free(stream->buffer);
+    return status;
+}
 
 static jf_status refuse_format(const char *name, jf_error *err) {
     char known[256] = "";
@@ -33,18 +55,14 @@ jf_status jf_report_format(const jf_report *report, const jf_format_options *giv
         if (++format == JF_COUNT_OF(formats))
             return refuse_format(options.format, err);
 
-    char *buffer = NULL;
-    size_t length;
-    FILE *out = open_memstream(&buffer, &length);
-    if (!out)
-        return jf_fail_memory(err);
-    const bool written = formats[format].write(report, &options, out) && !ferror(out);
-    if (fclose(out) != 0 || !written || !buffer) {
-        free(buffer);
-        return jf_fail_memory(err);
-    }
-    *text = buffer;
-    return JF_OK;
+    jf_text_stream stream;
+    JF_TRY(jf_text_stream_open(&stream, err));
+    jf_status status = JF_OK;
+    if (formats[format].try_write)
+        status = formats[format].try_write(report, &options, stream.out, err);
+    else if (!formats[format].write(report, &options, stream.out))
+        status = jf_fail_memory(err);
+    return jf_text_stream_close(&stream, status, text, err);
 }
 
 void jf_text_free(char *text) {

@@ -1,4 +1,4 @@
-/* The output formats. Each returns false with no memory. */
+/* The output formats. Those that return a bool give false with no memory. */
 #ifndef JF_REPORT_FORMATS_H
 #define JF_REPORT_FORMATS_H
 
@@ -8,5 +8,20 @@
 
 bool jf_write_table(const jf_report *report, const jf_format_options *options, FILE *out);
 bool jf_write_json(const jf_report *report, const jf_format_options *options, FILE *out);
+jf_status jf_write_fecom(const jf_report *report, const jf_format_options *options, FILE *out,
+                         jf_error *err);
+
+/* A stream that becomes a text for jf_text_free. It must stay in place while it is open. */
+typedef struct {
+    FILE *out;
+    char *buffer;
+    size_t length;
+} jf_text_stream;
+
+jf_status jf_text_stream_open(jf_text_stream *stream, jf_error *err);
+
+/* Takes the status of the writing, and gives the text only if all went well. */
+jf_status jf_text_stream_close(jf_text_stream *stream, jf_status status, char **text,
+                               jf_error *err);
 
 #endif

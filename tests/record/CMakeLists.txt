@@ -1,2 +1,3 @@
 jf_add_test(recordings ../support/scene.c)
 jf_add_test(import)
+jf_add_test(fecom)
