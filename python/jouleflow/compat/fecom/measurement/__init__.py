@@ -1,0 +1,1 @@
+"""The calls that FECoM inserts into a script."""

@@ -1,0 +1,1 @@
+"""The folders that a patched script asks for."""
