@@ -11,7 +11,6 @@ target_sources(jouleflow_core PRIVATE
 target_sources(jouleflow_core PRIVATE
   call_statistics.c comparison.c energy_mean.c growth.c idle_statistics.c parameters.c points.c
   repeats.c shared_warnings.c significance.c tree_order.c)
-target_sources(jouleflow_core PRIVATE call_statistics.c idle_statistics.c repeats.c tree_order.c)
 
 # Integrals between the bounds of calls, with no fit.
 target_sources(jouleflow_core PRIVATE direct.c direct_baseline.c energy_curve.c sensor_readings.c)
