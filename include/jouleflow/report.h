@@ -53,7 +53,8 @@ typedef struct {
     const jf_sensor_info *info;
     double idle_watts;
     jf_energy energy;
-    double gap_seconds; /* With no usable reading; filled in from the fit. */
+    double gap_seconds; /* With no usable reading; filled in from the fit, or in FECoM's data left
+                           out. */
     jf_idle_statistics idle;
 } jf_sensor_totals;
 
@@ -133,7 +134,7 @@ JF_API const char *jf_report_warning(const jf_report *report, size_t index);
 /* Zero means the default. */
 typedef struct {
     size_t size;        /* sizeof(jf_format_options) */
-    const char *format; /* "table" (the default) or "json". */
+    const char *format; /* "table" (the default), "json" or "fecom". */
     size_t most_rows;   /* A table sums up the rows after these. All by default. */
     size_t run;         /* For a format that holds one run: which, from 1. */
 } jf_format_options;

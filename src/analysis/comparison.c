@@ -7,6 +7,10 @@
 #include "analysis/significance.h"
 #include "analysis/statistics.h"
 
+/* The chance of any false alarm between equal jobs. The promise is 5%, and the rest is for runs
+ * whose spread is not quite normal. */
+static const double FALSE_ALARM_RATE = 0.04;
+
 /* A lone run does not show how runs differ. It is taken to be off by its sensor's error, by what
  * the variation of its calls implies, and by this share for the state of the machine. */
 static const double ASSUMED_DRIFT_SHARE = 0.01;
@@ -112,10 +116,8 @@ static void allow_for_one_more_call(comparer *c, subject *row) {
 
 static jf_sampled_mean mean_of(const figures *own, const figures *other) {
     const jf_moments *joules = &own->joules;
-    /* A few runs can agree by chance, but no better than the sensor lets them. */
     if (joules->count > 1)
-        return (jf_sampled_mean){joules->mean, joules->count,
-                                 fmax(jf_moments_deviation(joules), own->sensor_error_j),
+        return (jf_sampled_mean){joules->mean, joules->count, jf_moments_deviation(joules),
                                  joules->count - 1};
     const double assumed_j = hypot(hypot(own->sensor_error_j, own->variation_j),
                                    hypot(own->call_j, ASSUMED_DRIFT_SHARE * joules->mean));
@@ -123,6 +125,20 @@ static jf_sampled_mean mean_of(const figures *own, const figures *other) {
     return others_j > assumed_j
                ? (jf_sampled_mean){joules->mean, 1, others_j, other->joules.count - 1}
                : (jf_sampled_mean){joules->mean, 1, assumed_j, LONE_RUN_FREEDOM};
+}
+
+static jf_sampled_mean as_the_sensor_allows(const figures *side) {
+    return (jf_sampled_mean){side->joules.mean, side->joules.count, side->sensor_error_j,
+                             LONE_RUN_FREEDOM};
+}
+
+/* A few runs can agree by chance, so a change must also stand out from the sensor's own error. */
+static jf_test_result test_change(const figures *base, const figures *changed) {
+    const jf_test_result runs = jf_t_test(mean_of(base, changed), mean_of(changed, base));
+    const jf_test_result sensor =
+        jf_t_test(as_the_sensor_allows(base), as_the_sensor_allows(changed));
+    return (jf_test_result){runs.difference, fmax(runs.margin, sensor.margin),
+                            fmax(runs.p_value, sensor.p_value)};
 }
 
 static double hedges_g(const jf_moments *base, const jf_moments *changed) {
@@ -154,9 +170,9 @@ static jf_difference test_subject(const comparer *c, subject *s) {
                             NAN,
                             verdict,
                             false};
-    if (verdict != JF_NO_CLEAR_CHANGE)
+    if (verdict != JF_NO_CLEAR_CHANGE || isnan(result.base_joules + result.new_joules))
         return result;
-    const jf_test_result test = jf_welch_test(mean_of(base, changed), mean_of(changed, base));
+    const jf_test_result test = test_change(base, changed);
     if (result.base_joules > 0) {
         result.change = test.difference / result.base_joules;
         result.change_low = (test.difference - test.margin) / result.base_joules;
@@ -168,7 +184,7 @@ static jf_difference test_subject(const comparer *c, subject *s) {
 }
 
 static void judge(const jf_comparison *comparison, jf_difference *d) {
-    if (!(d->adjusted_p_value < JF_FALSE_ALARM_RATE))
+    if (!(d->adjusted_p_value < FALSE_ALARM_RATE))
         return;
     d->verdict = d->new_joules > d->base_joules ? JF_HIGHER : JF_LOWER;
     d->regression = d->verdict == JF_HIGHER &&

@@ -5,9 +5,6 @@
 #include "analysis/summary.h"
 #include "jouleflow/compare.h"
 
-/* The chance of any false alarm in a comparison of equal jobs. */
-#define JF_FALSE_ALARM_RATE 0.05
-
 struct jf_comparison {
     const jf_report *base, *changed;
     double allowed_rise;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/energy_mean.h"
+#include "analysis/isolation.h"
 #include "analysis/shared_warnings.h"
 #include "analysis/tree_order.h"
 
@@ -159,8 +160,11 @@ static read_runs count_read_runs(const jf_report *report) {
     for (size_t i = 0; i < report->sources.count; i++) {
         const jf_report *run = report->sources.items[i].summary;
         runs.any += !isnan(run->totals.energy.joules);
-        for (int kind = 0; kind < JF_KIND_COUNT && run->rows.count > 0; kind++)
-            runs.of_kind[kind] += !isnan(run->rows.items[0].by_kind[kind].joules);
+        bool has_kind[JF_KIND_COUNT] = {false};
+        for (size_t s = 0; s < run->sensors.count; s++)
+            has_kind[run->sensors.items[s].info->kind] |= run->sensors.items[s].info->in_total;
+        for (int kind = 0; kind < JF_KIND_COUNT; kind++)
+            runs.of_kind[kind] += has_kind[kind];
     }
     return runs;
 }
@@ -168,25 +172,21 @@ static read_runs count_read_runs(const jf_report *report) {
 static void finish_row(jf_row *row, row_mean *mean, const read_runs *runs,
                        const jf_totals *totals) {
     const bool mostly_resolved = 2 * mean->resolved_runs > mean->runs;
+    const double absent_runs = totals->runs - mean->runs;
     const bool errors_are_common = totals->estimated || !mostly_resolved;
-    jf_energy_mean_pad(&mean->own, runs->any);
-    jf_energy_mean_pad(&mean->inclusive, runs->any);
+    jf_energy_mean_pad(&mean->own, absent_runs, runs->any);
+    jf_energy_mean_pad(&mean->inclusive, absent_runs, runs->any);
     row->calls /= totals->runs;
     row->own = jf_energy_mean_of(&mean->own, errors_are_common);
     row->inclusive = jf_energy_mean_of(&mean->inclusive, errors_are_common);
     for (int kind = 0; kind < JF_KIND_COUNT; kind++) {
-        jf_energy_mean_pad(&mean->by_kind[kind], runs->of_kind[kind]);
+        jf_energy_mean_pad(&mean->by_kind[kind], absent_runs, runs->of_kind[kind]);
         row->by_kind[kind] = jf_energy_mean_of(&mean->by_kind[kind], errors_are_common);
     }
     row->resolved = mostly_resolved && jf_is_resolved(&row->own);
     row->deviation_joules = jf_moments_deviation(&mean->own.joules);
     row->argument_bytes =
         mean->argument_calls > 0 ? mean->argument_bytes / mean->argument_calls : NAN;
-    /* As in one run, only the signed remainder can be below zero. */
-    if (row->calls > 0 && row->own.net_joules_low < 0)
-        row->own.net_joules_low = 0;
-    if (row->calls > 0 && row->inclusive.net_joules_low < 0)
-        row->inclusive.net_joules_low = 0;
 }
 
 static bool average_rows(jf_report *report, jf_text_set *keys, jf_arena *scratch) {
@@ -243,7 +243,8 @@ bool jf_average_runs(jf_report *report) {
     jf_text_set keys = {0};
     average_totals(report);
     const bool ok = jf_gather_warnings(report, &scratch) && average_sensors(report) &&
-                    average_rows(report, &keys, &scratch) && average_counts(report);
+                    average_rows(report, &keys, &scratch) && average_counts(report) &&
+                    jf_average_isolated_calls(report);
     jf_text_set_free(&keys);
     jf_arena_free(&scratch);
     return ok && !report->out_of_memory;

@@ -24,14 +24,16 @@ double jf_student_p_value(double t, double degrees_of_freedom) {
                                    : 1 - incomplete_beta(1 - x, 0.5, a);
 }
 
-jf_test_result jf_welch_test(jf_sampled_mean first, jf_sampled_mean second) {
+jf_test_result jf_t_test(jf_sampled_mean first, jf_sampled_mean second) {
     const double a = jf_square(first.deviation) / first.runs,
                  b = jf_square(second.deviation) / second.runs;
     const double difference = second.mean - first.mean;
     if (!(a + b > 0))
         return (jf_test_result){difference, 0, difference == 0};
-    const double freedom = 1 / (jf_square(a / (a + b)) / first.degrees_of_freedom +
-                                jf_square(b / (a + b)) / second.degrees_of_freedom);
+    const double freedom = first.runs == second.runs
+                               ? first.degrees_of_freedom + second.degrees_of_freedom
+                               : 1 / (jf_square(a / (a + b)) / first.degrees_of_freedom +
+                                      jf_square(b / (a + b)) / second.degrees_of_freedom);
     const double error = sqrt(a + b);
     return (jf_test_result){difference, jf_student_95(freedom < 2 ? 1 : freedom) * error,
                             jf_student_p_value(difference / error, freedom)};

@@ -20,8 +20,9 @@ typedef struct {
     double p_value;
 } jf_test_result;
 
-/* Welch's test, which lets the two sides vary by different amounts. */
-jf_test_result jf_welch_test(jf_sampled_mean first, jf_sampled_mean second);
+/* Student's test where the sides have as many runs, since it then hardly minds if one varies more.
+ * Otherwise Welch's. */
+jf_test_result jf_t_test(jf_sampled_mean first, jf_sampled_mean second);
 
 typedef struct {
     double p_value, weight; /* The weight is above zero, and must not depend on the outcome. */

@@ -7,6 +7,7 @@
 #include "analysis/attribution.h"
 #include "analysis/direct.h"
 #include "analysis/idle_statistics.h"
+#include "analysis/isolation.h"
 #include "analysis/sensor_fit.h"
 #include "analysis/sensor_readings.h"
 #include "analysis/warnings.h"
@@ -182,7 +183,10 @@ static bool add_sensor(summariser *s, const jf_series *series, jf_readings *read
     if (from_coefficients)
         jf_report_warn(report, "No CPU sensor could be read, so the CPU's joules are an estimate "
                                "from CPU time. `jouleflow sensors` says why.");
-    return add_attribution(s, series, readings, &whole, from_coefficients, gap_s);
+    const bool counts = series->sensor.in_total || from_coefficients;
+    return add_attribution(s, series, readings, &whole, from_coefficients, gap_s) &&
+           (!counts || jf_add_isolated_calls(s->recording, readings,
+                                             from_coefficients ? ESTIMATE_FACTOR : 1, report));
 }
 
 /* Time with no reading is left out, since nothing shows what ran in it. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "jouleflow/fecom.h"
 #include "jouleflow/report.h"
 
 static const char USAGE[] =
@@ -15,6 +16,15 @@ static const char USAGE[] =
     "  --run N                    for fecom, which run to write\n"
     "  -o FILE                    write there, not to standard output\n";
 
+static void warn_about_fecom_limit(const jf_report *report, const jf_format_options *format) {
+    double calls = 0;
+    const jf_row *row;
+    for (size_t i = 0; (row = jf_report_row(report, i)); i++)
+        calls += row->calls;
+    if (calls * (format->run ? 1 : jf_report_totals(report)->runs) > JF_FECOM_MOST_CALLS)
+        cli_say("warning: only the longest %d calls have records", JF_FECOM_MOST_CALLS);
+}
+
 static jf_status write_report(const char *const *paths, size_t path_count,
                               const jf_report_options *grouping, const jf_format_options *format,
                               const char *output, jf_error *err) {
@@ -25,6 +35,8 @@ static jf_status write_report(const char *const *paths, size_t path_count,
     jf_status status = jf_report_format(report, format, &text, err);
     if (status == JF_OK)
         status = cli_write_output(output, text, err);
+    if (status == JF_OK && format->format && strcmp(format->format, "fecom") == 0)
+        warn_about_fecom_limit(report, format);
     jf_text_free(text);
     jf_report_free(report);
     return status;
@@ -71,6 +83,8 @@ int cli_report(int argc, char **argv) {
             return EXIT_FAILED;
         }
     }
+    if (format.run && !(format.format && strcmp(format.format, "fecom") == 0))
+        return cli_fail(EXIT_FAILED, "--run is for --format fecom only");
     if (optind == argc)
         return cli_fail(EXIT_FAILED,
                         "report takes one recording or more; see `jouleflow report --help`");

@@ -7,21 +7,19 @@
 
 #include "analysis/isolation.h"
 #include "analysis/trend.h"
+#include "base/dotted_name.h"
 #include "meter/calibration_file.h"
 #include "meter/emit.h"
 #include "meter/settle.h"
 #include "meter/timing.h"
 
-enum { MOST_NAMES = 64, DEFAULT_CALLS = 5, LEVEL_BATCHES = 8 };
+enum { MOST_NAMES = 64, DEFAULT_CALLS = 5 };
 
 static const int64_t WATCH_PERIOD_NS = 20 * JF_NS_PER_MS;
 static const double DEFAULT_SETTLE_S = 60, LONGEST_TAIL_S = 30;
 
-/* The stretches over which the power before a call, and that of its tail, are averaged. */
-static const double RESTING_WINDOW_S = 4, TAIL_WINDOW_S = 0.5;
-
-/* A tail is over once it is this near the resting power. */
-static const double NOISES_ABOVE_REST = 2, SHARE_ABOVE_REST = 0.02;
+/* The tail is over once the mean power of this last stretch is back at rest. */
+static const double TAIL_WINDOW_S = 0.5;
 
 static struct {
     struct {
@@ -62,13 +60,6 @@ bool jf_isolate_configure(void) {
     return setup.chosen_count > 0;
 }
 
-/* "fit" chooses "keras.Model.fit" too. */
-static bool chooses(const char *wanted, const char *name) {
-    const size_t length = strlen(name), wanted_length = strlen(wanted);
-    return length >= wanted_length && strcmp(name + length - wanted_length, wanted) == 0 &&
-           (length == wanted_length || name[length - wanted_length - 1] == '.');
-}
-
 static void warn_about(const char *name, const char *text) {
     jf_line line = "";
     jf_line_append(line, "Isolating %s: %s", name, text);
@@ -77,7 +68,7 @@ static void warn_about(const char *name, const char *text) {
 
 static bool takes_turn(const char *name) {
     size_t i = 0;
-    while (i < setup.chosen_count && !chooses(setup.chosen[i].name, name))
+    while (i < setup.chosen_count && !jf_name_is_chosen(name, setup.chosen[i].name))
         i++;
     if (i == setup.chosen_count || !jf_measuring() || setup.chosen[i].calls > setup.most_calls ||
         atomic_exchange(&current.busy, true))
@@ -101,12 +92,10 @@ static jf_status note_resting_watts(jf_error *err) {
         const jf_series *series = &seen->series.items[i].series;
         jf_trend trend = {0};
         if (jf_series_gives_watts(series) && jf_series_bears_on_total(seen, series) &&
-            !jf_trend_find(&seen->series.items[i], RESTING_WINDOW_S, LEVEL_BATCHES, &trend))
+            !jf_trend_find(&seen->series.items[i], JF_RESTING_WINDOW_S, JF_RESTING_BATCHES, &trend))
             return jf_fail_memory(err);
-        current.resting_watts[i] = trend.batch_count == 0
-                                       ? INFINITY
-                                       : trend.level + fmax(NOISES_ABOVE_REST * trend.scatter,
-                                                            SHARE_ABOVE_REST * trend.level);
+        current.resting_watts[i] =
+            trend.batch_count == 0 ? INFINITY : jf_most_resting_watts(trend.level, trend.scatter);
     }
     return JF_OK;
 }

@@ -4,7 +4,11 @@
 #include <string.h>
 
 #include "analysis/comparison.h"
+#include "base/line.h"
 #include "base/options.h"
+
+/* Doubt about a smaller rise than this needs no warning. */
+static const double SLIGHT_RISE = 0.05;
 
 typedef enum { NOT_COVERED, MEASURED, ESTIMATED } coverage;
 
@@ -60,6 +64,17 @@ static bool warn(jf_comparison *c, const char *start, const char *text) {
     return line && jf_array_push(&c->warnings, line);
 }
 
+static bool warn_about_doubt(jf_comparison *c) {
+    if (jf_comparison_regressed(c) || !(c->total.change_high > fmax(c->allowed_rise, SLIGHT_RISE)))
+        return true;
+    jf_line line = "";
+    jf_line_append(line,
+                   "The runs are too few or too varied to rule out a rise of %.0f%% in the total; "
+                   "add repeats.",
+                   100 * c->total.change_high);
+    return warn(c, "", line);
+}
+
 static bool gather_warnings(jf_comparison *c) {
     bool ok =
         c->base->totals.runs > 1 || c->changed->totals.runs > 1 ||
@@ -90,7 +105,8 @@ jf_status jf_compare(const jf_report *base, const jf_report *changed,
     if (comparison)
         *comparison =
             (jf_comparison){.base = base, .changed = changed, .allowed_rise = options.allowed_rise};
-    if (!comparison || !jf_test_differences(comparison) || !gather_warnings(comparison)) {
+    if (!comparison || !jf_test_differences(comparison) || !warn_about_doubt(comparison) ||
+        !gather_warnings(comparison)) {
         jf_comparison_free(comparison);
         return jf_fail_memory(err);
     }

@@ -1,10 +1,10 @@
 /* A comparison as a table, and as JSON. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/comparison.h"
 #include "base/options.h"
+#include "report/formats.h"
 #include "report/json_values.h"
 #include "report/terminal.h"
 
@@ -82,7 +82,7 @@ static void write_conclusion(const jf_comparison *c, FILE *out) {
     fputs(".\n", out);
 }
 
-static bool write_table(const jf_comparison *c, size_t most_rows, FILE *out) {
+static void write_table(const jf_comparison *c, size_t most_rows, FILE *out) {
     const size_t shown = most_rows && c->rows.count > most_rows ? most_rows : c->rows.count;
     table t = {out, JF_NARROWEST_NAME, c->base->key == JF_BY_SITE ? 4 : 0};
     for (size_t i = 0; i < shown; i++) {
@@ -102,7 +102,6 @@ static bool write_table(const jf_comparison *c, size_t most_rows, FILE *out) {
         fprintf(out, "(%zu more rows)\n", c->rows.count - shown);
     write_conclusion(c, out);
     jf_write_warnings(out, c->warnings.items, c->warnings.count);
-    return true;
 }
 
 jf_status jf_comparison_format(const jf_comparison *comparison, const jf_format_options *given,
@@ -113,18 +112,10 @@ jf_status jf_comparison_format(const jf_comparison *comparison, const jf_format_
     if (!is_table && strcmp(options.format, "json") != 0)
         return jf_fail(err, JF_BAD_ARGUMENT,
                        "a comparison has no format \"%s\"; choose table or json", options.format);
-    char *buffer = NULL;
-    size_t length;
-    FILE *out = open_memstream(&buffer, &length);
-    if (!out)
-        return jf_fail_memory(err);
-    const bool written = (is_table ? write_table(comparison, options.most_rows, out)
-                                   : write_json(comparison, out)) &&
-                         !ferror(out);
-    if (fclose(out) != 0 || !written || !buffer) {
-        free(buffer);
-        return jf_fail_memory(err);
-    }
-    *text = buffer;
-    return JF_OK;
+    jf_text_stream stream;
+    JF_TRY(jf_text_stream_open(&stream, err));
+    if (is_table)
+        write_table(comparison, options.most_rows, stream.out);
+    const bool written = is_table || write_json(comparison, stream.out);
+    return jf_text_stream_close(&stream, written ? JF_OK : jf_fail_memory(err), text, err);
 }

@@ -70,6 +70,14 @@ def test_a_call_that_was_replaced_is_named_and_fails_nothing(runs):
     assert (rows["only_base"]["verdict"], rows["only_same"]["verdict"]) == ("removed", "added")
 
 
+def test_a_pass_that_proves_little_says_so(runs):
+    noisy = [
+        import_calls(runs, f"noisy{w}.jf", [("load", 8, w), ("fit", 2, 100)]) for w in (60, 120)
+    ]
+    result = runs.succeed("compare", *runs.sides["base"], "--to", *noisy)
+    assert "too few or too varied" in result.stdout
+
+
 def test_a_recording_equals_itself(runs):
     result = runs.succeed("compare", "base0.jf", "base0.jf")
     assert "No regression" in result.stdout and "--repeat" in result.stdout
