@@ -61,13 +61,17 @@ def test_jax(workspace):
         {
             "jax.jit(train_step)": 20 * 22,
             "jax.random.normal": 2,
-            "jax.nn.log_softmax": 1,  # While the step is traced.
-            "jax.nn.relu": 2,  # Then, and for the test.
+            # A compiled step is one call, so these are only those of the test.
+            "jax.nn.log_softmax": None,
+            "jax.nn.relu": 1,
+            "jax.Array.__matmul__": 2,
+            "jax.Array.argmax": 1,
             "jax.numpy.mean": 1,
         },
     )
 
 
+@pytest.mark.slow
 def test_scikit_learn(workspace):
     models = [
         "pipeline.Pipeline",
@@ -89,6 +93,8 @@ def test_transformers(workspace):
             "transformers.GPT2Config": 1,
             "torch.Tensor.backward": steps,
             "torch.optim.lr_scheduler.LRScheduler.step": steps,
+            "torch.utils.data.DataLoader.__iter__": 10,
+            "torch.utils.data.DataLoader.__next__": steps + 10,  # The last of a loop finds the end.
         },
     )
     assert count_calls(report, "transformers.", ".__call__") == steps

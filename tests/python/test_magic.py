@@ -71,7 +71,7 @@ def test_it_sees_the_calls_in_earlier_code(workspace, setup, defined_in, launche
         """,
         "show(_jouleflow)\nx, _",
         "train();",
-        "%%jouleflow report --library helper\nhelper.zeros();",
+        "%%jouleflow report --by tree --library helper\nhelper.zeros();",
         "show(report)",
         launcher=launcher,
     )

@@ -91,6 +91,15 @@ def test_a_cell_that_fails_or_exits_ends_the_run(workspace, python, cell, status
     assert calls_of(workspace.report())["lib.add"] == 1
 
 
+def test_products_and_loops_in_cells(workspace):
+    cells = "import numpy as np\nx = np.eye(2)", "x @= x", "for row in x:\n    row @ x"
+    write_notebook(workspace, *cells)
+    assert run(workspace, sys.executable).returncode == 0
+    calls = calls_by_site(workspace.report("run.jf", "--by=site"))
+    assert calls["book.ipynb[2]:1", "numpy.ndarray.__imatmul__"] == 1
+    assert calls["book.ipynb[3]:2", "numpy.ndarray.__matmul__"] == 2
+
+
 def test_magics_and_commands_work_and_their_code_is_measured(workspace):
     workspace.write("tool.py", "import lib\nlib.add(1)")
     write_notebook(
