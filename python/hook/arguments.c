@@ -1,12 +1,14 @@
 /* Chooses the calls whose arguments are sampled. jouleflow/instrument/arguments.py reads them.
  *
- * A row's calls are cut into blocks, which grow from one call to 64. One call of each, drawn at
- * random, stands for the block. So every call has the same expected weight, whatever its period. */
+ * A row's calls are cut into blocks, and one call of each, drawn at random, stands for the block.
+ * So every call has the same expected weight, whatever the period of the sizes. */
 #include "hook.h"
 
 #include <time.h>
 
-enum { LARGEST_BLOCK_CALLS = 64, BLOCKS_PER_GROWTH = 4 };
+/* A block is a share of the calls so far. It grows quickly to the usual size, and on from there
+ * only for a row that has hundreds of samples, where a sample's microseconds would add up. */
+enum { EARLY_SHARE = 4, USUAL_BLOCK_CALLS = 64, LATE_SHARE = 256, LARGEST_BLOCK_CALLS = 1024 };
 
 /* The job's own generators must not be drawn from. */
 static uint32_t draw_below(uint32_t limit) {
@@ -21,8 +23,9 @@ static uint32_t draw_below(uint32_t limit) {
 static void plan_next_sample(hook_row *row) {
     if (row->block_calls < LARGEST_BLOCK_CALLS) {
         row->planned_calls += row->block_calls;
-        const uint32_t grown = row->planned_calls / BLOCKS_PER_GROWTH;
-        row->block_calls = Py_MAX(1, Py_MIN(grown, LARGEST_BLOCK_CALLS));
+        const uint32_t early = Py_MIN(row->planned_calls / EARLY_SHARE, USUAL_BLOCK_CALLS);
+        const uint32_t late = row->planned_calls / LATE_SHARE;
+        row->block_calls = Py_MAX(1, Py_MAX(early, late));
     }
     const uint32_t place = draw_below(row->block_calls);
     row->calls_before_sample = row->calls_after_sample + place;

@@ -26,6 +26,7 @@ enum { USE_CALL, USE_LOOP, USE_OPERAND, USE_UPDATE, USE_BITS = 2 };
 enum { MOST_ITERABLES = 16 };
 
 static PyTypeObject *stand_in_type;
+static stand_in *spare; /* The memory of the last one freed. */
 
 static PyObject *forward(PyObject *callable, PyObject *const *values, size_t flags,
                          PyObject *keywords) {
@@ -84,7 +85,10 @@ static PyObject *call_with_iterables(PyObject *object, PyObject *const *values, 
 
 static void free_stand_in(PyObject *object) {
     PyObject *callable = ((stand_in *)object)->callable;
-    PyObject_Free(object);
+    if (spare)
+        PyObject_Free(object);
+    else
+        spare = (stand_in *)object;
     Py_DecRef((PyObject *)stand_in_type);
     Py_DecRef(callable);
 }
@@ -98,12 +102,18 @@ static PyObject *forward_str(PyObject *object) {
     return PyObject_Str(((stand_in *)object)->callable);
 }
 
+static stand_in *allocate_stand_in(void) {
+    stand_in *memory = spare;
+    spare = NULL;
+    return memory ? memory : PyObject_Malloc(sizeof *memory);
+}
+
 static PyObject *wrap_callable(PyObject *callable, long site) {
     hook_name *name;
     if (hook_name_of_call(callable, &name) < 0)
         return NULL;
     hook_row *row = name && !hook_is_muted() ? hook_row_of(name, site) : NULL;
-    stand_in *wrapped = row ? PyObject_Malloc(sizeof *wrapped) : NULL;
+    stand_in *wrapped = row ? allocate_stand_in() : NULL;
     Py_IncRef(callable);
     if (!wrapped)
         return callable;

@@ -139,8 +139,8 @@ static PyObject *take_first_step_of_bar(stand_in *self) {
     PyObject *bar = self->bar, *iterable = iterable_of_bar(bar), *item = NULL;
     self->bar = NULL;
     Py_IncRef(iterable);
-    PyObject *attributes = PyObject_GenericGetDict(bar, NULL);
-    PyObject *lent = attributes && iterable ? hook_wrap_iterable(iterable, self->site) : NULL;
+    PyObject *attributes = iterable ? PyObject_GenericGetDict(bar, NULL) : NULL;
+    PyObject *lent = attributes ? hook_wrap_iterable(iterable, self->site) : NULL;
     if (lent)
         PyDict_SetItemString(attributes, "iterable", lent);
     if (!PyErr_Occurred())

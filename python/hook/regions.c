@@ -18,6 +18,7 @@ static const struct {
     {"/torch/_dynamo/eval_frame.py", NULL},
     {"/jax/_src/interpreters/partial_eval.py", "trace_to_jaxpr"},
     {"/jax/_src/interpreters/partial_eval.py", "trace_to_jaxpr_dynamic"},
+    {"/jax/_src/interpreters/partial_eval.py", "trace_to_jaxpr_nocache"},
     {"/tensorflow/python/framework/func_graph.py", "func_graph_from_py_func"},
 };
 

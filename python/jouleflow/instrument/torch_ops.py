@@ -1,5 +1,6 @@
 """`--ops`: spans for PyTorch's modules and operators. The C hook makes them; this sets it up."""
 
+import atexit
 import itertools
 import os
 import re
@@ -59,10 +60,19 @@ class _ImportWatcher:
         self.is_done = self.is_done or _watch_torch()
 
 
+def _warn_of_other_frameworks() -> None:
+    """A process with no framework at all may only be the launcher of one that has PyTorch."""
+    if "torch" not in sys.modules and {"tensorflow", "jax", "onnxruntime"} & sys.modules.keys():
+        hook.warn(
+            "--ops shows only PyTorch's modules and operators, and the job never imported it."
+        )
+
+
 def start() -> None:
     """Watch PyTorch from now on, or from when it is imported."""
     if not _watch_torch():
         sys.meta_path.insert(0, _ImportWatcher())
+        atexit.register(_warn_of_other_frameworks)
 
 
 def _is_compiled(module: object) -> bool:

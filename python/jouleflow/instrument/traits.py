@@ -38,7 +38,9 @@ ITERATING_BY_ID = {
     if hasattr(module, name)
 }
 
-_TRACING_LIBRARIES = frozenset({"jax", "tensorflow", "keras", "flax", "equinox", "haiku", "optax"})
+_TRACING_LIBRARIES = frozenset(
+    {"jax", "jaxlib", "tensorflow", "keras", "flax", "equinox", "haiku", "optax"}
+)
 
 # The starts of the names of compiled functions, and of tools that only trace the user's code.
 _COMPILED = (
