@@ -56,7 +56,8 @@ add_subdirectory(src/runtime)
 add_library(jouleflow SHARED)
 target_link_libraries(jouleflow PRIVATE jouleflow_core)
 target_include_directories(jouleflow PUBLIC include)
-target_link_options(jouleflow PRIVATE -Wl,--exclude-libs,ALL)
+# CUPTI keeps pointers to our functions, so the library is never unloaded.
+target_link_options(jouleflow PRIVATE -Wl,--exclude-libs,ALL -Wl,-z,nodelete)
 
 if(SKBUILD)
   # A wheel cannot hold the links of a versioned library.

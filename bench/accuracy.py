@@ -7,10 +7,12 @@ misses one of its limits.
 
 import argparse
 import csv
+import sqlite3
 import subprocess
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +24,7 @@ import jouleflow as jf
 LEAST_COVERAGE = 0.9
 
 # docs/method.md explains why the method fails on these. They are shown, and not judged.
-KNOWN_FAILURES = {"gpu-hidden-tail"}
+KNOWN_FAILURES = {"gpu-hidden-tail", "async-untraced"}
 
 # The most misplaced energy, and the widest median half-width, as shares.
 LIMITS = {
@@ -32,6 +34,7 @@ LIMITS = {
     "threads": (0.01, 0.05),
     "gpu": (0.015, 0.05),
     "gpu-averaged": (0.015, 0.05),
+    "async": (0.015, 0.05),
     "operators": (0.03, 0.15),
 }
 
@@ -66,11 +69,46 @@ def read_at_both_ends(folder: Path) -> dict[str, float]:
     return joules
 
 
+def encode(numbers: list[int]) -> bytes:
+    data = bytearray()
+    for number in numbers:
+        while number >= 0x80:
+            data.append(number & 0x7F | 0x80)
+            number >>= 7
+        data.append(number)
+    return bytes(data)
+
+
+def add_gpu_trace(s: simulate.Scenario, folder: Path) -> None:
+    """No import takes kernels, so they go into the tables that docs/recordings.md describes."""
+    kernels = np.loadtxt(folder / "kernels.csv", delimiter=",", skiprows=1)
+    first_span_s = min(float(span["start_s"]) for span in read_table(folder / "spans.csv"))
+    with closing(sqlite3.connect(folder / "run.jf")) as database, database:
+        (first_span_ns,) = database.execute("SELECT min(first_ns) FROM span_chunks").fetchone()
+        times_ns = np.rint((kernels[:, :3] - first_span_s) * 1e9).astype(np.int64) + first_span_ns
+        database.executescript(
+            "CREATE TABLE gpu_chunks"
+            " (run, process_id, thread_id, device, first_ns, last_ns, count, data);"
+            "CREATE TABLE gpu_gaps (run, process_id, start_ns, end_ns, dropped_records)"
+        )
+        for thread in range(s.threads):
+            launch, start, end = times_ns[kernels[:, 3] == thread].T
+            steps = np.column_stack([np.diff(launch, prepend=0), start - np.append(0, end[:-1])])
+            data = encode(np.column_stack([steps << 1 ^ steps >> 63, end - start]).ravel().tolist())
+            row = thread, s.sensor, int(launch[0]), int(end[-1]), len(end), data
+            database.execute("INSERT INTO gpu_chunks VALUES (1, 0, ?, ?, ?, ?, ?, ?)", row)
+        if s.traced < 1:
+            gap = int(times_ns.max()), 2**63 - 1
+            database.execute("INSERT INTO gpu_gaps VALUES (1, 0, ?, ?, 0)", gap)
+
+
 def report_of(scenario: str, seed: int, folder: Path) -> jf.Report:
     simulate.write(simulate.SCENARIOS[scenario], folder, seed)
     tables = [f"--{table}={folder / table}.csv" for table in ("samples", "spans", "sensors")]
     command = [sys.executable, "-m", "jouleflow", "import", "csv", *tables, "-o", folder / "run.jf"]
     subprocess.run(command, check=True, capture_output=True)
+    if (folder / "kernels.csv").exists():
+        add_gpu_trace(simulate.SCENARIOS[scenario], folder)
     return jf.open(folder / "run.jf").report()
 
 

@@ -4,7 +4,7 @@
 
 The sensor behaves as hardware does: it updates on its own clock, so a reading is up
 to one update period stale. It is an energy counter, or a power gauge that averages
-over a trailing window. Needs numpy.
+over a trailing window. Asynchronous GPU work also gets DIR/kernels.csv. Needs numpy.
 """
 
 import argparse
@@ -20,6 +20,7 @@ ENERGY_UNIT_J = 2.0**-14
 RAPL_UPDATE_S = 2.0**-10
 NVML_UPDATE_S = 0.1
 OTHERS_W_PER_CPU = 12.0
+LAUNCH_S = 200e-6
 STATUS_READ_S = 0.1  # of CPU times, and of a GPU's contexts and use
 
 
@@ -50,6 +51,9 @@ class Scenario:
     tail_in_calls: bool = False  # it also fades during brief calls that do not use the GPU
     held_w: float = 0.0  # what an open GPU context adds; call0 then only loads data
     gpu_status: bool = False  # the GPU reports its contexts and when it is in use
+    kernels: int = 0  # each call returns at once and queues this many; a last call waits for them
+    kernel_duty: float = 1.0  # the share of a call's time on the GPU in which its kernels run
+    traced: float = 1.0  # the share of the job, from its start, that the trace of kernels covers
 
 
 SCENARIOS = {
@@ -78,6 +82,17 @@ SCENARIOS |= {
     "gpu-held": replace(_GPU, pause_s=0.3, held_w=20),
     "gpu-status": replace(_GPU, pause_s=1.5, tail_w=60, held_w=20, gpu_status=True),
     "gpu-hidden-tail": replace(_GPU, pause_s=1.5, tail_w=60, held_w=20, tail_in_calls=True),
+}
+_ASYNC = replace(_GPU, kernels=10)
+SCENARIOS |= {
+    "async": _ASYNC,
+    "async-untraced": replace(_ASYNC, traced=0),
+    "async-part-lost": replace(_ASYNC, traced=0.75),
+    "async-loop": replace(_ASYNC, shortest_s=2e-3, longest_s=20e-3, seconds=60, shuffled=False),
+    "async-streams": replace(_ASYNC, threads=2, saturation=0.5),
+    "async-gaps": replace(
+        SCENARIOS["gpu-hidden-tail"], kernels=40, kernel_duty=0.7, pause_s=0.6, gpu_status=True
+    ),
 }
 
 # What belongs to no call has a negative name index.
@@ -120,6 +135,21 @@ def nest(s: Scenario, calls: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     own[:, :, 2], own[:, :, 4] = 0, outer[:, 4:5]
     own[:, :, 1], own[:, 1:, 0] = rounds[:, 1::2, 0], rounds[:, 1:-1:2, 1]
     return np.concatenate([outer, inner]), np.concatenate([own.reshape(-1, 5), inner])
+
+
+def queue_kernels(s: Scenario, calls: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Treat the calls as time on the GPU. Give the threads' spans, the kernels, their launches."""
+    rounds = calls.reshape(-1, s.names // s.threads, 5)
+    launching, waiting = rounds.copy(), rounds[:, -1].copy()
+    launching[:, :, 0] = rounds[:, :1, 0] + LAUNCH_S * np.arange(rounds.shape[1])
+    launching[:, :, 1] = launching[:, :, 0] + 0.9 * LAUNCH_S
+    waiting[:, 0], waiting[:, 2] = launching[:, -1, 0] + LAUNCH_S, s.names
+    kernels = np.repeat(calls, s.kernels, axis=0)
+    slots = (kernels[:, 1] - kernels[:, 0]) / s.kernels
+    kernels[:, 0] += slots * np.tile(np.arange(s.kernels), len(calls))
+    kernels[:, 1] = kernels[:, 0] + slots * s.kernel_duty
+    launches = np.repeat(launching[:, :, 0].ravel() + 1e-6, s.kernels)
+    return np.concatenate([launching.reshape(-1, 5), waiting]), kernels, launches
 
 
 def saturate(s: Scenario, calls: np.ndarray) -> np.ndarray:
@@ -212,12 +242,15 @@ def write(s: Scenario, folder: Path, seed: int) -> None:
     rng = np.random.default_rng(seed)
     calls = schedule(s, rng)
     spans, loads = nest(s, calls) if s.nested else (calls, calls)
+    if s.kernels:
+        spans, calls, launches = queue_kernels(s, calls)
+        loads = calls
     if s.saturation:
         loads = saturate(s, calls)
     loads = np.concatenate([loads, background(s, calls, rng)])
     reads, values = read_sensor(s, loads, calls[:, 1].max() + QUIET_S, rng)
     truth = []
-    for name in np.unique(loads[:, 2]).astype(int):
+    for name in np.union1d(loads[:, 2], spans[:, 2]).astype(int):
         own, called = loads[loads[:, 2] == name], spans[spans[:, 2] == name]
         seconds, joules = (called[:, 1] - called[:, 0]).sum(), (own[:, 1] - own[:, 0]) @ own[:, 4]
         truth.append((BRACKETED.get(name, f"call{name}"), len(called), seconds, joules))
@@ -241,6 +274,13 @@ def write(s: Scenario, folder: Path, seed: int) -> None:
         + [(f"{a:.9f}", f"{b:.9f}", f"call{n:.0f}", f"{th:.0f}") for a, b, n, th, _ in spans],
         "truth": [("name", "calls", "seconds", "net_joules"), *truth],
     }
+    if s.kernels and s.traced:
+        known = calls[:, 1] <= s.traced * calls[:, 1].max()
+        tables["kernels"] = [("launch_s", "start_s", "end_s", "thread")] + [
+            (f"{launch:.9f}", f"{a:.9f}", f"{b:.9f}", f"{thread:.0f}")
+            for launch, (a, b, _, thread, watts) in zip(launches[known], calls[known], strict=True)
+            if watts != 0
+        ]
     folder.mkdir(parents=True, exist_ok=True)
     for table, rows in tables.items():
         with open(folder / f"{table}.csv", "w", newline="") as file:

@@ -14,3 +14,6 @@ target_sources(jouleflow_core PRIVATE
 
 # Integrals between the bounds of calls, with no fit.
 target_sources(jouleflow_core PRIVATE direct.c direct_baseline.c energy_curve.c sensor_readings.c)
+
+# Charging GPU work to the calls that launched it.
+target_sources(jouleflow_core PRIVATE gpu_coverage.c gpu_timeline.c gpu_warnings.c launchers.c)

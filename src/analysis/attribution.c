@@ -15,6 +15,10 @@
 enum { LEAST_TRIALS = 32, MOST_TRIALS = 256 };
 static const double CELL_BUDGET = 4e7;
 
+/* The other split of untraced energy lies this many standard errors away: inside the interval, with
+ * room for an error of its own. */
+static const double OTHER_SPLIT_ERRORS = 1.5;
+
 typedef enum { OF_CALL, OF_COMMON, OF_NOISE, OF_EDGE } error_kind;
 
 typedef struct {
@@ -187,6 +191,35 @@ static void find_joules(splitter *s) {
     sum_into_rows(s);
 }
 
+static double activity_joules(const jf_fit *fit, size_t column) {
+    const jf_column *found = &fit->design->columns.items[column];
+    return found->role == JF_ROLE_ACTIVITY ? fmax(fit->columns[column].watts, 0) * found->seconds
+                                           : 0;
+}
+
+/* Where a GPU's trace has a gap, its energy went to the open calls. It may just as well belong to
+ * those that launched the traced work, in the same shares. */
+static void allow_for_guesses(splitter *s, jf_attribution *result) {
+    const jf_design *design = s->fit->design;
+    double guessed_j = 0, traced_j = 0;
+    for (size_t i = 0; i < design->columns.count; i++)
+        *(design->columns.items[i].is_guess ? &guessed_j : &traced_j) += activity_joules(s->fit, i);
+    if (guessed_j <= 0 || traced_j <= 0)
+        return;
+    start_split(s);
+    for (size_t i = 0; i < design->columns.count; i++) {
+        const jf_column *column = &design->columns.items[i];
+        if (column->role == JF_ROLE_ACTIVITY)
+            s->nodes[column->node][0] += activity_joules(s->fit, i) / OTHER_SPLIT_ERRORS *
+                                         (column->is_guess ? 1 : -guessed_j / traced_j);
+    }
+    sum_into_rows(s);
+    for (size_t row = 0; row < s->grouping->row_count; row++) {
+        add_squares(&s->own[row], &result->own[row]);
+        add_squares(&s->inclusive[row], &result->inclusive[row]);
+    }
+}
+
 static splitter *make_splitter(jf_fit *fit, const jf_grouping *grouping) {
     splitter *s;
     if (!JF_ARENA_FILL(&fit->arena, s, 1) ||
@@ -212,6 +245,7 @@ bool jf_attribute(jf_fit *fit, const jf_grouping *grouping, jf_attribution *resu
         result->own[row].joules = s->own[row][0];
         result->inclusive[row].joules = s->inclusive[row][0];
     }
+    allow_for_guesses(s, result);
     return true;
 }
 

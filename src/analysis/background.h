@@ -20,16 +20,15 @@ typedef struct {
     JF_ARRAY(float) weights; /* How many of the load, in each segment; none means one. */
 } jf_load_track;
 
-enum { JF_TRACK_OTHERS, JF_TRACK_HELD, JF_TRACK_TAIL, JF_LOAD_TRACKS };
+enum { JF_TRACK_OTHERS, JF_TRACK_HELD, JF_TRACK_TAIL, JF_TRACK_BRIEF, JF_LOAD_TRACKS };
 
 /* A zeroed one has nothing. */
 typedef struct {
     jf_load loads[JF_MOST_LOADS];
     uint32_t load_count;
     jf_load_track tracks[JF_LOAD_TRACKS];
-    JF_ARRAY(jf_segment)
-    unused;          /* The device says that it did no work, whatever spans were open. */
-    int64_t tail_ns; /* How long after the job its tail is counted. */
+    jf_stretches unused; /* The device says that it did no work, whatever spans were open. */
+    int64_t tail_ns;     /* How long after the job its tail is counted. */
 } jf_background;
 
 void jf_background_free(jf_background *background);

@@ -249,8 +249,8 @@ static bool add_activities(builder *b, const jf_timeline *timeline) {
     for (size_t i = 0; i < timeline->activities.count; i++) {
         const jf_activity *activity = &timeline->activities.items[i];
         jf_column column = {JF_ROLE_ACTIVITY, activity->node, activity->family,
-                            .seconds = activity->seconds};
-        if (activity->node == JF_NODE_REST && !*b->run->rest_name)
+                            .seconds = activity->seconds, .is_guess = activity->is_guess};
+        if (activity->node == JF_NONE || (activity->node == JF_NODE_REST && !*b->run->rest_name))
             column = (jf_column){.role = JF_ROLE_IDLE, .node = JF_NONE, .family = JF_NONE};
         if (!jf_array_push(&b->design->columns, column))
             return false;
@@ -268,8 +268,9 @@ static bool add_loads(builder *b) {
     for (size_t i = 0; i < b->background->load_count; i++) {
         const jf_load *load = &b->background->loads[i];
         if (!jf_array_push(&b->design->columns,
-                           (jf_column){JF_ROLE_BACKGROUND, load->node, JF_NONE, 0, load->mean_watts,
-                                       load->spread_watts}))
+                           (jf_column){JF_ROLE_BACKGROUND, load->node, JF_NONE,
+                                       .prior_watts = load->mean_watts,
+                                       .prior_spread_watts = load->spread_watts}))
             return false;
     }
     for (int t = 0; t < JF_LOAD_TRACKS; t++) {
@@ -349,7 +350,9 @@ static bool add_observations(builder *b, const jf_readings *readings, double mos
 bool jf_design_make(const jf_readings *readings, const jf_timeline *timeline,
                     const jf_background *background, const jf_run_info *run, double most_cells,
                     jf_design *design) {
-    *design = (jf_design){.family_count = timeline->family_count, .is_gauge = readings->is_gauge};
+    *design = (jf_design){.family_count = timeline->family_count,
+                          .is_gauge = readings->is_gauge,
+                          .is_of_gpu = timeline->is_of_gpu};
     builder b = {design, run, background, .end_ns = run->end_ns + background->tail_ns};
     bool ok = add_activities(&b, timeline) && add_loads(&b) && add_fixed_columns(&b);
     if (ok) {

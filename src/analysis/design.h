@@ -16,6 +16,7 @@ typedef enum {
 typedef struct {
     jf_role role;
     uint32_t node, family;                  /* Either may be JF_NONE. */
+    bool is_guess;                          /* See jf_activity. */
     double seconds;                         /* In the whole job. */
     double prior_watts, prior_spread_watts; /* Of a background load, if the spread is not 0. */
 } jf_column;
@@ -45,6 +46,7 @@ typedef struct {
     JF_ARRAY(jf_observation) observations;
     JF_ARRAY(jf_cell) cells;
     bool is_gauge;
+    bool is_of_gpu; /* The activities are a GPU's traced work. */
 } jf_design;
 
 /* It joins readings as needed to have about most_cells. False with no memory; free it even then. */

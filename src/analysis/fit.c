@@ -23,9 +23,30 @@ static const double DRIFT_SPREAD = 0.1;
 /* -1 would mean that threads take turns, and 0 that their powers add up. */
 static const double OVERLAP_SPREAD = 0.5;
 
+/* A traced GPU can pause for most of a job, well above idle. That is not its kernels' doing. */
+static double joules_of_pauses(const jf_fit *fit) {
+    const jf_design *design = fit->design;
+    double pause_j = 0, pause_s = 0, all_s = 0;
+    for (size_t i = 0; design->is_of_gpu && i < design->observations.count; i++) {
+        const jf_observation *observation = &design->observations.items[i];
+        const jf_reading *reading = &observation->reading;
+        if (reading->missing || jf_observation_is_quiet(observation))
+            continue;
+        bool is_pause = true;
+        for (size_t c = JF_FIRST_ACTIVE_CELL; c < observation->cell_count; c++) {
+            const jf_cell *cell = &design->cells.items[observation->first_cell + c];
+            is_pause &= design->columns.items[cell->column].role == JF_ROLE_BACKGROUND;
+        }
+        all_s += reading->seconds;
+        pause_s += is_pause ? reading->seconds : 0;
+        pause_j += is_pause ? reading->joules - fit->baseline.watts * reading->seconds : 0;
+    }
+    return pause_s > 0 ? fmax(pause_j, 0) / pause_s * all_s : 0;
+}
+
 static void find_scale(jf_fit *fit) {
     const jf_design *design = fit->design;
-    double net_j = 0, busy_s = 0, positive_j = 0, power_weighted = 0;
+    double net_j = -joules_of_pauses(fit), busy_s = 0, positive_j = 0, power_weighted = 0;
     for (size_t i = 0; i < design->observations.count; i++) {
         const jf_observation *observation = &design->observations.items[i];
         const jf_reading *reading = &observation->reading;
@@ -68,9 +89,11 @@ static jf_prior prior_of(const jf_fit *fit, size_t index) {
     const double spread2 = column->family == JF_NONE
                                ? jf_square(OWN_SPREAD) + jf_square(FAMILY_SPREAD)
                                : jf_square(OWN_SPREAD) * fit->spread_factor2;
+    const bool is_pause = fit->design->is_of_gpu && column->role == JF_ROLE_BACKGROUND;
+    const double mean_watts = is_pause ? 0 : fit->mean_watts;
     const double variance = spread2 * jf_square(fit->typical_watts) +
-                            jf_square((fit->columns[index].watts - fit->mean_watts) / 2);
-    return (jf_prior){fit->mean_watts, variance, column->family};
+                            jf_square((fit->columns[index].watts - mean_watts) / 2);
+    return (jf_prior){mean_watts, variance, column->family};
 }
 
 static void predict(jf_fit *fit) {

@@ -1,10 +1,11 @@
 /* A GPU that does no work is at one of three levels: bare, held by an open context, or still in the
- * tail of earlier work. Its pauses are known from its own word, or else from the lack of spans. How
- * its power goes with the age of a pause then shows which levels there are. */
+ * tail of earlier work. Its pauses are known from its trace, its own word, or else the lack of
+ * spans. How its power goes with the age of a pause then shows which levels there are. */
 #include <math.h>
 #include <stdlib.h>
 
 #include "analysis/background.h"
+#include "analysis/gpu_coverage.h"
 #include "analysis/statistics.h"
 #include "base/size.h"
 
@@ -21,6 +22,14 @@ static const double LEVEL_SHARE = 0.25;
 /* An open context has been seen to add from almost nothing to 70% of bare power. */
 static const double HELD_PRIOR_SHARE = 0.35;
 
+/* What is left of a tail that is still fading, as a share of its fall from the bin before. */
+static const double UNFADED_SHARE = 0.3;
+
+/* A pause as brief as those between kernels may draw more than the first bin of a longer one, by
+ * about this share of bare power. */
+static const int64_t BRIEF_PAUSE_NS = 10 * JF_NS_PER_MS;
+static const double BRIEF_PRIOR_SHARE = 0.1, BRIEF_SPREAD_SHARE = 0.2;
+
 typedef struct {
     double joules, seconds;
 } level;
@@ -32,6 +41,7 @@ typedef struct {
     jf_track pauses;
     int64_t work_start_ns, work_end_ns;
     double bare_watts, noise_j2_per_s;
+    bool is_traced;
 } gpu;
 
 static int64_t bin_end_ns(int bin) {
@@ -56,28 +66,20 @@ static int64_t first_instant_ns(const jf_reading *reading) {
     return reading->start.time_ns - reading->start.blur_ns;
 }
 
-static bool find_unused_time(gpu *g, const jf_recorded_series *busy) {
-    jf_background *background = g->background;
-    const jf_sample *samples = busy->samples.items;
-    const int64_t window_ns = (int64_t)(busy->series.averaging_s * 1e9);
-    for (size_t i = 0; i < busy->samples.count; i++) {
-        if (samples[i].raw != 0)
-            continue;
-        const int64_t start_ns = i == 0 ? -JF_TIME_LIMIT_NS : samples[i].time_ns - window_ns;
-        while (i + 1 < busy->samples.count && samples[i + 1].raw == 0)
-            i++;
-        /* Work may have begun within the last update. */
-        const int64_t end_ns = i + 1 == busy->samples.count
-                                   ? samples[i].time_ns
-                                   : samples[i].time_ns - (int64_t)(busy->series.update_s * 1e9);
-        const int64_t earliest_ns =
-            background->unused.count ? background->unused.items[background->unused.count - 1].end_ns
-                                     : start_ns;
-        const jf_segment pause = {JF_MAX(start_ns, earliest_ns), end_ns, 0};
-        if (pause.start_ns < pause.end_ns && !jf_array_push(&background->unused, pause))
-            return false;
+/* Within the job a trace knows better: the GPU's word leaves out copies, and rounds down. */
+static bool trim_unused_time(gpu *g) {
+    jf_stretches *unused = &g->background->unused, outside = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < unused->count; i++) {
+        jf_segment before = unused->items[i], after = before;
+        before.end_ns = JF_MIN(before.end_ns, g->run->start_ns);
+        after.start_ns = JF_MAX(after.start_ns, g->run->end_ns);
+        ok = (before.start_ns >= before.end_ns || jf_array_push(&outside, before)) &&
+             (after.start_ns >= after.end_ns || jf_array_push(&outside, after));
     }
-    return true;
+    free(unused->items);
+    *unused = outside;
+    return ok;
 }
 
 /* The union of the time that the GPU calls unused, and the time that the recording calls idle. */
@@ -226,7 +228,8 @@ static bool add_inferred_context(gpu *g, int64_t opened_ns) {
            add_held(g, opened_ns, g->work_end_ns + bin_end_ns(raised_bins - 2));
 }
 
-static int count_tail_bins(const gpu *g) {
+/* If the tail lasts into the oldest bin, also gives how far the power fell on the way there. */
+static int count_tail_bins(const gpu *g, double *last_fall_watts) {
     const jf_load_track *held = &g->background->tracks[JF_TRACK_HELD];
     level profile[AGE_BINS] = {0};
     const bool closes = held->segments.count > 0 &&
@@ -242,12 +245,19 @@ static int count_tail_bins(const gpu *g) {
     }
     /* The oldest bin is left to show the level of the context. */
     const int count = bins_above(g, profile, watts_of(profile[last]));
+    if (last > 0 && count == last)
+        *last_fall_watts = watts_of(profile[last - 1]) - watts_of(profile[last]);
     return JF_MIN(count + (count > 0), last);
 }
 
 static bool add_tail(gpu *g) {
     jf_background *background = g->background;
-    const int bins = count_tail_bins(g);
+    double fall_watts = 0;
+    int bins = count_tail_bins(g, &fall_watts);
+    /* Pauses between kernels are too short for a reading to show their level alone. And a busy GPU
+     * may never pause until its tail has faded, so the oldest bin can hold what is left of it. */
+    const bool is_unfaded = g->is_traced && fall_watts > 0;
+    bins += is_unfaded || (g->is_traced && bins == 0);
     for (size_t i = 0; i < g->pauses.count; i++) {
         const jf_segment pause = g->pauses.segments[i];
         for (int bin = 0; bin < bins && pause.start_ns > g->work_start_ns; bin++) {
@@ -263,6 +273,23 @@ static bool add_tail(gpu *g) {
     }
     for (int bin = 0; bin < bins; bin++)
         background->loads[background->load_count++] = (jf_load){.node = JF_NODE_TAIL};
+    if (is_unfaded)
+        background->loads[background->load_count - 1] =
+            (jf_load){JF_NODE_TAIL, UNFADED_SHARE * fall_watts, UNFADED_SHARE * fall_watts};
+    return true;
+}
+
+static bool add_brief_pauses(gpu *g) {
+    jf_background *background = g->background;
+    for (size_t i = 0; i < g->pauses.count; i++) {
+        jf_segment pause = g->pauses.segments[i];
+        pause.activity = background->load_count;
+        if (pause.end_ns - pause.start_ns < BRIEF_PAUSE_NS &&
+            !jf_array_push(&background->tracks[JF_TRACK_BRIEF].segments, pause))
+            return false;
+    }
+    background->loads[background->load_count++] = (jf_load){
+        JF_NODE_TAIL, BRIEF_PRIOR_SHARE * g->bare_watts, BRIEF_SPREAD_SHARE * g->bare_watts};
     return true;
 }
 
@@ -284,19 +311,26 @@ static bool add_levels(gpu *g, const jf_series *series, const jf_recorded_series
         (jf_load){JF_NODE_GPU_HELD, prior_watts, prior_watts};
     if (isnan(g->bare_watts) || g->pauses.count == 0)
         return true;
-    return (contexts || add_inferred_context(g, opened_ns)) && add_tail(g);
+    return (contexts || add_inferred_context(g, opened_ns)) && add_tail(g) &&
+           (!g->is_traced || add_brief_pauses(g));
 }
 
 bool jf_find_gpu_states(const jf_recording *recording, const jf_series *series,
                         const jf_readings *readings, const jf_timeline *timeline,
                         jf_background *background) {
     const jf_run_info *run = &recording->run;
-    gpu g = {run, readings, background, .work_start_ns = run->start_ns, .work_end_ns = run->end_ns};
+    gpu g = {run,
+             readings,
+             background,
+             .work_start_ns = run->start_ns,
+             .work_end_ns = run->end_ns,
+             .is_traced = timeline->is_of_gpu};
     const char *name = series->sensor.name;
     const jf_recorded_series *busy = jf_recording_find(recording, name, JF_GPU_BUSY);
     /* Code outside every span of a live job may still use the GPU. */
-    const jf_track idle = *run->rest_name ? (jf_track){0} : timeline->rest;
-    if ((busy && !find_unused_time(&g, busy)) || !find_pauses(&g, idle))
+    const jf_track idle = *run->rest_name && !g.is_traced ? (jf_track){0} : timeline->rest;
+    if ((busy && !jf_find_unused_time(busy, &background->unused)) ||
+        (g.is_traced && !trim_unused_time(&g)) || !find_pauses(&g, idle))
         return false;
     if (g.pauses.count > 0)
         find_work(&g);

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/gpu_coverage.h"
+#include "analysis/gpu_timeline.h"
 #include "analysis/statistics.h"
 #include "analysis/update_clock.h"
 
@@ -61,9 +63,18 @@ static bool find_baseline(const fitter *f, jf_baseline *baseline) {
     return true;
 }
 
-void jf_sensor_fit_free(jf_sensor_fit *result) {
+static void free_model(jf_sensor_fit *result) {
     jf_fit_free(&result->fit);
     jf_design_free(&result->design);
+}
+
+void jf_sensor_fit_free(jf_sensor_fit *result) {
+    free_model(result);
+    jf_timeline_free(&result->of_gpu);
+}
+
+static const jf_timeline *timeline_for(const jf_sensor_fit *result, const jf_timeline *of_threads) {
+    return result->of_gpu.is_of_gpu ? &result->of_gpu : of_threads;
 }
 
 static bool needs_rows(const jf_series *series) {
@@ -82,7 +93,7 @@ static double most_cells(const fitter *f) {
 
 static bool fit_anew(const fitter *f, int rounds) {
     jf_sensor_fit *result = f->result;
-    jf_sensor_fit_free(result);
+    free_model(result);
     jf_background background = {0};
     jf_baseline baseline;
     const bool ok = find_background(f, &background) &&
@@ -220,6 +231,18 @@ static bool find_timing(fitter *f) {
     return ok;
 }
 
+/* Reads can be in step with a sensor's updates, and every edge is then off by the same part of its
+ * blur. A traced GPU's loops are brief and regular enough for that to move their rows. */
+static double doubt_of_edges_s(const jf_readings *readings) {
+    double blur_s = 0, count = 0;
+    for (size_t i = 0; i < readings->list.count; i++) {
+        const jf_reading *reading = &readings->list.items[i];
+        blur_s += reading->missing ? 0 : jf_seconds(reading->end.blur_ns);
+        count += !reading->missing;
+    }
+    return blur_s / fmax(count, 1) / sqrt(12);
+}
+
 bool jf_sensor_fit_shift(const jf_recording *recording, const jf_timeline *timeline,
                          const jf_series *series, jf_readings *readings, double shift_s,
                          jf_sensor_fit *result) {
@@ -228,18 +251,24 @@ bool jf_sensor_fit_shift(const jf_recording *recording, const jf_timeline *timel
         readings->list.items[i].start.time_ns += shift_ns;
         readings->list.items[i].end.time_ns += shift_ns;
     }
-    return fit_anew(&(fitter){recording, timeline, series, readings, .result = result},
-                    FULL_ROUNDS);
+    return fit_anew(
+        &(fitter){recording, timeline_for(result, timeline), series, readings, .result = result},
+        FULL_ROUNDS);
 }
 
 bool jf_sensor_fit_make(const jf_recording *recording, const jf_timeline *timeline,
                         const jf_series *series, jf_readings *readings, jf_sensor_fit *result) {
     *result = (jf_sensor_fit){0};
-    fitter f = {recording, timeline, series, readings, .result = result};
+    if (jf_gpu_is_traced(recording, &series->sensor) &&
+        !jf_gpu_timeline_make(recording, timeline, &series->sensor, &result->of_gpu))
+        return false;
+    fitter f = {recording, timeline_for(result, timeline), series, readings, .result = result};
     if (!needs_rows(series))
         return fit_anew(&f, ROUGH_ROUNDS);
     if (!find_timing(&f))
         return false;
+    if (result->of_gpu.is_of_gpu)
+        result->timing_doubt_s = fmax(result->timing_doubt_s, doubt_of_edges_s(readings));
     if (series->quantity == JF_ENERGY &&
         jf_could_lock_to_updates(readings, (int64_t)(series->update_s * 1e9))) {
         if (!fit_anew(&f, ROUGH_ROUNDS))

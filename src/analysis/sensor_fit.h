@@ -5,6 +5,7 @@
 #include "analysis/fit.h"
 
 typedef struct {
+    jf_timeline of_gpu; /* It takes the place of the threads', if the sensor is a traced GPU. */
     jf_design design;
     jf_fit fit;
     double window_s; /* A gauge's averaging window, if it was found from the readings; else 0. */

@@ -9,15 +9,13 @@
 #include "base/text_set.h"
 
 enum {
-    /* Each class holds durations within a factor of four, from a microsecond up. */
-    DURATION_CLASSES = 16,
     /* Past these the tree stops growing downwards. Own figures stay right. */
     DEEPEST_NODE = 128,
     MOST_NESTED_NODES = 100000,
 };
 
 typedef struct {
-    uint32_t activity_of_class[DURATION_CLASSES]; /* Plus one. */
+    uint32_t activity_of_class[JF_DURATION_CLASSES]; /* Plus one. */
     uint32_t family, depth;
 } node_index;
 
@@ -60,11 +58,10 @@ static bool find_node(builder *b, uint32_t parent, uint32_t label, uint32_t *nod
 
 static inline bool find_activity(builder *b, uint32_t node, int64_t duration_ns,
                                  uint32_t *activity) {
-    const int duration_class = (63 - __builtin_clzll((uint64_t)duration_ns >> 10 | 1)) / 2;
     node_index *index = &b->index.items[node];
-    uint32_t *slot = &index->activity_of_class[JF_MIN(duration_class, DURATION_CLASSES - 1)];
+    uint32_t *slot = &index->activity_of_class[jf_duration_class(duration_ns)];
     if (!*slot) {
-        if (!jf_array_push(&b->timeline->activities, (jf_activity){node, index->family, 0}))
+        if (!jf_array_push(&b->timeline->activities, (jf_activity){node, .family = index->family}))
             return false;
         *slot = (uint32_t)b->timeline->activities.count;
     }
@@ -92,6 +89,7 @@ static inline void advance(builder *b, jf_track *track, int64_t now_ns, int64_t 
 }
 
 static bool add_thread(builder *b, const jf_recorded_thread *thread, jf_track *track) {
+    const size_t first = track->count;
     int64_t now_ns = 0;
     for (size_t i = 0; i < thread->spans.count; i++) {
         const jf_recorded_span *span = &thread->spans.items[i];
@@ -107,7 +105,9 @@ static bool add_thread(builder *b, const jf_recorded_thread *thread, jf_track *t
         b->timeline->nodes.items[call.node].seconds += jf_seconds(span->end_ns - span->start_ns);
     }
     advance(b, track, now_ns, INT64_MAX);
-    return true;
+    return jf_array_push(
+        &b->timeline->threads,
+        (jf_thread_track){thread, {track->segments + first, track->count - first}});
 }
 
 typedef struct {
@@ -279,8 +279,23 @@ void jf_timeline_free(jf_timeline *timeline) {
     for (size_t i = 0; i < timeline->tracks.count; i++)
         free(timeline->tracks.items[i].segments);
     free(timeline->tracks.items);
+    free(timeline->threads.items);
     free(timeline->rest.segments);
     free(timeline->nodes.items);
     free(timeline->activities.items);
     *timeline = (jf_timeline){0};
+}
+
+static int compare_segments(const void *left, const void *right) {
+    const int64_t a = ((const jf_segment *)left)->start_ns;
+    const int64_t b = ((const jf_segment *)right)->start_ns;
+    return (a > b) - (a < b);
+}
+
+void jf_segments_sort(jf_segment *segments, size_t count) {
+    size_t in_order = 1;
+    while (in_order < count && segments[in_order - 1].start_ns <= segments[in_order].start_ns)
+        in_order++;
+    if (in_order < count)
+        qsort(segments, count, sizeof *segments, compare_segments);
 }

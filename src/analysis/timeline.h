@@ -26,10 +26,19 @@ typedef struct {
 /* Calls that are taken to have about one power: those of a node, and of like duration. Duration is
  * the best hint that spans give of a change in the size or the kind of work. */
 typedef struct {
-    uint32_t node;
+    uint32_t node;   /* JF_NONE for a GPU's pauses. */
     uint32_t family; /* Activities of one name. */
     double seconds;
+    bool is_guess; /* Of a GPU: the call was open while work went untraced. */
 } jf_activity;
+
+/* Each class holds durations within a factor of four, from a microsecond up. */
+enum { JF_DURATION_CLASSES = 16 };
+
+static inline int jf_duration_class(int64_t duration_ns) {
+    const int found = (63 - __builtin_clzll((uint64_t)duration_ns >> 10 | 1)) / 2;
+    return found < JF_DURATION_CLASSES ? found : JF_DURATION_CLASSES - 1;
+}
 
 /* There can be two for each span, hence the packing. */
 typedef struct __attribute__((packed, aligned(4))) {
@@ -37,11 +46,22 @@ typedef struct __attribute__((packed, aligned(4))) {
     uint32_t activity;
 } jf_segment;
 
+typedef JF_ARRAY(jf_segment) jf_stretches;
+
+/* By their starts. */
+void jf_segments_sort(jf_segment *segments, size_t count);
+
 /* Segments in order, which do not overlap. */
 typedef struct {
     jf_segment *segments;
     size_t count;
 } jf_track;
+
+/* The part of a track that is one thread's. */
+typedef struct {
+    const jf_recorded_thread *thread;
+    jf_track track;
+} jf_thread_track;
 
 typedef struct {
     JF_ARRAY(jf_node) nodes;
@@ -49,6 +69,8 @@ typedef struct {
     size_t family_count;
     JF_ARRAY(jf_track) tracks; /* Threads that never overlap share one. */
     jf_track rest;             /* The parts of the job in which no track is busy. */
+    JF_ARRAY(jf_thread_track) threads;
+    bool is_of_gpu; /* See gpu_timeline.h. */
 } jf_timeline;
 
 /* The spans must be sorted, and within the job. False with no memory; free it even then. */

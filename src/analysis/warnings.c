@@ -61,6 +61,7 @@ void jf_warn_about_run(const jf_recording *recording, jf_report *report) {
                        (long long)recording->run.dropped_events);
     for (size_t i = 0; i < recording->series.count; i++)
         warn_about_throttling(recording, &recording->series.items[i], report);
+    jf_warn_about_gpus(recording, report);
     const double other_cpus = jf_other_cpus(recording);
     if (other_cpus >= BUSY_CPUS && report->totals.seconds >= LEAST_JUDGED_S)
         jf_report_warn(

@@ -36,6 +36,12 @@ typedef enum {
     JF_EVENT_WARNING,
     JF_EVENT_SHAPES, /* Its subject is the text for the next event, which gives the arguments. */
     JF_EVENT_ARGUMENTS,
+    /* A piece of GPU work is these three. The subjects are its device's label and its thread. */
+    JF_EVENT_GPU_LAUNCH,
+    JF_EVENT_GPU_START,
+    JF_EVENT_GPU_END,
+    JF_EVENT_GPU_GAP,      /* Ends a gap that a start began. The subject counts dropped records. */
+    JF_EVENT_GPU_PROGRESS, /* The trace is complete up to this time; with 0, altogether. */
 } jf_event_kind;
 
 typedef struct {
@@ -71,6 +77,7 @@ typedef struct {
     alignas(64) _Atomic uint32_t lanes_used;
     _Atomic uint32_t text_used_bytes;
     _Atomic uint64_t dropped_events;
+    _Atomic uint32_t gpu_synced; /* A span has waited for a GPU. */
     /* A meter that joins raises the first, and the recorder copies it to the second once all that
      * came before is in the file. */
     _Atomic uint64_t commits_asked, commits_done;

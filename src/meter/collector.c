@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/size.h"
 #include "base/text_set.h"
+#include "meter/gpu_collector.h"
 
 typedef struct {
     uint32_t position; /* Of its begin in the lane. */
@@ -17,6 +18,7 @@ typedef struct {
     jf_recorded_thread thread;
     JF_ARRAY(open_span) open;
     uint32_t shapes; /* The label that holds the text for the next arguments. */
+    jf_gpu_lane gpu;
 } lane_reader;
 
 /* Labels are at least three bytes long, so this finds one from its offset without a search. The
@@ -34,6 +36,7 @@ struct jf_collector {
     JF_ARRAY(jf_recorded_count) counts;
     jf_text_set argument_keys; /* Numbers the pairs of a label and its shapes, as in arguments. */
     JF_ARRAY(jf_recorded_arguments) arguments;
+    jf_gpu_trace gpu;
     JF_ARRAY(const char *) warnings;
     uint32_t label_at[LABEL_SLOTS]; /* The label's number plus one. */
 };
@@ -44,6 +47,7 @@ jf_collector *jf_collector_create(jf_channel *channel) {
         return NULL;
     collector->channel = channel;
     channel->dropped_events = 0;
+    channel->gpu_synced = false;
     for (size_t i = 0; i < JF_MIN(channel->lanes_used, JF_LANE_COUNT); i++)
         channel->lanes[i].read = channel->lanes[i].written;
     return collector;
@@ -129,7 +133,18 @@ static bool add_arguments(jf_collector *collector, uint32_t label, uint32_t shap
     return true;
 }
 
+static bool handle_gpu_event(jf_collector *collector, lane_reader *reader, jf_event event) {
+    uint32_t label;
+    const bool has_text =
+        event.kind == JF_EVENT_GPU_LAUNCH && find_label(collector, event.subject, &label);
+    return jf_gpu_lane_handle(&reader->gpu, reader->thread.process_id, event,
+                              has_text ? collector->labels.texts.items[label].bytes : NULL,
+                              &collector->gpu);
+}
+
 static bool handle(jf_collector *collector, size_t lane, uint32_t position, jf_event event) {
+    if (event.kind >= JF_EVENT_GPU_LAUNCH)
+        return handle_gpu_event(collector, &collector->lanes[lane], event);
     if (event.kind == JF_EVENT_END) {
         if (event.lane != lane)
             return event.lane < JF_LANE_COUNT && jf_array_push(&collector->foreign_ends, event);
@@ -177,8 +192,10 @@ static void release_lane(jf_collector *collector, size_t index) {
     const int64_t now_ns = jf_now_ns();
     while (reader->open.count > 0)
         close_span(reader, reader->open.count - 1, now_ns);
-    if (!jf_array_push(&collector->ended_threads, reader->thread))
+    if (!jf_gpu_lane_add_gap(&reader->gpu, reader->thread.process_id, now_ns, &collector->gpu) ||
+        !jf_array_push(&collector->ended_threads, reader->thread))
         return;
+    reader->gpu = (jf_gpu_lane){0};
     reader->thread = (jf_recorded_thread){0};
     reader->in_use = false;
     collector->channel->lanes[index].state = JF_LANE_FREE;
@@ -239,8 +256,20 @@ static bool take_labels(jf_collector *collector, jf_recording *part) {
     return true;
 }
 
+static bool take_gpu_trace(jf_collector *collector, jf_recording *part) {
+    part->run.gpu_synced = collector->channel->gpu_synced != 0;
+    part->gpu = collector->gpu;
+    collector->gpu = (jf_gpu_trace){0};
+    for (const lane_reader *reader = collector->lanes; reader < collector->lanes + JF_LANE_COUNT;
+         reader++)
+        if (!jf_gpu_lane_add_gap(&reader->gpu, reader->thread.process_id, JF_STILL_OPEN,
+                                 &part->gpu))
+            return false;
+    return true;
+}
+
 bool jf_collector_take(jf_collector *collector, int64_t now_ns, jf_recording *part) {
-    bool ok = take_labels(collector, part);
+    bool ok = take_labels(collector, part) && take_gpu_trace(collector, part);
     for (size_t i = 0; ok && i < JF_LANE_COUNT; i++)
         if (collector->lanes[i].thread.spans.count > 0)
             ok = take_spans(&collector->lanes[i], part);
@@ -279,6 +308,7 @@ void jf_collector_free(jf_collector *collector) {
     free(collector->counts.items);
     free(collector->arguments.items);
     jf_text_set_free(&collector->argument_keys);
+    jf_gpu_trace_free(&collector->gpu);
     free(collector->warnings.items);
     jf_text_set_free(&collector->labels);
     free(collector);

@@ -11,6 +11,7 @@
 #include "base/size.h"
 #include "base/text_set.h"
 #include "jouleflow/span.h"
+#include "meter/cuda/sync.h"
 #include "meter/isolate.h"
 
 enum { LABELS_PER_PAGE = 1024, LABEL_PAGES = 1024 };
@@ -30,7 +31,8 @@ static struct {
     /* Pages never move, so spans read them without the lock. */
     label_entry *label_pages[LABEL_PAGES];
     _Atomic uint32_t label_count;
-    bool isolates;
+    bool isolates, syncs;
+    bool waits; /* For either reason. */
 } process = {.started = PTHREAD_ONCE_INIT, .lock = PTHREAD_MUTEX_INITIALIZER, .generation = 1};
 
 typedef struct {
@@ -66,6 +68,8 @@ static void start_process(void) {
     if (address)
         process.channel = jf_channel_attach(address);
     process.isolates = process.channel && jf_isolate_configure();
+    process.syncs = jf_gpu_sync_is_wanted();
+    process.waits = process.isolates || process.syncs;
 }
 
 jf_channel *jf_emit_channel(void) {
@@ -235,8 +239,15 @@ const char *jf_emit_label_name(jf_label label) {
     return label - 1 < process.label_count ? entry_of(label)->text.bytes : "";
 }
 
-jf_span jf_span_next(jf_span span, jf_label label) {
+static jf_span wait_then_next(jf_span span, jf_label label) {
+    jf_channel *channel = recording_channel();
+    if (process.syncs && channel && (span || label) && jf_gpu_sync() && !channel->gpu_synced)
+        channel->gpu_synced = true;
     return process.isolates ? jf_isolate_next(span, label) : jf_emit_next(span, label);
+}
+
+jf_span jf_span_next(jf_span span, jf_label label) {
+    return process.waits ? wait_then_next(span, label) : jf_emit_next(span, label);
 }
 
 jf_span jf_span_begin(jf_label label) {
@@ -245,10 +256,29 @@ jf_span jf_span_begin(jf_label label) {
 
 void jf_span_end(jf_span span) {
     jf_channel *channel = span ? recording_channel() : NULL;
-    if (channel && process.isolates)
-        jf_isolate_next(span, 0);
+    if (channel && process.waits)
+        wait_then_next(span, 0);
     else if (channel)
         emit_end(channel, span, jf_now_ns());
+}
+
+uint32_t jf_emit_label_offset(jf_channel *channel, jf_label label) {
+    return label_offset(channel, label);
+}
+
+bool jf_emit_together(jf_channel *channel, const jf_event *events, uint32_t count) {
+    lane_writer *writer = &this_thread;
+    if (writer->generation != generation_now() && !claim_lane(channel, writer))
+        return false;
+    const uint32_t position = atomic_load_explicit(&writer->lane->written, memory_order_relaxed);
+    if (position - writer->read + count > writer->capacity / 4 * 3)
+        writer->read = atomic_load_explicit(&writer->lane->read, memory_order_acquire);
+    if (position - writer->read + count > writer->capacity / 4 * 3)
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        writer->ring[(position + i) & (writer->capacity - 1)] = events[i];
+    atomic_store_explicit(&writer->lane->written, position + count, memory_order_release);
+    return true;
 }
 
 static bool emit_note(jf_label label, jf_event event) {

@@ -16,4 +16,10 @@ jf_span jf_emit_next(jf_span span, jf_label label);
 /* Empty for what is no label. */
 const char *jf_emit_label_name(jf_label label);
 
+/* What stands for a label in an event; 0 if the channel has no room for it. */
+uint32_t jf_emit_label_offset(jf_channel *channel, jf_label label);
+
+/* Writes all of the events, even outside the job, or none if this thread's lane has no room. */
+bool jf_emit_together(jf_channel *channel, const jf_event *events, uint32_t count);
+
 #endif

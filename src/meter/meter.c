@@ -11,6 +11,7 @@
 #include "base/options.h"
 #include "base/size.h"
 #include "meter/calibration_file.h"
+#include "meter/cuda/tracer.h"
 #include "meter/emit.h"
 #include "meter/sampler.h"
 #include "meter/settle.h"
@@ -28,7 +29,7 @@ enum { TAIL_POLLS = 50 };
 
 struct jf_meter {
     pid_t owner_id;
-    bool running;
+    bool running, traces_gpus;
     char path[PATH_MAX]; /* Absolute, since the job may change its working folder. */
     char environment[sizeof JF_CHANNEL_VARIABLE + JF_CHANNEL_ADDRESS_BYTES];
     jf_run_info run;
@@ -64,6 +65,14 @@ static bool has_real_sensor(const jf_sensors *sensors) {
     const jf_sensor_info *info;
     for (size_t i = 0; (info = jf_sensors_get(sensors, i)); i++)
         if (!info->estimated)
+            return true;
+    return false;
+}
+
+static bool has_nvidia_gpu(const jf_sensors *sensors) {
+    const jf_sensor_info *info;
+    for (size_t i = 0; (info = jf_sensors_get(sensors, i)); i++)
+        if (info->in_total && strcmp(info->source, "nvml") == 0)
             return true;
     return false;
 }
@@ -131,6 +140,8 @@ static jf_status start_sampler(jf_meter *meter, double period_s, jf_error *err) 
     if (!add_warnings(meter, &meter->watch.seen))
         return jf_fail_memory(err);
     JF_TRY(jf_sampler_start(&setup, &meter->watch.seen, &meter->sampler, err));
+    meter->traces_gpus =
+        !meter->sensors->env.job_is_children && has_nvidia_gpu(meter->sensors) && jf_tracer_start();
     if (!has_idle_stretch)
         pause_s(jf_idle_wait_s(meter->sensors, period_s));
     jf_sampler_begin_job(meter->sampler);
@@ -197,6 +208,9 @@ static jf_status finish_sampler(jf_meter *meter, double wait_s, jf_error *err) {
     meter->sampler = NULL;
     jf_sampler_end_job(sampler);
     pause_s(wait_s);
+    jf_tracer_catch_up();
+    if (meter->traces_gpus)
+        jf_tracer_stop();
     for (int poll = 0; wait_s > 0 && poll < TAIL_POLLS && jf_sampler_sees_tail(sampler); poll++)
         pause_s(LONGEST_TAIL_S / TAIL_POLLS);
     return jf_sampler_finish(sampler, err);
@@ -260,6 +274,7 @@ const char *jf_meter_earlier_path(const jf_meter *meter) {
 static jf_status copy_own_stretch(jf_meter *meter, jf_error *err) {
     const jf_window window = {meter->run.start_ns, jf_now_ns()};
     pause_s(jf_sensor_lag_s(meter->sensors));
+    jf_tracer_catch_up();
     await_commit(meter->channel);
     char source[PATH_MAX];
     snprintf(source, sizeof source, "%.*s", PATH_MAX - 1, meter->channel->recording_path);

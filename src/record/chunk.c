@@ -87,3 +87,31 @@ bool jf_decode_spans(const uint8_t *bytes, size_t length, size_t label_count,
     }
     return !from.damaged && from.position == length;
 }
+
+size_t jf_encode_gpu_work(const jf_gpu_work *work, size_t count, uint8_t *bytes) {
+    uint8_t *next = bytes;
+    uint64_t launch_ns = 0, end_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        next = put_signed(next, (uint64_t)work[i].launch_ns - launch_ns);
+        next = put_signed(next, (uint64_t)work[i].start_ns - end_ns);
+        launch_ns = (uint64_t)work[i].launch_ns;
+        end_ns = (uint64_t)work[i].end_ns;
+        next = put_unsigned(next, end_ns - (uint64_t)work[i].start_ns);
+    }
+    return (size_t)(next - bytes);
+}
+
+bool jf_decode_gpu_work(const uint8_t *bytes, size_t length, jf_gpu_work *work, size_t count) {
+    cursor from = {.bytes = bytes, .length = length};
+    uint64_t launch_ns = 0, end_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        launch_ns += take_signed(&from);
+        const uint64_t start_ns = end_ns + take_signed(&from);
+        end_ns = start_ns + take_unsigned(&from);
+        work[i] = (jf_gpu_work){(int64_t)launch_ns, (int64_t)start_ns, (int64_t)end_ns};
+        from.damaged |= !jf_time_is_valid(work[i].launch_ns) ||
+                        !jf_time_is_valid(work[i].start_ns) || !jf_time_is_valid(work[i].end_ns) ||
+                        work[i].end_ns < work[i].start_ns;
+    }
+    return !from.damaged && from.position == length;
+}

@@ -15,7 +15,7 @@ typedef struct {
     sqlite3 *connection;
     const char *path; /* Borrowed, for messages. */
     jf_error failure;
-    sqlite3_stmt *statements[16];
+    sqlite3_stmt *statements[24];
     size_t statement_count;
 } jf_database;
 

@@ -36,6 +36,7 @@ static const jf_run_field jf_run_fields[] = {
     {"settle_s", SQLITE_FLOAT, offsetof(jf_run_info, settle_s)},
     {"settled", SQLITE_INTEGER, offsetof(jf_run_info, settled)},
     {"direct", SQLITE_INTEGER, offsetof(jf_run_info, direct)},
+    {"gpu_synced", SQLITE_INTEGER, offsetof(jf_run_info, gpu_synced)},
     {"study", SQLITE_TEXT, offsetof(jf_run_info, study)},
     {"parameters", SQLITE_TEXT, offsetof(jf_run_info, parameters)},
 };

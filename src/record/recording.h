@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/array.h"
+#include "record/gpu_trace.h"
 #include "sensor/series.h"
 
 /* Times are nanoseconds on one clock, and within this of zero, so that no difference overflows. */
@@ -64,6 +65,7 @@ typedef struct {
     double settle_s;           /* How long it waited for a steady machine; 0 if it did not. */
     int64_t settled;           /* Whether the machine became steady. */
     int64_t direct;         /* A call's joules are the integral between its bounds, with no fit. */
+    int64_t gpu_synced;     /* Spans waited for a GPU at both ends. */
     const char *study;      /* Names the experiment that the run is part of; empty if none. */
     const char *parameters; /* Its settings in a sweep, as lines of "name=value". */
 } jf_run_info;
@@ -76,6 +78,7 @@ typedef struct {
     JF_ARRAY(jf_recorded_thread) threads;
     JF_ARRAY(jf_recorded_count) counts;
     JF_ARRAY(jf_recorded_arguments) arguments;
+    jf_gpu_trace gpu;
     JF_ARRAY(const char *) warnings;
     jf_arena arena;
 } jf_recording;

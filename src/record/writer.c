@@ -10,6 +10,7 @@
 
 #include "record/chunk.h"
 #include "record/format.h"
+#include "record/gpu_tables.h"
 
 #define QUOTED(number) #number
 #define SQL_NUMBER(number) QUOTED(number)
@@ -356,6 +357,7 @@ jf_status jf_writer_append(jf_writer *writer, const jf_recording *part, jf_error
     }
     for (size_t i = 0; i < part->arguments.count; i++)
         write_arguments(writer, &part->arguments.items[i]);
+    jf_gpu_tables_write(database, writer->run_number, &part->gpu, writer->chunk);
     for (size_t i = 0; i < part->warnings.count; i++)
         jf_database_execute(
             database, "INSERT OR IGNORE INTO warnings VALUES (?, ?)",

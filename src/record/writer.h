@@ -23,8 +23,8 @@ jf_status jf_writer_note(jf_writer *writer, const char *key, const char *value, 
 const char *jf_writer_earlier_path(const jf_writer *writer);
 
 /* Commits a part, wholly or not at all. Every part of a run lists the same series. Its labels
- * continue the numbering of the earlier parts. Its run info and its open spans replace theirs.
- * After a failure the file keeps the earlier parts, and takes no more. */
+ * continue the numbering of the earlier parts. Its run info and its open spans and gaps replace
+ * theirs. After a failure the file keeps the earlier parts, and takes no more. */
 jf_status jf_writer_append(jf_writer *writer, const jf_recording *part, jf_error *err);
 
 void jf_writer_free(jf_writer *writer);

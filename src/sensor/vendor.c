@@ -32,20 +32,25 @@ static void watch_forks(void) {
     pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
 }
 
+const char *jf_vendor_bind(void *library, const jf_symbol *symbols, size_t symbol_count) {
+    const char *missing = NULL;
+    for (size_t i = 0; i < symbol_count; i++) {
+        void *address = dlsym(library, symbols[i].name);
+        memcpy(symbols[i].pointer, &address, sizeof address);
+        if (!address && symbols[i].need == JF_REQUIRED)
+            missing = symbols[i].name;
+    }
+    return missing;
+}
+
 const char *jf_vendor_load(jf_sensors *sensors, const char *library, const jf_symbol *symbols,
                            size_t symbol_count) {
     void *handle = dlopen(library, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
     if (!handle)
         return jf_sensors_text(sensors, "%s", dlerror());
-    const char *failure = NULL;
-    for (size_t i = 0; i < symbol_count; i++) {
-        void *address = dlsym(handle, symbols[i].name);
-        memcpy(symbols[i].pointer, &address, sizeof address);
-        if (!address && symbols[i].need == JF_REQUIRED)
-            failure = jf_sensors_text(sensors, "%s has no %s", library, symbols[i].name);
-    }
+    const char *missing = jf_vendor_bind(handle, symbols, symbol_count);
     dlclose(handle);
-    return failure;
+    return missing ? jf_sensors_text(sensors, "%s has no %s", library, missing) : NULL;
 }
 
 void jf_vendor_run(void (*work)(void *state), void *state) {

@@ -18,6 +18,9 @@ typedef struct {
     result (*name)(__VA_ARGS__); /* NOLINT(bugprone-macro-parentheses): a declaration */
 #define JF_SYMBOL_ENTRY(need, result, name, ...) {#name, &api->name, need},
 
+/* Fills the pointers from an open library. Returns NULL, or a required name that it lacks. */
+const char *jf_vendor_bind(void *library, const jf_symbol *symbols, size_t symbol_count);
+
 /* Returns NULL, or why the library cannot be used. It stays loaded, as it may have threads. */
 const char *jf_vendor_load(jf_sensors *sensors, const char *library, const jf_symbol *symbols,
                            size_t symbol_count);

@@ -11,15 +11,21 @@ from support.commands import ROOT
 
 # Looser than the benchmark's limits on the mean, since this is a single trace.
 MOST_MISPLACED = {"hopeless": 1.5, "inference": 0.1, "gpu-hidden-tail": 0.2, "gpu-status": 0.04}
+MOST_MISPLACED |= {"async-untraced": 2, "async-part-lost": 0.6, "async-gaps": 0.1}
+MOST_MISPLACED["async-loop"] = 0.5
+SLOW = {"async-untraced", "async-loop", "async-streams", "async-gaps"}
 
 
-@pytest.mark.parametrize("scenario", simulate.SCENARIOS)
+@pytest.mark.parametrize(
+    "scenario",
+    [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in simulate.SCENARIOS],
+)
 def test_energy_lands_on_the_right_rows(scenario):
     score = accuracy.score(scenario, seed=100)
     assert score.misplaced <= MOST_MISPLACED.get(scenario, 0.02)
     if scenario not in accuracy.KNOWN_FAILURES:
         assert sum(score.covered) >= 0.7 * len(score.covered)
-    assert any(score.resolved) == (scenario != "hopeless")
+    assert any(score.resolved) == (scenario not in ("hopeless", "async-part-lost"))
 
 
 @pytest.mark.parametrize(

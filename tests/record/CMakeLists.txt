@@ -1,3 +1,4 @@
 jf_add_test(recordings ../support/scene.c)
 jf_add_test(import)
 jf_add_test(fecom)
+jf_add_test(gpu_tables)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/size.h"
 #include "sensor/nvml_api.h"
 
 #define DECLARE(need, result, name, ...) result name(__VA_ARGS__);
@@ -70,11 +71,39 @@ static int milliwatts(jf_nvml_device card) {
     return setting(card, "milliwatts", 150000);
 }
 
+typedef struct {
+    double seconds, millijoules;
+} load_sum;
+
+static load_sum sum_loads(jf_nvml_device card, int64_t from_ns, int64_t to_ns) {
+    char path[64];
+    snprintf(path, sizeof path, "nvml/%d/loads", card->index);
+    FILE *file = fopen(path, "re");
+    load_sum sum = {0};
+    for (stand_in_load load; file && fread(&load, sizeof load, 1, file) == 1;) {
+        const double seconds =
+            jf_seconds(JF_MAX(JF_MIN(load.end_ns, to_ns) - JF_MAX(load.start_ns, from_ns), 0));
+        sum.seconds += seconds;
+        sum.millijoules += 1e3 * load.watts * seconds;
+    }
+    if (file)
+        fclose(file);
+    return sum;
+}
+
+/* The mean over the window that ended at the last step. */
+static load_sum mean_load(jf_nvml_device card, int64_t window_ns) {
+    const int64_t step_ns = jf_now_ns() / STEP_NS * STEP_NS;
+    const load_sum sum = sum_loads(card, step_ns - window_ns, step_ns);
+    return (load_sum){sum.seconds / jf_seconds(window_ns), sum.millijoules / jf_seconds(window_ns)};
+}
+
 static void advance_counter(jf_nvml_device card, bool loses_unfinished_step) {
     const int64_t now_ns = jf_now_ns();
     for (; card->next_step_ns <= now_ns; card->next_step_ns += STEP_NS) {
         card->millijoules +=
-            milliwatts(card) * jf_seconds(card->next_step_ns - card->accruing_since_ns);
+            milliwatts(card) * jf_seconds(card->next_step_ns - card->accruing_since_ns) +
+            sum_loads(card, card->accruing_since_ns, card->next_step_ns).millijoules;
         card->accruing_since_ns = card->next_step_ns;
     }
     if (loses_unfinished_step)
@@ -114,7 +143,8 @@ int nvmlDeviceGetName(jf_nvml_device card, char *name, unsigned capacity) {
 }
 
 int nvmlDeviceGetUUID(jf_nvml_device card, char *uuid, unsigned capacity) {
-    snprintf(uuid, capacity, "GPU-ab%d0cdef-0123", card->index);
+    if (!text_setting(card, "uuid", uuid, capacity))
+        snprintf(uuid, capacity, "GPU-ab%d0cdef-0123", card->index);
     return JF_NVML_SUCCESS;
 }
 
@@ -151,7 +181,7 @@ int nvmlDeviceGetPowerUsage(jf_nvml_device card, unsigned *power) {
     if (delay_us > 0)
         usleep(delay_us);
     stand_in_power_reads_under_way--;
-    ANSWER(card, *power, milliwatts(card));
+    ANSWER(card, *power, milliwatts(card) + (int)mean_load(card, JF_NS_PER_S).millijoules);
 }
 
 int nvmlDeviceGetTemperature(jf_nvml_device card, int sensor, unsigned *celsius) {
@@ -163,7 +193,9 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(jf_nvml_device card, unsigned long
 }
 
 int nvmlDeviceGetUtilizationRates(jf_nvml_device card, jf_nvml_utilization *busy) {
-    ANSWER(card, *busy, ((jf_nvml_utilization){setting(card, "busy_percent", 0), 7}));
+    const int percent = (int)(100 * mean_load(card, JF_NS_PER_S / 6).seconds);
+    ANSWER(card, *busy,
+           ((jf_nvml_utilization){setting(card, "busy_percent", JF_MIN(percent, 100)), 7}));
 }
 
 /* It writes 32 bytes for each entry, as some drivers do. */

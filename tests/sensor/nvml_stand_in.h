@@ -7,4 +7,10 @@ extern _Atomic int stand_in_session_count;
 extern _Atomic int stand_in_power_reads_under_way;
 extern _Atomic int stand_in_started_with_signals_blocked;
 
+/* The file nvml/CARD/loads lists these. The card is busy during each, and draws its watts more. */
+typedef struct {
+    long long start_ns, end_ns;
+    double watts;
+} stand_in_load;
+
 #endif
