@@ -239,7 +239,8 @@ const char *jf_emit_label_name(jf_label label) {
     return label - 1 < process.label_count ? entry_of(label)->text.bytes : "";
 }
 
-static jf_span wait_then_next(jf_span span, jf_label label) {
+/* Not inlined, so that spans which do not wait save no registers for it. */
+__attribute__((noinline)) static jf_span wait_then_next(jf_span span, jf_label label) {
     jf_channel *channel = recording_channel();
     if (process.syncs && channel && (span || label) && jf_gpu_sync() && !channel->gpu_synced)
         channel->gpu_synced = true;

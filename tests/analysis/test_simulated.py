@@ -11,14 +11,17 @@ from support.commands import ROOT
 
 # Looser than the benchmark's limits on the mean, since this is a single trace.
 MOST_MISPLACED = {"hopeless": 1.5, "inference": 0.1, "gpu-hidden-tail": 0.2, "gpu-status": 0.04}
-MOST_MISPLACED |= {"async-untraced": 2, "async-part-lost": 0.6, "async-gaps": 0.1}
-MOST_MISPLACED["async-loop"] = 0.5
-SLOW = {"async-untraced", "async-loop", "async-streams", "async-gaps"}
+MOST_MISPLACED |= {"async-part-lost": 0.6, "async-loop": 0.5, "async-gaps": 0.1}
+SLOW = {"async-loop", "async-streams", "async-gaps"}
 
 
 @pytest.mark.parametrize(
     "scenario",
-    [pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW)) for name in simulate.SCENARIOS],
+    [
+        pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW))
+        for name in simulate.SCENARIOS
+        if name != "async-untraced"
+    ],
 )
 def test_energy_lands_on_the_right_rows(scenario):
     score = accuracy.score(scenario, seed=100)
@@ -26,6 +29,13 @@ def test_energy_lands_on_the_right_rows(scenario):
     if scenario not in accuracy.KNOWN_FAILURES:
         assert sum(score.covered) >= 0.7 * len(score.covered)
     assert any(score.resolved) == (scenario not in ("hopeless", "async-part-lost"))
+
+
+@pytest.mark.slow
+def test_untraced_work_goes_to_the_call_that_waits(tmp_path):
+    report = accuracy.report_of("async-untraced", 100, tmp_path)
+    assert report.rows[0].name == "call6"
+    assert report.rows[0].net_joules > 0.9 * report.net_joules
 
 
 @pytest.mark.parametrize(

@@ -261,6 +261,13 @@ def test_a_meter_under_run_sees_the_work_that_outlasts_it(machine):
     assert "ran after its end" in gpu_warnings(report)
 
 
+@pytest.mark.slow
+def test_long_work_is_not_taken_for_another_profiler(machine):
+    report = measure(machine, "gpu.use()\ngpu.launch(3)", STEP)
+    assert_charged(report, launch=200, wait=0)
+    assert not gpu_warnings(report)
+
+
 CAPTURE = """
 assert gpu.driver.cuStreamBeginCapture_v2(2, 0) == 0
 with jf.span("captured"):
