@@ -78,6 +78,21 @@ static bool find_phase(const jf_fit *fit, size_t first, size_t count, update_clo
     return after[best] < (1 - LEAST_EXPLAINED) * before && below + above < JITTER * PHASES;
 }
 
+static bool is_near_update(const update_clock *clock, int64_t time_ns) {
+    const double age = fraction(updates_since_start(clock, time_ns) - clock->phase);
+    return age < JITTER || age > 1 - JITTER;
+}
+
+/* Reads in step with the updates all have one phase, which says nothing of the updates' own. A lock
+ * onto it would join all their readings into one. */
+static bool reads_are_spread(const jf_observation *observations, size_t count,
+                             const update_clock *clock) {
+    size_t near_count = 0;
+    for (size_t i = 0; i < count; i++)
+        near_count += is_near_update(clock, observations[i].reading.start.time_ns);
+    return 2 * near_count < count;
+}
+
 /* Works through the readings in place, from *next on, and writes them back from *kept on. */
 static void move_edges(const update_clock *clock, jf_readings *readings, size_t *next,
                        size_t *kept) {
@@ -91,7 +106,7 @@ static void move_edges(const update_clock *clock, jf_readings *readings, size_t 
                              fmin(last->seconds, reading.seconds) > clock->update_ns * 1e-9;
         const double age =
             fraction(updates_since_start(clock, reading.start.time_ns) - clock->phase);
-        if (movable && (age < JITTER || age > 1 - JITTER)) {
+        if (movable && is_near_update(clock, reading.start.time_ns)) {
             last->end = reading.end;
             last->joules += reading.joules;
             last->seconds = jf_edges_apart_s(last->start, last->end);
@@ -118,7 +133,8 @@ void jf_lock_to_updates(const jf_fit *fit, double update_s, jf_readings *reading
         update_clock clock = {observations[first].reading.start.time_ns,
                               observations[first + count - 1].reading.end.time_ns,
                               .update_ns = update_s * 1e9};
-        if (find_phase(fit, first, count, &clock))
+        if (find_phase(fit, first, count, &clock) &&
+            reads_are_spread(observations + first, count, &clock))
             move_edges(&clock, readings, &next, &kept);
     }
     while (next < readings->list.count)

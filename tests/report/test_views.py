@@ -34,6 +34,13 @@ def test_equal_runs_keep_the_doubt_that_they_share(workspace):
     assert one["net_joules_high"] > one["net_joules"] and one["deviation_joules"] is None
 
 
+@pytest.mark.parametrize("watts", [10, 40, 41, 70, 150])
+def test_reads_in_step_with_a_fast_counter_keep_their_calls_apart(workspace, watts):
+    report = workspace.report(import_calls(workspace, "run.jf", [("a", 4, watts), ("b", 2, 100)]))
+    found = [rows_of(report)[name]["net_joules"] for name in "ab"]
+    assert found == pytest.approx([4 * watts, 200], rel=0.01) and report["warnings"] == []
+
+
 def test_a_run_cannot_count_twice(workspace):
     import_calls(workspace, "a.jf", [("fit", 1, 100)])
     shutil.copy(workspace.folder / "a.jf", workspace.folder / "copy.jf")
