@@ -9,7 +9,8 @@ typedef struct jf_comparison jf_comparison;
 /* Zero means the default. */
 typedef struct {
     size_t size;         /* sizeof(jf_compare_options) */
-    double allowed_rise; /* A share, such as 0.05. Only a larger rise is a regression. */
+    double allowed_rise; /* A share, such as 0.05. Only a larger rise, of joules or net joules, is a
+                            regression. */
 } jf_compare_options;
 
 typedef enum {
@@ -30,6 +31,7 @@ typedef struct {
     double p_value, adjusted_p_value;       /* The second allows for the number of tests. */
     jf_verdict verdict;
     bool regression;
+    double net_change; /* That of the net joules, where they are a quarter of the base or more. */
 } jf_difference;
 
 /* The reports must outlive the comparison. It refuses reports whose totals do not cover the same

@@ -40,6 +40,9 @@ JF_API const char *jf_meter_environment(const jf_meter *meter);
 /* Where the earlier file went, or NULL if there was none. */
 JF_API const char *jf_meter_earlier_path(const jf_meter *meter);
 
+/* Notes that the job failed, so that its figures are not taken for those of a whole run. */
+JF_API void jf_meter_note_failure(jf_meter *meter);
+
 /* Ends the job, and completes the file. If report is not NULL, it receives the report by name. */
 JF_API jf_status jf_meter_stop(jf_meter *meter, jf_report **report, jf_error *err);
 

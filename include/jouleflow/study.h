@@ -8,7 +8,7 @@ typedef struct jf_study jf_study;
 
 /* What to do with a recording that is already at the path. One that is not resumed is renamed. */
 typedef enum {
-    JF_RESUME_IF_INTERRUPTED, /* Resume the same study, unless it finished or its last run failed.
+    JF_RESUME_IF_INTERRUPTED, /* Resume the same study, unless it finished or was concluded.
                                */
     JF_RESUME_ALWAYS,         /* Another study there is an error. */
     JF_RESUME_NEVER,
@@ -42,6 +42,10 @@ JF_API jf_status jf_study_start_run(jf_study *study, const char *parameters,
                                     jf_error *err);
 
 JF_API jf_status jf_study_end_run(jf_study *study, jf_run_outcome outcome, jf_error *err);
+
+/* Notes that the study stops here of its own accord, as after a failure, and was not interrupted.
+ */
+JF_API jf_status jf_study_conclude(jf_study *study, jf_error *err);
 
 /* Gives the report by name over the runs so far, and stores its summary in the file. */
 JF_API jf_status jf_study_report(jf_study *study, jf_report **report, jf_error *err);

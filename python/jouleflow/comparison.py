@@ -33,6 +33,7 @@ class Difference:
     change: float | None
     change_low: float | None
     change_high: float | None
+    net_change: float | None
     effect_size: float | None
     p_value: float | None
     adjusted_p_value: float | None
@@ -74,6 +75,8 @@ def compare(
 ) -> Comparison:
     """Test the total and each call. Only a clear rise of over `fail_above` (0.05 for 5%) is a
     regression. Raises `jouleflow.Error` for an estimate against a measurement."""
+    if fail_above >= 1:
+        raise ValueError(f"fail_above is a share below 1, such as 0.05 for 5%, not {fail_above}")
     handle, options = ctypes.c_void_p(), _CompareOptions(allowed_rise=fail_above)
     with analysed(_paths(base), by, where) as first, analysed(_paths(new), by, where) as second:
         _compare(first, second, ctypes.byref(options), ctypes.byref(handle))

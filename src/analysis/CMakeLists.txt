@@ -10,7 +10,7 @@ target_sources(jouleflow_core PRIVATE
 # Studies: what the calls of a run have in common, and what several runs show.
 target_sources(jouleflow_core PRIVATE
   call_statistics.c comparison.c energy_mean.c growth.c idle_statistics.c isolation.c
-  parameters.c points.c repeats.c shared_warnings.c significance.c tree_order.c)
+  job_figures.c parameters.c points.c repeats.c shared_warnings.c significance.c tree_order.c)
 
 # Integrals between the bounds of calls, with no fit.
 target_sources(jouleflow_core PRIVATE direct.c direct_baseline.c energy_curve.c sensor_readings.c)

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/isolation.h"
+#include "analysis/job_figures.h"
 #include "analysis/significance.h"
 #include "analysis/statistics.h"
 
@@ -28,10 +30,13 @@ static const double TOTAL_WEIGHT = 0.25, EVEN_WEIGHT = 0.1;
 /* A rise in a call with less of the total than this is shown, and fails no gate. */
 static const double LEAST_GATED_SHARE = 0.01;
 
+/* In a row that is mostly idle power, a change of its net joules is no fair share of anything. */
+static const double LEAST_NET_SHARE = 0.25;
+
 /* One side's figures for a row, or for the total. */
 typedef struct {
     jf_moments joules;
-    double calls;
+    double net_joules, calls;
     double sensor_error_j, variation_j; /* Standard errors of one run. */
     double call_j;                      /* What one more call would add. */
 } figures;
@@ -50,23 +55,17 @@ typedef struct {
     jf_arena scratch;
 } comparer;
 
-static double inferences_of(const jf_report *run) {
-    for (size_t i = 0; i < run->counts.count; i++)
-        if (strcmp(run->counts.items[i].name, "inferences") == 0)
-            return run->counts.items[i].amount;
-    return 0;
-}
-
 static bool counts_inferences(const jf_report *report) {
     for (size_t i = 0; i < report->sources.count; i++)
-        if (!(inferences_of(report->sources.items[i].summary) > 0))
+        if (!(jf_inferences_of(report->sources.items[i].summary) > 0))
             return false;
     return true;
 }
 
-static bool is_part_of_job(const char *name) {
-    return strcmp(name, "(unattributed)") != 0 && strcmp(name, "(other processes)") != 0 &&
-           strcmp(name, "(idle)") != 0 && strcmp(name, "(settling)") != 0;
+/* The others count only through the total, if at all. */
+static bool is_tested(const jf_row *row) {
+    return jf_row_is_job(row) && strcmp(row->name, "(unattributed)") != 0 &&
+           strcmp(row->name, "(idle)") != 0 && strcmp(row->name, JF_TAIL_NAME) != 0;
 }
 
 /* A call's power is taken to vary as much as its length. */
@@ -76,12 +75,12 @@ static double variation_j(const jf_row *row) {
 }
 
 static bool add_run(comparer *c, int side, const jf_report *run) {
-    const double scale = c->result->per_inference ? 1 / inferences_of(run) : 1;
+    const double scale = c->result->per_inference ? 1 / jf_inferences_of(run) : 1;
     const double share = scale / (double)c->reports[side]->sources.count;
     double total_variation_j2 = 0;
     for (size_t i = 0; i < run->rows.count; i++) {
         const jf_row *row = &run->rows.items[i];
-        if (!is_part_of_job(row->name))
+        if (!is_tested(row))
             continue;
         uint32_t number;
         if (!jf_row_number(&c->keys, &c->scratch, 0, row->name, row->site, &number) ||
@@ -90,13 +89,16 @@ static bool add_run(comparer *c, int side, const jf_report *run) {
             return false;
         figures *of_row = &c->rows.items[number].sides[side];
         jf_moments_add(&of_row->joules, scale * row->own.joules);
+        of_row->net_joules += share * row->own.net_joules;
         of_row->calls += share * row->calls;
         of_row->sensor_error_j += share * row->error_joules;
         of_row->variation_j += share * variation_j(row);
         total_variation_j2 += jf_square(variation_j(row));
     }
     figures *total = &c->total.sides[side];
-    jf_moments_add(&total->joules, scale * run->totals.energy.joules);
+    const jf_energy job = jf_job_energy(run);
+    jf_moments_add(&total->joules, scale * job.joules);
+    total->net_joules += share * job.net_joules;
     total->sensor_error_j += share * run->totals.error_joules;
     total->variation_j += share * sqrt(total_variation_j2);
     return true;
@@ -169,7 +171,8 @@ static jf_difference test_subject(const comparer *c, subject *s) {
                             NAN,
                             NAN,
                             verdict,
-                            false};
+                            false,
+                            NAN};
     if (verdict != JF_NO_CLEAR_CHANGE || isnan(result.base_joules + result.new_joules))
         return result;
     const jf_test_result test = test_change(base, changed);
@@ -178,6 +181,8 @@ static jf_difference test_subject(const comparer *c, subject *s) {
         result.change_low = (test.difference - test.margin) / result.base_joules;
         result.change_high = (test.difference + test.margin) / result.base_joules;
     }
+    if (base->net_joules > LEAST_NET_SHARE * fabs(result.base_joules))
+        result.net_change = changed->net_joules / base->net_joules - 1;
     result.effect_size = hedges_g(&base->joules, &changed->joules);
     result.p_value = test.p_value;
     return result;
@@ -187,8 +192,9 @@ static void judge(const jf_comparison *comparison, jf_difference *d) {
     if (!(d->adjusted_p_value < FALSE_ALARM_RATE))
         return;
     d->verdict = d->new_joules > d->base_joules ? JF_HIGHER : JF_LOWER;
-    d->regression = d->verdict == JF_HIGHER &&
-                    d->new_joules > (1 + comparison->allowed_rise) * d->base_joules &&
+    const bool is_large = d->new_joules > (1 + comparison->allowed_rise) * d->base_joules ||
+                          d->net_change > comparison->allowed_rise;
+    d->regression = d->verdict == JF_HIGHER && is_large &&
                     d->new_joules >= LEAST_GATED_SHARE * comparison->total.new_joules;
 }
 

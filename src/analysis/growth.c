@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/job_figures.h"
 #include "analysis/parameters.h"
 #include "analysis/statistics.h"
 
@@ -130,7 +131,7 @@ static bool add_run(fitter *f, const jf_source *run, const jf_parameter *wanted)
     jf_parameter found;
     if (!jf_parameter_find(run->parameters, wanted, &found))
         return true;
-    const double total_j = run->summary->totals.energy.joules;
+    const double total_j = jf_job_energy(run->summary).joules;
     sample s = {.name = "",
                 .site = "",
                 .x = jf_parameter_number(&found),

@@ -9,6 +9,7 @@ typedef struct {
     const char *path;
     int64_t run_number; /* In that file. */
     const char *parameters;
+    bool complete;      /* Its job did not fail, and was not cut short. */
     jf_report *summary; /* Of this run alone. */
 } jf_source;
 

@@ -32,7 +32,7 @@ typedef struct {
     launcher launcher;
     recorder recorder;
     jf_study *study;
-    bool has_runs;
+    bool has_runs, job_was_stopped;
     int wait_status; /* Of the first run that failed, or of the signal that stopped it all. */
     int failure;     /* The exit status for a failure of ours, which has been printed. */
 } experiment;
@@ -56,20 +56,25 @@ static jf_run_outcome launch(experiment *e, point *p, const jf_meter *meter) {
         lseek(STDIN_FILENO, e->input_offset, SEEK_SET);
     char **words = grid_fill(e->grid, p->index, e->options->job);
     int status = 0;
-    e->failure = words ? launcher_run(&e->launcher, words, meter, &status)
-                       : cli_fail(EXIT_RUN_FAILED, "out of memory");
+    const int failure = words ? launcher_run(&e->launcher, words, meter, &status)
+                              : cli_fail(EXIT_RUN_FAILED, "out of memory");
     grid_free_words(words);
+    /* Where a sweep chooses the command, one that is missing is a failure of that point alone. */
+    if (failure && e->options->is_sweep && strchr(e->options->job[0], '{'))
+        status = W_EXITCODE(failure, 0);
+    else
+        e->failure = failure;
     e->wait_status = e->wait_status ? e->wait_status : status;
     if (e->failure || stop_signal(e))
         return JF_RUN_INTERRUPTED;
     p->failed = status != 0;
     if (p->failed && WIFSIGNALED(status))
         cli_say("the job was killed: %s", strsignal(WTERMSIG(status)));
-    else if (p->failed)
+    else if (p->failed && !failure)
         cli_say("the job failed with exit status %d", WEXITSTATUS(status));
-    const bool was_stopped =
+    e->job_was_stopped =
         WIFSIGNALED(status) && (WTERMSIG(status) == SIGKILL || asks_to_stop(WTERMSIG(status)));
-    return was_stopped ? JF_RUN_INTERRUPTED : p->failed ? JF_RUN_FAILED : JF_RUN_COMPLETE;
+    return e->job_was_stopped ? JF_RUN_INTERRUPTED : p->failed ? JF_RUN_FAILED : JF_RUN_COMPLETE;
 }
 
 static void announce(const experiment *e, const point *p) {
@@ -140,7 +145,7 @@ static void run_rounds(experiment *e) {
 static jf_status open_study(experiment *e, char **argv, jf_error *err) {
     JF_TRY(launcher_prepare(&e->launcher, e->options, argv, err));
     JF_TRY(recorder_prepare(&e->recorder, e->options, err));
-    const study_id id = study_id_of(e->options);
+    const study_id id = study_id_of(e->options, e->grid);
     const jf_study_options study = {sizeof study, id.text, e->repeats * e->grid->point_count,
                                     e->options->resume};
     JF_TRY(jf_study_open(e->recorder.path, &study, &e->study, err));
@@ -163,16 +168,20 @@ static jf_status open_study(experiment *e, char **argv, jf_error *err) {
 }
 
 static void print_report(experiment *e) {
+    const bool is_whole = jf_study_runs_done(e->study, NULL) >= e->repeats * e->grid->point_count;
+    const bool was_interrupted =
+        stop_signal(e) || (e->job_was_stopped && e->grid->point_count == 1);
     jf_report *report = NULL;
     jf_error err;
-    if (jf_study_report(e->study, &report, &err) != JF_OK ||
+    if ((!was_interrupted && jf_study_conclude(e->study, &err) != JF_OK) ||
+        jf_study_report(e->study, &report, &err) != JF_OK ||
         recorder_print(&e->recorder, report, jf_study_earlier_path(e->study), &err) != JF_OK)
         fail(e, &err);
     jf_report_free(report);
-    if (stop_signal(e))
-        cli_say("stopped early; the same command resumes it");
-    else if (e->wait_status)
-        cli_say("add --resume to keep the complete runs, and try the others again");
+    if (!is_whole)
+        cli_say(was_interrupted
+                    ? "stopped early; the same command resumes it"
+                    : "add --resume to keep the complete runs, and try the others again");
 }
 
 int experiment_run(const run_options *options, const grid *points, char **argv) {

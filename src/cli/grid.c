@@ -32,8 +32,8 @@ static jf_status parse_axis(const char *text, size_t most_values, grid_axis *axi
     axis->values = calloc(strlen(text) + 1, sizeof *axis->values);
     if (!axis->name || !axis->values)
         return jf_fail_memory(err);
-    trimmed(strsep(&rest, "="));
-    if (!rest || !*axis->name || strpbrk(axis->name, "{}") || strchr(text, '\n'))
+    strsep(&rest, "=");
+    if (!rest || !*trimmed(axis->name) || strpbrk(axis->name, "{}") || strchr(text, '\n'))
         return jf_fail(err, JF_BAD_ARGUMENT, "--param takes NAME=VALUE,VALUE..., not \"%s\"", text);
     while (rest) {
         char *value = trimmed(strsep(&rest, ","));
@@ -63,8 +63,8 @@ jf_status grid_parse(const char *const *texts, size_t count, char *const *words,
     for (size_t i = 0; i < count; i++) {
         grid_axis *axis = &g->axes[g->axis_count++];
         JF_TRY(parse_axis(texts[i], GRID_MOST_POINTS / g->point_count, axis, err));
-        for (const grid_axis *earlier = g->axes; earlier < axis; earlier++)
-            if (strcmp(earlier->name, axis->name) == 0)
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (strcmp(g->axes[earlier].name, axis->name) == 0)
                 return jf_fail(err, JF_BAD_ARGUMENT, "--param %s is given twice", axis->name);
         if (!is_used(axis->name, words))
             return jf_fail(err, JF_BAD_ARGUMENT,

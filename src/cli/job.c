@@ -89,7 +89,7 @@ int job_start(job *j, char *const *command, const char *setting) {
         if (j->children_were_ignored)
             signal(SIGCHLD, SIG_IGN);
         sigprocmask(SIG_SETMASK, &j->original_mask, NULL);
-        if (!setting || putenv((char *)setting) == 0)
+        if (putenv((char *)setting) == 0)
             execvp(command[0], command);
         failure = errno;
         _exit(write(failure_pipe[1], &failure, sizeof failure) > 0 ? 127 : 126);

@@ -18,7 +18,7 @@ typedef struct {
  * main received. */
 void job_prepare(job *j, char **main_arguments);
 
-/* Starts the command with one more "NAME=VALUE" in its environment, unless it is NULL. Returns 0,
+/* Starts the command with one more "NAME=VALUE" in its environment. Returns 0,
  * or the errno with which it failed. */
 int job_start(job *j, char *const *command, const char *setting);
 

@@ -65,7 +65,8 @@ int launcher_run(launcher *l, char **words, const jf_meter *meter, int *wait_sta
     const bool is_script = l->options->kind == RUN_SCRIPT;
     if (is_script)
         *--words = (char *)python_interpreter(l->options);
-    const int failure = job_start(&l->job, words, meter ? jf_meter_environment(meter) : NULL);
+    const int failure =
+        job_start(&l->job, words, meter ? jf_meter_environment(meter) : "JOULEFLOW_WARM_UP=1");
     if (failure)
         return cli_fail(is_script           ? EXIT_RUN_FAILED
                         : failure == ENOENT ? EXIT_NOT_FOUND

@@ -15,7 +15,7 @@ typedef struct {
  * if this fails. */
 jf_status launcher_prepare(launcher *l, const run_options *options, char **argv, jf_error *err);
 
-/* Runs the words to their end, under the meter or (with NULL) unmeasured. There must be room for
+/* Runs the words to their end, under the meter or (with NULL) as a warm-up. There must be room for
  * one more word before them. Returns 0 and their wait status, or the exit status for a failure to
  * start, whose cause it has printed. */
 int launcher_run(launcher *l, char **words, const jf_meter *meter, int *wait_status);

@@ -17,6 +17,8 @@ jf_status recorder_prepare(recorder *r, const run_options *options, jf_error *er
     const char *dot = options->kind == RUN_COMMAND ? NULL : strrchr(name, '.');
     if (options->output)
         snprintf(r->path, sizeof r->path, "%s", options->output);
+    else if (options->is_sweep && strchr(name, '{'))
+        snprintf(r->path, sizeof r->path, "sweep.jf");
     else
         snprintf(r->path, sizeof r->path, "%.*s.jf",
                  (int)(dot ? (size_t)(dot - name) : strlen(name)), name);

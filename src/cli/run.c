@@ -76,6 +76,9 @@ static int supervise(launcher *l, int *wait_status) {
     const int failure = launcher_run(l, l->options->job, meter, wait_status);
     if (failure)
         jf_meter_discard(meter);
+    /* Ctrl-C is the usual end of a job such as a server. */
+    else if (*wait_status != 0 && !l->job.stop_signal)
+        jf_meter_note_failure(meter);
     if (failure || finish_meter(&r, meter, &err) == JF_OK)
         return failure;
     /* Where both have failed, the job's failure is the one that its caller must see. */

@@ -125,11 +125,7 @@ static bool parse_kinds(const char *list, unsigned *kinds) {
     }
 }
 
-/* FECoM's names end in brackets, and ours do not. */
-static bool take_isolated(run_options *options, char *name) {
-    const size_t length = strlen(name);
-    if (length > 2 && strcmp(name + length - 2, "()") == 0)
-        name[length - 2] = '\0';
+static bool take_isolated(run_options *options, const char *name) {
     if (!*name || strchr(name, '\n'))
         return cli_fail(false, "--isolate takes the name of a call, as a report shows it");
     if (options->isolated_count == MOST_ISOLATED)
@@ -138,7 +134,7 @@ static bool take_isolated(run_options *options, char *name) {
     return true;
 }
 
-static bool take_study_option(run_options *options, int option, char *value) {
+static bool take_study_option(run_options *options, int option, const char *value) {
     if (option >= PARAM && !options->is_sweep)
         return cli_fail(false, "--%s is for `jouleflow sweep` only", option_name(option));
     switch (option) {
@@ -160,7 +156,7 @@ static bool take_study_option(run_options *options, int option, char *value) {
     }
 }
 
-static bool take_option(run_options *options, int option, char *value) {
+static bool take_option(run_options *options, int option, const char *value) {
     if (ISOLATE <= option && option <= SEED)
         return take_study_option(options, option, value);
     const char **inputs = (const char **)options->model.inputs;
@@ -276,9 +272,10 @@ options_result run_options_parse(int argc, char **argv, bool is_sweep, run_optio
                     : names_a_model(argv[optind]) ? RUN_MODEL
                                                   : RUN_SCRIPT;
     if (options->kind == RUN_MODEL && is_sweep)
-        return cli_fail(OPTIONS_WRONG,
-                        "sweep takes a script or a command; for a model, try "
-                        "`sweep --param n=1,2 -- jouleflow run model.onnx --threads {n}`");
+        return cli_fail(
+            OPTIONS_WRONG,
+            "sweep takes a script or a command; for a model, try "
+            "`sweep --param n=1,2 -- jouleflow run model.onnx --repeat 200 --threads {n}`");
     if (options->kind == RUN_MODEL) {
         /* A model has no arguments of its own, so options may follow it. */
         options->model.path = argv[optind++];

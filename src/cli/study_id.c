@@ -35,12 +35,16 @@ static bool names_a_script(const char *word) {
            (strcmp(dot, ".py") == 0 || strcmp(dot, ".ipynb") == 0 || strcmp(dot, ".sh") == 0);
 }
 
-study_id study_id_of(const run_options *options) {
+study_id study_id_of(const run_options *options, const grid *points) {
     uint64_t hash = 0;
-    for (char **word = options->job; *word; word++) {
-        add_bytes(&hash, *word, strlen(*word));
-        if (names_a_script(*word) || (word == options->job && options->kind == RUN_SCRIPT))
-            add_contents(&hash, *word);
+    for (size_t point = 0; point < points->point_count; point++) {
+        char **words = grid_fill(points, point, options->job);
+        for (char **word = words; word && *word; word++) {
+            add_bytes(&hash, *word, strlen(*word));
+            if (names_a_script(*word) || (word == words && options->kind == RUN_SCRIPT))
+                add_contents(&hash, *word);
+        }
+        grid_free_words(words);
     }
     add_texts(&hash, options->parameters, options->parameter_count);
     add_texts(&hash, options->libraries, options->library_count);

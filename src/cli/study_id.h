@@ -2,6 +2,7 @@
 #ifndef JF_CLI_STUDY_ID_H
 #define JF_CLI_STUDY_ID_H
 
+#include "cli/grid.h"
 #include "cli/run_options.h"
 
 typedef struct {
@@ -10,6 +11,6 @@ typedef struct {
 
 /* A hash of the command, the scripts that it names, and the options that change what is measured.
  * The number of repeats is not part of it, so that a study can be extended. */
-study_id study_id_of(const run_options *options);
+study_id study_id_of(const run_options *options, const grid *points);
 
 #endif

@@ -18,6 +18,7 @@
 #include "meter/timing.h"
 #include "record/identity.h"
 #include "record/reader.h"
+#include "record/run_list.h"
 #include "report/summary_tables.h"
 
 static const double DEFAULT_PERIOD_S = 0.01, SHORTEST_PERIOD_S = 0.0005, LONGEST_PERIOD_S = 10;
@@ -29,7 +30,7 @@ enum { TAIL_POLLS = 50 };
 
 struct jf_meter {
     pid_t owner_id;
-    bool running, traces_gpus;
+    bool job_failed, running, traces_gpus;
     char path[PATH_MAX]; /* Absolute, since the job may change its working folder. */
     char environment[sizeof JF_CHANNEL_VARIABLE + JF_CHANNEL_ADDRESS_BYTES];
     jf_run_info run;
@@ -295,6 +296,10 @@ static jf_status copy_own_stretch(jf_meter *meter, jf_error *err) {
     return status;
 }
 
+void jf_meter_note_failure(jf_meter *meter) {
+    meter->job_failed = true;
+}
+
 jf_status jf_meter_stop(jf_meter *meter, jf_report **result, jf_error *err) {
     if (!is_ours(meter))
         return jf_fail(err, JF_BAD_ARGUMENT, "only the process that started a meter can stop it");
@@ -303,6 +308,8 @@ jf_status jf_meter_stop(jf_meter *meter, jf_report **result, jf_error *err) {
     meter->running = false;
     JF_TRY(meter->sampler ? finish_sampler(meter, jf_sensor_lag_s(meter->sensors), err)
                           : copy_own_stretch(meter, err));
+    if (meter->job_failed)
+        JF_TRY(jf_writer_note(meter->writer, JF_OUTCOME_KEY, JF_OUTCOME_FAILED, err));
     return meter->place.writer ? JF_OK : jf_report_and_store(meter->path, result, err);
 }
 

@@ -38,7 +38,7 @@ static jf_status find_whether_to_resume(jf_study *study, jf_resume wish, bool *r
     const size_t done = jf_run_list_count_complete(&study->runs, NULL);
     *resumes =
         is_same && (wish == JF_RESUME_ALWAYS ||
-                    (!last->failed && (!last->complete || (int64_t)done < last->planned_runs)));
+                    (!last->concluded && (!last->complete || (int64_t)done < last->planned_runs)));
     return JF_OK;
 }
 
@@ -114,6 +114,10 @@ jf_status jf_study_end_run(jf_study *study, jf_run_outcome outcome, jf_error *er
                ? JF_OK
                : jf_writer_note(study->writer, JF_OUTCOME_KEY,
                                 run.complete ? JF_OUTCOME_COMPLETE : JF_OUTCOME_FAILED, err);
+}
+
+jf_status jf_study_conclude(jf_study *study, jf_error *err) {
+    return study->parameters ? jf_writer_note(study->writer, JF_CONCLUDED_KEY, "1", err) : JF_OK;
 }
 
 jf_status jf_study_report(jf_study *study, jf_report **report, jf_error *err) {

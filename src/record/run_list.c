@@ -28,8 +28,10 @@ static void visit_run(void *context, sqlite3_stmt *row) {
         jf_database_no_memory(&from->database);
         return;
     }
-    run.complete = !*run.study || strcmp(outcome, JF_OUTCOME_COMPLETE) == 0;
     run.failed = strcmp(outcome, JF_OUTCOME_FAILED) == 0;
+    run.complete = *run.study ? strcmp(outcome, JF_OUTCOME_COMPLETE) == 0
+                              : !run.failed && sqlite3_column_int(row, 6);
+    run.concluded = sqlite3_column_int(row, 7);
     if (run.number < 1)
         jf_database_damaged(&from->database, "the number of a run");
     else if (!jf_array_push(from->runs, run))
@@ -44,12 +46,14 @@ jf_status jf_run_list_load(const char *path, jf_arena *arena, jf_run_list *runs,
     jf_format_open(&from.database, path);
     jf_database_query(&from.database,
                       "SELECT run" VALUE_OF("job_id") VALUE_OF("study") VALUE_OF("parameters")
-                          VALUE_OF(JF_OUTCOME_KEY)
-                              VALUE_OF(JF_PLANNED_RUNS_KEY) " FROM run GROUP BY run ORDER BY run",
+                          VALUE_OF(JF_OUTCOME_KEY) VALUE_OF(JF_PLANNED_RUNS_KEY)
+                              VALUE_OF("finished")
+                                  VALUE_OF(JF_CONCLUDED_KEY) " FROM run GROUP BY run ORDER BY run",
                       NULL, 0, visit_run, &from);
     JF_TRY(jf_database_close(&from.database, err));
     /* A recorder that has yet to commit has an empty first run. */
-    return runs->count > 0 || jf_array_push(runs, (jf_listed_run){1, 0, "", "", "", true, false})
+    return runs->count > 0 ||
+                   jf_array_push(runs, (jf_listed_run){1, 0, "", "", "", false, false, false})
                ? JF_OK
                : jf_fail_memory(err);
 }

@@ -7,7 +7,9 @@
 #include "base/arena.h"
 #include "base/array.h"
 
-/* A study notes these keys: how many runs it is to have, and how a run's job ended. */
+/* Keys that are noted after a run: how many its study is to have, that the study stopped of its own
+ * accord there, and how the job ended. A lone run has the last only if it failed. */
+#define JF_CONCLUDED_KEY "concluded"
 #define JF_PLANNED_RUNS_KEY "planned_runs"
 #define JF_OUTCOME_KEY "outcome"
 #define JF_OUTCOME_COMPLETE "complete"
@@ -16,7 +18,8 @@
 typedef struct {
     int64_t number, planned_runs;
     const char *job_id, *study, *parameters;
-    bool complete, failed; /* A run of a study that is neither was interrupted. */
+    bool complete, failed; /* A run that is neither was cut short. */
+    bool concluded;
 } jf_listed_run;
 
 typedef JF_ARRAY(jf_listed_run) jf_run_list;

@@ -25,6 +25,9 @@ static coverage coverage_of(const jf_report *run, jf_sensor_kind kind) {
 static jf_status check_alike(const jf_source *first, const jf_source *run, jf_error *err) {
     static const char *const words[] = {
         [NOT_COVERED] = "not covered", [MEASURED] = "measured", [ESTIMATED] = "estimated"};
+    if (!run->complete)
+        return jf_fail(err, JF_BAD_ARGUMENT,
+                       "%s has no complete run: its job failed, or was cut short", run->path);
     if (isnan(run->summary->totals.energy.joules))
         return jf_fail(err, JF_BAD_ARGUMENT, "%s has a run with no energy reading", run->path);
     for (jf_sensor_kind kind = JF_KIND_CPU; kind <= JF_KIND_OTHER; kind++) {
@@ -75,6 +78,19 @@ static bool warn_about_doubt(jf_comparison *c) {
     return warn(c, "", line);
 }
 
+static bool warn_about_mismatches(jf_comparison *c) {
+    bool lines_moved = false;
+    for (size_t i = 0; c->base->key == JF_BY_SITE && i < c->rows.count; i++)
+        lines_moved |= c->rows.items[i].verdict == JF_ADDED &&
+                       c->rows.items[i].new_joules > 0.01 * c->total.new_joules;
+    const bool same_point =
+        strcmp(c->base->sources.items[0].parameters, c->changed->sources.items[0].parameters) == 0;
+    return (!lines_moved || warn(c, "",
+                                 "Calls at new sites are not tested. If their lines have only "
+                                 "moved, compare by name.")) &&
+           (same_point || warn(c, "", "The two sides ran with different parameters."));
+}
+
 static bool gather_warnings(jf_comparison *c) {
     bool ok =
         c->base->totals.runs > 1 || c->changed->totals.runs > 1 ||
@@ -106,7 +122,7 @@ jf_status jf_compare(const jf_report *base, const jf_report *changed,
         *comparison =
             (jf_comparison){.base = base, .changed = changed, .allowed_rise = options.allowed_rise};
     if (!comparison || !jf_test_differences(comparison) || !warn_about_doubt(comparison) ||
-        !gather_warnings(comparison)) {
+        !warn_about_mismatches(comparison) || !gather_warnings(comparison)) {
         jf_comparison_free(comparison);
         return jf_fail_memory(err);
     }

@@ -16,12 +16,13 @@ static const char *const VERDICTS[] = {[JF_NO_CLEAR_CHANGE] = "no clear change",
 
 static json_t *difference_json(const void *item) {
     const jf_difference *d = item;
-    return json_pack("{ss ss so so so so so so so so so so ss sb}", "name", d->name, "site",
+    return json_pack("{ss ss so so so so so so so so so so so ss sb}", "name", d->name, "site",
                      d->site, JF_FIELD(d, base_joules), JF_FIELD(d, new_joules), "base_calls",
                      jf_json_amount(d->base_calls), "new_calls", jf_json_amount(d->new_calls),
                      JF_FIELD(d, change), JF_FIELD(d, change_low), JF_FIELD(d, change_high),
-                     JF_FIELD(d, effect_size), JF_FIELD(d, p_value), JF_FIELD(d, adjusted_p_value),
-                     "verdict", VERDICTS[d->verdict], "regression", d->regression);
+                     JF_FIELD(d, net_change), JF_FIELD(d, effect_size), JF_FIELD(d, p_value),
+                     JF_FIELD(d, adjusted_p_value), "verdict", VERDICTS[d->verdict], "regression",
+                     d->regression);
 }
 
 static bool write_json(const jf_comparison *c, FILE *out) {
@@ -56,9 +57,10 @@ static void write_difference(const table *t, const jf_difference *d) {
     if (!(d->adjusted_p_value < 0.001))
         p_value = jf_formatted("%.3f", d->adjusted_p_value);
     write_names(t, *d->name ? d->name : "(whole job)", d->site);
-    fprintf(t->out, " %9s %9s %8s %20s %7s %7s", jf_with_unit(d->base_joules, "J").text,
+    fprintf(t->out, " %9s %9s %8s %20s %8s %7s %7s", jf_with_unit(d->base_joules, "J").text,
             jf_with_unit(d->new_joules, "J").text, jf_formatted("%+.1f%%", 100 * d->change).text,
-            interval.text, jf_formatted("%+.1f", d->effect_size).text, p_value.text);
+            interval.text, jf_formatted("%+.1f%%", 100 * d->net_change).text,
+            jf_formatted("%+.1f", d->effect_size).text, p_value.text);
     if (d->verdict != JF_NO_CLEAR_CHANGE)
         fprintf(t->out, "  %s%s", VERDICTS[d->verdict], d->regression ? ": REGRESSION" : "");
     fputc('\n', t->out);
@@ -93,8 +95,8 @@ static void write_table(const jf_comparison *c, size_t most_rows, FILE *out) {
             c->base->totals.estimated ? "ESTIMATED" : "Measured",
             c->per_inference ? "inference" : "run", c->base->totals.runs, c->changed->totals.runs);
     write_names(&t, "name", "site");
-    fprintf(out, " %9s %9s %8s %20s %7s %7s\n", "base", "new", "change", "95% interval", "effect",
-            "adj. p");
+    fprintf(out, " %9s %9s %8s %20s %8s %7s %7s\n", "base", "new", "change", "95% interval",
+            "of net", "effect", "adj. p");
     write_difference(&t, &c->total);
     for (size_t i = 0; i < shown; i++)
         write_difference(&t, &c->rows.items[i]);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/growth.h"
+#include "analysis/job_figures.h"
 #include "analysis/parameters.h"
 #include "analysis/points.h"
 #include "analysis/repeats.h"
@@ -47,34 +48,45 @@ typedef struct {
     jf_report *report;
     const char *where;
     jf_text_set identities; /* Of the runs that are chosen. */
+    size_t failed_count;
+    bool has_study;
 } chooser;
 
 static void warn_about_study(jf_report *report, const char *path, const jf_run_list *runs) {
     const size_t complete = jf_run_list_count_complete(runs, NULL);
-    size_t failed = 0;
     int64_t planned = 0;
-    for (size_t i = 0; i < runs->count; i++) {
-        failed += runs->items[i].failed;
+    for (size_t i = 0; i < runs->count; i++)
         planned = runs->items[i].planned_runs ? runs->items[i].planned_runs : planned;
-    }
-    if (complete == 0)
-        jf_report_warn(report, "No run in %s is complete, so its figures are from runs that %s.",
-                       path, failed ? "failed" : "were cut short");
-    else if (complete < runs->count)
-        jf_report_warn(
-            report, "Runs in %s that are not complete are left out: %zu failed, and %zu cut short.",
-            path, failed, runs->count - complete - failed);
     if ((int64_t)complete < planned)
         jf_report_warn(report, "%s has only %zu of its %lld runs.", path, complete,
                        (long long)planned);
 }
 
+static void keep_complete_runs(const chooser *c) {
+    jf_report *report = c->report;
+    const size_t count = report->sources.count;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (report->sources.items[i].complete)
+            report->sources.items[kept++] = report->sources.items[i];
+    report->sources.count = kept ? kept : count;
+    if (kept > 0 && kept < count)
+        jf_report_warn(report,
+                       "Runs that are not complete are left out: %zu failed, and %zu cut short.",
+                       c->failed_count, count - kept - c->failed_count);
+    else if (kept == 0 && c->failed_count > 0)
+        jf_report_warn(report,
+                       "The job failed, so these figures may cover only a part of its work.");
+    else if (kept == 0 && c->has_study)
+        jf_report_warn(report,
+                       "No run is complete, so these figures are from runs that were cut short.");
+}
+
 static jf_status choose_runs(chooser *c, const char *path, const jf_run_list *runs, jf_error *err) {
     jf_report *report = c->report;
-    const bool any_complete = jf_run_list_count_complete(runs, NULL) > 0;
     for (size_t i = 0; i < runs->count; i++) {
         const jf_listed_run *run = &runs->items[i];
-        if ((any_complete && !run->complete) || !jf_parameters_include(run->parameters, c->where))
+        if (!jf_parameters_include(run->parameters, c->where))
             continue;
         const char *identity = jf_arena_printf(
             &report->arena, "%s %lld", *run->job_id ? run->job_id : path, (long long)run->number);
@@ -85,8 +97,11 @@ static jf_status choose_runs(chooser *c, const char *path, const jf_run_list *ru
             return jf_fail(err, JF_BAD_ARGUMENT,
                            "%s and %s hold the same run, which cannot count twice",
                            report->sources.items[number].path, path);
-        if (!jf_array_push(&report->sources, (jf_source){path, run->number, run->parameters, NULL}))
+        if (!jf_array_push(&report->sources,
+                           (jf_source){path, run->number, run->parameters, run->complete, NULL}))
             return jf_fail_memory(err);
+        c->failed_count += run->failed;
+        c->has_study |= *run->study != 0;
     }
     const char *shown_path = jf_text_valid_utf8(&report->arena, path);
     if (!shown_path)
@@ -119,6 +134,19 @@ static void warn_about_mixed_jobs(jf_report *report) {
     }
 }
 
+/* Unless told otherwise, a model runs for a set time, and so costs the same at every point. */
+static void warn_about_inferences(jf_report *report) {
+    const double first = jf_inferences_of(report->sources.items[0].summary);
+    for (size_t i = 1; report->points.count > 1 && i < report->sources.count; i++) {
+        if (jf_inferences_of(report->sources.items[i].summary) != first) {
+            jf_report_warn(report,
+                           "The runs made different numbers of inferences, which the points and "
+                           "the fits do not allow for. Give the model's `run` a --repeat.");
+            return;
+        }
+    }
+}
+
 static jf_status fill(jf_report *report, const char *const *paths, size_t path_count,
                       const char *where, jf_error *err) {
     chooser c = {.report = report, .where = where ? where : ""};
@@ -129,12 +157,14 @@ static jf_status fill(jf_report *report, const char *const *paths, size_t path_c
     jf_text_set_free(&c.identities);
     JF_TRY(status);
     if (report->sources.count == 0)
-        return jf_fail(err, JF_BAD_ARGUMENT, "no complete run has %s", c.where);
+        return jf_fail(err, JF_BAD_ARGUMENT, "no run has %s", c.where);
+    keep_complete_runs(&c);
     for (size_t i = 0; i < report->sources.count; i++)
         JF_TRY(analyse(&report->sources.items[i], report->key, err));
     if (!jf_average_runs(report) || !jf_list_runs_and_points(report) || !jf_fit_growth(report))
         return jf_fail_memory(err);
     warn_about_mixed_jobs(report);
+    warn_about_inferences(report);
     return report->out_of_memory ? jf_fail_memory(err) : JF_OK;
 }
 

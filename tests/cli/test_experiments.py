@@ -165,6 +165,23 @@ def test_a_sweep_goes_on_past_a_point_that_fails(workspace):
     assert (len(starts(workspace)), workspace.report()["runs"]) == (5, 4)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_sweep_with_a_failure_begins_again_whatever_its_order(workspace, seed):
+    command = ["sweep", f"--seed={seed}", "--param=command=true,absent,false", "--", "{command}"]
+    assert workspace.jouleflow(*command).returncode in (1, 127)
+    assert workspace.report("sweep.jf")["runs"] == 1
+    assert "resuming" not in workspace.jouleflow(*command).stderr
+
+
+def test_a_sweep_over_scripts_notices_that_one_has_changed(workspace):
+    for name in "ab":
+        workspace.write(f"{name}.py", "pass")
+    command = ["sweep", "--resume", "--param=script=a,b", "{script}.py"]
+    workspace.succeed(*command)
+    workspace.write("b.py", "print()")
+    assert_refused(workspace.jouleflow(*command), 2, "cannot resume sweep.jf")
+
+
 def test_a_sweep_fits_how_each_call_grows(workspace, counter):
     workspace.write(
         "script.py",
@@ -218,26 +235,26 @@ def test_an_isolated_call_is_measured_with_its_tail(workspace, counter):
         import os
         import jouleflow as jf
         from support.live_counter import draw
-        with jf.span("model.fit"):
+        with jf.span("model.fit()"):
             print(draw(60, 0.5), flush=True)
             if not os.fork():
                 print(draw(20, 1), flush=True)
                 os._exit(0)
         os.wait()
-        with jf.span("model.fit"), jf.span("model.refit"):
+        with jf.span("model.fit()"), jf.span("model.refit"):
             pass
         """,
-        *("--isolate=fit()", "--isolate=absent", "--isolate-calls=1", "--settle=4.5"),
+        *("--isolate=fit", "--isolate=absent", "--isolate-calls=1", "--settle=4.5"),
     )
     call_j, tail_j = map(float, result.stdout.split())
     (call,) = report["isolated"]
-    assert (call["name"], call["calls"]) == ("model.fit", 1)
+    assert (call["name"], call["calls"]) == ("model.fit()", 1)
     assert call["net_joules"] == pytest.approx(call_j, rel=0.2)
     assert call["with_tail"]["net_joules"] == pytest.approx(call_j + tail_j, rel=0.1)
     assert call["tail_seconds"] == pytest.approx(1, abs=0.4)
     rows = rows_of(report)
-    assert rows["(settling)"]["seconds"] > 4 and rows["model.fit"]["calls"] == 2
-    calls_j = rows["model.fit"]["joules"] + rows["model.refit"]["joules"]
+    assert rows["(settling)"]["seconds"] > 4 and rows["model.fit()"]["calls"] == 2
+    calls_j = rows["model.fit()"]["joules"] + rows["model.refit"]["joules"]
     assert report["sum_of_calls"]["joules"] == pytest.approx(calls_j)
     assert any("after the first 1 ran without waits" in line for line in report["warnings"])
     assert "no call named absent" in result.stderr
@@ -257,7 +274,7 @@ def test_ctrl_c_ends_the_wait_before_an_isolated_call(workspace):
             signal.setitimer(signal.ITIMER_REAL, 0)
             print("interrupted")
         """,
-        "--isolate=fit",
+        "--isolate=fit()",
     )
     assert result.stdout == "interrupted\n" and report["isolated"] == []
     assert any("cut short" in line for line in report["warnings"])

@@ -147,6 +147,12 @@ def test_under_run_the_calls_are_in_the_recording_too(workspace):
     assert 1000 < rows_of(report)["lib.fit()"]["arguments"]["bytes"] < 1100
 
 
+def test_a_warm_up_leaves_no_record(workspace):
+    write(workspace, 'patched("lib.fit()")')
+    workspace.succeed("run", "--warmup=1", "script.py")
+    assert names(records(workspace)) == ["lib.fit()"]
+
+
 def test_a_hot_loop_is_bounded(workspace):
     result = run(
         workspace,

@@ -58,7 +58,9 @@ def test_a_rise_in_one_call_is_found_with_its_size(runs):
 
 def test_only_a_rise_above_the_limit_fails(runs):
     assert compare(runs, "base", "more", "--fail-above", "5%")[0]["regression"]
-    found, rows = compare(runs, "base", "more", "--fail-above=12")
+    found, rows = compare(runs, "base", "more", "--fail-above=11%")
+    assert found["regression"] and rows["fit"]["change"] < 0.11 < rows["fit"]["net_change"]
+    found, rows = compare(runs, "base", "more", "--fail-above=14")
     assert not found["regression"] and rows["fit"]["verdict"] == "higher"
     found, rows = compare(runs, "more", "base")
     assert not found["regression"] and rows["fit"]["verdict"] == "lower"
@@ -78,6 +80,22 @@ def test_a_pass_that_proves_little_says_so(runs):
     assert "too few or too varied" in result.stdout
 
 
+def test_a_longer_wait_for_the_machine_is_no_regression(runs):
+    calls = [[("(settling)", seconds, 40), ("fit", 2, 100)] for seconds in (4, 9)]
+    paths = [import_calls(runs, f"wait{i}.jf", one) for i, one in enumerate(calls)]
+    total = jf.compare(*(runs.folder / path for path in paths)).total
+    assert total.change == pytest.approx(0, abs=0.01) and not total.regression
+
+
+@pytest.mark.parametrize("options", [[], ["--repeat=2"]])
+def test_a_job_that_crashed_passes_no_gate_and_joins_no_mean(workspace, options):
+    workspace.succeed("run", "-o", "base.jf", "--", "true")
+    result = workspace.jouleflow("run", *options, "-o", "new.jf", "--", "false")
+    assert "The job failed" in result.stderr
+    assert_refused(workspace.jouleflow("compare", "base.jf", "new.jf"), 2, "new.jf has no complete")
+    assert workspace.report("base.jf", "new.jf")["runs"] == 1
+
+
 def test_a_recording_equals_itself(runs):
     result = runs.succeed("compare", "base0.jf", "base0.jf")
     assert "No regression" in result.stdout and "--repeat" in result.stdout
@@ -89,6 +107,8 @@ def test_python_gives_the_same(runs):
     assert result.regression and (result.base_runs, result.new_runs) == (4, 5)
     assert result.rows[0].change == compare(runs, "base", "more")[1]["fit"]["change"]
     assert "REGRESSION" in str(result)
+    with pytest.raises(ValueError, match="for 5%"):
+        jf.compare(base, more, fail_above=5)
 
 
 def test_only_like_is_compared_with_like(runs):

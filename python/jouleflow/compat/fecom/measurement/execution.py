@@ -40,6 +40,8 @@ def after_execution(
     """
     if not isinstance(start_times, _recorder.OpenCall):
         raise TypeError("start_times must be what before_execution returned")
+    if "JOULEFLOW_WARM_UP" in os.environ:
+        experiment_file_path = None
     _recorder.recorder.end(
         start_times,
         function_to_run or start_times.name,
