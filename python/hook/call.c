@@ -109,11 +109,10 @@ static stand_in *allocate_stand_in(void) {
 }
 
 static PyObject *wrap_callable(PyObject *callable, long site) {
-    hook_name *name;
-    if (hook_name_of_call(callable, &name) < 0)
+    hook_row *row;
+    if (hook_row_of_call(callable, site, &row) < 0)
         return NULL;
-    hook_row *row = name && !hook_is_muted() ? hook_row_of(name, site) : NULL;
-    stand_in *wrapped = row ? allocate_stand_in() : NULL;
+    stand_in *wrapped = row && !hook_is_muted() ? allocate_stand_in() : NULL;
     Py_IncRef(callable);
     if (!wrapped)
         return callable;

@@ -23,10 +23,12 @@ typedef struct {
     size_t count, capacity;
 } hook_table;
 
+static inline uint64_t hook_hash(uintptr_t key, uintptr_t owner) {
+    return (key + owner * UINT64_C(0x2545f4914f6cdd1d)) * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 static inline hook_entry *hook_table_slot(const hook_table *table, uintptr_t key, uintptr_t owner) {
-    const uint64_t hash =
-        (key + owner * UINT64_C(0x2545f4914f6cdd1d)) * UINT64_C(0x9e3779b97f4a7c15);
-    for (size_t probe = hash >> 32;; probe++) {
+    for (size_t probe = hook_hash(key, owner) >> 32;; probe++) {
         hook_entry *entry = &table->entries[probe & (table->capacity - 1)];
         if (!entry->key || (entry->key == key && entry->owner == owner))
             return entry;
@@ -44,7 +46,7 @@ void hook_table_clear(hook_table *table);
 
 /* A table must not keep the user's objects alive, nor take a new object at an old address for the
  * old one. So a guard is a weak reference. Only what has none, such as a ufunc, is held. */
-PyObject *hook_guard_of(PyObject *object);
+PyObject *hook_guard_of(PyObject *object, PyObject *on_free);
 
 static inline bool hook_still_guards(const PyObject *guard, const PyObject *object) {
     return guard == object || (guard && Py_TYPE(guard) == &_PyWeakref_RefType &&
@@ -94,7 +96,6 @@ void hook_forget_names(void);
 PyObject *hook_ask(PyObject *method, PyObject *const arguments[4]);
 
 /* Each gives NULL for what is not measured, and returns -1 with an exception set. */
-int hook_name_of_call(PyObject *callable, hook_name **name);
 int hook_name_of_loop(PyObject *iterable, hook_name **name);
 int hook_name_of_product(PyObject *left, PyObject *right, bool in_place, hook_name **name);
 int hook_name_of_module(PyObject *module, hook_name **name);
@@ -118,6 +119,8 @@ PyObject *hook_add_site(PyObject *text);
 /* NULL for no name, or if memory runs out. */
 hook_row *hook_row_of(hook_name *name, long site);
 void hook_restart_sampling(void);
+/* In names.c, and like its functions. */
+int hook_row_of_call(PyObject *callable, long site, hook_row **row);
 
 /* regions.c. Nothing gets a span of its own inside a compiled region, or while one is traced. */
 void hook_count_region(unsigned traits, int change);

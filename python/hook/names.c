@@ -1,6 +1,8 @@
 /* From an object to its name. Python works a name out once; after that it takes one look-up. */
 #include "hook.h"
 
+#include <stdalign.h>
+
 /* Python 3.10 has neither. */
 extern void pause_tracing(PyThreadState *) __asm__("PyThreadState_EnterTracing")
     __attribute__((weak));
@@ -20,6 +22,24 @@ static hook_name *const ask[ASK_COUNT] = {&(hook_name){0}, &(hook_name){0}, &(ho
 static PyObject *namer, *known_names; /* The latter maps each answer to its hook_name's address. */
 static hook_table cache;
 
+/* The latest measured calls. A training step leaves little of ours in the processor's caches, so
+ * this finds a row in one cache line. It is emptied whenever an object known to `cache` is freed.
+ */
+enum { RECENT_BITS = 8 };
+typedef struct {
+    alignas(32) uintptr_t key;
+    PyObject *owner;
+    long site;
+    hook_row *row;
+} recent_call;
+static recent_call recent_calls[1 << RECENT_BITS];
+
+static PyObject *forget_recent_calls(PyObject *module, PyObject *guard) {
+    (void)module, (void)guard;
+    memset(recent_calls, 0, sizeof recent_calls);
+    return Py_BuildValue("");
+}
+
 void hook_set_namer(PyObject *new_namer) {
     namer = new_namer == Py_None ? NULL : new_namer;
     Py_IncRef(namer);
@@ -28,6 +48,7 @@ void hook_set_namer(PyObject *new_namer) {
 }
 
 void hook_forget_names(void) {
+    memset(recent_calls, 0, sizeof recent_calls);
     hook_table_clear(&cache);
 }
 
@@ -145,10 +166,15 @@ static int remember(identity id, question asked, hook_name **name) {
     const int result = ask_namer(asked, name);
     if (result <= 0)
         return result;
+    static PyMethodDef definition = {"forget_recent_calls", forget_recent_calls, METH_O, NULL};
+    static PyObject *on_free;
+    if (!on_free && !(on_free = PyCFunction_NewEx(&definition, NULL, NULL)))
+        return -1;
     if (cache.count >= MOST_CACHED)
         hook_forget_names();
-    hook_table_put(&cache, (hook_entry){id.key, (uintptr_t)id.owner, hook_guard_of(id.key_object),
-                                        hook_guard_of(id.owner), *name});
+    hook_table_put(&cache,
+                   (hook_entry){id.key, (uintptr_t)id.owner, hook_guard_of(id.key_object, on_free),
+                                hook_guard_of(id.owner, on_free), *name});
     return 0;
 }
 
@@ -182,33 +208,55 @@ static int name_of_foreign_method(question asked, hook_name **name) {
     return result;
 }
 
-/* Bound methods are made anew for each call, so they are known by their function and class. */
-int hook_name_of_call(PyObject *callable, hook_name **name) {
+/* Bound methods are made anew for each call, so they are known by their function and class. An
+ * object with a `__call__` is known by its class. */
+static inline identity identify_call(PyObject *callable) {
     PyTypeObject *type = Py_TYPE(callable);
+    if (type == &PyMethod_Type) {
+        const PyMethodObject *method = (PyMethodObject *)callable;
+        return identify(method->im_func, AS_CALLABLE, class_of(method->im_self));
+    }
+    if (type == &PyFunction_Type || PyType_Check(callable))
+        return identify(callable, AS_CALLABLE, NULL);
+    if (type != &PyCFunction_Type && type->tp_base != &PyCFunction_Type)
+        return identify(type, AS_INSTANCE, NULL);
+    const PyCFunctionObject *builtin = (PyCFunctionObject *)callable;
+    return (identity){(uintptr_t)builtin->m_ml, NULL, class_of(builtin->m_self)};
+}
+
+static int name_of_call(identity id, PyObject *callable, hook_name **name) {
     const question asked = {"about_call", callable, NULL};
     *name = NULL;
-    if (type == &PyCFunction_Type || type->tp_base == &PyCFunction_Type) {
-        const PyCFunctionObject *builtin = (PyCFunctionObject *)callable;
-        return look_up((identity){(uintptr_t)builtin->m_ml, NULL, class_of(builtin->m_self)}, asked,
-                       name);
-    }
-    const PyMethodObject *method = type == &PyMethod_Type ? (PyMethodObject *)callable : NULL;
-    PyObject *function = method ? method->im_func : callable;
-    if (hook_is_users_function(function))
+    if (id.key_object && hook_is_users_function(id.key_object))
         return 0;
-    if (!method && type != &PyFunction_Type && !PyType_Check(callable)) {
-        if (look_up(identify(type, AS_INSTANCE, NULL),
-                    (question){"about_calls_of_type", callable, NULL}, name) < 0)
-            return -1;
-        if (*name == ask[ASK_EACH_TIME])
-            return ask_namer(asked, name) < 0 ? -1 : 0;
-        if (*name == ask[ASK_EACH_METHOD])
-            return name_of_foreign_method(asked, name);
-        if (*name != ask[ASK_EACH_OBJECT])
-            return 0;
-    }
-    return look_up(identify(function, AS_CALLABLE, method ? class_of(method->im_self) : NULL),
-                   asked, name);
+    if (id.key != (uintptr_t)id.key_object + AS_INSTANCE)
+        return look_up(id, asked, name);
+    if (look_up(id, (question){"about_calls_of_type", callable, NULL}, name) < 0)
+        return -1;
+    if (*name == ask[ASK_EACH_TIME])
+        return ask_namer(asked, name) < 0 ? -1 : 0;
+    if (*name == ask[ASK_EACH_METHOD])
+        return name_of_foreign_method(asked, name);
+    if (*name == ask[ASK_EACH_OBJECT])
+        return look_up(identify(callable, AS_CALLABLE, NULL), asked, name);
+    return 0;
+}
+
+int hook_row_of_call(PyObject *callable, long site, hook_row **row) {
+    const identity id = identify_call(callable);
+    const uint64_t hash = hook_hash(id.key + (uintptr_t)site, (uintptr_t)id.owner);
+    recent_call *recent = &recent_calls[hash >> (64 - RECENT_BITS)];
+    *row = recent->row;
+    if (recent->key == id.key && recent->owner == id.owner && recent->site == site)
+        return 0;
+    hook_name *name;
+    if (name_of_call(id, callable, &name) < 0)
+        return -1;
+    *row = hook_row_of(name, site);
+    const hook_entry *entry = *row ? hook_table_find(&cache, id.key, (uintptr_t)id.owner) : NULL;
+    if (entry && entry->value == name)
+        *recent = (recent_call){id.key, id.owner, site, *row};
+    return 0;
 }
 
 int hook_name_of_loop(PyObject *iterable, hook_name **name) {

@@ -62,7 +62,7 @@ static bool is_tracers(PyObject *code) {
     if (codes.count >= MOST_CODES)
         hook_table_clear(&codes);
     const bool found = matches_tracer(code);
-    hook_table_put(&codes, (hook_entry){(uintptr_t)code, 0, hook_guard_of(code),
+    hook_table_put(&codes, (hook_entry){(uintptr_t)code, 0, hook_guard_of(code, NULL),
                                         .value = found ? code : NULL});
     return found;
 }

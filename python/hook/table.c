@@ -56,8 +56,8 @@ void hook_table_prune(hook_table *table) {
     free(earlier.entries);
 }
 
-PyObject *hook_guard_of(PyObject *object) {
-    PyObject *guard = object ? PyWeakref_NewRef(object, NULL) : NULL;
+PyObject *hook_guard_of(PyObject *object, PyObject *on_free) {
+    PyObject *guard = object ? PyWeakref_NewRef(object, on_free) : NULL;
     if (object && !guard) {
         PyErr_Clear();
         Py_IncRef(guard = object);

@@ -9,6 +9,7 @@ from support.interpreters import VERSIONS, assert_unchanged, find_python
 LIBRARY = """
     import sys, warnings
     def add(a, b=0): return a + b
+    def make(): return lambda: None
     def fail(): raise ValueError("no")
     def apply(function): return function()
     def warn(): warnings.warn("careful", stacklevel=2)
@@ -214,6 +215,14 @@ SCRIPTS = {
         print(kind())
         """,
         {"lib.Model.fit": 1},
+    ),
+    "a new function at a freed one's address": (
+        """
+        import lib
+        def mine(): return lambda: None
+        for make in [lib.make, mine] * 50: make()()
+        """,
+        {"lib.make": 50, "lib.make.<locals>.<lambda>": 50},
     ),
     "code objects": (
         """
