@@ -38,7 +38,7 @@ TORCH_MODEL = """
 def test_pytorch(workspace):
     workspace.write("model.py", TORCH_MODEL)
     source = """
-        import copy, torch, types
+        import copy, torch
         from model import *
         torch.manual_seed(0)
         net, x, graphs = Net(), torch.rand(3, 3), []
@@ -46,6 +46,7 @@ def test_pytorch(workspace):
         def backend(graph, inputs):
             graphs.append([str(node.target).split(" at ")[0] for node in graph.graph.nodes])
             return graph
+        class Holder: w = x
         def update(holder):
             holder.w @= x
         step = torch.compile(helper, fullgraph=True, backend=backend)
@@ -55,9 +56,9 @@ def test_pytorch(workspace):
         in_place.compile(backend=backend)
         for _ in range(3):
             print(step(x, x), whole(x), parts(x, net), in_place(x))
-        torch.compile(update, fullgraph=True, backend=backend)(holder := types.SimpleNamespace(w=x))
+        torch.compile(update, fullgraph=True, backend=backend)(holder := Holder())
         script = getattr(torch.jit, "script", None) or torch.jit._script.script
-        print(script(net)(x), torch.fx.symbolic_trace(net).code, holder, graphs)
+        print(script(net)(x), torch.fx.symbolic_trace(net).code, holder.w, graphs)
         print([str(node.target) for node in torch.export.export(net, (x,)).graph.nodes])
         print(torch.compiler.disable(lambda: torch.tan(x))())
         """
