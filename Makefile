@@ -11,8 +11,8 @@ LINT_PACKAGES := clang-format clang-tidy
 
 C_FILES = $(shell find bench examples include python src tests -name '*.[ch]' -o -name '*.inc')
 
-.PHONY: demo test test-all bench bench-accuracy bench-calls bench-overhead lint format deps \
-  install clean c-tests test-deps lint-deps
+.PHONY: demo test test-all bench bench-accuracy bench-calls bench-compare bench-overhead \
+  lint format deps install clean c-tests test-deps lint-deps
 
 demo: install
 	mkdir -p build/demo
@@ -21,10 +21,12 @@ demo: install
 	  --dim sequence_length=128 -o build/demo/minilm.jf
 
 test: c-tests install .venv/group-test
-	$(BIN)/pytest -q -m 'not slow'
+	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow and not paced'
+	$(BIN)/pytest -q -m 'not slow and paced'
 
 test-all: c-tests install .venv/group-test .venv/group-slow
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not paced'
+	$(BIN)/pytest -q -m paced
 
 bench: install .venv/group-test
 	$(BIN)/python bench/models.py
@@ -34,6 +36,9 @@ bench-accuracy: install
 
 bench-calls: install .venv/group-bench
 	$(BIN)/python bench/calls.py
+
+bench-compare: install
+	$(BIN)/python bench/compare.py
 
 bench-overhead: deps
 	cmake -S . -B build/bench -G Ninja -DJF_BENCH=ON

@@ -4,6 +4,13 @@ from support.commands import Workspace
 from support.live_counter import LiveCounter
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "counter" in item.fixturenames:
+            item.add_marker("paced")
+
+
 @pytest.fixture
 def workspace(tmp_path):
     """A folder in which to run jouleflow, on a machine with no sensor."""
