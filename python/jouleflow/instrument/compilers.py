@@ -1,6 +1,5 @@
 """Recognises what a library has made of one of the user's functions or modules."""
 
-import functools
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -58,9 +57,13 @@ class Transforms:
         if maker_of(inner) not in _TRANSFORMS or type(inner) is not FunctionType:
             return None
         if inner.__code__ not in self._makers:
-            makes_it = functools.partial(self._defines, inner.__code__)
-            found = filter(makes_it, list(inner.__globals__.values()))
-            self._makers[inner.__code__] = next(found, None)
+            namespace = dict(inner.__globals__)
+            found = (
+                key for key, outer in namespace.items() if self._defines(inner.__code__, outer)
+            )
+            key = next(found, "")
+            # `vmap` may leave its work to `_vmap`.
+            self._makers[inner.__code__] = namespace.get(key.lstrip("_"), namespace.get(key))
         return self._makers[inner.__code__]
 
     @staticmethod
