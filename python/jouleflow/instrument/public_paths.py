@@ -54,6 +54,10 @@ class PublicPaths:
             return [
                 key for key, value in list(namespace.items()) if value is target and key[0] != "_"
             ]
+        # A lazy module of Transformers has only what has been asked for, and a table of the rest.
+        if name not in namespace and name in namespace.get("_class_to_module", ()):
+            home = sys.modules.get(getattr(target, "__module__", ""))
+            namespace = _namespace(home) if home else namespace
         return [name] if namespace.get(name) is target and not name.startswith("_") else []
 
     @staticmethod
