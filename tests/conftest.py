@@ -7,7 +7,7 @@ from support.live_counter import LiveCounter
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "counter" in item.fixturenames:
+        if any(name.endswith("counter") for name in item.fixturenames):
             item.add_marker("paced")
 
 

@@ -128,14 +128,22 @@ bool hook_is_muted(void);
 /* Needs no GIL, but knows only the regions that are open as spans. */
 bool hook_is_in_compiled_span(void);
 
+/* spans.c. Under `--sync` a span waits for the GPU, whose work may be waiting for another of
+ * Python's threads. So this lets go of the GIL meanwhile, if it is held. */
+extern bool hook_spans_wait;
+jf_span hook_next_span_waiting(jf_span span, jf_label label);
+
 static inline jf_span hook_begin(const hook_row *row) {
     if (row->traits)
         hook_count_region(row->traits, 1);
-    return jf_span_begin(row->label);
+    return hook_spans_wait ? hook_next_span_waiting(0, row->label) : jf_span_begin(row->label);
 }
 
 static inline void hook_end(const hook_row *row, jf_span span) {
-    jf_span_end(span);
+    if (hook_spans_wait)
+        hook_next_span_waiting(span, 0);
+    else
+        jf_span_end(span);
     if (row->traits)
         hook_count_region(row->traits, -1);
 }

@@ -116,6 +116,7 @@ PyMODINIT_FUNC PyInit__hook(void);
 PyMODINIT_FUNC PyInit__hook(void) {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "_hook", .m_size = -1,
                                      .m_methods = functions};
+    hook_spans_wait = getenv("JOULEFLOW_SYNC");
     PyObject *module = PyModule_Create2(&definition, PYTHON_ABI_VERSION);
     const bool has_classes =
         module && hook_make_loop_class() == 0 && hook_make_operand_class() == 0;

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,12 @@ def function(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
 def quick_function(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
     """Bind one that returns at once. It keeps the GIL, which could take milliseconds to regain."""
     return ctypes.PYFUNCTYPE(result, *arguments)((name, _library))
+
+
+def span_function(name: str, result: Any, *arguments: Any) -> Callable[..., Any]:
+    """Bind one that is quick, but under `--sync` waits for GPU work that may need the GIL."""
+    bind = function if "JOULEFLOW_SYNC" in os.environ else quick_function
+    return bind(name, result, *arguments)
 
 
 def options_struct(**fields: Any) -> Callable[..., ctypes.Structure]:

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
-from jouleflow._library import quick_function
+from jouleflow._library import quick_function, span_function
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _label_get = quick_function("jf_label_get", ctypes.c_uint32, *[ctypes.c_char_p] * 3)
 _measuring = quick_function("jf_measuring", ctypes.c_bool)
-_begin = quick_function("jf_span_begin", ctypes.c_uint64, ctypes.c_uint32)
-_end = quick_function("jf_span_end", None, ctypes.c_uint64)
+_begin = span_function("jf_span_begin", ctypes.c_uint64, ctypes.c_uint32)
+_end = span_function("jf_span_end", None, ctypes.c_uint64)
 _count = quick_function("jf_count", None, ctypes.c_uint32, ctypes.c_double)
 
 # Which entry of a span object is this thread's or task's, where several have it open at once.

@@ -11,6 +11,8 @@ import pytest
 from support.commands import JOULEFLOW, assert_refused, rows_of
 from support.live_counter import LiveCounter
 
+pytestmark = pytest.mark.paced
+
 JOB = """
     import jouleflow as jf
     from support.live_counter import draw

@@ -8,6 +8,8 @@ import pytest
 from support.commands import JOULEFLOW, assert_refused
 from support.cpu_counter import CpuCounter
 
+pytestmark = pytest.mark.paced
+
 BUSY_WATTS = 40
 EXIT_STATUSES = {"agree": 0, "disagree": 1, "inconclusive": 2}
 

@@ -10,6 +10,8 @@ import pytest
 
 from support.commands import JOULEFLOW, assert_refused
 
+pytestmark = pytest.mark.paced
+
 # Its power keeps climbing, so it never settles.
 RAMP = """
     from support.live_counter import draw

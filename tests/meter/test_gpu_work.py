@@ -11,6 +11,8 @@ import pytest
 from support import cuda_machine
 from support.commands import rows_of
 
+pytestmark = pytest.mark.paced
+
 PRELUDE = """
 import os, signal, sys, threading, time
 import jouleflow as jf
@@ -291,6 +293,19 @@ def test_sync_waits_for_every_stream_of_every_context_but_not_in_a_capture(machi
     assert_charged(report, launch=200, wait=0)
     assert 1 <= rows_of(report)["launch"]["seconds"] < 1.25
     assert not gpu_warnings(report)
+
+
+def test_other_threads_run_while_sync_waits(machine):
+    script = """
+        import threading
+        gpu.use()
+        ticks = []
+        threading.Timer(0.2, lambda: ticks.append(time.monotonic())).start()
+        with jf.span("launch"):
+            gpu.launch(1)
+        assert ticks[0] < time.monotonic() - 0.3
+    """
+    measure(machine, script, options=["--sync"])
 
 
 def test_sync_without_cupti_waits_for_the_default_stream_and_makes_no_context(machine):

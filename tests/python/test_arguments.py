@@ -171,12 +171,15 @@ def test_the_mean_is_right_for_sizes_that_repeat_or_change(workspace):
     assert means["sizes.few"] == 2
 
 
-def test_a_signal_during_a_sample_reaches_the_script(workspace):
+@pytest.mark.parametrize("folder", [".", "site-packages"])
+def test_a_signal_during_a_sample_reaches_the_script(workspace, folder):
+    workspace.write(f"{folder}/alarm.py", "def interrupt(*ignored): raise TimeoutError")
     result, _ = workspace.measure(
         """
-        import lib, signal
-        def interrupt(*ignored): raise TimeoutError
-        signal.signal(signal.SIGALRM, interrupt)
+        import lib, signal, sys
+        sys.path.append("site-packages")
+        import alarm
+        signal.signal(signal.SIGALRM, alarm.interrupt)
         large = [[[b""] * 9] * 9] * 256
         for _ in range(20):
             try:

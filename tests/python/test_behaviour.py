@@ -35,6 +35,10 @@ SCRIPTS = {
         class Lazy:
             __name__ = __self__ = property(lambda self: print("evaluated"))
             def __call__(self): return 2
+        class Cached:
+            __name__ = __import__("functools").cached_property(lambda self: print("evaluated"))
+            def __call__(self): return 3
+        print(Cached()())
         class Incomparable(type):
             def __eq__(self, other): raise RuntimeError("compared")
             __hash__ = type.__hash__
@@ -42,6 +46,18 @@ SCRIPTS = {
         print(Proxy()(), Lazy()(), Model().fit() is None)
         """,
         {"lib.Model.fit": 1},
+    ),
+    "a loader that changes the code is obeyed": (
+        """
+        import importlib.machinery, importlib.util, pathlib, lib
+        class Loader(importlib.machinery.SourceFileLoader):
+            def source_to_code(self, data, path): return compile(data + b" + 1", path, "exec")
+        pathlib.Path("changed.py").write_text("value = 1")
+        spec = importlib.util.spec_from_loader("changed", Loader("changed", "changed.py"))
+        spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+        print(lib.add(module.value))
+        """,
+        {"lib.add": 1},
     ),
     "a callable with slots is freed on time": (
         """

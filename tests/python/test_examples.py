@@ -23,12 +23,6 @@ def assert_calls(report, expected):
     assert {name: calls.get(name) for name in expected} == expected, calls
 
 
-def count_calls(report, library, method):
-    """For a method whose class is a detail of the library's version."""
-    calls = calls_of(report).items()
-    return sum(n for name, n in calls if name.startswith(library) and name.endswith(method))
-
-
 def test_pytorch(workspace):
     report, steps = measure_example(workspace, "train_digits.py"), 30 * 23
     assert_calls(
@@ -91,14 +85,14 @@ def test_transformers(workspace):
         {
             "transformers.AutoModelForCausalLM.from_config": 1,
             "transformers.GPT2Config": 1,
+            "transformers.GPT2LMHeadModel.__call__": steps,
+            "transformers.GPT2LMHeadModel.generate": 1,
             "torch.Tensor.backward": steps,
             "torch.optim.lr_scheduler.LRScheduler.step": steps,
             "torch.utils.data.DataLoader.__iter__": 10,
             "torch.utils.data.DataLoader.__next__": steps + 10,  # The last of a loop finds the end.
         },
     )
-    assert count_calls(report, "transformers.", ".__call__") == steps
-    assert count_calls(report, "transformers.", ".generate") == 1
 
 
 @pytest.mark.slow

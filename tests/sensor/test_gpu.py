@@ -8,6 +8,8 @@ import pytest
 
 from support.commands import ROOT, assert_refused
 
+pytestmark = pytest.mark.paced
+
 WATTS = 150
 
 

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import signal
 import traceback
 import weakref
 from collections.abc import Callable
@@ -9,6 +10,7 @@ from typing import Any
 
 from .arrays import Reader, reader_for
 from .native import hook
+from .passive import attribute_of, member_of
 
 _DEEPEST = 3
 _MOST_ITEMS = 256  # Read from one argument. A longer list is estimated from items spread over it.
@@ -44,8 +46,17 @@ def _array_describer(read: Reader) -> _Describer:
 
 
 def _is_from_signal_handler(error: Exception) -> bool:
-    """That is the only way in which the user's code runs here."""
-    return any(hook.is_users(frame.f_code) for frame, _ in traceback.walk_tb(error.__traceback__))
+    """That is the only way in which the job's code runs here, be it the user's or a package's."""
+    codes = []
+    for handler in map(signal.getsignal, signal.valid_signals()):
+        handler = attribute_of(handler, "func") or handler  # As of `functools.partial`.
+        function = attribute_of(handler, "__func__") or handler
+        codes += [
+            attribute_of(function, "__code__"),
+            attribute_of(member_of(type(handler), "__call__"), "__code__"),
+        ]
+    frames = traceback.walk_tb(error.__traceback__)
+    return any(hook.is_users(frame.f_code) or frame.f_code in codes for frame, _ in frames)
 
 
 class ArgumentReader:

@@ -43,6 +43,11 @@ def _hook_ipython(module_name: str) -> None:
 
 def _hook_imports(library_of: Callable[[str], str | None]) -> None:
     get_original = SourceFileLoader.get_code
+    plain_steps = {step: getattr(SourceFileLoader, step) for step in ("source_to_code", "get_data")}
+
+    def compiles_plainly(loader: SourceFileLoader) -> bool:
+        """Type checkers such as typeguard change a module as they load it."""
+        return all(getattr(type(loader), step) is plain for step, plain in plain_steps.items())
 
     def get_code(self: SourceFileLoader, fullname: str) -> CodeType | None:
         # This also keeps the .pyc cache as it would have been.
@@ -50,8 +55,11 @@ def _hook_imports(library_of: Callable[[str], str | None]) -> None:
         name = fullname or self.name
         if name in _IPYTHON_MODULES:
             _hook_ipython(name)
-        if code and is_users(self.path) and not library_of(name):
+        if not code or not is_users(self.path) or library_of(name):
+            return code
+        if compiles_plainly(self):
             return _instrument_file(code)
+        hook.warn(f"Calls in {self.path} are not measured: its loader changes its code.")
         return code
 
     # Tracebacks and warnings skip the frames of importlib, and know them by their file name.

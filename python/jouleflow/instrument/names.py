@@ -20,6 +20,8 @@ _KNOWN_AS = {
     "jaxlib._jax.ArrayImpl": "jax.Array",
     "jaxlib.xla_extension.ArrayImpl": "jax.Array",
     "jax._src.core.Tracer": "jax.Array",
+    "jax._src.numpy.array_methods._IndexUpdateRef": "jax.Array.at",
+    "tensorflow.python.framework.ops._EagerTensorBase": "tensorflow.Tensor",
     "torch.jit.ScriptFunction": "torch.jit.ScriptFunction",  # Not its `__qualname__`.
 }
 

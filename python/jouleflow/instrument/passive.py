@@ -1,5 +1,6 @@
 """Reads the user's objects without running any of their code."""
 
+from types import FunctionType
 from typing import Any
 
 
@@ -9,9 +10,14 @@ def text_of(target: object, attribute: str) -> str:
     return value if issubclass(type(value), str) else ""
 
 
+def _runs_code(member: object) -> bool:
+    kind = type(member)
+    return issubclass(kind, property) or type(member_of(kind, "__get__")) is FunctionType
+
+
 def attribute_of(target: object, attribute: str) -> Any:
     # A property is the user's code too, and may raise.
-    if any(type(vars(kind).get(attribute)) is property for kind in type(target).__mro__):
+    if _runs_code(member_of(type(target), attribute)):
         return None
     base = type if issubclass(type(target), type) else object
     try:

@@ -21,6 +21,9 @@
 static const int64_t FLUSH_PERIOD_NS = 100 * JF_NS_PER_MS, POLL_PERIOD_NS = 10 * JF_NS_PER_MS;
 static const int64_t LONGEST_SILENCE_NS = JF_NS_PER_S, LONGEST_WAIT_NS = 2 * JF_NS_PER_S;
 
+/* Exit goes on to take CUPTI down, which is safe only once our thread has left it. */
+static const int64_t LONGEST_EXIT_WAIT_NS = 20 * JF_NS_PER_S;
+
 /* Graphs need no kind of their own: their kernels carry the correlation of the graph's launch. */
 static const int NEEDED_KINDS[] = {JF_CUPTI_KERNEL, JF_CUPTI_RUNTIME_CALL, JF_CUPTI_DRIVER_CALL};
 static const int OTHER_KINDS[] = {JF_CUPTI_COPY, JF_CUPTI_FILL, JF_CUPTI_PEER_COPY,
@@ -212,8 +215,8 @@ static void *keep_tracing(void *unused) {
 
 /* Waits until the trace is complete up to a time, or has ended. A driver that hangs may not hang
  * the job with it. */
-static void await(int64_t time_ns) {
-    const int64_t deadline_ns = jf_now_ns() + LONGEST_WAIT_NS;
+static void await(int64_t time_ns, int64_t longest_ns) {
+    const int64_t deadline_ns = jf_now_ns() + longest_ns;
     for (int64_t wake_ns = 0; tracer.running_in == getpid() && jf_now_ns() < deadline_ns &&
                               (tracer.stopping || tracer.complete_ns < time_ns);) {
         if (jf_now_ns() >= wake_ns) {
@@ -226,7 +229,7 @@ static void await(int64_t time_ns) {
 
 static void finish_at_exit(void) {
     tracer.stopping = true;
-    await(INT64_MAX);
+    await(INT64_MAX, LONGEST_EXIT_WAIT_NS);
 }
 
 static bool is_wanted(void) {
@@ -294,5 +297,5 @@ void jf_tracer_stop(void) {
 }
 
 void jf_tracer_catch_up(void) {
-    await(jf_now_ns());
+    await(jf_now_ns(), LONGEST_WAIT_NS);
 }
