@@ -32,6 +32,10 @@ JF_API void jf_span_end(jf_span span);
 /* Ends one span and opens another at the same instant, with a single reading of the clock. */
 JF_API jf_span jf_span_next(jf_span span, jf_label label);
 
+/* Gives another label to a span that is open on this thread, for work whose kind is known only
+ * once it is done. Ignores 0 for either. */
+JF_API void jf_span_rename(jf_span span, jf_label label);
+
 /* Adds to a named total of work done, such as tokens. Ignores NaN and infinities. */
 JF_API void jf_count(jf_label label, double amount);
 

@@ -79,7 +79,7 @@ enum {
     HOOK_TAKES_ITERABLES = HOOK_ITERATES_FIRST | HOOK_ITERATES_REST | HOOK_IS_ITER | HOOK_IS_NEXT,
 };
 
-typedef enum { HOOK_LOOP_START, HOOK_LOOP_STEP, HOOK_LOOP_PARTS } hook_loop_part;
+typedef enum { HOOK_LOOP_START, HOOK_LOOP_STEP, HOOK_LOOP_END, HOOK_LOOP_PARTS } hook_loop_part;
 
 /* Lasts as long as the process. */
 typedef struct hook_name {
@@ -99,7 +99,7 @@ PyObject *hook_ask(PyObject *method, PyObject *const arguments[4]);
 int hook_name_of_loop(PyObject *iterable, hook_name **name);
 int hook_name_of_product(PyObject *left, PyObject *right, bool in_place, hook_name **name);
 int hook_name_of_module(PyObject *module, hook_name **name);
-/* The name of `__iter__` or `__next__` in a loop over this. NULL if memory runs out. */
+/* The name of one part of a loop over this. NULL if memory runs out. */
 hook_name *hook_name_of_part(hook_name *loop, hook_loop_part part);
 
 /* sites.c. A row is the calls of one name at one site, and lasts as long as the process. */

@@ -156,6 +156,15 @@ static PyObject *take_first_step_of_bar(stand_in *self) {
     return item;
 }
 
+/* The step that finds no more is not a batch, though it may do much, such as stopping workers. */
+static void rename_if_exhausted(const stand_in *self, jf_span span) {
+    if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_StopIteration))
+        return;
+    const hook_row *row = hook_row_of(hook_name_of_part(self->name, HOOK_LOOP_END), self->site);
+    if (row)
+        jf_span_rename(span, row->label);
+}
+
 static PyObject *take_step(stand_in *self) {
     if (self->bar)
         return take_first_step_of_bar(self);
@@ -165,6 +174,8 @@ static PyObject *take_step(stand_in *self) {
         return step_inner(self);
     const jf_span span = hook_begin(self->step_row);
     PyObject *item = step_inner(self);
+    if (!item)
+        rename_if_exhausted(self, span);
     hook_end(self->step_row, span);
     return item;
 }

@@ -96,7 +96,7 @@ static hook_name *intern_name(PyObject *answer) {
 }
 
 hook_name *hook_name_of_part(hook_name *loop, hook_loop_part part) {
-    static const char *const endings[HOOK_LOOP_PARTS] = {".__iter__", ".__next__"};
+    static const char *const endings[HOOK_LOOP_PARTS] = {".__iter__", ".__next__", " (exhausted)"};
     if (loop->loop_parts[part])
         return loop->loop_parts[part];
     char text[1024];

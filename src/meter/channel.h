@@ -36,6 +36,7 @@ typedef enum {
     JF_EVENT_WARNING,
     JF_EVENT_SHAPES, /* Its subject is the text for the next event, which gives the arguments. */
     JF_EVENT_ARGUMENTS,
+    JF_EVENT_RENAME,
     /* A piece of GPU work is these three. The subjects are its device's label and its thread. */
     JF_EVENT_GPU_LAUNCH,
     JF_EVENT_GPU_START,
@@ -47,7 +48,8 @@ typedef enum {
 typedef struct {
     union {
         int64_t time_ns;
-        double amount; /* Of a count; or the bytes of arguments. */
+        double amount;    /* Of a count; or the bytes of arguments. */
+        uint32_t renamed; /* The position of that span's begin. */
     };
     /* The label's offset in the channel's text; for an end, the position of its begin. */
     uint32_t subject;

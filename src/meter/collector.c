@@ -107,6 +107,13 @@ static void end_span(lane_reader *reader, const jf_event *end) {
     }
 }
 
+static void rename_span(lane_reader *reader, uint32_t position, uint32_t label) {
+    jf_recorded_span *spans = reader->thread.spans.items;
+    for (size_t depth = 0; spans && depth < reader->open.count; depth++)
+        if (reader->open.items[depth].position == position)
+            spans[reader->open.items[depth].index].label = label;
+}
+
 static bool add_count(jf_collector *collector, uint32_t label, double amount) {
     for (size_t i = 0; i < collector->counts.count; i++) {
         if (collector->counts.items[i].label == label) {
@@ -160,6 +167,10 @@ static bool handle(jf_collector *collector, size_t lane, uint32_t position, jf_e
         return add_count(collector, label, event.amount);
     if (event.kind == JF_EVENT_ARGUMENTS)
         return add_arguments(collector, label, collector->lanes[lane].shapes, event);
+    if (event.kind == JF_EVENT_RENAME) {
+        rename_span(&collector->lanes[lane], event.renamed, label);
+        return true;
+    }
     if (event.kind == JF_EVENT_SHAPES) {
         collector->lanes[lane].shapes = label;
         return true;

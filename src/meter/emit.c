@@ -289,6 +289,11 @@ static bool emit_note(jf_label label, jf_event event) {
     return channel && emit(channel, event);
 }
 
+void jf_span_rename(jf_span span, jf_label label) {
+    if (span >> 48 == generation_now() && (uint16_t)(span >> 32) == this_thread.index)
+        emit_note(label, (jf_event){.kind = JF_EVENT_RENAME, .renamed = (uint32_t)span});
+}
+
 void jf_count(jf_label label, double amount) {
     if (isfinite(amount))
         emit_note(label, (jf_event){.kind = JF_EVENT_COUNT, .amount = amount});

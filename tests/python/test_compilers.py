@@ -140,7 +140,7 @@ def test_tensorflow(workspace):
     calls = calls_of(report)
     assert calls["tensorflow.function(converted)"] == calls["tensorflow.function(plain)"] == 2
     assert calls["tensorflow.data.Dataset.__iter__"] == calls["tensorflow.Tensor.__matmul__"] == 1
-    assert calls["tensorflow.data.Dataset.__next__"] == 3
+    assert calls["tensorflow.data.Dataset.__next__"] == 2
     assert calls_in(workspace, "model.py") == [
         ("numpy.ones", 2),
         ("tensorflow.autograph.experimental.do_not_convert", 1),

@@ -90,7 +90,8 @@ def test_transformers(workspace):
             "torch.Tensor.backward": steps,
             "torch.optim.lr_scheduler.LRScheduler.step": steps,
             "torch.utils.data.DataLoader.__iter__": 10,
-            "torch.utils.data.DataLoader.__next__": steps + 10,  # The last of a loop finds the end.
+            "torch.utils.data.DataLoader.__next__": steps,
+            "torch.utils.data.DataLoader (exhausted)": 10,
         },
     )
 

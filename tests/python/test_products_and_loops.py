@@ -45,7 +45,11 @@ LIBRARY = """
 
 
 def loop_calls(name, starts, steps, exhausted):
-    calls = {f"{name}.__iter__": starts, f"{name}.__next__": steps + exhausted}
+    calls = {
+        f"{name}.__iter__": starts,
+        f"{name}.__next__": steps,
+        f"{name} (exhausted)": exhausted,
+    }
     return {row: count for row, count in calls.items() if count}
 
 
@@ -260,6 +264,14 @@ def test_progress_bars_pass_the_steps_through(workspace):
     )
     assert calls_of(report) == {"lib.Loader": 1, **loop_calls("lib.Loader", 4, 9, 4)}
     assert rows_of(report)["lib.Loader.__next__"]["seconds"] >= 5 * 0.2
+
+
+def test_a_long_last_step_is_not_a_batch(workspace):
+    """It is written to the recording while still open, under the name of a step."""
+    workspace.write("slow.py", "import time\ndef rows():\n    yield\n    time.sleep(1.2)")
+    _, report = workspace.measure("import slow\nfor _ in slow.rows(): pass", "--library=slow")
+    assert calls_of(report) == {"slow.rows": 1, **loop_calls("slow.rows", 0, 1, 1)}
+    assert rows_of(report)["slow.rows (exhausted)"]["seconds"] >= 1.2
 
 
 def test_the_names_in_real_libraries(workspace):

@@ -69,7 +69,7 @@ def test_dataloader_workers(workspace, method):
     )
     calls = assert_unchanged(workspace, "script.py")
     assert (calls["numpy.square"], calls["torch.tensor"]) == (12, 3)
-    assert calls["torch.utils.data.DataLoader.__next__"] == 3 + 1
+    assert calls["torch.utils.data.DataLoader.__next__"] == 3
 
 
 def test_a_package_with_pools_of_threads_and_processes(workspace):
