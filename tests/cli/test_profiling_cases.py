@@ -14,6 +14,7 @@ from support.waiting_job import start_waiting_job
 
 
 @pytest.mark.parametrize("seconds", [1, pytest.param(10, marks=pytest.mark.slow)])
+@pytest.mark.paced
 def test_four_processes_count_the_machines_energy_once(workspace, seconds):
     with LiveCounter(workspace.sysfs, idle_watts=100, range_joules=262143):
         _, report = workspace.measure(
