@@ -20,3 +20,15 @@ def test_a_recording_of_format_1():
     assert report.sensors[0].idle_watts == pytest.approx(30, rel=0.05)
     assert rows["step"].net_joules == pytest.approx(60 * rows["step"].own_seconds, rel=0.05)
     assert "sample.py:6" in {row.site for row in recording.report("site").rows}
+
+
+def test_a_recording_of_format_2():
+    """A sweep of n=1,2, in which a step drew 60 W above idle for 0.4 n seconds."""
+    recording = jf.open(ROOT / "tests/record/fixtures/format-2.jf")
+    points = recording.report().points
+    assert [point.parameters for point in points] == [{"n": 1}, {"n": 2}]
+    assert [point.net_joules for point in points] == pytest.approx([24, 48], rel=0.03)
+    report = recording.report("site", where={"n": 2})
+    (row,) = (row for row in report.rows if row.name == "numpy.sum")
+    assert (report.counts, row.site) == ({"samples": 8}, "sample.py:8")
+    assert (row.arguments.bytes, row.arguments.shapes) == (1600, "float64[2, 100]")
