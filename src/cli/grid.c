@@ -35,7 +35,7 @@ static jf_status parse_axis(const char *text, size_t most_values, grid_axis *axi
     strsep(&rest, "=");
     if (!rest || !*trimmed(axis->name) || strpbrk(axis->name, "{}") || strchr(text, '\n'))
         return jf_fail(err, JF_BAD_ARGUMENT, "--param takes NAME=VALUE,VALUE..., not \"%s\"", text);
-    while (rest) {
+    for (axis->value_count = 0; rest;) {
         char *value = trimmed(strsep(&rest, ","));
         if (!*value)
             return jf_fail(err, JF_BAD_ARGUMENT, "--param %s has an empty value", axis->name);

@@ -33,6 +33,8 @@ def fit_out(workspace, stand_ins):
         name: value for name, value in workspace.environment.items() if not name.startswith("CUDA")
     }
     workspace.environment.update(LD_LIBRARY_PATH=str(stand_ins), JOULEFLOW_SKIP_SENSORS="amdsmi")
+    # PyTorch brings a real CUPTI, which would be found first and cannot work on this driver.
+    workspace.environment["JOULEFLOW_CUPTI"] = str(stand_ins / "libcupti.so")
     workspace.write("nvml/count", "2")
     workspace.write("nvml/milliwatts", "50000")
     for card in range(2):
