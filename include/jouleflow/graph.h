@@ -31,6 +31,9 @@ JF_API const jf_port *jf_graph_input(const jf_graph *graph, size_t index);
 JF_API size_t jf_graph_output_count(const jf_graph *graph);
 JF_API const jf_port *jf_graph_output(const jf_graph *graph, size_t index);
 
+/* Counts through the operators that this release has, such as "MatMul". NULL past the last. */
+JF_API const char *jf_operator_name(size_t index);
+
 JF_API const char *jf_port_name(const jf_port *port);
 
 /* 0 for an output that declares no type. */

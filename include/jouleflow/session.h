@@ -11,11 +11,24 @@
 /* Threads may share a session; their runs take turns. It also works in the child of a fork. */
 typedef struct jf_session jf_session;
 
+/* An operator of the caller's. Its runs are measured like any other's. With replicas, several may
+ * overlap. */
+typedef struct {
+    const char *type; /* With its domain in front, such as "my.Scale". It replaces one of ours. */
+    /* Creates each output, or fails with a message in err, which is never NULL. An absent input is
+     * NULL. The session owns the outputs afterwards, even after a failure. */
+    jf_status (*run)(void *context, const jf_tensor *const *inputs, size_t input_count,
+                     jf_tensor **outputs, size_t output_count, jf_error *err);
+    void *context;
+} jf_custom_operator;
+
 /* Set size to sizeof(jf_session_options). Zero in any other field asks for the default. */
 typedef struct {
     size_t size;
     int threads;   /* With the caller's. By default, what affinity and the cgroup quota allow. */
     int no_fusion; /* Nonzero runs every operator apart: slower, but each gets its own span. */
+    const jf_custom_operator *operators; /* Their contexts must outlive the session. */
+    size_t operator_count;
 } jf_session_options;
 
 typedef struct {
@@ -36,6 +49,30 @@ JF_API void jf_session_free(jf_session *session);
  * are all NULL. The first run with a new set of shapes makes a plan, and takes longer. */
 JF_API jf_status jf_session_run(jf_session *session, const jf_feed *feeds, size_t feed_count,
                                 jf_tensor **outputs, jf_error *err);
+
+/* One run of a map. */
+typedef struct {
+    const jf_feed *feeds;
+    size_t feed_count;
+    jf_tensor **outputs; /* As for jf_session_run. */
+    jf_status status;
+    char *message; /* After a failure, its cause, for jf_text_free; NULL if memory ran out. */
+    int worker;    /* Which replica ran it, from 0. */
+} jf_map_item;
+
+/* Starts this many replicas now, rather than at the first map. Each runs on one thread, and all
+ * share the session's weights. The caller is the first, and the others' threads are named
+ * "jf-replica-N". 0 asks for as many as the session has threads. */
+JF_API jf_status jf_session_start_replicas(jf_session *session, int workers, jf_error *err);
+
+/* Runs every item, each on whichever replica is free, and gives it its own status. If any failed,
+ * this gives the first such failure; the others' outputs are still the caller's. */
+JF_API jf_status jf_session_map(jf_session *session, jf_map_item *items, size_t item_count,
+                                int workers, jf_error *err);
+
+/* Gives a variable a copy of a new value, for the runs of this session that start afterwards. */
+JF_API jf_status jf_session_assign(jf_session *session, const char *name, const jf_tensor *value,
+                                   jf_error *err);
 
 JF_API int jf_session_threads(const jf_session *session);
 

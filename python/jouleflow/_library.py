@@ -16,7 +16,7 @@ class Error(Exception):
     """A failure in the library. The message names the cause."""
 
 
-class _ErrorStruct(ctypes.Structure):
+class ErrorStruct(ctypes.Structure):
     _fields_ = (("status", ctypes.c_int), ("message", ctypes.c_char * 1024))
 
 
@@ -45,10 +45,10 @@ def options_struct(**fields: Any) -> Callable[..., ctypes.Structure]:
 
 def fallible(name: str, *arguments: Any) -> Callable[..., None]:
     """Bind a C function that returns a status. Leave out its last argument, the jf_error."""
-    bound = function(name, ctypes.c_int, *arguments, ctypes.POINTER(_ErrorStruct))
+    bound = function(name, ctypes.c_int, *arguments, ctypes.POINTER(ErrorStruct))
 
     def call(*values: Any) -> None:
-        error = _ErrorStruct()
+        error = ErrorStruct()
         if bound(*values, error) != 0:
             raise Error(error.message.decode(errors="replace"))
 

@@ -1,123 +1,77 @@
-"""Running ONNX models on NumPy arrays."""
+"""Running graphs on NumPy arrays."""
 
 import ctypes
 import os
 import weakref
-from collections.abc import Mapping
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterable, Mapping
+from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
+from typing import Any, Protocol, runtime_checkable
 
-import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jouleflow._library import Error, fallible, function
+from jouleflow._custom import CustomOperators, Operator
+from jouleflow._library import Error, fallible, function, options_struct
+from jouleflow._ports import Port, input_ports, output_ports
+from jouleflow._tensors import Tensor
 
+__all__ = ["MapError", "Port", "Session"]
 
-class _Options(ctypes.Structure):
-    _fields_ = (("size", c_size_t), ("threads", c_int), ("no_fusion", c_int))
+Feeds = Mapping[str, ArrayLike]
+Outputs = dict[str, NDArray[Any]]
+
+_Handles = POINTER(c_void_p)
+_Options = options_struct(
+    threads=c_int, no_fusion=c_int, operators=c_void_p, operator_count=c_size_t
+)
 
 
 class _Feed(ctypes.Structure):
     _fields_ = (("name", c_char_p), ("tensor", c_void_p))
 
 
-_Handles = POINTER(c_void_p)
+class _MapItem(ctypes.Structure):
+    _fields_ = (
+        ("feeds", POINTER(_Feed)),
+        ("feed_count", c_size_t),
+        ("outputs", _Handles),
+        ("status", c_int),
+        ("message", c_void_p),
+        ("worker", c_int),
+    )
 
-_type_name = function("jf_type_name", c_char_p, c_int)
-_tensor_wrap = fallible("jf_tensor_wrap", c_int, c_int, POINTER(c_int64), c_void_p, _Handles)
-_tensor_free = function("jf_tensor_free", None, c_void_p)
-_tensor_type = function("jf_tensor_type", c_int, c_void_p)
-_tensor_rank = function("jf_tensor_rank", c_int, c_void_p)
-_tensor_dims = function("jf_tensor_dims", POINTER(c_int64), c_void_p)
-_tensor_data = function("jf_tensor_data", c_void_p, c_void_p)
+
 _graph_load = fallible("jf_graph_load_onnx", c_char_p, _Handles)
 _graph_free = function("jf_graph_free", None, c_void_p)
-_graph_input = function("jf_graph_input", c_void_p, c_void_p, c_size_t)
-_graph_output = function("jf_graph_output", c_void_p, c_void_p, c_size_t)
-_port_name = function("jf_port_name", c_char_p, c_void_p)
-_port_type = function("jf_port_type", c_int, c_void_p)
-_port_rank = function("jf_port_rank", c_int, c_void_p)
-_port_dim = function("jf_port_dim", c_int64, c_void_p, c_int)
-_port_dim_name = function("jf_port_dim_name", c_char_p, c_void_p, c_int)
-_session_create = fallible("jf_session_create", c_void_p, POINTER(_Options), _Handles)
+_create = fallible("jf_session_create", c_void_p, c_void_p, _Handles)
 _session_free = function("jf_session_free", None, c_void_p)
-_session_run = fallible("jf_session_run", c_void_p, POINTER(_Feed), c_size_t, _Handles)
-_session_threads = function("jf_session_threads", c_int, c_void_p)
-_session_isa = function("jf_session_isa", c_char_p, c_void_p)
-
-_FREE = -1
-_TYPE_NAMES = {code: name.decode() for code in range(32) if (name := _type_name(code))}
-_DTYPES = {code: np.dtype(name) for code, name in _TYPE_NAMES.items() if name != "bfloat16"}
-_TYPE_CODES = {dtype: code for code, dtype in _DTYPES.items()}
-
-
-@dataclass(frozen=True)
-class Port:
-    """What a model declares about an input or an output.
-
-    A free dimension is its name, or None if it has none. An undeclared dtype or shape is None.
-    """
-
-    name: str
-    dtype: str | None
-    shape: tuple[int | str | None, ...] | None
+_run = fallible("jf_session_run", c_void_p, POINTER(_Feed), c_size_t, _Handles)
+_map = fallible("jf_session_map", c_void_p, POINTER(_MapItem), c_size_t, c_int)
+_start_replicas = fallible("jf_session_start_replicas", c_void_p, c_int)
+_assign = fallible("jf_session_assign", c_void_p, c_char_p, c_void_p)
+_threads = function("jf_session_threads", c_int, c_void_p)
+_isa = function("jf_session_isa", c_char_p, c_void_p)
+_free_text = function("jf_text_free", None, c_void_p)
 
 
-def _read_dim(port: int, axis: int) -> int | str | None:
-    size, name = _port_dim(port, axis), _port_dim_name(port, axis)
-    if size != _FREE:
-        return int(size)
-    return name.decode(errors="replace") if name else None
+@runtime_checkable
+class Model(Protocol):
+    """What a session can be made from, besides the path of an ONNX file."""
+
+    def _for_session(self) -> tuple[c_void_p, Mapping[str, Operator]]:
+        """A jf_graph for the session to own, and the Python functions of its operators."""
 
 
-def _read_ports(port_at: Any, graph: c_void_p) -> tuple[Port, ...]:
-    ports: list[Port] = []
-    while port := port_at(graph, len(ports)):
-        rank = _port_rank(port)
-        shape = None if rank == _FREE else tuple(_read_dim(port, axis) for axis in range(rank))
-        name = _port_name(port).decode(errors="surrogateescape")
-        ports.append(Port(name, _TYPE_NAMES.get(_port_type(port)), shape))
-    return tuple(ports)
+class MapError(Error):
+    """Some inputs of `Session.map` failed. `results` has the outputs, or the error, of each."""
 
+    def __init__(self, results: list[Outputs | Error]) -> None:
+        failed = [index for index, result in enumerate(results) if isinstance(result, Error)]
+        first = f"input {failed[0]}: {results[failed[0]]}"
+        super().__init__(f"{len(failed)} of {len(results)} inputs failed; {first}")
+        self.results = results
 
-class _Tensor:
-    """Owns a jf_tensor. An array made from it keeps it alive."""
-
-    def __init__(self, handle: int | None, borrowed: NDArray[Any] | None = None) -> None:
-        self.handle = handle
-        self._borrowed = borrowed
-        weakref.finalize(self, _tensor_free, handle).atexit = False
-
-    @classmethod
-    def wrap(cls, name: str, value: ArrayLike) -> "_Tensor":
-        try:
-            array = np.asarray(value)
-        except ValueError as error:
-            raise Error(f'input "{name}": {error}') from None
-        dtype = array.dtype.newbyteorder("=")
-        if dtype not in _TYPE_CODES:
-            raise Error(f'input "{name}" is {array.dtype}, which is not supported')
-        array = np.require(array, dtype, ("C_CONTIGUOUS", "ALIGNED"))
-        handle = c_void_p()
-        dims = (c_int64 * array.ndim)(*array.shape)
-        try:
-            _tensor_wrap(_TYPE_CODES[dtype], array.ndim, dims, array.ctypes.data, handle)
-        except Error as error:
-            raise Error(f'input "{name}": {error}') from None
-        return cls(handle.value, array)
-
-    def to_array(self, name: str) -> NDArray[Any]:
-        code = _tensor_type(self.handle)
-        if code not in _DTYPES:
-            raise Error(f'output "{name}" is {_TYPE_NAMES[code]}, which NumPy does not have')
-        self.__array_interface__ = {
-            "version": 3,
-            "typestr": _DTYPES[code].str,
-            "shape": tuple(_tensor_dims(self.handle)[: _tensor_rank(self.handle)]),
-            "data": (_tensor_data(self.handle), False),
-        }
-        return np.asarray(self)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return MapError, (self.results,)
 
 
 def _free(session: c_void_p, graph: c_void_p) -> None:
@@ -125,35 +79,88 @@ def _free(session: c_void_p, graph: c_void_p) -> None:
     _graph_free(graph)
 
 
+def _count(name: str, value: int | None) -> int:
+    if value is not None and not 0 < value < 2**31:
+        raise Error(f"{name} is {value}, but must be a positive count")
+    return value or 0
+
+
+def _load(model: str | os.PathLike[str] | Model) -> tuple[c_void_p, Mapping[str, Operator]]:
+    if isinstance(model, Model):
+        return model._for_session()
+    if not isinstance(model, str | os.PathLike):
+        raise TypeError(
+            f"Session takes a Graph or the path of an ONNX file, not {type(model).__name__}"
+        )
+    path, graph = os.fsencode(model), c_void_p()
+    if b"\0" in path:
+        raise Error("the model's path has a null character in it")
+    _graph_load(path, graph)
+    return graph, {}
+
+
+class _Run:
+    """The C arguments of one run, and all that they point to."""
+
+    def __init__(self, feeds: Feeds, output_count: int) -> None:
+        if not isinstance(feeds, Mapping) or not all(isinstance(name, str) for name in feeds):
+            raise TypeError("a run takes a mapping from input names to arrays")
+        self._inputs = [Tensor.wrap(value, f'input "{name}"') for name, value in feeds.items()]
+        names = (name.encode(errors="surrogateescape") for name in feeds)
+        handles = (tensor.handle for tensor in self._inputs)
+        self.feeds = (_Feed * len(feeds))(*map(_Feed, names, handles))
+        self.outputs = (c_void_p * output_count)()
+
+    def as_item(self) -> _MapItem:
+        return _MapItem(self.feeds, len(self.feeds), self.outputs)
+
+    def take_outputs(self, ports: tuple[Port, ...]) -> Outputs:
+        tensors = [Tensor(handle) for handle in self.outputs]
+        return {port.name: tensor.to_array() for port, tensor in zip(ports, tensors, strict=True)}
+
+
+def _with_cause(error: Error, raised: Mapping[str, BaseException]) -> Error:
+    for text, exception in raised.items():
+        if not isinstance(exception, Exception):
+            raise exception
+        if str(error).endswith(text):
+            error.__cause__ = exception
+    return error
+
+
 class Session:
-    """An ONNX model, ready to run.
+    """A graph or an ONNX model, ready to run.
 
         session = jf.Session("model.onnx", threads=2)
         logits = session.run({"image": batch})["logits"]
 
     `threads` defaults to what the process's affinity and CPU quota allow. With `fusion=False`
-    every operator runs apart, which is slower but gives each its own row in a report. Threads
-    may share a session; their runs take turns, without the GIL.
+    every operator runs apart, which is slower but gives each its own row in a report. `operators`
+    gives Python functions for operator types, such as {"my.Scale": scale}. Threads may share a
+    session; their runs take turns, without the GIL.
     """
 
     def __init__(
-        self, model: str | os.PathLike[str], *, threads: int | None = None, fusion: bool = True
+        self,
+        model: str | os.PathLike[str] | Model,
+        *,
+        threads: int | None = None,
+        fusion: bool = True,
+        operators: Mapping[str, Operator] | None = None,
     ) -> None:
-        if not isinstance(model, str | os.PathLike):
-            raise TypeError(f"Session takes the path of an ONNX file, not {type(model).__name__}")
-        path = os.fsencode(model)
-        if b"\0" in path:
-            raise Error("the model's path has a null character in it")
-        if threads is not None and not 0 < threads < 2**31:
-            raise Error(f"threads is {threads}, but must be a positive count")
-        graph, self._handle = c_void_p(), c_void_p()
+        thread_count = _count("threads", threads)
+        (graph, functions), self._handle = _load(model), c_void_p()
         # A daemon thread may still be in a run at exit, so nothing is freed then.
         weakref.finalize(self, _free, self._handle, graph).atexit = False
-        _graph_load(path, graph)
-        options = _Options(ctypes.sizeof(_Options), threads or 0, not fusion)
-        _session_create(graph, options, self._handle)
-        self._inputs = _read_ports(_graph_input, graph)
-        self._outputs = _read_ports(_graph_output, graph)
+        self._custom = CustomOperators({**functions, **(operators or {})})
+        options = _Options(
+            threads=thread_count,
+            no_fusion=not fusion,
+            operators=ctypes.addressof(self._custom.table),
+            operator_count=len(self._custom.table),
+        )
+        _create(graph, ctypes.byref(options), self._handle)
+        self._inputs, self._outputs = input_ports(graph), output_ports(graph)
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -165,32 +172,72 @@ class Session:
 
     @property
     def threads(self) -> int:
-        return int(_session_threads(self._handle))
+        return int(_threads(self._handle))
 
     @property
     def isa(self) -> str:
         """The kernels in use, such as "portable", "avx2" or "avx512"."""
-        return str(_session_isa(self._handle).decode())
+        return str(_isa(self._handle).decode())
 
-    def run(self, feeds: Mapping[str, ArrayLike]) -> dict[str, NDArray[Any]]:
+    def run(self, feeds: Feeds | None = None) -> Outputs:
         """Run on an array for each input, and return new arrays in the model's output order.
 
         Each input must have the dtype that the model declares; none is converted silently.
         """
-        if not isinstance(feeds, Mapping) or not all(isinstance(name, str) for name in feeds):
-            raise TypeError("run() takes a mapping from input names to arrays")
-        inputs = {name: _Tensor.wrap(name, value) for name, value in feeds.items()}
-        pairs = [
-            _Feed(name.encode(errors="surrogateescape"), tensor.handle)
-            for name, tensor in inputs.items()
-        ]
-        handles = (c_void_p * len(self._outputs))()
-        _session_run(self._handle, (_Feed * len(pairs))(*pairs), len(pairs), handles)
-        outputs = [_Tensor(handle) for handle in handles]
-        return {
-            port.name: tensor.to_array(port.name)
-            for port, tensor in zip(self._outputs, outputs, strict=True)
-        }
+        run = _Run({} if feeds is None else feeds, len(self._outputs))
+        try:
+            _run(self._handle, run.feeds, len(run.feeds), run.outputs)
+        except Error as error:
+            _with_cause(error, self._custom.take_exceptions())
+            raise
+        return run.take_outputs(self._outputs)
+
+    def start_workers(self, workers: int | None = None) -> None:
+        """Start the replicas of `map` now, rather than at its first call."""
+        _start_replicas(self._handle, _count("workers", workers))
+
+    def map(self, feeds: Iterable[Feeds], workers: int | None = None) -> list[Outputs]:
+        """Run on each of the feeds, several at once, and return their outputs in the same order.
+
+        Each worker is one thread, and all share the weights. By default there are `threads`.
+        If any run fails, the others still finish, and the `MapError` has their results.
+        """
+        if isinstance(feeds, Mapping):
+            raise TypeError("map() takes a list of mappings, one for each run")
+        runs = [self._prepare(one) for one in feeds]
+        ready = [run for run in runs if isinstance(run, _Run)]
+        items = (_MapItem * len(ready))(*(run.as_item() for run in ready))
+        try:
+            _map(self._handle, items, len(items), _count("workers", workers))
+        except Error:
+            if not any(item.message for item in items):
+                raise
+        finished = map(self._finish, ready, items)
+        results = [run if isinstance(run, Error) else next(finished) for run in runs]
+        outputs = [result for result in results if not isinstance(result, Error)]
+        if len(outputs) == len(results):
+            return outputs
+        raised = self._custom.take_exceptions()
+        errors = [_with_cause(result, raised) for result in results if isinstance(result, Error)]
+        raise MapError(results) from errors[0]
+
+    def _prepare(self, feeds: Feeds) -> _Run | Error:
+        try:
+            return _Run(feeds, len(self._outputs))
+        except Error as error:
+            return error
+
+    def _finish(self, run: _Run, item: _MapItem) -> Outputs | Error:
+        if item.status == 0:
+            return run.take_outputs(self._outputs)
+        message = ctypes.string_at(item.message) if item.message else b"out of memory"
+        _free_text(item.message)
+        return Error(message.decode(errors="replace"))
+
+    def assign(self, name: str, value: ArrayLike) -> None:
+        """Give a variable a copy of a new value, for this session's later runs."""
+        tensor = Tensor.wrap(value, f'variable "{name}"')
+        _assign(self._handle, name.encode(errors="surrogateescape"), tensor.handle)
 
     def __reduce__(self) -> tuple[Any, ...]:
         raise TypeError("a Session cannot be copied or pickled; open the model again instead")

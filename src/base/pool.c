@@ -8,6 +8,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -45,6 +46,7 @@ struct jf_pool {
     void *context;
     size_t count, grain;
     int size, started; /* Members 1 to started are running. */
+    const char *prefix;
     bool start_tried;
     atomic_bool in_turn, stopping;
     atomic_int fork_depth; /* That of the process which the threads and the lock belong to. */
@@ -117,7 +119,6 @@ static bool enter_loop(jf_pool *pool) {
 static void *work(void *argument) {
     member *self = argument;
     jf_pool *pool = self->pool;
-    pthread_setname_np(pthread_self(), "jf-worker");
     for (unsigned seen = 0;;) {
         seen = await_change(pool, &pool->loop_number, seen);
         if (atomic_load(&pool->stopping))
@@ -140,6 +141,10 @@ static void start_workers(jf_pool *pool) {
         next->pool = pool;
         if (pthread_create(&next->thread, NULL, work, next) != 0)
             break;
+        char name[16];
+        snprintf(name, sizeof name, "%.10s-%u", pool->prefix,
+                 (unsigned)(pool->started + 1) % 10000);
+        pthread_setname_np(next->thread, name);
     }
     pthread_sigmask(SIG_SETMASK, &earlier, NULL);
     pool->start_tried = true;
@@ -171,9 +176,20 @@ jf_status jf_pool_create(int size, jf_pool **pool, jf_error *err) {
         return jf_fail_memory(err);
     memset(*pool, 0, bytes);
     (*pool)->size = size;
+    (*pool)->prefix = "jf-worker";
     atomic_init(&(*pool)->fork_depth, process_fork_depth);
     pthread_mutex_init(&(*pool)->turn, NULL);
     return JF_OK;
+}
+
+void jf_pool_start(jf_pool *pool, const char *prefix) {
+    pool->prefix = prefix;
+    if (!pool->start_tried)
+        start_workers(pool);
+}
+
+int jf_pool_size(const jf_pool *pool) {
+    return pool->size;
 }
 
 void jf_pool_free(jf_pool *pool) {

@@ -18,6 +18,12 @@ typedef void jf_loop_body(void *context, size_t begin, size_t end, int thread);
  * again in the child of a fork. The share of any that cannot start is done by the others. */
 jf_status jf_pool_create(int size, jf_pool **pool, jf_error *err);
 
+/* Starts the workers now, as threads named "PREFIX-N" unless they have started. The caller holds
+ * the turn, and the prefix outlives the pool. */
+void jf_pool_start(jf_pool *pool, const char *prefix);
+
+int jf_pool_size(const jf_pool *pool);
+
 void jf_pool_free(jf_pool *pool);
 
 /* A pool runs one loop at a time, so threads that share it take turns. A turn that another thread

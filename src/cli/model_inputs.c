@@ -145,6 +145,8 @@ static const char *fill(jf_tensor *tensor, const char *name) {
         }
         return is_mask ? "ones" : "random values from -1 to 1";
     }
+    if (type == JF_STRING)
+        return "empty strings";
     /* 0 is an index into any table, and a mask of ones leaves nothing out. */
     if (!is_mask)
         return "zeros";

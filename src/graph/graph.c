@@ -17,18 +17,26 @@ static void leave_to_arena(void *entry) {
     (void)entry;
 }
 
-jf_status jf_graph_define_edge(jf_graph *graph, const char *name, const jf_tensor *constant,
-                               size_t *edge, jf_error *err) {
+jf_status jf_graph_add_name(jf_graph *graph, const char *name, size_t edge, jf_error *err) {
     name_entry *entry = jf_arena_alloc(&graph->arena, 1, sizeof *entry);
-    if (!entry || !jf_array_push(&graph->edges, (jf_edge){name, constant}))
+    if (!entry)
         return jf_fail_memory(err);
-    *edge = graph->edges.count - 1;
-    *entry = (name_entry){name, *edge};
+    *entry = (name_entry){name, edge};
     name_entry *const *found = tsearch(entry, &graph->edges_by_name, compare_entries);
     if (!found)
         return jf_fail_memory(err);
     if (*found != entry)
         return jf_fail(err, JF_BAD_MODEL, "\"%s\" is defined twice", name);
+    return JF_OK;
+}
+
+jf_status jf_graph_define_edge(jf_graph *graph, const char *name, const jf_tensor *constant,
+                               size_t *edge, jf_error *err) {
+    *edge = graph->edges.count;
+    if (!jf_array_reserve(&graph->edges, *edge + 1))
+        return jf_fail_memory(err);
+    JF_TRY(jf_graph_add_name(graph, name, *edge, err));
+    graph->edges.items[graph->edges.count++] = (jf_edge){name, constant};
     return JF_OK;
 }
 
@@ -38,9 +46,7 @@ size_t jf_graph_find_edge(const jf_graph *graph, const char *name) {
     return found ? (*found)->edge : JF_NO_EDGE;
 }
 
-void jf_graph_free(jf_graph *graph) {
-    if (!graph)
-        return;
+static void free_own_parts(jf_graph *graph) {
     for (size_t i = 0; i < graph->tensors.count; i++)
         jf_tensor_free(graph->tensors.items[i]);
     tdestroy(graph->edges_by_name, leave_to_arena);
@@ -49,8 +55,39 @@ void jf_graph_free(jf_graph *graph) {
     free(graph->nodes.items);
     free(graph->inputs.items);
     free(graph->outputs.items);
+    free(graph->variables.items);
+    free(graph->captures.items);
+    free(graph->subgraphs.items);
     jf_arena_free(&graph->arena);
     free(graph);
+}
+
+void jf_graph_free(jf_graph *graph) {
+    if (!graph)
+        return;
+    for (size_t i = 0; i < graph->subgraphs.count; i++)
+        free_own_parts(graph->subgraphs.items[i]);
+    free_own_parts(graph);
+}
+
+bool jf_node_next_read(const jf_node *node, jf_read_cursor *cursor, size_t *edge) {
+    while (cursor->input < node->input_count)
+        if ((*edge = node->inputs[cursor->input++]) != JF_NO_EDGE)
+            return true;
+    for (; cursor->attribute < node->attribute_count; cursor->attribute++, cursor->capture = 0) {
+        const jf_graph *body = node->attributes[cursor->attribute].graph;
+        if (body && cursor->capture < body->captures.count) {
+            *edge = body->captures.items[cursor->capture++].outer_edge;
+            return true;
+        }
+    }
+    return false;
+}
+
+jf_status jf_node_blame(const jf_node *node, jf_status status, jf_error *err) {
+    if (status != JF_OK)
+        jf_error_prefix(err, "node \"%s\" (%s)", node->name, node->op_type);
+    return status;
 }
 
 const jf_attribute *jf_node_attribute(const jf_node *node, const char *name) {

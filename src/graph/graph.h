@@ -16,13 +16,30 @@ typedef struct {
     const jf_tensor *constant; /* Or NULL. */
 } jf_edge;
 
+/* The values are ONNX's. */
+typedef enum {
+    JF_ATTRIBUTE_REAL = 1,
+    JF_ATTRIBUTE_INTEGER,
+    JF_ATTRIBUTE_TEXT,
+    JF_ATTRIBUTE_TENSOR,
+    JF_ATTRIBUTE_GRAPH,
+    JF_ATTRIBUTE_REALS,
+    JF_ATTRIBUTE_INTEGERS,
+    JF_ATTRIBUTE_TEXTS,
+} jf_attribute_kind;
+
 /* As in ONNX, the fields that an attribute does not use are empty. */
 typedef struct {
     const char *name;
+    jf_attribute_kind kind;
     int64_t integer;
     float real;
-    const char *text;
+    const char *text; /* Terminated, though it may hold null characters too. */
+    size_t text_length;
+    const jf_string *texts;
+    size_t text_count;
     const jf_tensor *tensor;
+    const jf_graph *graph;
     const int64_t *integers;
     size_t integer_count;
     const float *reals;
@@ -46,22 +63,49 @@ struct jf_port {
     const char *dim_names[JF_MAX_RANK];
 };
 
+/* An edge of a subgraph that stands for one of the graph around it. */
+typedef struct {
+    size_t edge, outer_edge;
+} jf_capture;
+
+/* An input that keeps its value between runs. */
+typedef struct {
+    jf_port port;
+    const jf_tensor *initial;
+} jf_variable;
+
 struct jf_graph {
     jf_arena arena;
     int64_t opset; /* Of ONNX's own domain. */
     JF_ARRAY(jf_edge) edges;
     JF_ARRAY(jf_node) nodes;
     JF_ARRAY(jf_port) inputs, outputs;
-    JF_ARRAY(jf_tensor *) tensors; /* Owns those of the edges and the attributes. */
-    void *edges_by_name;           /* A tsearch tree. */
+    JF_ARRAY(jf_variable) variables;
+    JF_ARRAY(jf_capture) captures;
+    JF_ARRAY(jf_graph *) subgraphs; /* The outermost graph owns those at every depth. */
+    JF_ARRAY(jf_tensor *) tensors;  /* Owns those of the edges and the attributes. */
+    void *edges_by_name;            /* A tsearch tree. */
 };
 
 /* The name must last as long as the graph. Defining it twice is an error. */
 jf_status jf_graph_define_edge(jf_graph *graph, const char *name, const jf_tensor *constant,
                                size_t *edge, jf_error *err);
 
+/* Gives an edge one more name, by which it can be found. */
+jf_status jf_graph_add_name(jf_graph *graph, const char *name, size_t edge, jf_error *err);
+
 /* JF_NO_EDGE if there is none. */
 size_t jf_graph_find_edge(const jf_graph *graph, const char *name);
+
+/* Counts through the edges that a node reads: its inputs, and then what its subgraphs capture.
+ * Start with a zeroed cursor. False at the end. */
+typedef struct {
+    size_t input, attribute, capture;
+} jf_read_cursor;
+bool jf_node_next_read(const jf_node *node, jf_read_cursor *cursor, size_t *edge);
+
+/* Puts the node's name before the message of a failure, and returns the status. */
+jf_status jf_node_blame(const jf_node *node, jf_status status, jf_error *err);
 
 /* NULL if the node has none of that name. */
 const jf_attribute *jf_node_attribute(const jf_node *node, const char *name);

@@ -109,3 +109,14 @@ bool jf_field_is_text(jf_field field, const char *text) {
     const jf_bytes bytes = field.content.rest;
     return bytes.size == strlen(text) && memcmp(bytes.data, text, bytes.size) == 0;
 }
+
+void jf_message_strings(jf_message message, uint32_t number, jf_string *strings, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        jf_field field;
+        const bool has_text =
+            jf_message_next_of(&message, number, &field) && field.content.rest.size > 0;
+        strings[i] =
+            has_text ? (jf_string){(const char *)field.content.rest.data, field.content.rest.size}
+                     : (jf_string){"", 0};
+    }
+}

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "graph/file.h"
+#include "jouleflow/tensor.h"
 
 /* A message that is being read. Once any part of a file is found damaged, the flag that they share
  * is set and every message reads as empty, so a reader checks it only when it is done. */
@@ -37,6 +38,9 @@ typedef enum { JF_WIRE_VARINT, JF_WIRE_FIXED32, JF_WIRE_FIXED64 } jf_wire_encodi
  * lowest item_bytes of each there. */
 size_t jf_message_numbers(jf_message message, uint32_t number, jf_wire_encoding encoding,
                           void *items, size_t item_bytes);
+
+/* Points count strings at the texts of a repeated field, in place. */
+void jf_message_strings(jf_message message, uint32_t number, jf_string *strings, size_t count);
 
 bool jf_field_is_text(jf_field field, const char *text);
 

@@ -30,7 +30,8 @@ static const char *find_value(const char *dictionary, const char *quoted_key) {
 static jf_status parse_type(const char *text, npy_header *header, jf_error *err) {
     for (jf_type type = JF_FLOAT32; type < JF_BFLOAT16; type++) {
         const char code[] = {jf_type_kind(type), (char)('0' + jf_type_bytes(type)), '\'', '\0'};
-        if (code[0] && text[0] == '\'' && text[1] && strncmp(text + 2, code, 3) == 0) {
+        if (code[0] && type != JF_STRING && text[0] == '\'' && text[1] &&
+            strncmp(text + 2, code, 3) == 0) {
             header->type = type;
             header->big_endian = text[1] == '>';
             return JF_OK;
@@ -113,8 +114,9 @@ jf_status jf_tensor_load_npy(const char *path, jf_tensor **tensor, jf_error *err
 }
 
 jf_status jf_tensor_save_npy(const jf_tensor *tensor, const char *path, jf_error *err) {
-    if (tensor->type == JF_BFLOAT16)
-        return jf_fail(err, JF_UNSUPPORTED, "cannot write %s: .npy has no bfloat16", path);
+    if (tensor->type == JF_BFLOAT16 || tensor->type == JF_STRING)
+        return jf_fail(err, JF_UNSUPPORTED, "cannot write %s: .npy has no %s", path,
+                       jf_type_name(tensor->type));
     const jf_shape_text list = jf_shape_format(&tensor->shape);
     char dictionary[sizeof list.text + 64];
     const int length =

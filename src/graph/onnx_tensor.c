@@ -12,6 +12,7 @@ enum {
     TENSOR_TYPE = 2,
     TENSOR_FLOATS = 4,
     TENSOR_INT32S = 5,
+    TENSOR_STRINGS = 6,
     TENSOR_INT64S = 7,
     TENSOR_RAW = 9,
     TENSOR_DOUBLES = 10,
@@ -51,6 +52,17 @@ static jf_status copy_list(jf_message message, const jf_tensor *wanted, jf_tenso
     JF_TRY(jf_tensor_allocate(type, &wanted->shape, tensor, err));
     jf_message_numbers(message, list, encoding, (*tensor)->data, jf_type_bytes(type));
     return JF_OK;
+}
+
+static jf_status copy_strings(jf_message message, const jf_tensor *wanted, jf_tensor **tensor,
+                              jf_error *err) {
+    const size_t count = jf_message_count(message, TENSOR_STRINGS);
+    if (count != jf_shape_count(&wanted->shape))
+        return jf_fail(err, JF_BAD_FILE, "it has %zu strings, but its shape is %s", count,
+                       jf_shape_format(&wanted->shape).text);
+    JF_TRY(jf_tensor_allocate(JF_STRING, &wanted->shape, tensor, err));
+    jf_message_strings(message, TENSOR_STRINGS, (*tensor)->data, count);
+    return jf_tensor_keep_strings(*tensor, err);
 }
 
 /* The value for a key of the external data. It is empty if the key is absent. */
@@ -153,6 +165,8 @@ jf_status jf_onnx_read_tensor(jf_message message, const char *model_path, jf_ten
         jf_message_numbers(message, TENSOR_DIMS, JF_WIRE_VARINT, dims, sizeof *dims);
     JF_TRY(jf_shape_set(&wanted.shape, (int64_t)rank, dims, err));
 
+    if (wanted.type == JF_STRING)
+        return copy_strings(message, &wanted, tensor, err);
     if (jf_message_get(message, TENSOR_IS_EXTERNAL).bits)
         return copy_external(message, model_path, &wanted, tensor, err);
     const jf_field raw = jf_message_get(message, TENSOR_RAW);

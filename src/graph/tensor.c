@@ -22,7 +22,7 @@ static const type_facts *facts_of(jf_type type) {
         [JF_INT64] = {"int64", 8, 'i'},       [JF_BOOL] = {"bool", 1, 'b'},
         [JF_FLOAT16] = {"float16", 2, 'f'},   [JF_FLOAT64] = {"float64", 8, 'f'},
         [JF_UINT32] = {"uint32", 4, 'u'},     [JF_UINT64] = {"uint64", 8, 'u'},
-        [JF_BFLOAT16] = {"bfloat16", 2, 'f'},
+        [JF_BFLOAT16] = {"bfloat16", 2, 'f'}, [JF_STRING] = {"string", sizeof(jf_string), 's'},
     };
     return &types[(size_t)type < JF_COUNT_OF(types) ? type : 0];
 }
@@ -40,9 +40,6 @@ char jf_type_kind(jf_type type) {
 }
 
 jf_status jf_type_from_onnx(int64_t number, jf_type *type, jf_error *err) {
-    enum { ONNX_STRING = 8 };
-    if (number == ONNX_STRING)
-        return jf_fail(err, JF_UNSUPPORTED, "string tensors are not supported");
     if (number < 0 || number > JF_BFLOAT16 || !jf_type_name((jf_type)number))
         return jf_fail(err, JF_UNSUPPORTED, "ONNX element type %" PRId64 " is not supported",
                        number);
@@ -116,6 +113,8 @@ jf_status jf_tensor_create(jf_type type, int rank, const int64_t *dims, jf_tenso
     JF_TRY(describe(type, rank, dims, &shape, err));
     JF_TRY(jf_tensor_allocate(type, &shape, tensor, err));
     memset((*tensor)->data, 0, jf_tensor_bytes(*tensor));
+    for (size_t i = 0; type == JF_STRING && i < jf_shape_count(&shape); i++)
+        ((jf_string *)(*tensor)->data)[i].bytes = "";
     return JF_OK;
 }
 
@@ -126,7 +125,7 @@ jf_status jf_tensor_wrap(jf_type type, int rank, const int64_t *dims, void *data
     JF_TRY(describe(type, rank, dims, &shape, err));
     if (jf_shape_count(&shape) == 0)
         return jf_tensor_allocate(type, &shape, tensor, err);
-    if (!data || (uintptr_t)data & (jf_type_bytes(type) - 1))
+    if (!data || (uintptr_t)data & (JF_MIN(jf_type_bytes(type), sizeof(double)) - 1))
         return jf_fail(err, JF_BAD_ARGUMENT, "the data is NULL, or not aligned for %s",
                        jf_type_name(type));
     *tensor = malloc(sizeof **tensor);
@@ -136,9 +135,23 @@ jf_status jf_tensor_wrap(jf_type type, int rank, const int64_t *dims, void *data
     return JF_OK;
 }
 
+jf_status jf_tensor_copy(const jf_tensor *tensor, jf_tensor **copy, jf_error *err) {
+    JF_TRY(jf_tensor_allocate(tensor->type, &tensor->shape, copy, err));
+    memcpy((*copy)->data, tensor->data, jf_tensor_bytes(tensor));
+    const jf_status status = jf_tensor_keep_strings(*copy, err);
+    if (status != JF_OK) {
+        jf_tensor_free(*copy);
+        *copy = NULL;
+    }
+    return status;
+}
+
 void jf_tensor_free(jf_tensor *tensor) {
-    if (tensor && tensor->owns_data)
+    if (!tensor)
+        return;
+    if (tensor->owns_data)
         free(tensor->data);
+    jf_arena_free(&tensor->texts);
     free(tensor);
 }
 

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+#include "base/arena.h"
 #include "jouleflow/tensor.h"
 
 enum { JF_MAX_RANK = 8 };
@@ -18,6 +19,7 @@ struct jf_tensor {
     jf_shape shape;
     void *data;
     bool owns_data;
+    jf_arena texts; /* Where a string tensor keeps its bytes, unless it only borrows them. */
 };
 
 /* Refuses negative dimensions and sizes that no machine has. After it, no product of the dimensions
@@ -55,7 +57,16 @@ static inline size_t jf_tensor_bytes(const jf_tensor *tensor) {
 jf_status jf_tensor_allocate(jf_type type, const jf_shape *shape, jf_tensor **tensor,
                              jf_error *err);
 
-/* NumPy's letter for a type: 'f', 'i', 'u' or 'b'. */
+/* Moves the bytes of a string tensor's elements into the tensor. Does nothing for other types. */
+jf_status jf_tensor_keep_strings(jf_tensor *tensor, jf_error *err);
+
+/* Points the strings at copies of their bytes in the arena. False with no memory. */
+bool jf_strings_keep(jf_string *strings, size_t count, jf_arena *arena);
+
+/* Whether the elements are equal bit for bit, or for strings byte for byte. */
+bool jf_elements_equal(jf_type type, const void *a, const void *b, size_t count);
+
+/* NumPy's letter for a type: 'f', 'i', 'u' or 'b'; or 's' for strings. */
 char jf_type_kind(jf_type type);
 
 /* The type for one of ONNX's numbers, or an error that says which type is not supported. */

@@ -29,7 +29,12 @@ static jf_status constant_infer(jf_step *step, jf_error *err) {
         return set_constant(step, JF_INT64, (jf_shape){0}, &a->integer);
     if ((a = jf_node_attribute(node, "value_ints")))
         return set_constant(step, JF_INT64, list_shape(a->integer_count), a->integers);
-    return jf_fail(err, JF_UNSUPPORTED, "only dense numeric values are supported");
+    if ((a = jf_node_attribute(node, "value_strings")))
+        return set_constant(step, JF_STRING, list_shape(a->text_count), a->texts);
+    if (!(a = jf_node_attribute(node, "value_string")))
+        return jf_fail(err, JF_UNSUPPORTED, "only dense values are supported");
+    *(jf_string *)step->params = (jf_string){a->text, a->text_length};
+    return set_constant(step, JF_STRING, (jf_shape){0}, step->params);
 }
 
 static int64_t clamp_axis(int64_t axis, int rank) {
@@ -58,8 +63,9 @@ static jf_status fill_infer(jf_step *step, jf_error *err) {
     jf_value *element = step->params, *out = step->outputs[0];
     *element = (jf_value){.type = JF_FLOAT32, .data = (void *)&zero};
     const jf_attribute *given = jf_node_attribute(step->node, "value");
-    if (given && (!given->tensor || jf_shape_count(&given->tensor->shape) != 1))
-        return jf_fail(err, JF_BAD_MODEL, "value must be a tensor of one element");
+    if (given && (!given->tensor || given->tensor->type == JF_STRING ||
+                  jf_shape_count(&given->tensor->shape) != 1))
+        return jf_fail(err, JF_BAD_MODEL, "value must be a tensor of one number");
     if (given)
         *element = (jf_value){.type = given->tensor->type, .data = given->tensor->data};
     out->type = element->type;
@@ -120,9 +126,11 @@ static jf_status range_run(const jf_step *step, const jf_context *context, jf_er
 }
 
 const jf_op jf_generator_ops[] = {
-    {"Constant", 0, 0, constant_infer, .run = NULL},
-    {"Shape", 1, 1, shape_infer, .params_bytes = sizeof(jf_shape), .reads_only_shapes = true},
-    {"Size", 1, 1, size_infer, .params_bytes = sizeof(int64_t), .reads_only_shapes = true},
+    {"Constant", 0, 0, constant_infer, .params_bytes = sizeof(jf_string)},
+    {"Shape", 1, 1, shape_infer, .params_bytes = sizeof(jf_shape), .reads_only_shapes = true,
+     .takes_strings = true},
+    {"Size", 1, 1, size_infer, .params_bytes = sizeof(int64_t), .reads_only_shapes = true,
+     .takes_strings = true},
     {"ConstantOfShape", 1, 1, fill_infer, fill_run, .params_bytes = sizeof(jf_value),
      .shape_inputs = JF_ALL_INPUTS},
     {"Range", 3, 3, range_infer, range_run, .params_bytes = RANGE_INPUTS * sizeof(jf_number),

@@ -258,14 +258,14 @@ static jf_status gather_run(const jf_step *step, const jf_context *context, jf_e
 
 const jf_op jf_movement_ops[] = {
     {"Transpose", 1, 1, transpose_infer, transpose_run, transpose_prepare,
-     .params_bytes = sizeof(jf_transpose_params)},
-    {"Expand", 2, 2, expand_infer, expand_run, .shape_inputs = JF_INPUT(1)},
+     .params_bytes = sizeof(jf_transpose_params), .takes_strings = true},
+    {"Expand", 2, 2, expand_infer, expand_run, .shape_inputs = JF_INPUT(1), .takes_strings = true},
     {"Slice", 1, 5, slice_infer, slice_run, .params_bytes = sizeof(slice_params),
-     .shape_inputs = ~JF_INPUT(0)},
+     .shape_inputs = ~JF_INPUT(0), .takes_strings = true},
     {"Concat", 1, JF_MANY, concat_infer, concat_run, .layout = JF_LAYOUT_ANY,
-     .layout_inputs = JF_ALL_INPUTS},
+     .layout_inputs = JF_ALL_INPUTS, .takes_strings = true},
     {"Split", 1, 2, split_infer, split_run, .extra_outputs = JF_MANY, .shape_inputs = JF_INPUT(1),
-     .layout = JF_LAYOUT_ANY, .layout_inputs = JF_INPUT(0)},
-    {"Gather", 2, 2, gather_infer, .run = gather_run},
+     .layout = JF_LAYOUT_ANY, .layout_inputs = JF_INPUT(0), .takes_strings = true},
+    {"Gather", 2, 2, gather_infer, .run = gather_run, .takes_strings = true},
     {0},
 };

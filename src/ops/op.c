@@ -5,20 +5,39 @@
 #include "base/pages.h"
 
 /* Each family is a list that ends with a nameless entry. */
-extern const jf_op jf_binary_ops[], jf_conv_ops[], jf_generator_ops[], jf_matmul_ops[],
-    jf_movement_ops[], jf_normalize_ops[], jf_pooling_ops[], jf_reduce_ops[], jf_unary_ops[],
-    jf_view_ops[];
+#define FAMILY(name) extern const jf_op jf_##name##_ops[];
+#include "ops/families.inc"
+#undef FAMILY
+
+static const jf_op *const families[] = {
+#define FAMILY(name) jf_##name##_ops,
+#include "ops/families.inc"
+#undef FAMILY
+};
 
 const jf_op *jf_op_find(const char *name) {
-    static const jf_op *const families[] = {
-        jf_binary_ops,    jf_conv_ops,    jf_generator_ops, jf_matmul_ops, jf_movement_ops,
-        jf_normalize_ops, jf_pooling_ops, jf_reduce_ops,    jf_unary_ops,  jf_view_ops,
-    };
     for (size_t i = 0; i < JF_COUNT_OF(families); i++)
         for (const jf_op *op = families[i]; op->name; op++)
             if (strcmp(op->name, name) == 0)
                 return op;
     return NULL;
+}
+
+const jf_op *jf_op_at(size_t index) {
+    for (size_t i = 0; i < JF_COUNT_OF(families); i++)
+        for (const jf_op *op = families[i]; op->name; op++)
+            if (index-- == 0)
+                return op;
+    return NULL;
+}
+
+const char *jf_operator_name(size_t index) {
+    const jf_op *op = jf_op_at(index);
+    return op ? op->name : NULL;
+}
+
+bool jf_op_reads_elements(const jf_op *op, size_t input) {
+    return !op->reads_only_shapes && !jf_input_in(op->type_inputs, input);
 }
 
 size_t jf_step_scratch_bytes(const jf_step *step, int threads) {

@@ -71,6 +71,25 @@ typedef struct {
     char *scratch; /* While a step runs: its scratch_bytes, then each thread's bytes. */
 } jf_context;
 
+/* One run of a node whose operator makes its own outputs. */
+typedef struct jf_call jf_call;
+struct jf_call {
+    const jf_node *node;
+    int64_t opset;
+    const jf_context *context;      /* With no scratch. */
+    void *state;                    /* From open. Replicas share it, so a run must not change it. */
+    const jf_tensor *const *inputs; /* As in a step, absent ones are NULL. */
+    size_t input_count;
+    jf_tensor **outputs; /* NULL at first. The caller frees them, even after a failure. */
+    size_t
+        output_count; /* The node's. There is room for JF_MIN_STEP_SLOTS, which may all be set. */
+    /* Runs one of the node's subgraphs. The caller frees its outputs, which are NULL after a
+     * failure. */
+    jf_status (*run_graph)(const jf_call *call, const jf_graph *graph,
+                           const jf_tensor *const *inputs, jf_tensor **outputs, jf_error *err);
+    void *runner; /* For run_graph. */
+};
+
 typedef enum {
     JF_LAYOUT_PLAIN,         /* Only the axis order of the graph. */
     JF_LAYOUT_ANY,           /* Any order, as long as step->axes moves with it. */
@@ -80,6 +99,7 @@ typedef enum {
 #define JF_INPUT(index) (1U << (index))
 #define JF_ALL_INPUTS (~0U)
 #define JF_MANY SIZE_MAX
+#define JF_MANY_OPTIONAL (SIZE_MAX - 1) /* Any number of inputs, some of which may be absent. */
 
 struct jf_op {
     const char *name;
@@ -103,10 +123,34 @@ struct jf_op {
     bool reads_only_shapes;
     jf_layout layout;
     unsigned layout_inputs; /* Those that are in the layout of the outputs. */
+    bool takes_strings;     /* A step may copy or read them. It cannot make new ones. */
+
+    /* In place of infer and run, for an operator whose shapes depend on its inputs' elements, that
+     * makes strings, or that must never be computed ahead. Its node runs between plans. A string
+     * output must keep its own bytes. */
+    jf_status (*evaluate)(const jf_call *call, jf_error *err);
+
+    /* For an operator that has both ways: whether this node needs evaluate. */
+    bool (*needs_evaluate)(const jf_node *node);
+
+    /* Optional, with evaluate. Checks the attributes and prepares a state, once for a session. The
+     * state is closed even if this fails, unless it is NULL. */
+    jf_status (*open)(const jf_node *node, int64_t opset, void **state, jf_error *err);
+    void (*close)(void *state);
 };
 
 /* NULL if there is none of that name. */
 const jf_op *jf_op_find(const char *name);
+
+/* Counts through them all. NULL past the last. */
+const jf_op *jf_op_at(size_t index);
+
+static inline bool jf_op_evaluates(const jf_op *op, const jf_node *node) {
+    return op->evaluate && (!op->needs_evaluate || op->needs_evaluate(node));
+}
+
+/* Whether an operator looks at the elements of an input, and not only at its type or shape. */
+bool jf_op_reads_elements(const jf_op *op, size_t input);
 
 static inline bool jf_input_in(unsigned inputs, size_t index) {
     return inputs & JF_INPUT(JF_MIN(index, 31));

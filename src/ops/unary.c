@@ -183,6 +183,8 @@ static jf_status cast_infer(jf_step *step, jf_error *err) {
         out->type = step->inputs[1]->type;
     else
         JF_TRY(jf_type_from_onnx(jf_node_integer(step->node, "to", 0), &out->type, err));
+    if (out->type == JF_STRING)
+        return jf_fail(err, JF_UNSUPPORTED, "a cast to string is not supported");
     /* CastLike has no use for the elements of its second input. */
     step->inputs[1] = NULL;
     step->input_count = 1;

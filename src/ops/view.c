@@ -94,11 +94,12 @@ static jf_status unsqueeze_infer(jf_step *step, jf_error *err) {
 }
 
 const jf_op jf_view_ops[] = {
-    {"Identity", 1, 1, identity_infer, .layout = JF_LAYOUT_ANY, .layout_inputs = JF_INPUT(0)},
+    {"Identity", 1, 1, identity_infer, .layout = JF_LAYOUT_ANY, .layout_inputs = JF_INPUT(0),
+     .takes_strings = true},
     {"Dropout", 1, 3, dropout_infer, .shape_inputs = JF_INPUT(2)},
-    {"Reshape", 2, 2, reshape_infer, .shape_inputs = JF_INPUT(1)},
-    {"Flatten", 1, 1, flatten_infer, .run = NULL},
-    {"Squeeze", 1, 2, squeeze_infer, .shape_inputs = JF_INPUT(1)},
-    {"Unsqueeze", 1, 2, unsqueeze_infer, .shape_inputs = JF_INPUT(1)},
+    {"Reshape", 2, 2, reshape_infer, .shape_inputs = JF_INPUT(1), .takes_strings = true},
+    {"Flatten", 1, 1, flatten_infer, .run = NULL, .takes_strings = true},
+    {"Squeeze", 1, 2, squeeze_infer, .shape_inputs = JF_INPUT(1), .takes_strings = true},
+    {"Unsqueeze", 1, 2, unsqueeze_infer, .shape_inputs = JF_INPUT(1), .takes_strings = true},
     {0},
 };

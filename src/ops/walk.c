@@ -113,8 +113,10 @@ static void copy_run(void *context, const ptrdiff_t *offsets, const ptrdiff_t *s
             copy_elements(2, from, steps[FROM], to, steps[TO], count);
         else if (width == 4)
             copy_elements(4, from, steps[FROM], to, steps[TO], count);
-        else
+        else if (width == 8)
             copy_elements(8, from, steps[FROM], to, steps[TO], count);
+        else
+            copy_elements(width, from, steps[FROM], to, steps[TO], count);
     }
 }
 

@@ -115,6 +115,9 @@ static jf_status connect(builder *b, jf_step *step) {
             return jf_fail(b->err, JF_UNSUPPORTED,
                            "its shape depends on \"%s\", which cannot be computed ahead",
                            input->name);
+        if (input && input->type == JF_STRING && !step->op->takes_strings)
+            return jf_fail(b->err, JF_UNSUPPORTED, "string is not supported, as in \"%s\"",
+                           input->name);
         step->inputs[i] = input;
     }
     for (size_t i = 0; i < step->output_count; i++) {
@@ -205,6 +208,9 @@ static jf_status add_values(builder *b, const jf_tensor *const *inputs) {
         if (b->planner->edges[edge].decides_shape) {
             JF_TRY(allocate_constant(plan, input, b->err));
             memcpy(input->data, inputs[i]->data, jf_value_bytes(input));
+            if (input->type == JF_STRING &&
+                !jf_strings_keep(input->data, jf_value_count(input), &plan->arena))
+                return jf_fail_memory(b->err);
         }
     }
     return JF_OK;
@@ -284,9 +290,10 @@ void jf_plan_free(jf_plan *plan) {
 bool jf_plan_fits(const jf_plan *plan, const jf_tensor *const *inputs) {
     for (size_t i = 0; i < plan->input_count; i++) {
         const jf_value *planned = plan->inputs[i];
-        if (!jf_shape_equal(&planned->shape, &inputs[i]->shape) ||
-            (planned->known &&
-             memcmp(planned->data, inputs[i]->data, jf_value_bytes(planned)) != 0))
+        if (planned->type != inputs[i]->type ||
+            !jf_shape_equal(&planned->shape, &inputs[i]->shape) ||
+            (planned->known && !jf_elements_equal(planned->type, planned->data, inputs[i]->data,
+                                                  jf_value_count(planned))))
             return false;
     }
     return true;

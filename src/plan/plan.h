@@ -20,7 +20,8 @@ typedef struct {
     jf_pack_cache packs;
 } jf_planner;
 
-/* Finds each node's operator. The planner must be freed even if this fails. */
+/* Every node must have an operator with infer, and a number of inputs that suits it. The planner
+ * must be freed even if this fails. */
 jf_status jf_planner_init(jf_planner *planner, const jf_graph *graph, bool fuses, jf_error *err);
 
 void jf_planner_free(jf_planner *planner);
@@ -42,7 +43,8 @@ jf_status jf_plan_create(jf_planner *planner, const jf_context *context,
 
 void jf_plan_free(jf_plan *plan);
 
-/* Whether the inputs have the plan's shapes, and its elements where those decide shapes. */
+/* Whether the inputs have the plan's types and shapes, and its elements where those decide shapes.
+ */
 bool jf_plan_fits(const jf_plan *plan, const jf_tensor *const *inputs);
 
 /* Whether a step has anything to compute. */

@@ -1,32 +1,10 @@
 /* What can be settled about a graph before any shape is known. */
-#include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/line.h"
 #include "plan/plan.h"
 
 static jf_edge_facts facts_of(const jf_planner *planner, size_t edge) {
     return edge == JF_NO_EDGE ? (jf_edge_facts){0} : planner->edges[edge];
-}
-
-static jf_status check_arity(const jf_planner *planner, const jf_node *node, const jf_op *op,
-                             jf_error *err) {
-    bool complete = node->input_count >= op->min_inputs && node->input_count <= op->max_inputs;
-    const size_t required = op->max_inputs == JF_MANY ? node->input_count : op->min_inputs;
-    for (size_t i = 0; complete && i < required; i++)
-        complete = node->inputs[i] != JF_NO_EDGE;
-    if (!complete)
-        return jf_fail(err, JF_BAD_MODEL, "node \"%s\" (%s) has too few or too many inputs",
-                       node->name, op->name);
-    for (size_t i = 0; i < node->output_count; i++)
-        if (i > op->extra_outputs && facts_of(planner, node->outputs[i]).needed)
-            return jf_fail(err, JF_UNSUPPORTED, "node \"%s\" (%s): output %zu is not supported",
-                           node->name, op->name, i);
-    return JF_OK;
-}
-
-static bool reads_elements(const jf_op *op, size_t input) {
-    return op && !op->reads_only_shapes && !jf_input_in(op->type_inputs, input);
 }
 
 /* Passes the facts of a node's outputs back to its inputs. Returns whether the node is needed. */
@@ -41,7 +19,7 @@ static bool pass_back(jf_planner *planner, const jf_node *node, const jf_op *op)
             continue;
         jf_edge_facts *input = &planner->edges[node->inputs[i]];
         input->needed = true;
-        if (reads_elements(op, i))
+        if (jf_op_reads_elements(op, i))
             input->decides_shape |= decides_shape || jf_input_in(op->shape_inputs, i);
     }
     return needed;
@@ -55,7 +33,7 @@ static void follow_inputs(jf_planner *planner) {
         const jf_node *node = &graph->nodes.items[n];
         bool from_input = false;
         for (size_t i = 0; i < node->input_count; i++)
-            if (reads_elements(planner->ops[n], i))
+            if (planner->ops[n] && jf_op_reads_elements(planner->ops[n], i))
                 from_input |= facts_of(planner, node->inputs[i]).from_input;
         for (size_t i = 0; i < node->output_count; i++)
             if (node->outputs[i] != JF_NO_EDGE)
@@ -72,26 +50,11 @@ jf_status jf_planner_init(jf_planner *planner, const jf_graph *graph, bool fuses
         return jf_fail_memory(err);
     for (size_t i = 0; i < graph->outputs.count; i++)
         planner->edges[graph->outputs.items[i].edge].needed = true;
-    jf_line missing = "";
     for (size_t i = graph->nodes.count; i-- > 0;) {
         const jf_node *node = &graph->nodes.items[i];
         const jf_op *op = jf_op_find(node->op_type);
-        if (!pass_back(planner, node, op))
-            continue;
-        planner->ops[i] = op;
-        if (!op)
-            jf_line_list(missing, node->op_type);
+        planner->ops[i] = pass_back(planner, node, op) ? op : NULL;
     }
-    if (*missing)
-        return jf_fail(err, JF_UNSUPPORTED, "the model has operators that are not supported: %s",
-                       missing);
-    if (graph->opset < JF_OLDEST_OPSET || graph->opset > JF_NEWEST_OPSET)
-        return jf_fail(err, JF_UNSUPPORTED,
-                       "the model uses opset %" PRId64 ", but only %d to %d are supported",
-                       graph->opset, JF_OLDEST_OPSET, JF_NEWEST_OPSET);
-    for (size_t i = 0; i < graph->nodes.count; i++)
-        if (planner->ops[i])
-            JF_TRY(check_arity(planner, &graph->nodes.items[i], planner->ops[i], err));
     follow_inputs(planner);
     return JF_OK;
 }

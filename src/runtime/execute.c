@@ -59,5 +59,7 @@ jf_status jf_schedule_run(const jf_schedule *schedule, jf_context context, char 
     for (size_t i = 0; status == JF_OK && i < plan->output_count; i++)
         if (plan->outputs[i]->data != outputs[i]->data)
             memcpy(outputs[i]->data, plan->outputs[i]->data, jf_tensor_bytes(outputs[i]));
+    for (size_t i = 0; status == JF_OK && i < plan->output_count; i++)
+        status = jf_tensor_keep_strings(outputs[i], err);
     return status;
 }

@@ -13,9 +13,10 @@ static jf_status fail_name(const jf_graph *graph, const char *name, const char *
                    *names ? names : "none");
 }
 
-static jf_status check_tensor(const jf_port *port, const jf_tensor *tensor, jf_error *err) {
+jf_status jf_port_check(const jf_port *port, const char *kind, const jf_tensor *tensor,
+                        jf_error *err) {
     if (tensor->type != port->type)
-        return jf_fail(err, JF_BAD_ARGUMENT, "input \"%s\" is %s, but the model takes %s",
+        return jf_fail(err, JF_BAD_ARGUMENT, "%s \"%s\" is %s, but the model takes %s", kind,
                        port->name, jf_type_name(tensor->type), jf_type_name(port->type));
     const jf_shape *declared = &port->shape;
     bool fits = declared->rank == JF_FREE || declared->rank == tensor->shape.rank;
@@ -31,7 +32,7 @@ static jf_status check_tensor(const jf_port *port, const jf_tensor *tensor, jf_e
         else
             jf_line_append(dims, "%s%" PRId64, comma, declared->dims[axis]);
     }
-    return jf_fail(err, JF_BAD_ARGUMENT, "input \"%s\" has shape %s, but the model takes [%s]",
+    return jf_fail(err, JF_BAD_ARGUMENT, "%s \"%s\" has shape %s, but the model takes [%s]", kind,
                    port->name, jf_shape_format(&tensor->shape).text, dims);
 }
 
@@ -48,7 +49,7 @@ jf_status jf_feeds_arrange(const jf_graph *graph, const jf_feed *feeds, size_t f
             i++;
         if (i == count || inputs[i])
             return fail_name(graph, feeds[f].name, i == count ? "unknown" : "given twice", err);
-        JF_TRY(check_tensor(&graph->inputs.items[i], feeds[f].tensor, err));
+        JF_TRY(jf_port_check(&graph->inputs.items[i], "input", feeds[f].tensor, err));
         inputs[i] = feeds[f].tensor;
     }
     for (size_t i = 0; i < count; i++)

@@ -14,4 +14,9 @@ jf_status jf_feeds_arrange(const jf_graph *graph, const jf_feed *feeds, size_t f
 jf_status jf_feeds_explain(const jf_graph *graph, const jf_tensor *const *inputs, jf_status status,
                            jf_error *err);
 
+/* Whether a tensor has the type and the shape that a port of this kind, such as "input", declares.
+ */
+jf_status jf_port_check(const jf_port *port, const char *kind, const jf_tensor *tensor,
+                        jf_error *err);
+
 #endif

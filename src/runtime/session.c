@@ -2,27 +2,64 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/cpus.h"
 #include "base/options.h"
-#include "base/pages.h"
 #include "runtime/feeds.h"
 
+/* The sessions that this thread is in a run of, the innermost first. */
+typedef struct running {
+    const jf_session *session;
+    const struct running *outer;
+} running;
+static _Thread_local const running *innermost_run;
+
+jf_status jf_session_begin_turn(jf_session *session, jf_error *err) {
+    for (const running *run = innermost_run; run; run = run->outer)
+        if (run->session == session)
+            return jf_fail(err, JF_BAD_ARGUMENT,
+                           "a session cannot be used from inside one of its own runs");
+    jf_pool_begin_turn(session->threaded.worker.context.pool);
+    return JF_OK;
+}
+
+void jf_session_end_turn(jf_session *session) {
+    jf_pool_end_turn(session->threaded.worker.context.pool);
+}
+
+jf_status jf_replica_init(jf_replica *replica, jf_session *session, jf_context context,
+                          jf_error *err) {
+    replica->worker.context = context;
+    replica->worker.planning_in = &session->planning_in;
+    replica->runner = jf_runner_create(session->program, &replica->worker);
+    replica->inputs = calloc(session->program->graph->inputs.count + 1, sizeof(const jf_tensor *));
+    return replica->runner && replica->inputs ? JF_OK : jf_fail_memory(err);
+}
+
+void jf_replica_free(jf_replica *replica) {
+    jf_pool_free(replica->worker.context.pool);
+    jf_runner_free(replica->runner);
+    free(replica->worker.workspace);
+    free(replica->inputs);
+}
+
 static jf_status set_up(jf_session *session, const jf_graph *graph, const jf_session_options *given,
-                        jf_error *err) {
+                        const jf_kernels *kernels, jf_error *err) {
     jf_session_options options;
     JF_TRY(jf_options_copy(&options, sizeof options, given, err));
     if (options.threads < 0 || options.threads > JF_MAX_THREADS)
         return jf_fail(err, JF_BAD_ARGUMENT, "threads is %d, but must be from 1 to %d",
                        options.threads, JF_MAX_THREADS);
     const int threads = options.threads ? options.threads : jf_cpus_available();
-    session->context.threads = JF_MIN(threads, JF_MAX_THREADS);
-    session->context.packs = &session->planner.packs;
+    jf_context context = {.kernels = kernels, .threads = JF_MIN(threads, JF_MAX_THREADS)};
     session->run_label = jf_label_get("jouleflow.Session.run", NULL, NULL);
-    JF_TRY(jf_planner_init(&session->planner, graph, !options.no_fusion, err));
-    JF_TRY(jf_pool_create(session->context.threads, &session->context.pool, err));
-    session->inputs = calloc(graph->inputs.count + 1, sizeof(const jf_tensor *));
-    return session->inputs ? JF_OK : jf_fail_memory(err);
+    JF_TRY(jf_program_create(graph, &options, &session->program, err));
+    session->assigned = calloc(graph->variables.count + 1, sizeof *session->assigned);
+    if (!session->assigned)
+        return jf_fail_memory(err);
+    JF_TRY(jf_pool_create(context.threads, &context.pool, err));
+    return jf_replica_init(&session->threaded, session, context, err);
 }
 
 jf_status jf_session_create_with(const jf_graph *graph, const jf_session_options *options,
@@ -30,8 +67,7 @@ jf_status jf_session_create_with(const jf_graph *graph, const jf_session_options
     *session = calloc(1, sizeof **session);
     if (!*session)
         return jf_fail_memory(err);
-    (*session)->context.kernels = kernels;
-    const jf_status status = set_up(*session, graph, options, err);
+    const jf_status status = set_up(*session, graph, options, kernels, err);
     if (status != JF_OK) {
         jf_session_free(*session);
         *session = NULL;
@@ -47,90 +83,78 @@ jf_status jf_session_create(const jf_graph *graph, const jf_session_options *opt
     return jf_session_create_with(graph, options, kernels, session, err);
 }
 
-static void evict(struct jf_cached_plan *slot) {
-    if (atomic_exchange(&slot->last_run, 0))
-        jf_plan_free(slot->schedule.plan);
-}
-
 void jf_session_free(jf_session *session) {
     if (!session)
         return;
-    jf_pool_free(session->context.pool);
-    for (size_t i = 0; i < JF_CACHED_PLANS; i++)
-        evict(&session->plans[i]);
-    jf_planner_free(&session->planner);
-    free(session->workspace);
-    free(session->inputs);
+    jf_pool_free(session->replica_pool);
+    for (size_t i = 0; i < JF_MAX_THREADS && session->replicas[i]; i++) {
+        jf_replica_free(session->replicas[i]);
+        free(session->replicas[i]);
+    }
+    jf_replica_free(&session->threaded);
+    for (size_t i = 0; session->assigned && i < session->program->graph->variables.count; i++)
+        jf_tensor_free(session->assigned[i]);
+    free((void *)session->assigned);
+    jf_program_free(session->program);
     free(session);
 }
 
-/* The plan for the current inputs. A new one takes the place of the one that ran longest ago. */
-static jf_status find_plan(jf_session *session, struct jf_cached_plan **found, jf_error *err) {
-    struct jf_cached_plan *oldest = session->plans;
-    for (*found = session->plans; *found < session->plans + JF_CACHED_PLANS; ++*found) {
-        if ((*found)->last_run && jf_plan_fits((*found)->schedule.plan, session->inputs))
-            return JF_OK;
-        if ((*found)->last_run < oldest->last_run)
-            oldest = *found;
+jf_status jf_replica_run(jf_replica *replica, const jf_session *session, const jf_feed *feeds,
+                         size_t feed_count, jf_tensor **outputs, jf_error *err) {
+    const jf_graph *graph = session->program->graph;
+    for (size_t i = 0; i < graph->variables.count; i++) {
+        const jf_variable *variable = &graph->variables.items[i];
+        const jf_tensor *assigned = session->assigned[i];
+        replica->runner->values[variable->port.edge] = assigned ? assigned : variable->initial;
     }
-    jf_plan *plan;
-    jf_status status =
-        jf_plan_create(&session->planner, &session->context, session->inputs, &plan, err);
-    if (status != JF_OK)
-        return jf_feeds_explain(session->planner.graph, session->inputs, status, err);
-    evict(oldest);
-    *found = oldest;
-    status = jf_schedule_init(&oldest->schedule, plan, err);
-    if (status != JF_OK)
-        jf_plan_free(plan);
+    const running run = {session, innermost_run};
+    innermost_run = &run;
+    const jf_span span = jf_span_begin(session->run_label);
+    jf_status status = jf_feeds_arrange(graph, feeds, feed_count, replica->inputs, err);
+    if (status == JF_OK)
+        status =
+            jf_feeds_explain(graph, replica->inputs,
+                             jf_runner_run(replica->runner, replica->inputs, outputs, err), err);
+    jf_span_end(span);
+    innermost_run = run.outer;
     return status;
-}
-
-static jf_status reserve_workspace(jf_session *session, size_t bytes, jf_error *err) {
-    if (session->workspace && session->workspace_bytes >= bytes)
-        return JF_OK;
-    session->workspace_bytes = 0;
-    free(atomic_exchange(&session->workspace, NULL));
-    session->workspace = jf_pages_alloc(bytes);
-    if (!session->workspace)
-        return jf_fail(err, JF_NO_MEMORY, "out of memory: these shapes need %zu MB",
-                       bytes / 1000000);
-    session->workspace_bytes = bytes;
-    return JF_OK;
-}
-
-static jf_status run_in_turn(jf_session *session, const jf_feed *feeds, size_t feed_count,
-                             jf_tensor **outputs, jf_error *err) {
-    struct jf_cached_plan *slot;
-    JF_TRY(jf_feeds_arrange(session->planner.graph, feeds, feed_count, session->inputs, err));
-    JF_TRY(find_plan(session, &slot, err));
-    slot->last_run = ++session->run_count;
-    JF_TRY(reserve_workspace(session, slot->schedule.plan->workspace_bytes, err));
-    return jf_schedule_run(&slot->schedule, session->context, session->workspace, session->inputs,
-                           outputs, err);
 }
 
 jf_status jf_session_run(jf_session *session, const jf_feed *feeds, size_t feed_count,
                          jf_tensor **outputs, jf_error *err) {
-    const size_t output_count = session->planner.graph->outputs.count;
-    for (size_t i = 0; i < output_count; i++)
-        outputs[i] = NULL;
-    jf_pool_begin_turn(session->context.pool);
-    const jf_span span = jf_span_begin(session->run_label);
-    const jf_status status = run_in_turn(session, feeds, feed_count, outputs, err);
-    jf_span_end(span);
-    jf_pool_end_turn(session->context.pool);
-    for (size_t i = 0; status != JF_OK && i < output_count; i++) {
-        jf_tensor_free(outputs[i]);
-        outputs[i] = NULL;
+    memset(outputs, 0, session->program->graph->outputs.count * sizeof(jf_tensor *));
+    JF_TRY(jf_session_begin_turn(session, err));
+    const jf_status status =
+        jf_replica_run(&session->threaded, session, feeds, feed_count, outputs, err);
+    jf_session_end_turn(session);
+    return status;
+}
+
+jf_status jf_session_assign(jf_session *session, const char *name, const jf_tensor *value,
+                            jf_error *err) {
+    const jf_graph *graph = session->program->graph;
+    size_t index = 0;
+    while (index < graph->variables.count &&
+           strcmp(graph->variables.items[index].port.name, name) != 0)
+        index++;
+    if (index == graph->variables.count)
+        return jf_fail(err, JF_BAD_ARGUMENT, "the graph has no variable \"%s\"", name);
+    jf_tensor *copy;
+    JF_TRY(jf_port_check(&graph->variables.items[index].port, "variable", value, err));
+    JF_TRY(jf_tensor_copy(value, &copy, err));
+    const jf_status status = jf_session_begin_turn(session, err);
+    if (status == JF_OK) {
+        copy = atomic_exchange(&session->assigned[index], copy);
+        jf_session_end_turn(session);
     }
+    jf_tensor_free(copy);
     return status;
 }
 
 int jf_session_threads(const jf_session *session) {
-    return session->context.threads;
+    return session->threaded.worker.context.threads;
 }
 
 const char *jf_session_isa(const jf_session *session) {
-    return session->context.kernels->name;
+    return session->threaded.worker.context.kernels->name;
 }

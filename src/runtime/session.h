@@ -2,30 +2,42 @@
 #ifndef JF_RUNTIME_SESSION_H
 #define JF_RUNTIME_SESSION_H
 
-#include "jouleflow/session.h"
-#include "runtime/execute.h"
+#include "runtime/runner.h"
 
-/* A plan holds neither weights nor workspace, only about a kilobyte for each node. */
-enum { JF_CACHED_PLANS = 32 };
+/* All that one run at a time needs for itself. */
+typedef struct {
+    jf_worker worker;
+    jf_runner *runner;
+    const jf_tensor **inputs;
+} jf_replica;
 
-/* The pool's turn guards all that changes. Each change is made so that the session is whole at
- * every instant, because another thread may fork at any of them. */
+/* The turn of the first replica's pool guards all that changes. Each change is made so that the
+ * session is whole at every instant, because another thread may fork at any of them. */
 struct jf_session {
-    jf_planner planner;
-    jf_context context;
+    jf_program *program;
     jf_label run_label;
-    const jf_tensor **inputs; /* Those of the run in progress. */
-    struct jf_cached_plan {
-        jf_schedule schedule;
-        _Atomic uint64_t last_run; /* 0 while the slot is empty. */
-    } plans[JF_CACHED_PLANS];
-    uint64_t run_count;
-    char *_Atomic workspace; /* Shared by the plans, and as large as the largest has needed. */
-    _Atomic size_t workspace_bytes;
+    jf_tensor *_Atomic *assigned; /* For each variable: its value, or NULL for the initial one. */
+    _Atomic pid_t planning_in;
+    jf_replica threaded;                          /* For jf_session_run. */
+    jf_replica *_Atomic replicas[JF_MAX_THREADS]; /* For jf_session_map, each with one thread. */
+    jf_pool *_Atomic replica_pool;
 };
 
 /* jf_session_create, with the kernels given rather than chosen. */
 jf_status jf_session_create_with(const jf_graph *graph, const jf_session_options *options,
                                  const jf_kernels *kernels, jf_session **session, jf_error *err);
+
+/* Fails rather than wait for ever where a custom operator calls its own session. */
+jf_status jf_session_begin_turn(jf_session *session, jf_error *err);
+void jf_session_end_turn(jf_session *session);
+
+/* The replica is zeroed at first, and must be freed even if this fails. The pool may be NULL. */
+jf_status jf_replica_init(jf_replica *replica, jf_session *session, jf_context context,
+                          jf_error *err);
+void jf_replica_free(jf_replica *replica);
+
+/* jf_session_run, in a turn that the caller or its map holds. The outputs are NULL at first. */
+jf_status jf_replica_run(jf_replica *replica, const jf_session *session, const jf_feed *feeds,
+                         size_t feed_count, jf_tensor **outputs, jf_error *err);
 
 #endif

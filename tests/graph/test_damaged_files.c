@@ -50,8 +50,9 @@ static jf_status load_and_run(const char *path, jf_error *err) {
     jf_tensor *outputs[MODEL_MOST_PORTS] = {0};
     jf_status status = jf_graph_load_onnx(path, &graph, err);
     if (status == JF_OK)
-        status = jf_session_create(graph, &(jf_session_options){sizeof(jf_session_options), 1, 0},
-                                   &session, err);
+        status = jf_session_create(
+            graph, &(jf_session_options){.size = sizeof(jf_session_options), .threads = 1},
+            &session, err);
     if (status == JF_OK && has_small_inputs(graph))
         status = model_run(graph, session, 2, outputs, err);
     model_free_tensors(outputs);

@@ -12,7 +12,8 @@ from onnx.backend.test.case.node import collect_testcases
 import jouleflow as jf
 
 KNOWN_LIMITS = re.compile(
-    r"element type \d+ is not supported|string tensors|sequences, maps|is bfloat16"
+    r"element type \d+ is not supported|string is not supported|sequences, maps"
+    r"|operators that are not supported|form of opset 8"
     r"|is not supported, only float32|training mode|transA is supported only|overhangs the padding"
     r"|\((MaxPool|Dropout|BatchNormalization)\): output"
 )

@@ -97,7 +97,8 @@ static const struct graph_case {
      "Expand m,z;"
      "c = Less halves,zero; y = Where c,x,r; output y; output z; output ids;",
      4},
-    {"an input that decides a shape is still worked on in each run", "Gather MatMul Slice",
+    {"an input that decides a shape is still worked on in each run",
+     "Gather MatMul ReduceSum Slice",
      "indices ids n; weights table 2,6; weights w 6,6; ints first 0; e = Gather table,ids;"
      "p = MatMul e,w; length = ReduceSum ids; y = Slice p,first,length; output y;",
      16},
@@ -111,20 +112,24 @@ static const struct graph_case {
 
 static void run_case(const struct graph_case *c, const jf_graph *graph, const jf_kernels *kernels,
                      int threads, bool fuses, jf_tensor *outputs[MODEL_MOST_PORTS]) {
-    const jf_session_options options = {sizeof options, threads, !fuses};
+    const jf_session_options options = {
+        .size = sizeof options, .threads = threads, .no_fusion = !fuses};
     jf_session *session;
     jf_error err;
     assert_ok(jf_session_create_with(graph, &options, kernels, &session, &err), err);
     assert_ok(model_run(graph, session, c->free_size, outputs, &err), err);
-    const jf_schedule *schedule = &session->plans[0].schedule;
     jf_line steps = "";
-    for (size_t i = 0; i < schedule->task_count; i++)
-        jf_line_append(steps, "%s%s", i ? " " : "", schedule->tasks[i].step->type);
+    for (size_t s = 0; s < session->program->stages.count; s++) {
+        const jf_schedule *schedule = &session->threaded.runner->stages[s].cache->plans[0].schedule;
+        for (size_t i = 0; i < schedule->task_count; i++)
+            jf_line_append(steps, "%s%s", *steps ? " " : "", schedule->tasks[i].step->type);
+    }
     require(fuses ? strcmp(steps, c->steps) == 0 : !strchr(steps, '+'), "the steps are %s", steps);
 
     /* Nothing may depend on what an earlier run left behind. */
     model_free_tensors(outputs);
-    memset(session->workspace, 0xff, session->workspace_bytes);
+    if (session->threaded.worker.workspace)
+        memset(session->threaded.worker.workspace, 0xff, session->threaded.worker.workspace_bytes);
     assert_ok(model_run(graph, session, c->free_size, outputs, &err), err);
     jf_session_free(session);
 }

@@ -119,13 +119,13 @@ TEST(a_repeated_shape_allocates_only_its_outputs) {
 TEST(old_plans_make_way_and_weights_are_packed_once) {
     const fixture f = open_model(MODEL);
     const double first = run(f, 1);
-    const void *newest_pack = f.session->planner.packs.newest;
+    const void *newest_pack = f.session->program->ready[0].planner.packs.newest;
     for (int64_t batch = 2; batch <= JF_CACHED_PLANS + 2; batch++) {
         run(f, batch);
         assert_int_equal(allocations_of_run(f, 1), ALLOCATIONS_FOR_TENSORS);
     }
     assert_true(allocations_of_run(f, 2) > ALLOCATIONS_FOR_TENSORS);
-    assert_ptr_equal(f.session->planner.packs.newest, newest_pack);
+    assert_ptr_equal(f.session->program->ready[0].planner.packs.newest, newest_pack);
     assert_true(run(f, 1) == first);
     close_model(f);
 }
@@ -202,9 +202,9 @@ TEST(the_child_of_a_fork_can_run_and_free_a_session) {
     assert_true(run(f, 16) == want);
 
     /* As if another thread were in the middle of a run. */
-    jf_pool_begin_turn(f.session->context.pool);
+    jf_pool_begin_turn(f.session->threaded.worker.context.pool);
     check_child(f, true, want);
-    jf_pool_end_turn(f.session->context.pool);
+    jf_pool_end_turn(f.session->threaded.worker.context.pool);
     close_model(f);
 }
 

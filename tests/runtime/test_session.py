@@ -77,7 +77,8 @@ TOO_MANY_AXES = "the rank is 9, but must be from 0 to 8"
         ({"a": A.T, "b": B}, 'input "a" has shape [3, 2], but the model takes [batch, 3]'),
         ({"a": A, "b": B[0]}, 'input "b" has shape [1], but the model takes [batch, ?]'),
         ({"a": A, "b": B[:1]}, 'batch is 2 in input "a", but 1 in "b"'),
-        ({"a": ["text"], "b": B}, 'input "a" is <U4, which is not supported'),
+        ({"a": ["text"], "b": B}, 'input "a" is string, but the model takes float32'),
+        ({"a": [1j], "b": B}, 'input "a": complex128 is not supported'),
         ({"a": A.reshape(2, 3, *[1] * 7), "b": B}, f'input "a": {TOO_MANY_AXES}'),
     ],
 )

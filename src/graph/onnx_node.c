@@ -1,0 +1,153 @@
+/* The nodes of an ONNX file. A call of one of the model's functions becomes the nodes of its body.
+ */
+#include <string.h>
+
+#include "graph/onnx_reader.h"
+
+/* Field numbers from onnx.proto. */
+enum { NODE_INPUT = 1, NODE_OUTPUT, NODE_NAME, NODE_OP_TYPE, NODE_DOMAIN = 7 };
+enum { FUNCTION_INPUT = 4, FUNCTION_OUTPUT = 5, FUNCTION_NODE = 7 };
+
+static jf_status prefixed(jf_onnx_scope *scope, const char *name, const char **full_name) {
+    *full_name =
+        *scope->prefix ? jf_arena_printf(&scope->graph->arena, "%s%s", scope->prefix, name) : name;
+    return *full_name ? JF_OK : jf_fail_memory(scope->file->err);
+}
+
+// NOLINTBEGIN(misc-no-recursion): to JF_MOST_NESTING.
+jf_status jf_onnx_find_edge(jf_onnx_scope *scope, const char *name, size_t *edge) {
+    const char *full_name;
+    JF_TRY(prefixed(scope, name, &full_name));
+    *edge = jf_graph_find_edge(scope->graph, full_name);
+    if (*edge != JF_NO_EDGE || !scope->outer)
+        return JF_OK;
+    size_t outer_edge;
+    JF_TRY(jf_onnx_find_edge(scope->outer, name, &outer_edge));
+    if (outer_edge == JF_NO_EDGE)
+        return JF_OK;
+    /* A constant stays one, so that a subgraph can pack the weights that it shares. */
+    const jf_tensor *constant = scope->outer->graph->edges.items[outer_edge].constant;
+    JF_TRY(jf_graph_define_edge(scope->graph, full_name, constant, edge, scope->file->err));
+    return constant || jf_array_push(&scope->graph->captures, (jf_capture){*edge, outer_edge})
+               ? JF_OK
+               : jf_fail_memory(scope->file->err);
+}
+
+/* An input of a function that its call leaves out is absent from the nodes that read it. */
+static bool is_absent_input(jf_onnx_scope *scope, const char *name) {
+    jf_message function = scope->call ? scope->call->function : (jf_message){0};
+    for (jf_field input; scope->call && jf_message_next_of(&function, FUNCTION_INPUT, &input);)
+        if (jf_field_is_text(input, name))
+            return true;
+    return false;
+}
+
+static jf_status read_input(jf_onnx_scope *scope, jf_field field, size_t *edge) {
+    const char *name;
+    JF_TRY(jf_onnx_text(scope, field, &name));
+    *edge = JF_NO_EDGE;
+    if (*name)
+        JF_TRY(jf_onnx_find_edge(scope, name, edge));
+    return !*name || *edge != JF_NO_EDGE || is_absent_input(scope, name)
+               ? JF_OK
+               : jf_fail(scope->file->err, JF_BAD_MODEL,
+                         "nothing before it defines its input \"%s\"", name);
+}
+
+static jf_status define_output(jf_onnx_scope *scope, jf_field field, size_t *edge) {
+    const char *name, *full_name;
+    JF_TRY(jf_onnx_text(scope, field, &name));
+    JF_TRY(prefixed(scope, name, &full_name));
+    *edge = JF_NO_EDGE;
+    return *name ? jf_graph_define_edge(scope->graph, full_name, NULL, edge, scope->file->err)
+                 : JF_OK;
+}
+
+static jf_status read_edges(jf_onnx_scope *scope, jf_message message, uint32_t number,
+                            size_t **edges, size_t *count) {
+    if (!JF_ARENA_FILL(&scope->graph->arena, *edges, jf_message_count(message, number)))
+        return jf_fail_memory(scope->file->err);
+    for (jf_field field; jf_message_next_of(&message, number, &field);)
+        JF_TRY((number == NODE_OUTPUT ? define_output : read_input)(scope, field,
+                                                                    &(*edges)[(*count)++]));
+    while (*count && (*edges)[*count - 1] == JF_NO_EDGE)
+        --*count;
+    return JF_OK;
+}
+
+static jf_status add_node(jf_onnx_scope *scope, jf_message message, jf_node *node) {
+    JF_TRY(read_edges(scope, message, NODE_INPUT, &node->inputs, &node->input_count));
+    JF_TRY(jf_onnx_read_attributes(scope, message, node));
+    JF_TRY(read_edges(scope, message, NODE_OUTPUT, &node->outputs, &node->output_count));
+    return jf_array_push(&scope->graph->nodes, *node) ? JF_OK : jf_fail_memory(scope->file->err);
+}
+
+/* Gives each name of one list, in its scope, the edge of the name at the same place in the other.
+ */
+static jf_status pass_edges(jf_onnx_scope *from, jf_message from_list, uint32_t from_number,
+                            jf_onnx_scope *to, jf_message to_list, uint32_t to_number) {
+    for (jf_field source, target; jf_message_next_of(&from_list, from_number, &source) &&
+                                  jf_message_next_of(&to_list, to_number, &target);) {
+        const char *name, *full_name;
+        size_t edge = JF_NO_EDGE;
+        JF_TRY(jf_onnx_text(to, target, &name));
+        JF_TRY(prefixed(to, name, &full_name));
+        if (*name)
+            JF_TRY(read_input(from, source, &edge));
+        if (edge != JF_NO_EDGE)
+            JF_TRY(jf_graph_add_name(to->graph, full_name, edge, to->file->err));
+    }
+    return JF_OK;
+}
+
+static jf_status expand(jf_onnx_scope *scope, jf_message node, const char *name,
+                        jf_message function) {
+    jf_onnx_file *file = scope->file;
+    if (scope->depth == JF_MOST_NESTING)
+        return jf_fail(file->err, JF_UNSUPPORTED, "functions and subgraphs nest more than %d deep",
+                       JF_MOST_NESTING);
+    const jf_onnx_call call = {node, function, scope->call};
+    jf_onnx_scope body = {file,
+                          scope->graph,
+                          NULL,
+                          &call,
+                          jf_arena_printf(&scope->graph->arena, "%s#%zu/", name, ++file->calls),
+                          scope->depth + 1};
+    if (!body.prefix)
+        return jf_fail_memory(file->err);
+    JF_TRY(pass_edges(scope, node, NODE_INPUT, &body, function, FUNCTION_INPUT));
+    jf_message nodes = function;
+    for (jf_field field; jf_message_next_of(&nodes, FUNCTION_NODE, &field);)
+        JF_TRY(jf_onnx_read_node(&body, field.content));
+    return pass_edges(&body, function, FUNCTION_OUTPUT, scope, node, NODE_OUTPUT);
+}
+
+jf_status jf_onnx_read_node(jf_onnx_scope *scope, jf_message message) {
+    jf_onnx_file *file = scope->file;
+    if (scope->call && ++file->expanded_nodes > JF_MOST_EXPANDED_NODES)
+        return jf_fail(file->err, JF_UNSUPPORTED, "its functions expand to more than %d nodes",
+                       JF_MOST_EXPANDED_NODES);
+    jf_node node = {0};
+    const jf_field type = jf_message_get(message, NODE_OP_TYPE);
+    const size_t place = scope->graph->nodes.count;
+    if (type.content.rest.size == 0)
+        return jf_fail(file->err, JF_BAD_MODEL, "node %zu has no operator type", place);
+    const char *name;
+    JF_TRY(jf_onnx_text(scope, jf_message_get(message, NODE_NAME), &name));
+    JF_TRY(jf_onnx_qualified(scope, jf_message_get(message, NODE_DOMAIN), type, &node.op_type));
+    if (!*name)
+        name = jf_arena_printf(&scope->graph->arena, "%.*s#%zu", (int)type.content.rest.size,
+                               (const char *)type.content.rest.data, place);
+    if (!name)
+        return jf_fail_memory(file->err);
+    JF_TRY(prefixed(scope, name, &node.name));
+    uint32_t number = UINT32_MAX;
+    if (file->functions.count > 0 &&
+        !jf_text_set_add(&file->function_names, node.op_type, strlen(node.op_type), &number))
+        return jf_fail_memory(file->err);
+    const jf_status status = number < file->functions.count
+                                 ? expand(scope, message, name, file->functions.items[number])
+                                 : add_node(scope, message, &node);
+    return jf_onnx_within(scope, status, "node", name);
+}
+// NOLINTEND(misc-no-recursion)

@@ -1,0 +1,12 @@
+/* The registry: a line for each jf_NAME_ops. */
+FAMILY(binary)
+FAMILY(control)
+FAMILY(conv)
+FAMILY(generator)
+FAMILY(matmul)
+FAMILY(movement)
+FAMILY(normalize)
+FAMILY(pooling)
+FAMILY(reduce)
+FAMILY(unary)
+FAMILY(view)
