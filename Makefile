@@ -5,7 +5,7 @@ BIN := .venv/bin
 JOBS := $(shell nproc)
 
 BUILD_PACKAGES := build-essential cmake ninja-build python3-dev python3-venv \
-  libcsv-dev libjansson-dev libnanopb-dev libsqlite3-dev libutf8proc-dev
+  libcsv-dev libjansson-dev libnanopb-dev libpcre2-dev libsqlite3-dev libutf8proc-dev
 TEST_PACKAGES := libcmocka-dev libsimde-dev
 LINT_PACKAGES := clang-format clang-tidy
 

@@ -29,6 +29,8 @@ typedef struct {
     int no_fusion; /* Nonzero runs every operator apart: slower, but each gets its own span. */
     const jf_custom_operator *operators; /* Their contexts must outlive the session. */
     size_t operator_count;
+    /* Nonzero lets the graph choose which files it reads. Otherwise each path must be an input. */
+    int chooses_files;
 } jf_session_options;
 
 typedef struct {

@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import os
 from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
@@ -43,7 +44,7 @@ def as_array(value: Any) -> NDArray[Any]:
     first = value
     while isinstance(first, list | tuple) and first:
         first = first[0]
-    return np.asarray(value, object if isinstance(first, str | bytes) else None)
+    return np.asarray(value, object if isinstance(first, str | bytes | os.PathLike) else None)
 
 
 def type_code(dtype: np.dtype[Any]) -> int:
@@ -58,8 +59,8 @@ def type_code(dtype: np.dtype[Any]) -> int:
 def _encoded(text: object) -> bytes:
     if isinstance(text, str):
         return text.encode(errors="surrogateescape")
-    if isinstance(text, bytes):
-        return text
+    if isinstance(text, bytes | os.PathLike):
+        return os.fsencode(text)
     raise Error(f"it holds a {type(text).__name__} where a string should be")
 
 

@@ -21,7 +21,7 @@ Outputs = dict[str, NDArray[Any]]
 
 _Handles = POINTER(c_void_p)
 _Options = options_struct(
-    threads=c_int, no_fusion=c_int, operators=c_void_p, operator_count=c_size_t
+    threads=c_int, no_fusion=c_int, operators=c_void_p, operator_count=c_size_t, chooses_files=c_int
 )
 
 
@@ -136,8 +136,9 @@ class Session:
 
     `threads` defaults to what the process's affinity and CPU quota allow. With `fusion=False`
     every operator runs apart, which is slower but gives each its own row in a report. `operators`
-    gives Python functions for operator types, such as {"my.Scale": scale}. Threads may share a
-    session; their runs take turns, without the GIL.
+    gives Python functions for operator types, such as {"my.Scale": scale}. A graph reads only
+    the files whose paths are its inputs, unless it `chooses_files`. Threads may share a session;
+    their runs take turns, without the GIL.
     """
 
     def __init__(
@@ -147,6 +148,7 @@ class Session:
         threads: int | None = None,
         fusion: bool = True,
         operators: Mapping[str, Operator] | None = None,
+        chooses_files: bool = False,
     ) -> None:
         thread_count = _count("threads", threads)
         (graph, functions), self._handle = _load(model), c_void_p()
@@ -158,6 +160,7 @@ class Session:
             no_fusion=not fusion,
             operators=ctypes.addressof(self._custom.table),
             operator_count=len(self._custom.table),
+            chooses_files=chooses_files,
         )
         _create(graph, ctypes.byref(options), self._handle)
         self._inputs, self._outputs = input_ports(graph), output_ports(graph)

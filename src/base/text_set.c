@@ -43,6 +43,12 @@ bool jf_text_set_add(jf_text_set *set, const void *bytes, size_t length, uint32_
     return true;
 }
 
+bool jf_text_set_find(const jf_text_set *set, const void *bytes, size_t length, uint32_t *number) {
+    const uint32_t found = set->slot_count ? *find_slot(set, bytes, length) : 0;
+    *number = found - 1;
+    return found != 0;
+}
+
 void jf_text_set_free(jf_text_set *set) {
     free(set->texts.items);
     free(set->slots);

@@ -23,6 +23,9 @@ typedef struct {
 /* Gives the number of the text, which is added if it is new. False with no memory. */
 bool jf_text_set_add(jf_text_set *set, const void *bytes, size_t length, uint32_t *number);
 
+/* False if it is absent. Threads may do this at once. */
+bool jf_text_set_find(const jf_text_set *set, const void *bytes, size_t length, uint32_t *number);
+
 void jf_text_set_free(jf_text_set *set);
 
 #endif

@@ -2,3 +2,4 @@ target_sources(jouleflow_core PRIVATE
   attention.c binary.c conv.c generator.c infer.c matmul.c movement.c normalize.c numbers.c op.c
   pack.c pooling.c product.c reduce.c unary.c view.c walk.c window.c winograd.c)
 target_sources(jouleflow_core PRIVATE control.c)
+add_subdirectory(text)

@@ -74,6 +74,7 @@ typedef struct {
 /* One run of a node whose operator makes its own outputs. */
 typedef struct jf_call jf_call;
 struct jf_call {
+    const jf_op *op;
     const jf_node *node;
     int64_t opset;
     const jf_context *context;      /* With no scratch. */
@@ -124,6 +125,7 @@ struct jf_op {
     jf_layout layout;
     unsigned layout_inputs; /* Those that are in the layout of the outputs. */
     bool takes_strings;     /* A step may copy or read them. It cannot make new ones. */
+    bool reads_files;       /* Its input 0 holds their paths. */
 
     /* In place of infer and run, for an operator whose shapes depend on its inputs' elements, that
      * makes strings, or that must never be computed ahead. Its node runs between plans. A string

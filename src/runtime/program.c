@@ -52,8 +52,16 @@ static jf_status check_arity(const jf_node *node, const jf_op *op, const bool *n
     return JF_OK;
 }
 
+static bool is_input(const jf_graph *graph, size_t edge) {
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        if (graph->inputs.items[i].edge == edge)
+            return true;
+    return false;
+}
+
 typedef struct {
     const jf_session_options *options;
+    const jf_graph *root;
     jf_line missing;
     bool uses_onnx_domain;
     jf_error first_fault; /* It matters less than a missing operator, so it waits. */
@@ -83,6 +91,14 @@ static bool find_ops(const jf_graph *graph, survey *s, const jf_op **ops) {
             (void)check_arity(node, op, needed, &s->first_fault);
         else
             jf_line_list(s->missing, node->op_type);
+        /* A stranger's model may not look through the user's files. */
+        if (op && op->reads_files && !s->options->chooses_files && node->input_count > 0 &&
+            !(graph == s->root && is_input(graph, node->inputs[0])))
+            jf_error_set(
+                &s->first_fault, JF_BAD_ARGUMENT,
+                "node \"%s\" reads a file whose path is not an input; the session's option "
+                "chooses_files allows that",
+                node->name);
         if (ops)
             ops[n] = op;
         for (size_t i = 0; ok && !ops && i < node->attribute_count; i++)
@@ -162,7 +178,7 @@ jf_status jf_program_create(const jf_graph *graph, const jf_session_options *opt
         if (!options->operators || !options->operators[i].type || !options->operators[i].run)
             return jf_fail(err, JF_BAD_ARGUMENT, "custom operator %zu has no type or no function",
                            i);
-    survey s = {.options = options};
+    survey s = {.options = options, .root = graph};
     if (!find_ops(graph, &s, NULL))
         return jf_fail_memory(err);
     if (*s.missing)

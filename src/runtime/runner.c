@@ -82,7 +82,8 @@ static jf_status evaluate(jf_runner *runner, size_t index, jf_error *err) {
     const jf_stage *stage = &runner->program->stages.items[index];
     const jf_ready_stage *ready = &runner->program->ready[index];
     const struct jf_running_stage *running = &runner->stages[index];
-    const jf_call call = {stage->node,
+    const jf_call call = {stage->op,
+                          stage->node,
                           runner->program->graph->opset,
                           &runner->worker->context,
                           ready->state,

@@ -1,0 +1,145 @@
+#include "ops/text/vocabulary.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool has_text(const json_t *object, const char *key, const char *text) {
+    const char *found = json_string_value(json_object_get(object, key));
+    return found && strcmp(found, text) == 0;
+}
+
+static jf_status refuse(const json_t *part, const char *name, jf_error *err) {
+    const char *type = json_string_value(json_object_get(part, "type"));
+    return jf_fail(err, JF_UNSUPPORTED,
+                   "the tokenizer's %s (%s) is not supported; it must be BERT's", name,
+                   type ? type : "of no type");
+}
+
+static jf_status keep_text(jf_vocabulary *v, const json_t *text, jf_string *kept, jf_error *err) {
+    if (!json_is_string(text))
+        return jf_fail(err, JF_BAD_FILE, "the tokenizer has a token or a prefix that is no string");
+    *kept = (jf_string){json_string_value(text), json_string_length(text)};
+    return jf_strings_keep(kept, 1, &v->arena) ? JF_OK : jf_fail_memory(err);
+}
+
+static jf_status add_id(const json_t *id, jf_token_ids *ids, jf_error *err) {
+    if (!json_is_integer(id))
+        return jf_fail(err, JF_BAD_FILE, "the tokenizer has an id that is no whole number");
+    return jf_array_push(ids, json_integer_value(id)) ? JF_OK : jf_fail_memory(err);
+}
+
+static jf_status read_normalizer(const json_t *root, jf_vocabulary *v, jf_error *err) {
+    const json_t *normalizer = json_object_get(root, "normalizer"),
+                 *cutter = json_object_get(root, "pre_tokenizer");
+    if (json_is_object(normalizer) && !has_text(normalizer, "type", "BertNormalizer"))
+        return refuse(normalizer, "normalizer", err);
+    if (!has_text(cutter, "type", "BertPreTokenizer"))
+        return refuse(cutter, "pre_tokenizer", err);
+    const json_t *strips = json_object_get(normalizer, "strip_accents");
+    v->cleans = json_is_true(json_object_get(normalizer, "clean_text"));
+    v->parts_chinese = json_is_true(json_object_get(normalizer, "handle_chinese_chars"));
+    v->lowers = json_is_true(json_object_get(normalizer, "lowercase"));
+    v->strips_accents = json_is_boolean(strips) ? json_is_true(strips) : v->lowers;
+    return JF_OK;
+}
+
+static jf_status read_model(const json_t *model, jf_vocabulary *v, jf_error *err) {
+    json_t *tokens = json_object_get(model, "vocab"), *id;
+    const json_t *longest = json_object_get(model, "max_input_chars_per_word");
+    /* Older files give the model no type. */
+    if (!json_is_object(tokens) || !json_is_integer(longest))
+        return refuse(model, "model", err);
+    v->longest_word = (size_t)json_integer_value(longest);
+    JF_TRY(keep_text(v, json_object_get(model, "continuing_subword_prefix"), &v->prefix, err));
+    const char *token;
+    json_object_foreach(tokens, token, id) {
+        uint32_t number;
+        if (!jf_text_set_add(&v->tokens, token, strlen(token), &number))
+            return jf_fail_memory(err);
+        v->longest_token_bytes = JF_MAX(v->longest_token_bytes, strlen(token));
+        JF_TRY(add_id(id, &v->id_of_token, err));
+    }
+    const char *unknown = json_string_value(json_object_get(model, "unk_token"));
+    id = unknown ? json_object_get(tokens, unknown) : NULL;
+    v->unknown_id = json_integer_value(id);
+    v->padding_id = json_integer_value(json_object_get(tokens, "[PAD]"));
+    return id ? JF_OK
+              : jf_fail(err, JF_BAD_FILE, "the tokenizer's unk_token is not in its vocabulary");
+}
+
+static jf_status read_added(const json_t *list, jf_vocabulary *v, jf_error *err) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *entry = json_array_get(list, i);
+        jf_added_token token = {.id = json_integer_value(json_object_get(entry, "id"))};
+        JF_TRY(keep_text(v, json_object_get(entry, "content"), &token.text, err));
+        if (json_is_true(json_object_get(entry, "normalized")) ||
+            json_is_true(json_object_get(entry, "single_word")))
+            return jf_fail(
+                err, JF_UNSUPPORTED,
+                "the added token %.*s is normalized or single_word, which is not supported",
+                (int)JF_MIN(token.text.length, 100), token.text.bytes);
+        if (token.text.length > 0 && !jf_array_push(&v->added, token))
+            return jf_fail_memory(err);
+    }
+    return JF_OK;
+}
+
+static jf_status read_template(const json_t *processor, jf_vocabulary *v, jf_error *err) {
+    if (!json_is_object(processor))
+        return JF_OK;
+    if (has_text(processor, "type", "BertProcessing")) {
+        JF_TRY(add_id(json_array_get(json_object_get(processor, "cls"), 1), &v->before, err));
+        return add_id(json_array_get(json_object_get(processor, "sep"), 1), &v->after, err);
+    }
+    const json_t *parts = json_object_get(processor, "single");
+    size_t sequences = 0;
+    for (size_t i = 0; i < json_array_size(parts); i++) {
+        const json_t *special = json_object_get(json_array_get(parts, i), "SpecialToken");
+        const json_t *part =
+            special ? special : json_object_get(json_array_get(parts, i), "Sequence");
+        const char *name = json_string_value(json_object_get(special, "id"));
+        const json_t *ids = json_object_get(
+            json_object_get(json_object_get(processor, "special_tokens"), name ? name : ""), "ids");
+        if (json_integer_value(json_object_get(part, "type_id")) != 0)
+            return refuse(processor, "post_processor", err);
+        sequences += !special;
+        for (size_t j = 0; j < json_array_size(ids); j++)
+            JF_TRY(add_id(json_array_get(ids, j), sequences ? &v->after : &v->before, err));
+    }
+    return sequences == 1 ? JF_OK : refuse(processor, "post_processor", err);
+}
+
+static jf_status read_root(const json_t *root, jf_vocabulary *v, jf_error *err) {
+    JF_TRY(read_model(json_object_get(root, "model"), v, err));
+    JF_TRY(read_normalizer(root, v, err));
+    JF_TRY(read_added(json_object_get(root, "added_tokens"), v, err));
+    JF_TRY(read_template(json_object_get(root, "post_processor"), v, err));
+    const json_t *padding_id = json_object_get(json_object_get(root, "padding"), "pad_id");
+    const json_t *most = json_object_get(json_object_get(root, "truncation"), "max_length");
+    v->padding_id = json_is_integer(padding_id) ? json_integer_value(padding_id) : v->padding_id;
+    v->most_tokens = json_is_integer(most) ? (size_t)json_integer_value(most) : SIZE_MAX;
+    return JF_OK;
+}
+
+jf_status jf_vocabulary_parse(jf_string json, jf_vocabulary *vocabulary, jf_error *err) {
+    const size_t mark_bytes =
+        json.length >= 3 && memcmp(json.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    json_error_t fault;
+    json_t *root = json_loadb(json.bytes + mark_bytes, json.length - mark_bytes, 0, &fault);
+    const jf_status status =
+        root ? read_root(root, vocabulary, err)
+             : jf_fail(err, JF_BAD_FILE, "the tokenizer is not JSON: line %d: %s", fault.line,
+                       fault.text);
+    json_decref(root);
+    return status;
+}
+
+void jf_vocabulary_free(jf_vocabulary *vocabulary) {
+    jf_text_set_free(&vocabulary->tokens);
+    free(vocabulary->id_of_token.items);
+    free(vocabulary->added.items);
+    free(vocabulary->before.items);
+    free(vocabulary->after.items);
+    jf_arena_free(&vocabulary->arena);
+}
