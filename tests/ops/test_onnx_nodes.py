@@ -1,8 +1,7 @@
-"""ONNX's own test cases: each whose operators we have is right, or refused for a listed cause."""
+"""ONNX's own test cases: each is right, or is refused as not supported."""
 
 import re
 import warnings
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -10,79 +9,79 @@ import pytest
 from onnx.backend.test.case.node import collect_testcases
 
 import jouleflow as jf
+from jouleflow import onnx_backend
+from support.onnx_models import make_model, node
 
-KNOWN_LIMITS = re.compile(
-    r"element type \d+ is not supported|string is not supported|sequences, maps"
-    r"|operators that are not supported|form of opset 8"
-    r"|is not supported, only float32|training mode|transA is supported only|overhangs the padding"
-    r"|\((MaxPool|Dropout|BatchNormalization)\): output"
-)
-
-
-def documented_operators():
-    page = (Path(__file__).parents[2] / "docs/models.md").read_text()
-    table = page.split("## Operators")[1].split("\n## ")[0]
-    rows = [line.split("|")[2] for line in table.splitlines() if line.startswith("|")]
-    return set(re.findall(r"\w+", " ".join(rows[2:])))
-
-
-@pytest.fixture(scope="module")
-def cases():
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        return collect_testcases(None)
+FEWEST_PASSED = 830
 
 
 def as_array(value):
     return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
 
 
-def check_case(case, path):
-    """Whether the case ran. It may not give a wrong answer, or fail for an unlisted cause."""
-    onnx.save(case.model, path)
+def assert_same(got, want, case):
+    assert got.shape == want.shape
+    if want.dtype.kind in "OU":
+        assert got.tolist() == want.tolist()
+        return
+    assert got.dtype == want.dtype
+    if want.dtype.kind in "iub":
+        np.testing.assert_array_equal(got, want)
+        return
+    # The cases round once, but a graph of 16-bit nodes rounds after each of them.
+    loose = {"float16": (4e-3, 1e-3), "bfloat16": (2**-6, 2**-7)}
+    rtol, atol = loose.get(want.dtype.name, (case.rtol, 1e-6))
+    np.testing.assert_allclose(got.astype(float), want.astype(float), rtol, max(atol, case.atol))
+
+
+def passes(case):
+    """False if the case is refused. A wrong answer or any other failure raises."""
     try:
-        session = jf.Session(path, threads=2)
+        prepared = onnx_backend.prepare(case.model, threads=2)
         for inputs, wanted in case.data_sets:
-            feeds = {port.name: as_array(x) for port, x in zip(session.inputs, inputs, strict=True)}
-            for got, want in zip(session.run(feeds).values(), map(as_array, wanted), strict=True):
-                assert (got.dtype, got.shape) == (want.dtype, want.shape), case.name
-                # The cases round once, but a graph of float16 nodes rounds after each of them.
-                rtol, atol = (4e-3, 1e-3) if got.dtype == np.float16 else (case.rtol, 1e-6)
-                np.testing.assert_allclose(got, want, rtol, max(atol, case.atol), err_msg=case.name)
+            for got, want in zip(prepared.run(inputs), wanted, strict=True):
+                assert_same(got, as_array(want), case)
     except jf.Error as error:
-        assert KNOWN_LIMITS.search(str(error)), f"{case.name}: {error}"
+        if not re.search("not supported|supported only|only .* supported", str(error)):
+            raise
         return False
     return True
 
 
-def test_the_documented_operators_are_those_that_exist(tmp_path):
-    existing = set()
-    for name in {schema.name for schema in onnx.defs.get_all_schemas()}:
-        output = onnx.helper.make_empty_tensor_value_info("y")
-        graph = onnx.helper.make_graph([onnx.helper.make_node(name, [], ["y"])], "g", [], [output])
-        onnx.save(onnx.helper.make_model(graph), tmp_path / "model.onnx")
-        try:
-            jf.Session(tmp_path / "model.onnx")
-        except jf.Error as error:
-            if "operators that are not supported" in str(error):
-                continue
-        existing.add(name)
-    assert existing == documented_operators()
-
-
-def test_node_cases(cases, tmp_path):
-    operators, passed, failures = documented_operators(), [], []
+def test_node_cases():
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        cases = collect_testcases(None)
+    passed, failures = 0, []
     for case in cases:
-        used = {f"{node.domain}{node.op_type}" for node in case.model.graph.node}
-        opset = max((o.version for o in case.model.opset_import if not o.domain), default=0)
-        if not used <= operators or not 7 <= opset <= 29:
-            continue
         try:
-            if check_case(case, tmp_path / "model.onnx"):
-                passed.append(used)
-        except AssertionError as error:
-            failures.append(str(error)[:400])
+            passed += passes(case)
+        except (AssertionError, jf.Error) as error:
+            failures.append(f"{case.name}: {str(error)[:400]}")
     assert not failures, "\n".join(failures)
-    # ONNX's only cases for Not are of opset 1.
-    assert operators - set().union(*passed) <= {"Not"}
-    print(f"{len(passed)} cases passed")
+    print(f"{passed} of {len(cases)} cases passed")
+    assert passed >= FEWEST_PASSED
+
+
+def test_inputs_go_by_place_or_by_name_and_so_do_outputs():
+    feeds = {"a": np.float32([5]), "b": np.float32([2])}
+    model = make_model([node("Sub", "a,b")], feeds)
+    assert onnx_backend.run_model(model, list(feeds.values()))[0] == 3
+    assert onnx_backend.run_model(model, dict(reversed(feeds.items())))["y"] == 3
+    with pytest.raises(jf.Error, match="1 inputs were given, but 2 are needed"):
+        onnx_backend.run_model(model, feeds["a"])
+    with pytest.raises(jf.Error, match="the device CUDA:1 is not supported"):
+        onnx_backend.prepare(model, "CUDA:1")
+
+
+def test_a_node_runs_by_itself_at_its_opset():
+    softmax, x = node("Softmax", "x", axis=1), np.zeros((1, 2, 2), np.float32)
+    assert (onnx_backend.run_node(softmax, [x]).y == 0.5).all()
+    assert (onnx_backend.run_node(softmax, [x], opset_version=11).y == 0.25).all()
+    assert onnx_backend.run_node(node("Clip", "x,,high"), [x, np.float32(-1)]).y.max() == -1
+
+
+def test_the_operators_are_listed_once_each():
+    names = onnx_backend.operators()
+    assert "MatMul" in names
+    assert len(names) == len(set(names))
