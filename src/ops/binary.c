@@ -49,6 +49,15 @@ static void combine_numbers(void *context, const ptrdiff_t *offsets, const ptrdi
     }
 }
 
+static void compare_strings(void *context, const ptrdiff_t *offsets, const ptrdiff_t *steps,
+                            size_t length) {
+    const combine_job *job = context;
+    const jf_string *a = job->a->data, *b = job->b->data;
+    for (ptrdiff_t i = 0; i < (ptrdiff_t)length; i++)
+        ((uint8_t *)job->out->data)[offsets[OUT] + i] = jf_elements_equal(
+            JF_STRING, a + offsets[A] + i * steps[A], b + offsets[B] + i * steps[B], 1);
+}
+
 void jf_combine(const jf_context *context, jf_arithmetic operation, const jf_value *a,
                 const jf_value *b, const jf_value *out) {
     const int rank = out->shape.rank;
@@ -56,7 +65,10 @@ void jf_combine(const jf_context *context, jf_arithmetic operation, const jf_val
                                                   [A] = jf_dense_strides(&a->shape, rank),
                                                   [B] = jf_dense_strides(&b->shape, rank)};
     const bool has_kernel = a->type == JF_FLOAT32 && operation <= JF_MINIMUM;
-    jf_walk(context->pool, &out->shape, strides, has_kernel ? combine_floats : combine_numbers,
+    jf_walk(context->pool, &out->shape, strides,
+            has_kernel             ? combine_floats
+            : a->type == JF_STRING ? compare_strings
+                                   : combine_numbers,
             &(combine_job){context->kernels, operation, out, a, b});
 }
 
@@ -74,6 +86,8 @@ static jf_status binary_infer(jf_step *step, jf_error *err) {
         JF_TRY(jf_require_same_type(step, 0, err));
     if (operation >= JF_AND && type != JF_BOOL)
         return jf_fail(err, JF_BAD_MODEL, "its inputs are %s, not bool", jf_type_name(type));
+    if (operation >= JF_SHIFT_LEFT && operation <= JF_BIT_XOR)
+        JF_TRY(jf_require_kinds(step->inputs[0], "iu", "integers", err));
     step->is_view = step->input_count == 1;
     step->overwritable = JF_INPUT(0) | JF_INPUT(1);
     return broadcast_inputs(step, operation >= JF_EQUAL ? JF_BOOL : type, err);
@@ -84,6 +98,40 @@ static jf_status binary_run(const jf_step *step, const jf_context *context, jf_e
     for (size_t i = 1; i < step->input_count; i++)
         jf_combine(context, step->op->variant, i == 1 ? step->inputs[0] : step->outputs[0],
                    step->inputs[i], step->outputs[0]);
+    return JF_OK;
+}
+
+static jf_status mean_infer(jf_step *step, jf_error *err) {
+    JF_TRY(jf_require_kinds(step->inputs[0], "f", "floats", err));
+    return binary_infer(step, err);
+}
+
+static jf_status mean_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    const jf_value *out = step->outputs[0];
+    jf_number element;
+    jf_numbers_store('u', &(jf_number){.natural = step->input_count}, 1, out->type, &element, 0);
+    JF_TRY(binary_run(step, context, err));
+    jf_combine(context, JF_DIVIDE, out, &(jf_value){.type = out->type, .data = &element}, out);
+    return JF_OK;
+}
+
+/* For Mod and BitShift, an attribute picks the variant's operation or the one after it. */
+static jf_status pair_infer(jf_step *step, jf_error *err) {
+    int *second = step->params;
+    if (step->op->variant == JF_MODULO)
+        *second = jf_node_integer(step->node, "fmod", 0) != 0;
+    else if (!jf_node_attribute(step->node, "direction"))
+        return jf_fail(err, JF_BAD_MODEL, "it has no direction");
+    else
+        JF_TRY(jf_node_choice(step->node, "direction", (const char *const[]){"LEFT", "RIGHT", NULL},
+                              second, err));
+    return binary_infer(step, err);
+}
+
+static jf_status pair_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    (void)err;
+    jf_combine(context, step->op->variant + *(const int *)step->params, step->inputs[0],
+               step->inputs[1], step->outputs[0]);
     return JF_OK;
 }
 
@@ -154,6 +202,8 @@ static jf_status where_run(const jf_step *step, const jf_context *context, jf_er
 
 #define ELEMENTWISE .layout = JF_LAYOUT_ANY, .layout_inputs = JF_ALL_INPUTS
 #define BINARY(operation) 2, 2, binary_infer, binary_run, .variant = (operation), ELEMENTWISE
+#define PAIR(first)                                                                                \
+    2, 2, pair_infer, pair_run, .params_bytes = sizeof(int), .variant = (first), ELEMENTWISE
 #define VARIADIC(operation)                                                                        \
     1, JF_MANY, binary_infer, binary_run, .variant = (operation), ELEMENTWISE
 
@@ -163,7 +213,7 @@ const jf_op jf_binary_ops[] = {
     {"Mul", BINARY(JF_MULTIPLY)},
     {"Div", BINARY(JF_DIVIDE)},
     {"PRelu", BINARY(JF_LEAK)},
-    {"Equal", BINARY(JF_EQUAL)},
+    {"Equal", BINARY(JF_EQUAL), .takes_strings = true},
     {"Less", BINARY(JF_LESS)},
     {"LessOrEqual", BINARY(JF_LESS_OR_EQUAL)},
     {"Greater", BINARY(JF_GREATER)},
@@ -171,10 +221,16 @@ const jf_op jf_binary_ops[] = {
     {"And", BINARY(JF_AND)},
     {"Or", BINARY(JF_OR)},
     {"Xor", BINARY(JF_XOR)},
+    {"BitwiseAnd", BINARY(JF_BIT_AND)},
+    {"BitwiseOr", BINARY(JF_BIT_OR)},
+    {"BitwiseXor", BINARY(JF_BIT_XOR)},
+    {"BitShift", PAIR(JF_SHIFT_LEFT)},
+    {"Mod", PAIR(JF_MODULO)},
+    {"Mean", 1, JF_MANY, mean_infer, mean_run, .variant = JF_ADD, ELEMENTWISE},
     {"Sum", VARIADIC(JF_ADD)},
     {"Max", VARIADIC(JF_MAXIMUM)},
     {"Min", VARIADIC(JF_MINIMUM)},
     {"Pow", 2, 2, pow_infer, pow_run, .variant = JF_POWER, ELEMENTWISE},
-    {"Where", 3, 3, where_infer, where_run, ELEMENTWISE},
+    {"Where", 3, 3, where_infer, where_run, ELEMENTWISE, .takes_strings = true},
     {0},
 };

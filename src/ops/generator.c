@@ -125,6 +125,68 @@ static jf_status range_run(const jf_step *step, const jf_context *context, jf_er
     return JF_OK;
 }
 
+static jf_status set_number_type(jf_step *step, const char *attribute, jf_type otherwise,
+                                 jf_error *err) {
+    JF_TRY(jf_type_from_onnx(jf_node_integer(step->node, attribute, otherwise),
+                             &step->outputs[0]->type, err));
+    return jf_require_kinds(step->outputs[0], "fiub", "numbers", err);
+}
+
+static jf_status eye_infer(jf_step *step, jf_error *err) {
+    step->outputs[0]->shape = step->inputs[0]->shape;
+    if (step->outputs[0]->shape.rank != 2)
+        return jf_fail(err, JF_BAD_MODEL, "the rank is %d, but must be 2",
+                       step->outputs[0]->shape.rank);
+    JF_TRY(set_number_type(step, "dtype", step->inputs[0]->type, err));
+    step->inputs[0] = NULL;
+    step->input_count = 0;
+    return JF_OK;
+}
+
+static jf_status eye_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    (void)context, (void)err;
+    const jf_value *out = step->outputs[0];
+    const int64_t k = jf_node_integer(step->node, "k", 0), columns = out->shape.dims[1];
+    jf_fill(jf_zero_of(out->type), jf_type_bytes(out->type), jf_value_count(out), out->data);
+    for (int64_t row = 0; row < out->shape.dims[0]; row++)
+        if (k >= -row && k < columns - row)
+            jf_numbers_store('u', &(jf_number){.natural = 1}, 1, out->type, out->data,
+                             row * columns + row + k);
+    return JF_OK;
+}
+
+enum { HANN, HAMMING, BLACKMAN };
+
+static jf_status taper_infer(jf_step *step, jf_error *err) {
+    step->outputs[0]->shape.rank = 1;
+    JF_TRY(jf_step_integer(step, 0, "size", &step->outputs[0]->shape.dims[0], err));
+    return set_number_type(step, "output_datatype", JF_FLOAT32, err);
+}
+
+static jf_status taper_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    (void)context, (void)err;
+    const jf_value *out = step->outputs[0];
+    const int64_t size = out->shape.dims[0];
+    const int64_t period = size - !jf_node_integer(step->node, "periodic", 1);
+    double terms[] = {0.5, 0.5, 0};
+    if (step->op->variant == HAMMING) {
+        const bool is_old = step->opset < 29;
+        terms[0] = is_old ? 25.0 / 46 : jf_node_real(step->node, "alpha", 0.54F);
+        terms[1] = is_old ? 21.0 / 46 : jf_node_real(step->node, "beta", 0.46F);
+    } else if (step->op->variant == BLACKMAN) {
+        terms[0] = 0.42;
+        terms[2] = 0.08;
+    }
+    for (int64_t i = 0; i < size; i++) {
+        const double angle = 2 * M_PI * (double)i / (double)period;
+        const jf_number x = {.real = terms[0] - terms[1] * cos(angle) + terms[2] * cos(2 * angle)};
+        jf_numbers_store('f', &x, 1, out->type, out->data, i);
+    }
+    return JF_OK;
+}
+
+#define TAPER(kind) 1, 1, taper_infer, taper_run, .variant = (kind), .shape_inputs = JF_ALL_INPUTS
+
 const jf_op jf_generator_ops[] = {
     {"Constant", 0, 0, constant_infer, .params_bytes = sizeof(jf_string)},
     {"Shape", 1, 1, shape_infer, .params_bytes = sizeof(jf_shape), .reads_only_shapes = true,
@@ -135,5 +197,9 @@ const jf_op jf_generator_ops[] = {
      .shape_inputs = JF_ALL_INPUTS},
     {"Range", 3, 3, range_infer, range_run, .params_bytes = RANGE_INPUTS * sizeof(jf_number),
      .shape_inputs = JF_ALL_INPUTS},
+    {"EyeLike", 1, 1, eye_infer, eye_run, .type_inputs = JF_INPUT(0)},
+    {"HannWindow", TAPER(HANN)},
+    {"HammingWindow", TAPER(HAMMING)},
+    {"BlackmanWindow", TAPER(BLACKMAN)},
     {0},
 };

@@ -1,5 +1,7 @@
 #include "ops/infer.h"
 
+#include <string.h>
+
 #include "ops/numbers.h"
 
 jf_integers jf_attribute_integers(const jf_step *step, const char *name) {
@@ -104,6 +106,58 @@ jf_status jf_require_same_type(const jf_step *step, size_t first, jf_error *err)
         if (step->inputs[i] && step->inputs[i]->type != type)
             return jf_fail(err, JF_BAD_MODEL, "its inputs mix %s and %s", jf_type_name(type),
                            jf_type_name(step->inputs[i]->type));
+    return JF_OK;
+}
+
+jf_status jf_require_kinds(const jf_value *value, const char *kinds, const char *name,
+                           jf_error *err) {
+    return strchr(kinds, jf_type_kind(value->type))
+               ? JF_OK
+               : jf_fail(err, JF_UNSUPPORTED, "%s is not supported, only %s",
+                         jf_type_name(value->type), name);
+}
+
+jf_status jf_node_choice(const jf_node *node, const char *name, const char *const *choices,
+                         int *choice, jf_error *err) {
+    const char *given = jf_node_text(node, name, choices[0]);
+    for (*choice = 0; choices[*choice]; ++*choice)
+        if (strcmp(given, choices[*choice]) == 0)
+            return JF_OK;
+    return jf_fail(err, JF_UNSUPPORTED, "%s \"%s\" is not supported", name, given);
+}
+
+jf_status jf_step_integer(const jf_step *step, size_t input, const char *name, int64_t *integer,
+                          jf_error *err) {
+    const jf_value *value = step->inputs[input];
+    if (!value || value->type == JF_STRING || jf_value_count(value) != 1)
+        return jf_fail(err, JF_BAD_MODEL, "%s must be a single number", name);
+    jf_convert(value->type, value->data, 1, JF_INT64, integer);
+    return JF_OK;
+}
+
+jf_status jf_set_axis(jf_step *step, int64_t given, int *axis, jf_error *err) {
+    JF_TRY(jf_resolve_axis(given, step->inputs[0]->shape.rank, axis, err));
+    step->axes = 1U << *axis;
+    return JF_OK;
+}
+
+jf_status jf_require_indices(const jf_value *indices, jf_error *err) {
+    if (indices->type != JF_INT32 && indices->type != JF_INT64)
+        return jf_fail(err, JF_BAD_MODEL, "its indices are %s, not int32 or int64",
+                       jf_type_name(indices->type));
+    return JF_OK;
+}
+
+jf_status jf_check_indices(const jf_value *indices, const int64_t *dims, size_t dim_count,
+                           jf_error *err) {
+    const size_t count = jf_value_count(indices);
+    for (size_t i = 0, turn = 0; i < count; i++, turn = turn + 1 < dim_count ? turn + 1 : 0) {
+        const int64_t index = jf_index_at(indices, i);
+        if (index < -dims[turn] || index >= dims[turn])
+            return jf_fail(err, JF_BAD_ARGUMENT,
+                           "index %" PRId64 " in \"%s\" is out of range for %" PRId64 " entries",
+                           index, indices->name, dims[turn]);
+    }
     return JF_OK;
 }
 

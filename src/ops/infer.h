@@ -38,6 +38,11 @@ typedef struct {
 } jf_axis_split;
 jf_axis_split jf_split_at(const jf_shape *shape, unsigned axes);
 
+/* Where a lane starts: one of the outer × inner runs along the middle axis, in steps of inner. */
+static inline size_t jf_lane_start(jf_axis_split split, size_t lane) {
+    return lane / split.inner * split.length * split.inner + lane % split.inner;
+}
+
 /* Widens shape so that other broadcasts to it, by NumPy's rules. */
 jf_status jf_broadcast(jf_shape *shape, const jf_shape *other, jf_error *err);
 
@@ -49,6 +54,39 @@ bool jf_spans_axes(const jf_value *value, const jf_shape *shape, unsigned axes);
 /* Every input from first on that is present must be float32, or of the type of inputs[first]. */
 jf_status jf_require_float32(const jf_step *step, jf_error *err);
 jf_status jf_require_same_type(const jf_step *step, size_t first, jf_error *err);
+
+/* The kinds are letters of jf_type_kind(), and the name says in a message what they are. */
+jf_status jf_require_kinds(const jf_value *value, const char *kinds, const char *name,
+                           jf_error *err);
+
+/* Which of the choices a text attribute is. They end with NULL, and the first is the default. */
+jf_status jf_node_choice(const jf_node *node, const char *name, const char *const *choices,
+                         int *choice, jf_error *err);
+
+/* One of the step's shape_inputs that holds a single number. */
+jf_status jf_step_integer(const jf_step *step, size_t input, const char *name, int64_t *integer,
+                          jf_error *err);
+
+/* Resolves an axis of input 0, and makes it step->axes. */
+jf_status jf_set_axis(jf_step *step, int64_t given, int *axis, jf_error *err);
+
+/* Indices are int32 or int64. */
+jf_status jf_require_indices(const jf_value *indices, jf_error *err);
+
+static inline int64_t jf_index_at(const jf_value *indices, size_t i) {
+    return indices->type == JF_INT64 ? ((const int64_t *)indices->data)[i]
+                                     : ((const int32_t *)indices->data)[i];
+}
+
+/* Checks that each index is within its dimension, from either end. They take the dims in turn. */
+jf_status jf_check_indices(const jf_value *indices, const int64_t *dims, size_t dim_count,
+                           jf_error *err);
+
+/* A checked index, counted from the start. */
+static inline size_t jf_place_at(const jf_value *indices, size_t i, size_t dim) {
+    const int64_t index = jf_index_at(indices, i);
+    return (size_t)index + (index < 0 ? dim : 0);
+}
 
 /* Gives output 0 the type of input 0, and this shape. */
 jf_status jf_set_output(jf_step *step, const jf_shape *shape);

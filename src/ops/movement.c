@@ -121,10 +121,7 @@ static jf_status slice_run(const jf_step *step, const jf_context *context, jf_er
 
 /* Reads the axis attribute, for input 0. */
 static jf_status infer_axis(jf_step *step, int *axis, jf_error *err) {
-    JF_TRY(jf_resolve_axis(jf_node_integer(step->node, "axis", 0), step->inputs[0]->shape.rank,
-                           axis, err));
-    step->axes = 1U << *axis;
-    return JF_OK;
+    return jf_set_axis(step, jf_node_integer(step->node, "axis", 0), axis, err);
 }
 
 static jf_status concat_infer(jf_step *step, jf_error *err) {
@@ -201,60 +198,119 @@ static jf_status split_run(const jf_step *step, const jf_context *context, jf_er
     return JF_OK;
 }
 
-static jf_status gather_infer(jf_step *step, jf_error *err) {
+enum { TO_DEPTH, TO_SPACE };
+
+/* Both sides, seen as batch, channel, row, row in block, column and column in block. */
+typedef struct {
+    jf_shape shape;
+    jf_strides in_depth;
+} block_params;
+
+static jf_status blocks_infer(jf_step *step, jf_error *err) {
     const jf_shape *from = &step->inputs[0]->shape;
-    const jf_value *indices = step->inputs[1];
-    int axis;
-    JF_TRY(infer_axis(step, &axis, err));
-    if (indices->type != JF_INT32 && indices->type != JF_INT64)
-        return jf_fail(err, JF_BAD_MODEL, "its indices are %s, not int32 or int64",
-                       jf_type_name(indices->type));
-    int64_t dims[2 * JF_MAX_RANK], rank = 0;
-    for (int i = 0; i < from->rank; i++) {
-        for (int j = 0; i == axis && j < indices->shape.rank; j++)
-            dims[rank++] = indices->shape.dims[j];
-        if (i != axis)
-            dims[rank++] = from->dims[i];
-    }
-    step->outputs[0]->type = step->inputs[0]->type;
-    return jf_shape_set(&step->outputs[0]->shape, rank, dims, err);
+    const int64_t side = jf_node_integer(step->node, "blocksize", 0), *dims = from->dims;
+    const bool to_depth = step->op->variant == TO_DEPTH;
+    int channels_first;
+    JF_TRY(jf_node_choice(step->node, "mode", (const char *const[]){"DCR", "CRD", NULL},
+                          &channels_first, err));
+    if (from->rank != 4 || side < 1 || side > 1 << 10 ||
+        (to_depth ? dims[2] % side || dims[3] % side : dims[1] % (side * side)))
+        return jf_fail(err, JF_BAD_MODEL, "%s does not divide into blocks of side %" PRId64,
+                       jf_shape_format(from).text, side);
+    const int64_t channels = to_depth ? dims[1] : dims[1] / (side * side);
+    const int64_t rows = to_depth ? dims[2] / side : dims[2];
+    const int64_t columns = to_depth ? dims[3] / side : dims[3];
+    block_params *blocks = step->params;
+    blocks->shape = (jf_shape){6, {dims[0], channels, rows, side, columns, side}};
+    JF_TRY(jf_shape_check(&blocks->shape, err));
+    const int64_t plane = rows * columns, in_block = channels_first ? plane : channels * plane;
+    blocks->in_depth =
+        (jf_strides){{channels * side * side * plane, channels_first ? side * side * plane : plane,
+                      columns, side * in_block, 1, in_block}};
+    return jf_set_output(
+        step, to_depth ? &(jf_shape){4, {dims[0], channels * side * side, rows, columns}}
+                       : &(jf_shape){4, {dims[0], channels, rows * side, columns * side}});
 }
 
-static int64_t index_at(const jf_value *indices, size_t i) {
-    return indices->type == JF_INT64 ? ((const int64_t *)indices->data)[i]
-                                     : ((const int32_t *)indices->data)[i];
-}
-
-static void gather_rows(void *context, size_t begin, size_t end, int thread) {
-    (void)thread;
-    const jf_step *step = ((const jf_job *)context)->step;
-    const jf_value *from = step->inputs[0], *indices = step->inputs[1];
-    const jf_axis_split split = jf_split_at(&from->shape, step->axes);
-    const size_t count = jf_value_count(indices),
-                 row_bytes = split.inner * jf_type_bytes(from->type);
-    for (size_t i = begin; i < end; i++) {
-        const int64_t index = index_at(indices, i % count);
-        const size_t row =
-            i / count * split.length + (size_t)index + (index < 0 ? split.length : 0);
-        memcpy((char *)step->outputs[0]->data + i * row_bytes,
-               (const char *)from->data + row * row_bytes, row_bytes);
-    }
-}
-
-static jf_status gather_run(const jf_step *step, const jf_context *context, jf_error *err) {
-    const jf_value *indices = step->inputs[1];
-    const jf_axis_split split = jf_split_at(&step->inputs[0]->shape, step->axes);
-    const size_t count = jf_value_count(indices);
-    for (size_t i = 0; i < count; i++) {
-        const int64_t index = index_at(indices, i);
-        if (index < -(int64_t)split.length || index >= (int64_t)split.length)
-            return jf_fail(err, JF_BAD_ARGUMENT,
-                           "index %" PRId64 " in \"%s\" is out of range for %zu entries", index,
-                           indices->name, split.length);
-    }
-    jf_step_parallel(step, context, split.outer * count, split.inner, gather_rows);
+static jf_status blocks_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    (void)err;
+    const block_params *blocks = step->params;
+    const jf_strides in_space = jf_dense_strides(&blocks->shape, blocks->shape.rank);
+    const bool to_depth = step->op->variant == TO_DEPTH;
+    jf_copy_strided(context->pool, step->inputs[0]->type, &blocks->shape, step->inputs[0]->data,
+                    to_depth ? in_space : blocks->in_depth, step->outputs[0]->data,
+                    to_depth ? blocks->in_depth : in_space);
     return JF_OK;
 }
+
+static jf_status reverse_infer(jf_step *step, jf_error *err) {
+    const jf_shape *shape = &step->inputs[0]->shape, *lengths = &step->inputs[1]->shape;
+    const int64_t time_axis = jf_node_integer(step->node, "time_axis", 0);
+    if ((time_axis != 0 && time_axis != 1) ||
+        jf_node_integer(step->node, "batch_axis", 1) != 1 - time_axis)
+        return jf_fail(err, JF_BAD_MODEL, "of time_axis and batch_axis, one must be 0 and one 1");
+    JF_TRY(jf_require_indices(step->inputs[1], err));
+    if (shape->rank < 2 || lengths->rank != 1 || lengths->dims[0] != shape->dims[1 - time_axis])
+        return jf_fail(err, JF_BAD_MODEL, "lengths %s do not fit the sequences %s",
+                       jf_shape_format(lengths).text, jf_shape_format(shape).text);
+    step->axes = 1U << time_axis;
+    return jf_set_output(step, shape);
+}
+
+static jf_status reverse_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    (void)context;
+    const jf_value *x = step->inputs[0];
+    const int time_axis = jf_has_axis(step->axes, 1);
+    const int64_t times = x->shape.dims[time_axis], batches = x->shape.dims[1 - time_axis];
+    const size_t bytes = jf_shape_span(&x->shape, 2, x->shape.rank) * jf_type_bytes(x->type);
+    const size_t time_bytes = bytes * (time_axis ? 1 : batches);
+    const size_t batch_bytes = bytes * (time_axis ? times : 1);
+    for (int64_t batch = 0; batch < batches; batch++) {
+        const int64_t length = jf_index_at(step->inputs[1], (size_t)batch);
+        if (length < 0 || length > times)
+            return jf_fail(err, JF_BAD_ARGUMENT,
+                           "a length is %" PRId64 ", but must be from 0 to %" PRId64, length,
+                           times);
+        const char *from = (const char *)x->data + batch * batch_bytes;
+        char *to = (char *)step->outputs[0]->data + batch * batch_bytes;
+        for (int64_t t = 0; t < times; t++)
+            memcpy(to + t * time_bytes, from + (t < length ? length - 1 - t : t) * time_bytes,
+                   bytes);
+    }
+    return JF_OK;
+}
+
+static jf_status triangle_infer(jf_step *step, jf_error *err) {
+    const jf_value *k = step->inputs[1];
+    if (step->inputs[0]->shape.rank < 2)
+        return jf_fail(err, JF_BAD_MODEL, "the rank is %d, but must be at least 2",
+                       step->inputs[0]->shape.rank);
+    if (k && (jf_require_indices(k, NULL) != JF_OK || jf_value_count(k) != 1))
+        return jf_fail(err, JF_BAD_MODEL, "k must be a single integer");
+    return jf_set_output(step, &step->inputs[0]->shape);
+}
+
+static jf_status triangle_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    (void)context, (void)err;
+    const jf_value *x = step->inputs[0];
+    const int64_t rows = x->shape.dims[x->shape.rank - 2];
+    const int64_t columns = x->shape.dims[x->shape.rank - 1];
+    const int64_t given = step->inputs[1] ? jf_index_at(step->inputs[1], 0) : 0;
+    const int64_t diagonal = JF_MAX(-rows, JF_MIN(given, columns));
+    const bool upper = jf_node_integer(step->node, "upper", 1);
+    const size_t width = jf_type_bytes(x->type);
+    char *out = memcpy(step->outputs[0]->data, x->data, jf_value_bytes(x));
+    for (int64_t row = 0; row < (int64_t)jf_value_count(x) / columns; row++) {
+        const int64_t border = JF_MAX(0, JF_MIN(row % rows + diagonal + !upper, columns));
+        jf_fill(jf_zero_of(x->type), width, (size_t)(upper ? border : columns - border),
+                out + (row * columns + (upper ? 0 : border)) * width);
+    }
+    return JF_OK;
+}
+
+#define BLOCKS(direction)                                                                          \
+    1, 1, blocks_infer, blocks_run, .params_bytes = sizeof(block_params), .variant = (direction),  \
+                                    .takes_strings = true
 
 const jf_op jf_movement_ops[] = {
     {"Transpose", 1, 1, transpose_infer, transpose_run, transpose_prepare,
@@ -266,6 +322,9 @@ const jf_op jf_movement_ops[] = {
      .layout_inputs = JF_ALL_INPUTS, .takes_strings = true},
     {"Split", 1, 2, split_infer, split_run, .extra_outputs = JF_MANY, .shape_inputs = JF_INPUT(1),
      .layout = JF_LAYOUT_ANY, .layout_inputs = JF_INPUT(0), .takes_strings = true},
-    {"Gather", 2, 2, gather_infer, .run = gather_run, .takes_strings = true},
+    {"SpaceToDepth", BLOCKS(TO_DEPTH)},
+    {"DepthToSpace", BLOCKS(TO_SPACE)},
+    {"ReverseSequence", 2, 2, reverse_infer, reverse_run, .takes_strings = true},
+    {"Trilu", 1, 2, triangle_infer, triangle_run, .takes_strings = true},
     {0},
 };

@@ -101,6 +101,15 @@ void jf_convert(jf_type from_type, const void *from, size_t count, jf_type to_ty
     }
 }
 
+uint64_t jf_number_key(char kind, jf_number x) {
+    const uint64_t sign = UINT64_C(1) << 63;
+    if (kind != 'f')
+        return kind == 'i' ? x.natural ^ sign : x.natural;
+    if (isnan(x.real))
+        return UINT64_MAX;
+    return x.real < 0 ? ~x.natural : x.natural | sign;
+}
+
 static uint64_t divide_integers(char kind, jf_number a, jf_number b) {
     if (b.natural == 0)
         return 0;
@@ -108,6 +117,33 @@ static uint64_t divide_integers(char kind, jf_number a, jf_number b) {
         return a.natural / b.natural;
     /* The lowest integer over -1 overflows, which x86 punishes with a signal. */
     return b.integer == -1 ? 0 - a.natural : (uint64_t)(a.integer / b.integer);
+}
+
+static jf_number divide_with_rest(bool floors, char kind, jf_number a, jf_number b) {
+    if (kind == 'f') {
+        double rest = fmod(a.real, b.real);
+        if (floors && rest == 0)
+            rest = copysign(0, b.real);
+        else if (floors && (rest < 0) != (b.real < 0))
+            rest += b.real;
+        return (jf_number){.real = rest};
+    }
+    jf_number rest = {.natural =
+                          b.natural ? a.natural - divide_integers(kind, a, b) * b.natural : 0};
+    if (floors && kind == 'i' && rest.integer && (rest.integer < 0) != (b.integer < 0))
+        rest.natural += b.natural;
+    return rest;
+}
+
+static double log_add_exp(double a, double b) {
+    /* Equal infinities have no difference. */
+    return a == b ? a + M_LN2 : fmax(a, b) + log1p(exp(-fabs(a - b)));
+}
+
+/* A negative distance counts as a huge one. */
+static uint64_t shift_right(char kind, jf_number a, uint64_t distance) {
+    const uint64_t sign_fill = kind == 'i' && a.integer < 0 ? UINT64_MAX : 0;
+    return distance < 64 ? ((a.natural ^ sign_fill) >> distance) ^ sign_fill : sign_fill;
 }
 
 static uint64_t raise_integer(char kind, jf_number base, jf_number exponent) {
@@ -143,6 +179,21 @@ jf_number jf_calculate(jf_arithmetic operation, char kind, jf_number a, jf_numbe
         return EITHER(pow(a.real, b.real), raise_integer(kind, a, b));
     case JF_LEAK:
         return jf_number_real(kind, a) < 0 ? EITHER(a.real * b.real, a.natural * b.natural) : a;
+    case JF_MODULO:
+    case JF_REMAINDER:
+        return divide_with_rest(operation == JF_MODULO, kind, a, b);
+    case JF_LOG_ADD_EXP:
+        return (jf_number){.real = log_add_exp(a.real, b.real)};
+    case JF_SHIFT_LEFT:
+        return (jf_number){.natural = b.natural < 64 ? a.natural << b.natural : 0};
+    case JF_SHIFT_RIGHT:
+        return (jf_number){.natural = shift_right(kind, a, b.natural)};
+    case JF_BIT_AND:
+        return (jf_number){.natural = a.natural & b.natural};
+    case JF_BIT_OR:
+        return (jf_number){.natural = a.natural | b.natural};
+    case JF_BIT_XOR:
+        return (jf_number){.natural = a.natural ^ b.natural};
     case JF_EQUAL:
         return TRUTH(equal);
     case JF_LESS:

@@ -36,6 +36,15 @@ static inline bool jf_number_less(char kind, jf_number a, jf_number b) {
                          : a.natural < b.natural;
 }
 
+/* A natural that sorts as the number does. The two zeros are equal, and every NaN is the last. */
+uint64_t jf_number_key(char kind, jf_number x);
+
+static inline jf_number jf_number_at(jf_type type, const void *data, size_t index) {
+    jf_number x;
+    jf_numbers_load(type, data, (ptrdiff_t)index, 0, 1, &x);
+    return x;
+}
+
 /* The first six are the same as jf_binary_kind. */
 typedef enum {
     JF_ADD,
@@ -45,7 +54,15 @@ typedef enum {
     JF_MAXIMUM,
     JF_MINIMUM,
     JF_POWER,
-    JF_LEAK,  /* a, or a b if a is negative. */
+    JF_LEAK,        /* a, or a b if a is negative. */
+    JF_MODULO,      /* With the sign of b. */
+    JF_REMAINDER,   /* With the sign of a. */
+    JF_LOG_ADD_EXP, /* Only of reals. */
+    JF_SHIFT_LEFT,  /* This and the next four are only of integers. */
+    JF_SHIFT_RIGHT,
+    JF_BIT_AND,
+    JF_BIT_OR,
+    JF_BIT_XOR,
     JF_EQUAL, /* This and the rest give a natural, 0 or 1. */
     JF_LESS,
     JF_LESS_OR_EQUAL,

@@ -6,18 +6,69 @@
 #include "ops/shared.h"
 
 /* Functions that have no kernel continue the numbering of those that have. */
-enum { LOG = JF_UNARY_COUNT, SIN, COS, FLOOR, CEIL, RECIPROCAL, SOFTPLUS, IS_NAN, NOT };
+enum { LOG = JF_UNARY_COUNT, LOG1P, EXPM1, RECIPROCAL, FLOOR, CEIL, ROUND, SIGN, BIT_NOT };
+enum { SIN = BIT_NOT + 1, COS, TAN, ASIN, ACOS, ATAN, SINH, COSH, ASINH, ACOSH, ATANH };
+enum { SOFTPLUS = ATANH + 1, SOFTSIGN, MISH, SWISH, ELU, SELU, CELU, THRESHOLD, SHRINK };
+enum { IS_NAN = SHRINK + 1, IS_INF, NOT, FUNCTION_COUNT };
+
+static double (*const from_libm[FUNCTION_COUNT])(double) = {
+    [JF_UNARY_TANH] = tanh,
+    [JF_UNARY_ERF] = erf,
+    [JF_UNARY_EXP] = exp,
+    [JF_UNARY_SQRT] = sqrt,
+    [JF_UNARY_ABS] = fabs,
+    [LOG] = log,
+    [LOG1P] = log1p,
+    [EXPM1] = expm1,
+    [FLOOR] = floor,
+    [CEIL] = ceil,
+    [ROUND] = nearbyint,
+    [SIN] = sin,
+    [COS] = cos,
+    [TAN] = tan,
+    [ASIN] = asin,
+    [ACOS] = acos,
+    [ATAN] = atan,
+    [SINH] = sinh,
+    [COSH] = cosh,
+    [ASINH] = asinh,
+    [ACOSH] = acosh,
+    [ATANH] = atanh,
+};
+
+/* The attributes that become alpha and beta, and their defaults. */
+static const struct {
+    const char *alpha_name, *beta_name;
+    float alpha, beta;
+} attributes[FUNCTION_COUNT] = {
+    [JF_UNARY_CLAMP] = {NULL, NULL, 0, INFINITY},
+    [JF_UNARY_LEAKY_RELU] = {"alpha", NULL, 0.01F, 0},
+    [JF_UNARY_HARD_SIGMOID] = {"alpha", "beta", 0.2F, 0.5F},
+    [SWISH] = {"alpha", NULL, 1, 0},
+    [ELU] = {"alpha", NULL, 1, 1},
+    [SELU] = {"alpha", "gamma", 1.6732632F, 1.050701F},
+    [CELU] = {"alpha", NULL, 1, 0},
+    [THRESHOLD] = {"alpha", NULL, 1, 0},
+    [SHRINK] = {"lambd", "bias", 0.5F, 0},
+};
 
 typedef struct {
     int function;
     float alpha, beta;
+    jf_unary gate;
 } unary_params;
 
 static double unit_clamp(double x) {
     return x < 0 ? 0 : x > 1 ? 1 : x;
 }
 
+static double softplus(double x) {
+    return fmax(x, 0) + log1p(exp(-fabs(x)));
+}
+
 static double apply_to_real(const unary_params *f, double x) {
+    if (from_libm[f->function])
+        return from_libm[f->function](x);
     switch (f->function) {
     case JF_UNARY_CLAMP:
         return x < 0 ? 0 : x;
@@ -29,36 +80,35 @@ static double apply_to_real(const unary_params *f, double x) {
         return x * unit_clamp(x / 6 + 0.5);
     case JF_UNARY_SIGMOID:
         return 1 / (1 + exp(-x));
-    case JF_UNARY_TANH:
-        return tanh(x);
-    case JF_UNARY_ERF:
-        return erf(x);
     case JF_UNARY_GELU:
         return x / 2 * erfc(-x * M_SQRT1_2);
     case JF_UNARY_GELU_TANH:
         return x / 2 * (1 + tanh(M_2_SQRTPI * M_SQRT1_2 * (x + 0.044715 * x * x * x)));
-    case JF_UNARY_EXP:
-        return exp(x);
-    case JF_UNARY_SQRT:
-        return sqrt(x);
     case JF_UNARY_NEG:
         return -x;
-    case JF_UNARY_ABS:
-        return fabs(x);
-    case LOG:
-        return log(x);
-    case SIN:
-        return sin(x);
-    case COS:
-        return cos(x);
-    case FLOOR:
-        return floor(x);
-    case CEIL:
-        return ceil(x);
     case RECIPROCAL:
         return 1 / x;
     case SOFTPLUS:
-        return fmax(x, 0) + log1p(exp(-fabs(x)));
+        return softplus(x);
+    case SOFTSIGN:
+        return x / (1 + fabs(x));
+    case MISH:
+        return x * tanh(softplus(x));
+    case SWISH:
+        return x / (1 + exp(-f->alpha * x));
+    case ELU:
+    case SELU:
+        return f->beta * (x < 0 ? f->alpha * expm1(x) : x);
+    case CELU:
+        return x < 0 ? f->alpha * expm1(x / f->alpha) : x;
+    case THRESHOLD:
+        return x > f->alpha ? x : 0;
+    case SHRINK:
+        return x < -f->alpha ? x + f->beta : x > f->alpha ? x - f->beta : 0;
+    case SIGN:
+        return x > 0 ? 1 : x < 0 ? -1 : x;
+    case IS_INF:
+        return isinf(x) && (x < 0 ? f->alpha : f->beta) != 0;
     case IS_NAN:
         return isnan(x);
     default:
@@ -68,20 +118,24 @@ static double apply_to_real(const unary_params *f, double x) {
 
 /* These go by integer arithmetic, because a double cannot hold every integer. */
 static bool is_exact_on_integers(int function) {
-    return function == JF_UNARY_CLAMP || function == JF_UNARY_NEG || function == JF_UNARY_ABS;
+    return function == JF_UNARY_CLAMP || function == JF_UNARY_NEG || function == JF_UNARY_ABS ||
+           function == BIT_NOT || function == FLOOR || function == CEIL || function == ROUND;
 }
 
 static uint64_t apply_to_integer(int function, char kind, jf_number x) {
     const bool negative = kind == 'i' && x.integer < 0;
     if (function == JF_UNARY_CLAMP)
         return negative ? 0 : x.natural;
-    return negative || function == JF_UNARY_NEG ? 0 - x.natural : x.natural;
+    if (function == BIT_NOT)
+        return ~x.natural;
+    return (negative && function == JF_UNARY_ABS) || function == JF_UNARY_NEG ? 0 - x.natural
+                                                                              : x.natural;
 }
 
 static void apply_to_numbers(void *context, size_t begin, size_t end, int thread) {
     (void)thread;
     const jf_step *step = ((const jf_job *)context)->step;
-    const jf_value *x = step->inputs[0], *out = step->outputs[0];
+    const jf_value *x = step->inputs[0], *factor = step->inputs[1], *out = step->outputs[0];
     const unary_params *f = step->params;
     const char kind = jf_type_kind(x->type);
     const bool exact = kind != 'f' && is_exact_on_integers(f->function);
@@ -94,6 +148,9 @@ static void apply_to_numbers(void *context, size_t begin, size_t end, int thread
                 numbers[i].natural = apply_to_integer(f->function, kind, numbers[i]);
             else
                 numbers[i].real = apply_to_real(f, jf_number_real(kind, numbers[i]));
+        /* A gate is rounded only after its product. */
+        for (size_t i = 0; factor && i < count; i++)
+            numbers[i].real *= jf_number_at(factor->type, factor->data, begin + i).real;
         jf_numbers_store((char)(exact ? kind : 'f'), numbers, count, out->type, out->data,
                          (ptrdiff_t)begin);
     }
@@ -117,13 +174,17 @@ static jf_status unary_run(const jf_step *step, const jf_context *context, jf_er
 static jf_status unary_infer(jf_step *step, jf_error *err) {
     unary_params *f = step->params;
     f->function = step->op->variant;
-    if (f->function == JF_UNARY_CLAMP) {
-        f->beta = INFINITY;
-    } else if (f->function == JF_UNARY_LEAKY_RELU) {
-        f->alpha = jf_node_real(step->node, "alpha", 0.01F);
-    } else if (f->function == JF_UNARY_HARD_SIGMOID) {
-        f->alpha = jf_node_real(step->node, "alpha", 0.2F);
-        f->beta = jf_node_real(step->node, "beta", 0.5F);
+    const char *alpha = attributes[f->function].alpha_name,
+               *beta = attributes[f->function].beta_name;
+    f->alpha = attributes[f->function].alpha;
+    f->beta = attributes[f->function].beta;
+    f->alpha = alpha ? jf_node_real(step->node, alpha, f->alpha) : f->alpha;
+    f->beta = beta ? jf_node_real(step->node, beta, f->beta) : f->beta;
+    if (f->function == IS_INF) {
+        f->alpha = jf_node_integer(step->node, "detect_negative", 1) != 0;
+        f->beta = jf_node_integer(step->node, "detect_positive", 1) != 0;
+    } else if (f->function == BIT_NOT) {
+        JF_TRY(jf_require_kinds(step->inputs[0], "iu", "integers", err));
     } else if (f->function == JF_UNARY_GELU) {
         const char *approximate = jf_node_text(step->node, "approximate", "none");
         if (strcmp(approximate, "tanh") == 0)
@@ -134,6 +195,8 @@ static jf_status unary_infer(jf_step *step, jf_error *err) {
     }
     if (step->inputs[0]->type == JF_FLOAT32 && f->function < JF_UNARY_COUNT)
         step->unary = (jf_unary){f->function, f->alpha, f->beta};
+    if (step->inputs[0]->type == JF_FLOAT32 && f->function == SWISH && f->alpha == 1)
+        step->unary = (jf_unary){.kind = JF_UNARY_SILU};
     step->overwritable = JF_INPUT(0);
     jf_set_output(step, &step->inputs[0]->shape);
     if (f->function >= IS_NAN)
@@ -176,33 +239,26 @@ static jf_status clip_run(const jf_step *step, const jf_context *context, jf_err
     return JF_OK;
 }
 
-static jf_status cast_infer(jf_step *step, jf_error *err) {
-    jf_value *out = step->outputs[0];
-    out->shape = step->inputs[0]->shape;
-    if (step->inputs[1])
-        out->type = step->inputs[1]->type;
-    else
-        JF_TRY(jf_type_from_onnx(jf_node_integer(step->node, "to", 0), &out->type, err));
-    if (out->type == JF_STRING)
-        return jf_fail(err, JF_UNSUPPORTED, "a cast to string is not supported");
-    /* CastLike has no use for the elements of its second input. */
-    step->inputs[1] = NULL;
-    step->input_count = 1;
-    step->is_view = out->type == step->inputs[0]->type;
+/* SwiGLU and GeGLU. They hide their function from fusion, which would drop the product. */
+static jf_status gated_infer(jf_step *step, jf_error *err) {
+    const jf_shape *gate = &step->inputs[0]->shape, *value = &step->inputs[1]->shape;
+    JF_TRY(jf_require_same_type(step, 0, err));
+    JF_TRY(jf_require_kinds(step->inputs[0], "f", "floats", err));
+    if (!jf_shape_equal(gate, value))
+        return jf_fail(err, JF_BAD_MODEL, "shapes %s and %s differ", jf_shape_format(gate).text,
+                       jf_shape_format(value).text);
+    JF_TRY(unary_infer(step, err));
+    ((unary_params *)step->params)->gate = step->unary;
+    step->unary = (jf_unary){0};
     return JF_OK;
 }
 
-static void cast_range(void *context, size_t begin, size_t end, int thread) {
-    (void)thread;
-    const jf_step *step = ((const jf_job *)context)->step;
-    const jf_value *x = step->inputs[0], *out = step->outputs[0];
-    jf_convert(x->type, (const char *)x->data + begin * jf_type_bytes(x->type), end - begin,
-               out->type, (char *)out->data + begin * jf_type_bytes(out->type));
-}
-
-static jf_status cast_run(const jf_step *step, const jf_context *context, jf_error *err) {
-    (void)err;
-    jf_step_parallel(step, context, jf_value_count(step->outputs[0]), 1, cast_range);
+static jf_status gated_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    jf_step gate = *step;
+    gate.unary = ((const unary_params *)step->params)->gate;
+    JF_TRY(unary_run(&gate, context, err));
+    if (gate.unary.kind)
+        jf_combine(context, JF_MULTIPLY, step->outputs[0], step->inputs[1], step->outputs[0]);
     return JF_OK;
 }
 
@@ -210,33 +266,58 @@ static jf_status cast_run(const jf_step *step, const jf_context *context, jf_err
 #define UNARY(function)                                                                            \
     1, 1, unary_infer, unary_run, .variant = (function), .params_bytes = sizeof(unary_params),     \
                                   ELEMENTWISE
+#define GATED(function)                                                                            \
+    2, 2, gated_infer, gated_run, .variant = (function), .params_bytes = sizeof(unary_params)
 
 const jf_op jf_op_activation = {"Activation", .run = unary_run, ELEMENTWISE};
 
 const jf_op jf_unary_ops[] = {
     {"Abs", UNARY(JF_UNARY_ABS)},
+    {"Acos", UNARY(ACOS)},
+    {"Acosh", UNARY(ACOSH)},
+    {"Asin", UNARY(ASIN)},
+    {"Asinh", UNARY(ASINH)},
+    {"Atan", UNARY(ATAN)},
+    {"Atanh", UNARY(ATANH)},
+    {"BitwiseNot", UNARY(BIT_NOT)},
     {"Ceil", UNARY(CEIL)},
+    {"Celu", UNARY(CELU)},
     {"Cos", UNARY(COS)},
+    {"Cosh", UNARY(COSH)},
+    {"Elu", UNARY(ELU)},
     {"Erf", UNARY(JF_UNARY_ERF)},
     {"Exp", UNARY(JF_UNARY_EXP)},
+    {"Expm1", UNARY(EXPM1)},
     {"Floor", UNARY(FLOOR)},
     {"Gelu", UNARY(JF_UNARY_GELU)},
     {"HardSigmoid", UNARY(JF_UNARY_HARD_SIGMOID)},
     {"HardSwish", UNARY(JF_UNARY_HARD_SWISH)},
+    {"IsInf", UNARY(IS_INF)},
     {"IsNaN", UNARY(IS_NAN)},
     {"LeakyRelu", UNARY(JF_UNARY_LEAKY_RELU)},
     {"Log", UNARY(LOG)},
+    {"Log1p", UNARY(LOG1P)},
+    {"Mish", UNARY(MISH)},
     {"Neg", UNARY(JF_UNARY_NEG)},
     {"Not", UNARY(NOT)},
     {"Reciprocal", UNARY(RECIPROCAL)},
     {"Relu", UNARY(JF_UNARY_CLAMP)},
+    {"Round", UNARY(ROUND)},
+    {"Selu", UNARY(SELU)},
+    {"Shrink", UNARY(SHRINK)},
     {"Sigmoid", UNARY(JF_UNARY_SIGMOID)},
+    {"Sign", UNARY(SIGN)},
     {"Sin", UNARY(SIN)},
+    {"Sinh", UNARY(SINH)},
     {"Softplus", UNARY(SOFTPLUS)},
+    {"Softsign", UNARY(SOFTSIGN)},
     {"Sqrt", UNARY(JF_UNARY_SQRT)},
+    {"Swish", UNARY(SWISH)},
+    {"Tan", UNARY(TAN)},
     {"Tanh", UNARY(JF_UNARY_TANH)},
+    {"ThresholdedRelu", UNARY(THRESHOLD)},
     {"Clip", 1, 3, clip_infer, clip_run, ELEMENTWISE},
-    {"Cast", 1, 1, cast_infer, cast_run, ELEMENTWISE},
-    {"CastLike", 2, 2, cast_infer, cast_run, .type_inputs = JF_INPUT(1), ELEMENTWISE},
+    {"GeGLU", GATED(JF_UNARY_GELU)},
+    {"SwiGLU", GATED(SWISH)},
     {0},
 };

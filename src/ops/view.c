@@ -1,5 +1,8 @@
 /* Operators that give the same elements another shape, and so cost nothing to run. */
+#include <string.h>
+
 #include "ops/infer.h"
+#include "ops/shared.h"
 
 static jf_status set_view(jf_step *step, const jf_shape *shape) {
     step->is_view = true;
@@ -11,12 +14,32 @@ static jf_status identity_infer(jf_step *step, jf_error *err) {
     return set_view(step, &step->inputs[0]->shape);
 }
 
+static bool is_zero(const jf_value *value) {
+    return value && jf_value_count(value) == 1 &&
+           jf_number_real(jf_type_kind(value->type), jf_number_at(value->type, value->data, 0)) ==
+               0;
+}
+
+/* It is a view unless it has a mask to fill. */
 static jf_status dropout_infer(jf_step *step, jf_error *err) {
-    const jf_value *training = step->inputs[2];
-    if (training && (training->type != JF_BOOL || jf_value_count(training) != 1 ||
-                     *(const uint8_t *)training->data))
+    const jf_value *x = step->inputs[0], *ratio = step->inputs[1], *training = step->inputs[2];
+    if (training && !is_zero(training) && !is_zero(ratio))
         return jf_fail(err, JF_UNSUPPORTED, "training mode is not supported");
-    return identity_infer(step, err);
+    if (step->output_count == 1)
+        return identity_infer(step, err);
+    step->outputs[1]->type = step->opset < 10 ? x->type : JF_BOOL;
+    step->outputs[1]->shape = x->shape;
+    return jf_set_output(step, &x->shape);
+}
+
+static jf_status dropout_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    (void)context, (void)err;
+    const jf_value *mask = step->outputs[1];
+    jf_number one;
+    jf_numbers_store('u', &(jf_number){.natural = 1}, 1, mask->type, &one, 0);
+    jf_fill(&one, jf_type_bytes(mask->type), jf_value_count(mask), mask->data);
+    memcpy(step->outputs[0]->data, step->inputs[0]->data, jf_value_bytes(step->inputs[0]));
+    return JF_OK;
 }
 
 static jf_status reshape_infer(jf_step *step, jf_error *err) {
@@ -96,7 +119,7 @@ static jf_status unsqueeze_infer(jf_step *step, jf_error *err) {
 const jf_op jf_view_ops[] = {
     {"Identity", 1, 1, identity_infer, .layout = JF_LAYOUT_ANY, .layout_inputs = JF_INPUT(0),
      .takes_strings = true},
-    {"Dropout", 1, 3, dropout_infer, .shape_inputs = JF_INPUT(2)},
+    {"Dropout", 1, 3, dropout_infer, dropout_run, .extra_outputs = 1, .shape_inputs = ~JF_INPUT(0)},
     {"Reshape", 2, 2, reshape_infer, .shape_inputs = JF_INPUT(1), .takes_strings = true},
     {"Flatten", 1, 1, flatten_infer, .run = NULL, .takes_strings = true},
     {"Squeeze", 1, 2, squeeze_infer, .shape_inputs = JF_INPUT(1), .takes_strings = true},

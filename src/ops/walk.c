@@ -136,6 +136,19 @@ void jf_copy_strided(jf_pool *pool, jf_type type, const jf_shape *shape, const v
     jf_walk(pool, &outer, strides, copy_run, &job);
 }
 
+const void *jf_zero_of(jf_type type) {
+    static const uint64_t zero = 0;
+    static const jf_string empty = {"", 0};
+    return type == JF_STRING ? (const void *)&empty : &zero;
+}
+
+void jf_fill(const void *element, size_t width, size_t count, void *to) {
+    if (count)
+        memcpy(to, element, width);
+    for (size_t done = 1; done < count; done *= 2)
+        memcpy((char *)to + done * width, to, JF_MIN(done, count - done) * width);
+}
+
 void jf_copy_broadcast(jf_pool *pool, const jf_value *from, const jf_value *to) {
     const int rank = to->shape.rank;
     jf_copy_strided(pool, to->type, &to->shape, from->data, jf_dense_strides(&from->shape, rank),

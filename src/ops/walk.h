@@ -26,6 +26,12 @@ void jf_walk(jf_pool *pool, const jf_shape *shape, const jf_strides strides[JF_W
 void jf_copy_strided(jf_pool *pool, jf_type type, const jf_shape *shape, const void *from,
                      jf_strides from_strides, void *to, jf_strides to_strides);
 
+/* Zero, false or the empty string. */
+const void *jf_zero_of(jf_type type);
+
+/* Writes count copies of an element of this many bytes. */
+void jf_fill(const void *element, size_t width, size_t count, void *to);
+
 /* Fills a value with one that broadcasts to it. */
 void jf_copy_broadcast(jf_pool *pool, const jf_value *from, const jf_value *to);
 
