@@ -8,10 +8,10 @@
 #include "jouleflow/status.h"
 #include "jouleflow/tensor.h"
 
-/* Nothing changes a loaded graph, so threads and sessions can share it. */
+/* Only the functions of builder.h change a graph. Otherwise threads and sessions can share it. */
 typedef struct jf_graph jf_graph;
 
-/* An input or an output. It lasts as long as its graph, and so do its texts. */
+/* An input or an output. It lasts until its graph changes, and its texts as long as the graph. */
 typedef struct jf_port jf_port;
 
 /* A rank or a dimension that the graph leaves open. */
@@ -20,6 +20,23 @@ enum { JF_FREE = -1 };
 /* Reads an ONNX file, and any external data in or below its folder. The files are not needed
  * afterwards. */
 JF_API jf_status jf_graph_load_onnx(const char *path, jf_graph **graph, jf_error *err);
+
+/* The same from memory, which cannot refer to external data. */
+JF_API jf_status jf_graph_decode_onnx(const void *bytes, size_t size, jf_graph **graph,
+                                      jf_error *err);
+
+/* Writes one ONNX file, of less than 2 GiB. An earlier file is replaced whole or not at all. */
+JF_API jf_status jf_graph_save_onnx(const jf_graph *graph, const char *path, jf_error *err);
+
+/* The same into memory, which the caller releases with jf_text_free. */
+JF_API jf_status jf_graph_encode_onnx(const jf_graph *graph, char **bytes, size_t *size,
+                                      jf_error *err);
+
+/* The graph in Graphviz's language, for jf_text_free. */
+JF_API jf_status jf_graph_format_dot(const jf_graph *graph, char **text, jf_error *err);
+
+/* The version of ONNX's operators that its nodes follow. */
+JF_API int64_t jf_graph_opset(const jf_graph *graph);
 
 /* Accepts NULL. Free the graph's sessions first. */
 JF_API void jf_graph_free(jf_graph *graph);

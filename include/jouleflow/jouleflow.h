@@ -2,6 +2,7 @@
 #ifndef JOULEFLOW_H
 #define JOULEFLOW_H
 
+#include "jouleflow/builder.h"
 #include "jouleflow/calibration.h"
 #include "jouleflow/compare.h"
 #include "jouleflow/fecom.h"

@@ -1,5 +1,6 @@
 """See where the joules go in deep-learning code, then spend fewer."""
 
+import importlib
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -10,32 +11,40 @@ from jouleflow.report import Energy, Recording, Report, Row, Sensor, open
 from jouleflow.spans import count, span
 
 if TYPE_CHECKING:
-    from jouleflow.session import Session
+    from jouleflow import ops
+    from jouleflow.graph import Graph, Value
+    from jouleflow.session import MapError, Session
 
 __all__ = [
     "Comparison",
     "Energy",
     "Error",
+    "Graph",
+    "MapError",
     "Meter",
     "Recording",
     "Report",
     "Row",
     "Sensor",
     "Session",
+    "Value",
     "__version__",
     "compare",
     "count",
     "open",
+    "ops",
     "span",
 ]
+
+_MODULE_OF = {"Graph": "graph", "Value": "graph", "MapError": "session", "Session": "session"}
 
 
 def __getattr__(name: str) -> Any:
     # Every measured process imports this package, and must not pay for NumPy unless it wants it.
-    if name == "Session":
-        from jouleflow.session import Session
-
-        return Session
+    if name == "ops":
+        return importlib.import_module("jouleflow.ops")
+    if name in _MODULE_OF:
+        return getattr(importlib.import_module(f"jouleflow.{_MODULE_OF[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

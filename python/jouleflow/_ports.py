@@ -37,13 +37,17 @@ def _read_dim(port: int, axis: int) -> int | str | None:
     return name.decode(errors="replace") if name else None
 
 
+def read_port(port: int) -> Port:
+    rank = _port_rank(port)
+    shape = None if rank == _FREE else tuple(_read_dim(port, axis) for axis in range(rank))
+    name = _port_name(port).decode(errors="surrogateescape")
+    return Port(name, TYPE_NAMES.get(_port_type(port)), shape)
+
+
 def _read_ports(port_at: Any, graph: c_void_p) -> tuple[Port, ...]:
     ports: list[Port] = []
     while port := port_at(graph, len(ports)):
-        rank = _port_rank(port)
-        shape = None if rank == _FREE else tuple(_read_dim(port, axis) for axis in range(rank))
-        name = _port_name(port).decode(errors="surrogateescape")
-        ports.append(Port(name, TYPE_NAMES.get(_port_type(port)), shape))
+        ports.append(read_port(port))
     return tuple(ports)
 
 

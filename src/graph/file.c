@@ -1,6 +1,10 @@
 #include "graph/file.h"
 
 #include <fcntl.h>
+#include <limits.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -36,4 +40,25 @@ jf_status jf_file_map(const char *path, jf_bytes *content, jf_error *err) {
 void jf_file_unmap(jf_bytes content) {
     if (content.size)
         munmap((void *)content.data, content.size);
+}
+
+jf_status jf_file_replace(const char *path, jf_bytes content, jf_error *err) {
+    char resolved[PATH_MAX], draft[PATH_MAX + 32];
+    const char *target = realpath(path, resolved) ? resolved : path;
+    struct stat old;
+    const bool exists = stat(target, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        return jf_fail(err, JF_BAD_ARGUMENT, "%s is not a regular file", path);
+    snprintf(draft, sizeof draft, "%.*s.%d.part", PATH_MAX - 1, target, gettid());
+    FILE *file = fopen(draft, "wxe");
+    if (!file)
+        return jf_fail_errno(err, "cannot write %s", path);
+    const bool written = (!exists || fchmod(fileno(file), old.st_mode & 0777) == 0) &&
+                         fwrite(content.data, 1, content.size, file) == content.size &&
+                         fflush(file) == 0 && fsync(fileno(file)) == 0;
+    if (fclose(file) == 0 && written && rename(draft, target) == 0)
+        return JF_OK;
+    const jf_status status = jf_fail_errno(err, "cannot write %s", path);
+    unlink(draft);
+    return status;
 }

@@ -1,4 +1,4 @@
-/* Whole files, mapped for reading. */
+/* Whole files, mapped for reading or replaced at once. */
 #ifndef JF_GRAPH_FILE_H
 #define JF_GRAPH_FILE_H
 
@@ -20,5 +20,8 @@ typedef struct {
 jf_status jf_file_map(const char *path, jf_bytes *content, jf_error *err);
 
 void jf_file_unmap(jf_bytes content);
+
+/* Readers see the old content or the new. A link is followed, and a file keeps its permissions. */
+jf_status jf_file_replace(const char *path, jf_bytes content, jf_error *err);
 
 #endif

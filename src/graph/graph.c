@@ -1,8 +1,12 @@
 #include "graph/graph.h"
 
+#include <inttypes.h>
 #include <search.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/line.h"
 
 typedef struct {
     const char *name;
@@ -28,6 +32,10 @@ jf_status jf_graph_add_name(jf_graph *graph, const char *name, size_t edge, jf_e
     if (*found != entry)
         return jf_fail(err, JF_BAD_MODEL, "\"%s\" is defined twice", name);
     return JF_OK;
+}
+
+void jf_graph_remove_name(jf_graph *graph, const char *name) {
+    tdelete(&(name_entry){.name = name}, &graph->edges_by_name, compare_entries);
 }
 
 jf_status jf_graph_define_edge(jf_graph *graph, const char *name, const jf_tensor *constant,
@@ -58,16 +66,20 @@ static void free_own_parts(jf_graph *graph) {
     free(graph->variables.items);
     free(graph->captures.items);
     free(graph->subgraphs.items);
+    free(graph->domains.items);
+    free(graph->values.items);
     jf_arena_free(&graph->arena);
     free(graph);
 }
 
 void jf_graph_free(jf_graph *graph) {
-    if (!graph)
-        return;
-    for (size_t i = 0; i < graph->subgraphs.count; i++)
-        free_own_parts(graph->subgraphs.items[i]);
-    free_own_parts(graph);
+    while (graph && atomic_fetch_sub(&graph->copy_count, 1) == 0) {
+        jf_graph *original = graph->original;
+        for (size_t i = 0; i < graph->subgraphs.count; i++)
+            free_own_parts(graph->subgraphs.items[i]);
+        free_own_parts(graph);
+        graph = original;
+    }
 }
 
 bool jf_node_next_read(const jf_node *node, jf_read_cursor *cursor, size_t *edge) {
@@ -112,6 +124,10 @@ const char *jf_node_text(const jf_node *node, const char *name, const char *othe
     return attribute ? attribute->text : otherwise;
 }
 
+int64_t jf_graph_opset(const jf_graph *graph) {
+    return graph->opset ? graph->opset : JF_BUILT_OPSET;
+}
+
 size_t jf_graph_input_count(const jf_graph *graph) {
     return graph->inputs.count;
 }
@@ -146,4 +162,20 @@ int64_t jf_port_dim(const jf_port *port, int axis) {
 
 const char *jf_port_dim_name(const jf_port *port, int axis) {
     return axis >= 0 && axis < port->shape.rank ? port->dim_names[axis] : NULL;
+}
+
+jf_port_text jf_port_format(const jf_port *port) {
+    jf_line line = "";
+    jf_line_append(line, "%s[%s", port->type ? jf_type_name(port->type) : "?",
+                   port->shape.rank == JF_FREE ? "..." : "");
+    for (int axis = 0; axis < port->shape.rank; axis++) {
+        const char *comma = axis ? ", " : "", *name = port->dim_names[axis];
+        if (port->shape.dims[axis] == JF_FREE)
+            jf_line_append(line, "%s%s", comma, name ? name : "?");
+        else
+            jf_line_append(line, "%s%" PRId64, comma, port->shape.dims[axis]);
+    }
+    jf_port_text result;
+    snprintf(result.text, sizeof result.text, "%.*s]", (int)sizeof result.text - 2, line);
+    return result;
 }

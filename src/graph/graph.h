@@ -5,28 +5,22 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "graph/tensor.h"
-#include "jouleflow/graph.h"
+#include "jouleflow/builder.h"
 
 /* Stands for an optional input or output that is left out. */
-#define JF_NO_EDGE SIZE_MAX
+#define JF_NO_EDGE JF_NO_VALUE
+
+/* The opset of graphs that are built by hand. */
+enum { JF_BUILT_OPSET = 21 };
+
+/* In a file, a variable is an input that has an initializer, and this as its description. */
+#define JF_VARIABLE_MARK "jouleflow.variable"
 
 /* A named tensor that passes between nodes. */
 typedef struct {
     const char *name;
     const jf_tensor *constant; /* Or NULL. */
 } jf_edge;
-
-/* The values are ONNX's. */
-typedef enum {
-    JF_ATTRIBUTE_REAL = 1,
-    JF_ATTRIBUTE_INTEGER,
-    JF_ATTRIBUTE_TEXT,
-    JF_ATTRIBUTE_TENSOR,
-    JF_ATTRIBUTE_GRAPH,
-    JF_ATTRIBUTE_REALS,
-    JF_ATTRIBUTE_INTEGERS,
-    JF_ATTRIBUTE_TEXTS,
-} jf_attribute_kind;
 
 /* As in ONNX, the fields that an attribute does not use are empty. */
 typedef struct {
@@ -74,6 +68,11 @@ typedef struct {
     const jf_tensor *initial;
 } jf_variable;
 
+typedef struct {
+    const char *name;
+    int64_t version;
+} jf_domain;
+
 struct jf_graph {
     jf_arena arena;
     int64_t opset; /* Of ONNX's own domain. */
@@ -85,6 +84,12 @@ struct jf_graph {
     JF_ARRAY(jf_graph *) subgraphs; /* The outermost graph owns those at every depth. */
     JF_ARRAY(jf_tensor *) tensors;  /* Owns those of the edges and the attributes. */
     void *edges_by_name;            /* A tsearch tree. */
+
+    JF_ARRAY(jf_domain) domains; /* Those besides ONNX's own that its file named. */
+    JF_ARRAY(jf_port) values;    /* What is known of each edge; empty until a builder asks. */
+    size_t loaded_edges;
+    jf_graph *original;        /* For a copy: it holds the texts, attributes and tensors. */
+    _Atomic size_t copy_count; /* The last of a graph and its copies to be freed frees it. */
 };
 
 /* The name must last as long as the graph. Defining it twice is an error. */
@@ -93,6 +98,23 @@ jf_status jf_graph_define_edge(jf_graph *graph, const char *name, const jf_tenso
 
 /* Gives an edge one more name, by which it can be found. */
 jf_status jf_graph_add_name(jf_graph *graph, const char *name, size_t edge, jf_error *err);
+
+/* Undoes jf_graph_add_name. */
+void jf_graph_remove_name(jf_graph *graph, const char *name);
+
+/* Gives the graph a copy of the tensor. */
+jf_status jf_graph_keep_tensor(jf_graph *graph, const jf_tensor *tensor, const jf_tensor **kept,
+                               jf_error *err);
+
+/* Checks attributes from outside the library, and gives the node copies that the graph owns. */
+jf_status jf_graph_keep_attributes(jf_graph *graph, const jf_node_spec *spec, jf_node *node,
+                                   jf_error *err);
+
+/* Such as "float32[batch, ?, 5]", cut off where it is too long. */
+typedef struct {
+    char text[256];
+} jf_port_text;
+jf_port_text jf_port_format(const jf_port *port);
 
 /* JF_NO_EDGE if there is none. */
 size_t jf_graph_find_edge(const jf_graph *graph, const char *name);

@@ -10,7 +10,8 @@ enum { MODEL_GRAPH = 7, MODEL_OPSET = 8, MODEL_FUNCTION = 25, OPSET_DOMAIN = 1, 
 enum { FUNCTION_NAME = 1, FUNCTION_OPSET = 9, FUNCTION_DOMAIN = 10 };
 enum { GRAPH_NODE = 1, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12 };
 enum { GRAPH_SPARSE_INITIALIZER = 15 };
-enum { PORT_NAME = 1, PORT_TYPE = 2, TYPE_TENSOR = 1, TENSOR_ELEMENT = 1, TENSOR_SHAPE = 2 };
+enum { PORT_NAME = 1, PORT_TYPE = 2, PORT_DESCRIPTION = 3 };
+enum { TYPE_TENSOR = 1, TENSOR_ELEMENT = 1, TENSOR_SHAPE = 2 };
 enum { SHAPE_DIM = 1, DIM_VALUE = 1, DIM_NAME = 2 };
 
 jf_status jf_onnx_text(jf_onnx_scope *scope, jf_field field, const char **text) {
@@ -96,6 +97,15 @@ static jf_status read_port(jf_onnx_scope *scope, jf_message message, const char 
     return jf_onnx_within(scope, read_port_type(scope, type, port), kind, port->name);
 }
 
+static jf_status make_variable(jf_onnx_scope *scope, const char *name, size_t edge) {
+    const jf_tensor *initial = scope->graph->edges.items[edge].constant;
+    scope->graph->edges.items[edge].constant = NULL;
+    const jf_port port = {name, edge, initial->type, initial->shape, {0}};
+    return jf_array_push(&scope->graph->variables, (jf_variable){port, initial})
+               ? JF_OK
+               : jf_fail_memory(scope->file->err);
+}
+
 static jf_status read_input(jf_onnx_scope *scope, jf_message message) {
     jf_graph *graph = scope->graph;
     jf_port port;
@@ -103,7 +113,10 @@ static jf_status read_input(jf_onnx_scope *scope, jf_message message) {
     port.edge = jf_graph_find_edge(graph, port.name);
     /* Older exporters list every weight as an input too. */
     if (port.edge != JF_NO_EDGE && graph->edges.items[port.edge].constant)
-        return JF_OK;
+        return !scope->outer &&
+                       jf_field_is_text(jf_message_get(message, PORT_DESCRIPTION), JF_VARIABLE_MARK)
+                   ? make_variable(scope, port.name, port.edge)
+                   : JF_OK;
     if (!port.type && !scope->outer)
         return jf_fail(scope->file->err, JF_BAD_MODEL, "input \"%s\" has no type", port.name);
     JF_TRY(jf_graph_define_edge(graph, port.name, NULL, &port.edge, scope->file->err));
@@ -134,7 +147,8 @@ static jf_status read_graph(jf_onnx_scope *scope, jf_message message) {
     JF_TRY(read_each(scope, message, GRAPH_INPUT, read_input));
     JF_TRY(read_each(scope, message, GRAPH_NODE, jf_onnx_read_node));
     JF_TRY(read_each(scope, message, GRAPH_OUTPUT, read_output));
-    return scope->graph->outputs.count
+    /* In memory, a graph may still be unfinished. */
+    return scope->graph->outputs.count || (!scope->file->path && !scope->outer)
                ? JF_OK
                : jf_fail(scope->file->err, JF_BAD_MODEL, "the graph has no outputs");
 }
@@ -157,9 +171,15 @@ jf_status jf_onnx_read_subgraph(jf_onnx_scope *outer, const jf_onnx_call *call, 
 
 /* A model whose only nodes are calls may leave ONNX's opset to its functions. */
 static jf_status read_opset(jf_onnx_scope *scope, jf_message message) {
-    if (is_onnx_domain(jf_message_get(message, OPSET_DOMAIN)) && !scope->graph->opset)
-        scope->graph->opset = (int64_t)jf_message_get(message, OPSET_VERSION).bits;
-    return JF_OK;
+    const jf_field name = jf_message_get(message, OPSET_DOMAIN);
+    jf_domain domain = {.version = (int64_t)jf_message_get(message, OPSET_VERSION).bits};
+    if (is_onnx_domain(name)) {
+        if (!scope->graph->opset)
+            scope->graph->opset = domain.version;
+        return JF_OK;
+    }
+    JF_TRY(jf_onnx_text(scope, name, &domain.name));
+    return jf_array_push(&scope->graph->domains, domain) ? JF_OK : jf_fail_memory(scope->file->err);
 }
 
 static jf_status list_function(jf_onnx_scope *scope, jf_message message) {
@@ -189,24 +209,36 @@ static jf_status read_model(jf_onnx_file *file, jf_message model) {
     return read_graph(&scope, graph.content);
 }
 
-jf_status jf_graph_load_onnx(const char *path, jf_graph **graph, jf_error *err) {
-    *graph = NULL;
-    jf_bytes bytes;
-    JF_TRY(jf_file_map(path, &bytes, err));
+static jf_status decode(jf_bytes bytes, const char *path, jf_graph **graph, jf_error *err) {
     jf_onnx_file file = {.root = calloc(1, sizeof *file.root), .path = path, .err = err};
     bool damaged = false;
     jf_status status =
         file.root ? read_model(&file, (jf_message){bytes, &damaged}) : jf_fail_memory(err);
-    jf_file_unmap(bytes);
     jf_text_set_free(&file.function_names);
     free(file.functions.items);
     if (damaged)
         status = jf_fail(err, JF_BAD_FILE, "the file is cut off, damaged or not an ONNX model");
     if (status != JF_OK) {
-        jf_error_prefix(err, "%s", path);
         jf_graph_free(file.root);
         return status;
     }
+    file.root->loaded_edges = file.root->edges.count;
     *graph = file.root;
     return JF_OK;
+}
+
+jf_status jf_graph_decode_onnx(const void *bytes, size_t size, jf_graph **graph, jf_error *err) {
+    *graph = NULL;
+    return decode((jf_bytes){size ? bytes : "", size}, NULL, graph, err);
+}
+
+jf_status jf_graph_load_onnx(const char *path, jf_graph **graph, jf_error *err) {
+    *graph = NULL;
+    jf_bytes bytes;
+    JF_TRY(jf_file_map(path, &bytes, err));
+    const jf_status status = decode(bytes, path, graph, err);
+    jf_file_unmap(bytes);
+    if (status != JF_OK)
+        jf_error_prefix(err, "%s", path);
+    return status;
 }

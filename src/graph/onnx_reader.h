@@ -14,7 +14,7 @@ enum { JF_MOST_EXPANDED_NODES = 200000 };
 
 typedef struct {
     jf_graph *root;
-    const char *path;
+    const char *path; /* NULL for a model in memory. */
     jf_error *err;
     jf_text_set function_names;
     JF_ARRAY(jf_message) functions; /* In the order of their names. */

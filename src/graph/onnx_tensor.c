@@ -137,6 +137,8 @@ static jf_status resolve_location(const char *model_path, const char *location,
 
 static jf_status copy_external(jf_message message, const char *model_path, const jf_tensor *wanted,
                                jf_tensor **tensor, jf_error *err) {
+    if (!model_path)
+        return jf_fail(err, JF_UNSUPPORTED, "external data is not supported for a model in memory");
     char location[PATH_MAX], path[PATH_MAX];
     size_t offset = 0, length = jf_tensor_bytes(wanted);
     JF_TRY(external_text(message, "location", location, err));

@@ -1,0 +1,23 @@
+/* Writing a protobuf message into memory. */
+#ifndef JF_GRAPH_MESSAGE_WRITER_H
+#define JF_GRAPH_MESSAGE_WRITER_H
+
+#include <stdint.h>
+
+#include "base/array.h"
+
+/* A zeroed one is empty. After a failure it takes no more, so a writer checks only at the end. */
+typedef struct {
+    JF_ARRAY(char) bytes;
+    bool too_large, out_of_memory;
+} jf_draft;
+
+void jf_put_integer(jf_draft *draft, uint32_t number, int64_t value);
+void jf_put_real(jf_draft *draft, uint32_t number, float value);
+void jf_put_bytes(jf_draft *draft, uint32_t number, const void *bytes, size_t size);
+void jf_put_text(jf_draft *draft, uint32_t number, const char *text);
+
+/* Makes all that was put since the draft had this size into one field, a message. */
+void jf_put_since(jf_draft *draft, uint32_t number, size_t start);
+
+#endif
