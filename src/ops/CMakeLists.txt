@@ -5,3 +5,5 @@ target_sources(jouleflow_core PRIVATE
   pack.c pooling.c product.c reduce.c unary.c view.c walk.c window.c winograd.c)
 target_sources(jouleflow_core PRIVATE control.c)
 add_subdirectory(text)
+target_sources(jouleflow_core PRIVATE masked_attention.c quantize.c recurrent.c resize.c
+  standardize.c transformer.c wide_conv.c wide_product.c widen.c)

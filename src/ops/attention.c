@@ -44,8 +44,10 @@ static float *find_row(const jf_step *step, int operand, size_t head, size_t row
     const jf_attention_params *a = step->params;
     const jf_value *value = operand == JF_ATTENTION_OUT ? step->outputs[0] : step->inputs[operand];
     const ptrdiff_t *strides = a->strides[operand].of;
+    const bool is_shared = operand == JF_ATTENTION_K || operand == JF_ATTENTION_V;
+    const size_t sharers = is_shared ? JF_MAX(a->heads_per_key, 1) : 1;
     return value ? (float *)value->data + head / a->heads * strides[BATCH] +
-                       head % a->heads * strides[HEAD] + row * strides[ROW]
+                       head % a->heads / sharers * strides[HEAD] + row * strides[ROW]
                  : NULL;
 }
 
@@ -77,7 +79,10 @@ static void attend(const jf_job *job, const head_scratch *scratch, size_t head, 
 
     for (size_t r = 0; r < rows; r++) {
         float *row = scratch->scores + r * a->keys;
-        kernels->softmax(a->keys, row, row);
+        if (a->weigh)
+            a->weigh(job, head, first_query + r, row);
+        else
+            kernels->softmax(a->keys, row, row);
         table[r] = row;
     }
     jf_panel_product mixing = common;

@@ -3,6 +3,7 @@
 
 #include "ops/product.h"
 #include "ops/shared.h"
+#include "ops/widen.h"
 #include "ops/winograd.h"
 
 /* With fewer channels than this, as in a colour image, a tap is too short to be a segment. */
@@ -20,6 +21,8 @@ typedef struct {
 } conv_params;
 
 static jf_status conv_infer(jf_step *step, jf_error *err) {
+    JF_TRY(jf_require_floats(step, JF_ALL_INPUTS, err));
+    JF_TRY(jf_require_same_type(step, 0, err));
     conv_params *conv = step->params;
     const jf_shape *x = &step->inputs[JF_PRODUCT_A]->shape, *w = &step->inputs[JF_PRODUCT_B]->shape;
     const int64_t groups = jf_node_integer(step->node, "group", 1);
@@ -43,7 +46,8 @@ static jf_status conv_infer(jf_step *step, jf_error *err) {
     conv->depthwise = groups > 1 && groups == x->dims[1] && groups == w->dims[0];
     step->axes = 1U << 1;
     step->takes_addend = true;
-    return jf_window_infer(step, kernel, w->dims[0], &conv->window, err);
+    JF_TRY(jf_window_infer(step, kernel, w->dims[0], &conv->window, err));
+    return jf_widen_floats(step, &jf_op_wide_conv, err);
 }
 
 static void locate_taps(const jf_job *job, jf_product_rows *block) {

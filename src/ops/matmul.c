@@ -1,7 +1,11 @@
 /* MatMul and Gemm. */
-#include "ops/infer.h"
+#include <math.h>
+#include <string.h>
+
 #include "ops/product.h"
 #include "ops/shared.h"
+#include "ops/wide_product.h"
+#include "ops/widen.h"
 
 typedef struct {
     jf_product product;
@@ -13,17 +17,23 @@ typedef struct {
     float beta; /* Of a Gemm whose C is no plain bias, and is copied to the output first. Else 0. */
 } matmul_params;
 
-static void locate_rows(const jf_job *job, jf_product_rows *block) {
-    const matmul_params *m = job->step->params;
-    const size_t rows = m->product.rows, depth = m->product.depth;
-    size_t a_matrix = 0, rest = block->batch;
-    block->matrix = 0;
+/* Which matrix of A a product of the batch takes, and which of B. */
+static size_t find_matrices(const matmul_params *m, size_t batch, size_t *b_matrix) {
+    size_t a_matrix = 0, rest = batch;
+    *b_matrix = 0;
     for (int axis = m->batch_shape.rank - 1; axis >= 0; axis--) {
         const size_t dim = (size_t)m->batch_shape.dims[axis];
         a_matrix += rest % dim * (size_t)m->a_batch_strides.of[axis];
-        block->matrix += rest % dim * (size_t)m->b_batch_strides.of[axis];
+        *b_matrix += rest % dim * (size_t)m->b_batch_strides.of[axis];
         rest /= dim;
     }
+    return a_matrix;
+}
+
+static void locate_rows(const jf_job *job, jf_product_rows *block) {
+    const matmul_params *m = job->step->params;
+    const size_t rows = m->product.rows, depth = m->product.depth;
+    const size_t a_matrix = find_matrices(m, block->batch, &block->matrix);
     block->c_offset = block->batch * rows * m->product.columns;
     const float *a = jf_input_floats(job->step, JF_PRODUCT_A) + a_matrix * rows * depth;
     for (size_t r = 0; r < block->rows; r++)
@@ -58,8 +68,89 @@ static jf_status fail_mismatch(const jf_step *step, jf_error *err) {
                    jf_shape_format(&step->inputs[JF_PRODUCT_B]->shape).text);
 }
 
+static void multiply_wide_batch(const jf_job *job, jf_pool *pool, size_t batch) {
+    const jf_step *step = job->step;
+    const matmul_params *m = step->params;
+    const size_t rows = m->product.rows, depth = m->product.depth, columns = m->product.columns;
+    size_t b_matrix;
+    const size_t a_matrix = find_matrices(m, batch, &b_matrix);
+    const jf_wide_product product = {
+        .rows = rows,
+        .depth = depth,
+        .columns = columns,
+        .a = (jf_number *)step->inputs[JF_PRODUCT_A]->data + a_matrix * rows * depth,
+        .b = (jf_number *)step->inputs[JF_PRODUCT_B]->data + b_matrix * depth * columns,
+        .c = (jf_number *)step->outputs[0]->data + batch * rows * columns,
+        .a_row_stride = m->a_is_transposed ? 1 : depth,
+        .a_depth_stride = m->a_is_transposed ? rows : 1,
+        .b_depth_stride = m->b.depth_stride,
+        .b_column_stride = m->b.column_stride,
+        .c_stride = columns,
+        .of_integers = step->outputs[0]->type != JF_FLOAT64};
+    memset(product.c, 0, rows * columns * sizeof(jf_number));
+    jf_multiply_wide(job->context->kernels, pool, &product);
+}
+
+static void multiply_wide_batches(void *context, size_t begin, size_t end, int thread) {
+    (void)thread;
+    for (size_t batch = begin; batch < end; batch++)
+        multiply_wide_batch(context, NULL, batch);
+}
+
+static void scale_wide(const jf_context *context, const jf_value *from, float factor,
+                       const jf_value *to) {
+    jf_number number;
+    jf_convert(JF_FLOAT32, &factor, 1, to->type, &number);
+    jf_combine(context, JF_MULTIPLY, from, &(jf_value){.type = to->type, .data = &number}, to);
+}
+
+static jf_status wide_prepare(jf_step *step, const jf_context *context, jf_error *err) {
+    (void)context;
+    (void)err;
+    const jf_value *c = step->inputs[JF_PRODUCT_BIAS];
+    step->scratch_bytes = c ? jf_value_bytes(c) : 0;
+    return JF_OK;
+}
+
+static jf_status wide_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    (void)err;
+    const matmul_params *m = step->params;
+    const jf_product *p = &m->product;
+    const jf_value *c = step->inputs[JF_PRODUCT_BIAS], *out = step->outputs[0];
+    if (p->batches >= 2 * (size_t)context->threads)
+        jf_step_parallel(step, context, p->batches, p->rows * p->depth * p->columns / 8,
+                         multiply_wide_batches);
+    else
+        for (size_t batch = 0; batch < p->batches; batch++)
+            multiply_wide_batch(&(jf_job){step, context}, context->pool, batch);
+    if (p->scale != 1)
+        scale_wide(context, out, p->scale, out);
+    if (c) {
+        const jf_value scaled = {.type = c->type, .shape = c->shape, .data = context->scratch};
+        scale_wide(context, c, m->beta != 0 ? m->beta : 1, &scaled);
+        jf_combine(context, JF_ADD, out, &scaled, out);
+    }
+    return JF_OK;
+}
+
+static const jf_op wide_op = {"MatMul", .run = wide_run, .prepare = wide_prepare};
+
+static jf_status finish_infer(jf_step *step, const jf_shape *out, jf_error *err) {
+    const matmul_params *m = step->params;
+    const char kind = jf_type_kind(step->inputs[JF_PRODUCT_A]->type);
+    jf_set_output(step, out);
+    if (kind == 'f')
+        return jf_widen_floats(step, &wide_op, err);
+    if (kind == 'b')
+        return jf_fail(err, JF_UNSUPPORTED, "bool is not supported");
+    if (m->product.scale != truncf(m->product.scale) || m->beta != truncf(m->beta))
+        return jf_fail(err, JF_UNSUPPORTED,
+                       "a fraction as alpha or beta is not supported for integers");
+    return jf_widen(step, &wide_op, JF_INT64, err);
+}
+
 static jf_status matmul_infer(jf_step *step, jf_error *err) {
-    JF_TRY(jf_require_float32(step, err));
+    JF_TRY(jf_require_same_type(step, 0, err));
     const jf_shape *a = &step->inputs[JF_PRODUCT_A]->shape, *b = &step->inputs[JF_PRODUCT_B]->shape;
     if (a->rank == 0 || b->rank == 0 || a->dims[a->rank - 1] != b->dims[JF_MAX(b->rank - 2, 0)])
         return fail_mismatch(step, err);
@@ -90,11 +181,11 @@ static jf_status matmul_infer(jf_step *step, jf_error *err) {
         out.dims[out.rank++] = columns;
     }
     step->takes_addend = b->rank > 1;
-    return jf_set_output(step, &out);
+    return finish_infer(step, &out, err);
 }
 
 static jf_status gemm_infer(jf_step *step, jf_error *err) {
-    JF_TRY(jf_require_float32(step, err));
+    JF_TRY(jf_require_same_type(step, 0, err));
     matmul_params *m = step->params;
     const jf_shape *a = &step->inputs[JF_PRODUCT_A]->shape, *b = &step->inputs[JF_PRODUCT_B]->shape;
     m->a_is_transposed = jf_node_integer(step->node, "transA", 0);
@@ -103,7 +194,7 @@ static jf_status gemm_infer(jf_step *step, jf_error *err) {
     if (a->rank == 0 || b->rank != 2 || (a->rank != 2 && step->opset < 29))
         return fail_mismatch(step, err);
     if (a->rank != 2 && m->a_is_transposed)
-        return jf_fail(err, JF_UNSUPPORTED, "transA is supported only for a matrix");
+        return jf_fail(err, JF_UNSUPPORTED, "transA is not supported, except for a matrix");
     jf_shape out = m->a_is_transposed ? (jf_shape){2, {a->dims[1], a->dims[0]}} : *a;
     const int last = out.rank - 1;
     const int64_t depth = out.dims[last];
@@ -129,7 +220,7 @@ static jf_status gemm_infer(jf_step *step, jf_error *err) {
     else if (c && (beta != 1 || !jf_spans_axes(c, &out, step->axes)))
         m->beta = beta;
     step->takes_addend = m->beta == 0;
-    return jf_set_output(step, &out);
+    return finish_infer(step, &out, err);
 }
 
 static jf_status matmul_prepare(jf_step *step, const jf_context *context, jf_error *err) {

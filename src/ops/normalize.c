@@ -1,14 +1,14 @@
 /* Softmax, and layer and batch normalisation. */
 #include <math.h>
 
-#include "ops/infer.h"
 #include "ops/shared.h"
+#include "ops/widen.h"
 
 enum { SOFTMAX, LOG_SOFTMAX };
 enum { X, SCALE, SHIFT, MEAN, VARIANCE };
 
 static jf_status softmax_infer(jf_step *step, jf_error *err) {
-    JF_TRY(jf_require_float32(step, err));
+    JF_TRY(jf_require_floats(step, JF_ALL_INPUTS, err));
     const jf_shape *shape = &step->inputs[X]->shape;
     /* Before opset 13, all the axes from the given one on count as one. */
     const bool flattens = step->opset < 13;
@@ -19,7 +19,9 @@ static jf_status softmax_infer(jf_step *step, jf_error *err) {
     const jf_axis_split split = jf_split_at(shape, step->axes);
     step->thread_scratch_bytes = split.inner > 1 ? split.length * sizeof(float) : 0;
     step->overwritable = JF_INPUT(X);
-    return jf_set_output(step, shape);
+    jf_set_output(step, shape);
+    return jf_widen_floats(
+        step, step->op->variant == SOFTMAX ? &jf_op_wide_softmax : &jf_op_wide_log_softmax, err);
 }
 
 static void softmax_rows(void *context, size_t begin, size_t end, int thread) {
@@ -54,9 +56,9 @@ static jf_status softmax_run(const jf_step *step, const jf_context *context, jf_
 }
 
 static jf_status layer_norm_infer(jf_step *step, jf_error *err) {
-    JF_TRY(jf_require_float32(step, err));
+    JF_TRY(jf_require_floats(step, JF_ALL_INPUTS, err));
     if (jf_node_integer(step->node, "stash_type", JF_FLOAT32) != JF_FLOAT32)
-        return jf_fail(err, JF_UNSUPPORTED, "only a stash_type of float32 is supported");
+        return jf_fail(err, JF_UNSUPPORTED, "a stash_type other than float32 is not supported");
     const jf_shape *shape = &step->inputs[X]->shape;
     int axis;
     JF_TRY(jf_resolve_axis(jf_node_integer(step->node, "axis", -1), shape->rank, &axis, err));
@@ -74,7 +76,8 @@ static jf_status layer_norm_infer(jf_step *step, jf_error *err) {
             step->outputs[i]->shape.dims[reduced] = 1;
     }
     step->overwritable = JF_INPUT(X);
-    return jf_set_output(step, shape);
+    jf_set_output(step, shape);
+    return jf_widen_floats(step, &jf_op_wide_layer_norm, err);
 }
 
 /* Whether the scale and the shift are the same for each row, as the kernel needs. */
@@ -114,8 +117,35 @@ static jf_status layer_norm_run(const jf_step *step, const jf_context *context, 
     return JF_OK;
 }
 
+/* An item is one channel at one outer position. */
+static void wide_batch_norm_items(void *context, size_t begin, size_t end, int thread) {
+    (void)thread;
+    const jf_step *step = ((const jf_job *)context)->step;
+    const jf_axis_split split = jf_split_at(&step->inputs[X]->shape, step->axes);
+    const double epsilon = jf_node_real(step->node, "epsilon", 1e-5F);
+    const double *x = step->inputs[X]->data, *gain = step->inputs[SCALE]->data;
+    const double *bias = step->inputs[SHIFT]->data, *mean = step->inputs[MEAN]->data;
+    const double *variance = step->inputs[VARIANCE]->data;
+    for (size_t item = begin; item < end; item++) {
+        const size_t c = item % split.length;
+        const double scale = gain[c] / sqrt(variance[c] + epsilon);
+        for (size_t i = item * split.inner; i < (item + 1) * split.inner; i++)
+            ((double *)step->outputs[0]->data)[i] = (x[i] - mean[c]) * scale + bias[c];
+    }
+}
+
+static jf_status wide_batch_norm_run(const jf_step *step, const jf_context *context,
+                                     jf_error *err) {
+    (void)err;
+    const jf_axis_split split = jf_split_at(&step->inputs[X]->shape, step->axes);
+    jf_step_parallel(step, context, split.outer * split.length, split.inner, wide_batch_norm_items);
+    return JF_OK;
+}
+
+static const jf_op wide_batch_norm = {"BatchNormalization", .run = wide_batch_norm_run};
+
 static jf_status batch_norm_infer(jf_step *step, jf_error *err) {
-    JF_TRY(jf_require_float32(step, err));
+    JF_TRY(jf_require_floats(step, JF_ALL_INPUTS, err));
     if (jf_node_integer(step->node, "training_mode", 0) || step->node->output_count > 1)
         return jf_fail(err, JF_UNSUPPORTED, "training mode is not supported");
     const jf_shape *shape = &step->inputs[X]->shape;
@@ -126,9 +156,10 @@ static jf_status batch_norm_infer(jf_step *step, jf_error *err) {
                            step->inputs[i]->name, jf_shape_format(&step->inputs[i]->shape).text,
                            jf_shape_format(shape).text);
     step->axes = shape->rank > 1 ? 1U << 1 : 0;
-    step->scratch_bytes = 2 * jf_value_bytes(step->inputs[SCALE]);
+    step->scratch_bytes = 2 * jf_value_count(step->inputs[SCALE]) * sizeof(float);
     step->overwritable = JF_INPUT(X);
-    return jf_set_output(step, shape);
+    jf_set_output(step, shape);
+    return jf_widen_floats(step, &wide_batch_norm, err);
 }
 
 void jf_batch_norm_affine(const jf_step *step, float *scale, float *shift) {

@@ -24,10 +24,18 @@ typedef struct {
     size_t batches, heads, queries, keys, key_width, value_width;
     jf_strides strides[JF_ATTENTION_OUT + 1];
     float scale;
+    size_t heads_per_key; /* How many heads in a row share a head of K and of V. 0 counts as 1. */
+    /* Optional. Turns a query's scores into weights, in place of the softmax. The head counts
+     * through all the batches. */
+    void (*weigh)(const jf_job *job, size_t head, size_t query, float *scores);
 } jf_attention_params;
 
 /* Operators that only fusion makes. The second applies step->unary. */
 extern const jf_op jf_op_attention, jf_op_activation;
+
+/* The float64 forms, for jf_widen. The params of the last start with its jf_window. */
+extern const jf_op jf_op_wide_softmax, jf_op_wide_log_softmax, jf_op_wide_layer_norm,
+    jf_op_wide_conv;
 
 /* A BatchNormalization is scale x + shift, for each channel. */
 void jf_batch_norm_affine(const jf_step *step, float *scale, float *shift);

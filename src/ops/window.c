@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "ops/widen.h"
+
 /* Checks a list that has count numbers if it is given. The bound keeps later sums from overflowing.
  */
 static jf_status check_list(jf_integers list, const char *name, size_t count, int64_t least,
@@ -45,9 +47,36 @@ static jf_status fit_axis(jf_window_axis *axis, const char *auto_pad, bool ceil_
     return JF_OK;
 }
 
-jf_status jf_window_infer(jf_step *step, jf_integers kernel, int64_t output_channels,
-                          jf_window *window, jf_error *err) {
-    JF_TRY(jf_require_float32(step, err));
+/* Does that for spatial axis index, of count, of a transposed window. */
+static jf_status fit_transposed_axis(const jf_step *step, size_t index, size_t count,
+                                     jf_window_axis *axis, jf_error *err) {
+    const jf_integers extra = jf_attribute_integers(step, "output_padding");
+    jf_integers sizes = jf_attribute_integers(step, "output_shape");
+    if (sizes.count == count + 2)
+        sizes = (jf_integers){sizes.items + 2, count};
+    JF_TRY(check_list(extra, "output_padding", count, 0, err));
+    JF_TRY(check_list(sizes, "output_shape", count, 0, err));
+    JF_TRY(check_list((jf_integers){&axis->input, 1}, "the input's shape", 1, 1, err));
+    static const char *const paddings[] = {"NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER", NULL};
+    enum { VALID = 2, SAME_UPPER };
+    int padding;
+    JF_TRY(jf_choose(step, "auto_pad", paddings, &padding, err));
+    const int64_t full = (axis->input - 1) * axis->stride + (axis->kernel - 1) * axis->dilation +
+                         1 + (extra.items ? extra.items[index] : 0);
+    if (sizes.items || padding >= SAME_UPPER) {
+        axis->output = sizes.items ? sizes.items[index] : axis->input * axis->stride;
+        const int64_t total = JF_MAX(0, full - axis->output);
+        axis->pad_before = padding == SAME_UPPER ? total / 2 : total - total / 2;
+        return JF_OK;
+    }
+    if (padding == VALID)
+        axis->pad_before = axis->pad_after = 0;
+    axis->output = full - axis->pad_before - axis->pad_after;
+    return JF_OK;
+}
+
+static jf_status infer(jf_step *step, jf_integers kernel, int64_t output_channels, bool transposed,
+                       jf_window *window, jf_error *err) {
     jf_shape shape = step->inputs[0]->shape;
     if (shape.rank < 3 || shape.rank > 2 + JF_WINDOW_AXES)
         return jf_fail(err, JF_UNSUPPORTED, "the input has shape %s, but needs 1 to 3 spatial axes",
@@ -75,8 +104,11 @@ jf_status jf_window_infer(jf_step *step, jf_integers kernel, int64_t output_chan
                                  .dilation = dilations.items ? dilations.items[i] : 1,
                                  .pad_before = pads.items ? pads.items[i] : 0,
                                  .pad_after = pads.items ? pads.items[count + i] : 0};
-        JF_TRY(fit_axis(axis, jf_node_text(step->node, "auto_pad", ""),
-                        jf_node_integer(step->node, "ceil_mode", 0), err));
+        if (transposed)
+            JF_TRY(fit_transposed_axis(step, i, count, axis, err));
+        else
+            JF_TRY(fit_axis(axis, jf_node_text(step->node, "auto_pad", ""),
+                            jf_node_integer(step->node, "ceil_mode", 0), err));
         shape.dims[2 + i] = axis->output;
     }
     window->channels = (size_t)shape.dims[1];
@@ -84,6 +116,30 @@ jf_status jf_window_infer(jf_step *step, jf_integers kernel, int64_t output_chan
     window->pixels = (size_t)shape.dims[0] * jf_shape_span(&shape, 2, shape.rank);
     shape.dims[1] = output_channels;
     return jf_set_output(step, &shape);
+}
+
+jf_status jf_window_infer(jf_step *step, jf_integers kernel, int64_t output_channels,
+                          jf_window *window, jf_error *err) {
+    return infer(step, kernel, output_channels, false, window, err);
+}
+
+jf_status jf_window_infer_transposed(jf_step *step, jf_integers kernel, int64_t output_channels,
+                                     jf_window *window, jf_error *err) {
+    return infer(step, kernel, output_channels, true, window, err);
+}
+
+int64_t jf_window_offset(const jf_window *window, const jf_pixel *pixel, size_t tap) {
+    int64_t offset = 0, stride = 1, rest = (int64_t)tap;
+    for (int i = JF_WINDOW_AXES - 1; i >= 0; i--) {
+        const jf_window_axis *axis = &window->axes[i];
+        const int64_t at = jf_window_reach(axis, pixel->at[i], rest % axis->kernel);
+        if (at < 0 || at >= axis->input)
+            return -1;
+        offset += at * stride;
+        stride *= axis->input;
+        rest /= axis->kernel;
+    }
+    return offset;
 }
 
 jf_pixel jf_window_pixel(const jf_window *window, size_t index) {

@@ -21,6 +21,10 @@ typedef struct {
 jf_status jf_window_infer(jf_step *step, jf_integers kernel, int64_t output_channels,
                           jf_window *window, jf_error *err);
 
+/* The same for ConvTranspose, where the padding is taken from the output. */
+jf_status jf_window_infer_transposed(jf_step *step, jf_integers kernel, int64_t output_channels,
+                                     jf_window *window, jf_error *err);
+
 /* A pixel of the output. */
 typedef struct {
     int64_t image, at[JF_WINDOW_AXES];
@@ -41,6 +45,9 @@ static inline void jf_window_advance(const jf_window *window, jf_pixel *pixel) {
 static inline int64_t jf_window_reach(const jf_window_axis *axis, int64_t at, int64_t tap) {
     return at * axis->stride - axis->pad_before + tap * axis->dilation;
 }
+
+/* Which pixel of one channel of one image is under a tap, or -1 in the padding. */
+int64_t jf_window_offset(const jf_window *window, const jf_pixel *pixel, size_t tap);
 
 /* Puts a pointer to the input pixel under each tap in every stride-th place of the table, and
  * returns how many. Taps in the padding point at padding, or are left out if that is NULL. */

@@ -126,8 +126,9 @@ def test_a_failed_plan_blames_sizes_only_if_they_can_be_the_cause(tmp_path):
     assert failure("Add(a, w)", (1, 3), (1, 3)) == (
         'with rows=1, n=3: node "Add#0" (Add): shapes [1, 3] and [2] do not broadcast'
     )
-    assert failure("MatMul(a, b)", (1, 3), (3, 3)) == (
-        'node "MatMul#0" (MatMul): float64 is not supported, only float32'
+    assert failure("DynamicQuantizeLinear(a)", (1, 3), (3, 3)) == (
+        'node "DynamicQuantizeLinear#0" (DynamicQuantizeLinear): '
+        "float64 is not supported, only float32"
     )
 
 
