@@ -1,5 +1,5 @@
 target_sources(jouleflow_core PRIVATE
-  cast.c cumulative.c einsum.c gather.c loss.c order.c pad.c scatter.c select.c suppress.c)
+  cast.c cumulative.c determinant.c einsum.c gather.c loss.c order.c pad.c scatter.c select.c suppress.c)
 target_sources(jouleflow_core PRIVATE
   attention.c binary.c conv.c generator.c infer.c matmul.c movement.c normalize.c numbers.c op.c
   pack.c pooling.c product.c reduce.c unary.c view.c walk.c window.c winograd.c)

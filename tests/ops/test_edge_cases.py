@@ -71,6 +71,23 @@ def test_a_wholly_masked_attention_row_is_as_its_graph_says(tmp_path, fusion):
         assert session.run({"x": x})["y"].tolist() == [[1, 2], wanted]
 
 
+def test_values_that_are_declared_alike_keep_their_own_sizes(tmp_path):
+    model = onnx.parser.parse_model(
+        """<ir_version: 9, opset_import: ["": 20]>
+        g (float[1, ?, ?] a) => (float[1, ?, ?] y)
+        <int64[3] twice = {1, 2, 2}, float[1, ?, ?] small, float[1, ?, ?] large> {
+            small = Neg(a)
+            tiled = Tile(small, twice)
+            large = Neg(tiled)
+            y = Add(large, large)
+        }"""
+    )
+    onnx.save(model, tmp_path / "model.onnx")
+    a = np.float32([[[1, 2], [3, 4]]])
+    y = jf.Session(tmp_path / "model.onnx").run({"a": a})["y"]
+    np.testing.assert_array_equal(y, np.tile(2 * a, (1, 2, 2)), strict=True)
+
+
 def test_not(tmp_path):
     assert run(tmp_path, node("Not", "x"), x=np.array([True, False])).tolist() == [False, True]
 

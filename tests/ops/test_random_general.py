@@ -222,3 +222,9 @@ def test_median_and_argsort_against_numpy(dtype):
         step = node("ArgSort", "x", domain="jouleflow", axis=None if axis == -1 else axis)
         wanted = np.argsort(x, axis, "stable")
         np.testing.assert_array_equal(run_node(step, [x], threads=2).y, wanted, strict=True)
+
+
+def test_determinants_against_numpy():
+    for side in range(8):
+        x = small_numbers(np.random.default_rng(side), (40, side, side), np.float64)
+        np.testing.assert_allclose(run_node(node("Det", "x"), [x]).y, np.linalg.det(x), atol=1e-9)
