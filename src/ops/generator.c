@@ -32,7 +32,7 @@ static jf_status constant_infer(jf_step *step, jf_error *err) {
     if ((a = jf_node_attribute(node, "value_strings")))
         return set_constant(step, JF_STRING, list_shape(a->text_count), a->texts);
     if (!(a = jf_node_attribute(node, "value_string")))
-        return jf_fail(err, JF_UNSUPPORTED, "only dense values are supported");
+        return jf_fail(err, JF_UNSUPPORTED, "a value that is not dense is not supported");
     *(jf_string *)step->params = (jf_string){a->text, a->text_length};
     return set_constant(step, JF_STRING, (jf_shape){0}, step->params);
 }

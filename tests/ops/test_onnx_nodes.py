@@ -12,7 +12,7 @@ import jouleflow as jf
 from jouleflow import onnx_backend
 from support.onnx_models import make_model, node
 
-FEWEST_PASSED = 1540
+FEWEST_PASSED = 1550
 
 
 def as_array(value):
