@@ -11,7 +11,7 @@ def run(graph, **feeds):
     return jf.Session(graph, threads=1).run(feeds)
 
 
-@pytest.mark.parametrize("dtype", [np.float32])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_the_example_runs_and_promotes_as_numpy_does(dtype):
     weights = np.random.default_rng(0).standard_normal((5, 3)).astype(dtype)
     batch = np.ones((2, 5), np.float32)
