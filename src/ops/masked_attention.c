@@ -361,9 +361,8 @@ static size_t projected_bytes(const masked_params *p) {
 
 static jf_status microsoft_prepare(jf_step *step, const jf_context *context, jf_error *err) {
     masked_params *p = step->params;
-    const jf_value inputs[] = {*step->inputs[INPUT], *step->inputs[WEIGHTS],
-                               *step->inputs[step->inputs[BIAS] ? BIAS : INPUT]};
-    JF_TRY(jf_substep(step, "MatMul", inputs, step->inputs[BIAS] ? 3 : 2, &p->projection, err));
+    JF_TRY(
+        jf_substep(step, "MatMul", step->inputs, step->inputs[BIAS] ? 3 : 2, &p->projection, err));
     if (jf_value_count(p->projection->outputs[0]))
         JF_TRY(p->projection->op->prepare(p->projection, context, err));
     JF_TRY(core_prepare(step, context, err));

@@ -199,7 +199,8 @@ static jf_status product_infer(jf_step *step, jf_error *err) {
     product_params *p = step->params;
     const bool rescales = step->op->variant & RESCALES;
     const jf_value *bias = jf_optional_input(step, CONV_BIAS);
-    jf_value inputs[3] = {[2] = {.type = JF_FLOAT64, .shape = bias ? bias->shape : (jf_shape){0}}};
+    jf_value a, b, wide_bias = {.type = JF_FLOAT64, .shape = bias ? bias->shape : (jf_shape){0}};
+    jf_value *inputs[] = {&a, &b, &wide_bias};
     for (size_t side = 0; side < 2; side++) {
         quantized_operand *operand = &p->operands[side];
         operand->data = rescales ? 3 * side : side;
@@ -211,14 +212,15 @@ static jf_status product_infer(jf_step *step, jf_error *err) {
             return jf_fail(err, JF_UNSUPPORTED,
                            "\"%s\" is not supported unless it and its zero point are int8 or uint8",
                            data->name);
-        inputs[side] = (jf_value){.name = data->name, .type = JF_FLOAT64, .shape = data->shape};
+        *inputs[side] = (jf_value){.name = data->name, .type = JF_FLOAT64, .shape = data->shape};
     }
     JF_TRY(jf_substep(step, step->op->variant & CONV ? "Conv" : "MatMul", inputs, bias ? 3 : 2,
                       &p->product, err));
     const jf_shape *out = &p->product->outputs[0]->shape;
     for (size_t side = 0; side < 2; side++) {
         quantized_operand *operand = &p->operands[side];
-        JF_TRY(align(step, operand->zero, side, &inputs[side].shape, 0, &operand->zero_shape, err));
+        JF_TRY(
+            align(step, operand->zero, side, &inputs[side]->shape, 0, &operand->zero_shape, err));
         JF_TRY(align(step, operand->scale, side, out, 1, &operand->scale_shape, err));
     }
     if (rescales) {

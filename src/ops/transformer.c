@@ -218,8 +218,8 @@ static jf_status embed_infer(jf_step *step, jf_error *err) {
 static const float *embedding(const jf_step *step, size_t table, size_t ids_input, size_t token) {
     const jf_value *ids = jf_optional_input(step, ids_input);
     const size_t row = ids ? (size_t)jf_integer_at(ids, token % jf_value_count(ids))
-                           : token % width_of(step->inputs[WORD_IDS]);
-    return jf_input_floats(step, table) + row * width_of(step->inputs[table]);
+                           : token % (size_t)step->outputs[0]->shape.dims[1];
+    return jf_input_floats(step, table) + row * width_of(step->outputs[0]);
 }
 
 static void embed_rows(void *context, size_t begin, size_t end, int thread) {

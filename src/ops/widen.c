@@ -151,8 +151,8 @@ jf_status jf_require_shape(const jf_step *step, size_t input, jf_shape shape, jf
     return JF_OK;
 }
 
-jf_status jf_substep(const jf_step *step, const char *op_name, const jf_value *inputs, size_t count,
-                     jf_step **substep, jf_error *err) {
+jf_status jf_substep(const jf_step *step, const char *op_name, jf_value *const *inputs,
+                     size_t count, jf_step **substep, jf_error *err) {
     struct {
         jf_step step;
         jf_value inputs[JF_MIN_STEP_SLOTS], output;
@@ -163,7 +163,7 @@ jf_status jf_substep(const jf_step *step, const char *op_name, const jf_value *i
     if (!params || !JF_ARENA_FILL(step->arena, room, 1))
         return jf_fail_memory(err);
     for (size_t i = 0; i < count; i++) {
-        room->inputs[i] = inputs[i];
+        room->inputs[i] = *inputs[i];
         room->input_slots[i] = &room->inputs[i];
     }
     room->output_slot = &room->output;

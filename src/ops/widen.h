@@ -22,8 +22,8 @@ jf_status jf_require_shape(const jf_step *step, size_t input, jf_shape shape, jf
 
 /* Infers a step of another operator that does a part of this one's work, with the same attributes.
  * It has copies of the inputs, and the caller sets their data and the output's before each run. */
-jf_status jf_substep(const jf_step *step, const char *op_name, const jf_value *inputs, size_t count,
-                     jf_step **substep, jf_error *err);
+jf_status jf_substep(const jf_step *step, const char *op_name, jf_value *const *inputs,
+                     size_t count, jf_step **substep, jf_error *err);
 
 /* NULL if it is absent. Unlike step->inputs, it takes any index. */
 static inline jf_value *jf_optional_input(const jf_step *step, size_t index) {
