@@ -11,8 +11,8 @@ LINT_PACKAGES := clang-format clang-tidy
 
 C_FILES = $(shell find bench examples include python src tests -name '*.[ch]' -o -name '*.inc')
 
-.PHONY: demo test test-all bench bench-accuracy bench-calls bench-compare bench-overhead \
-  lint format deps install clean c-tests test-deps lint-deps
+.PHONY: demo test test-all bench bench-accuracy bench-calls bench-compare bench-histogram \
+  bench-overhead lint format deps install clean c-tests test-deps lint-deps
 
 demo: install
 	mkdir -p build/demo
@@ -39,6 +39,9 @@ bench-calls: install .venv/group-bench
 
 bench-compare: install
 	$(BIN)/python bench/compare.py
+
+bench-histogram: install .venv/group-test
+	$(BIN)/python bench/histogram.py
 
 bench-overhead: deps
 	cmake -S . -B build/bench -G Ninja -DJF_BENCH=ON
