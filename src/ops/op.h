@@ -122,10 +122,10 @@ struct jf_op {
     unsigned shape_inputs; /* Those whose elements infer reads. */
     unsigned type_inputs;  /* Those of which only the type matters. */
     bool reads_only_shapes;
+    bool takes_strings; /* A step may copy or read them. It cannot make new ones. */
+    bool reads_files;   /* Its input 0 holds their paths. */
     jf_layout layout;
     unsigned layout_inputs; /* Those that are in the layout of the outputs. */
-    bool takes_strings;     /* A step may copy or read them. It cannot make new ones. */
-    bool reads_files;       /* Its input 0 holds their paths. */
 
     /* In place of infer and run, for an operator whose shapes depend on its inputs' elements, that
      * makes strings, or that must never be computed ahead. Its node runs between plans. A string

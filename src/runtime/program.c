@@ -186,7 +186,7 @@ jf_status jf_program_create(const jf_graph *graph, const jf_session_options *opt
                        s.missing);
     if (s.uses_onnx_domain && (graph->opset < JF_OLDEST_OPSET || graph->opset > JF_NEWEST_OPSET))
         return jf_fail(err, JF_UNSUPPORTED,
-                       "the model uses opset %" PRId64 ", but only %d to %d are supported",
+                       "the model uses opset %" PRId64 ", which is not supported, only %d to %d",
                        graph->opset, JF_OLDEST_OPSET, JF_NEWEST_OPSET);
     if (s.first_fault.status != JF_OK)
         return jf_fail(err, s.first_fault.status, "%s", s.first_fault.message);

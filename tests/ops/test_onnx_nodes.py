@@ -1,6 +1,7 @@
 """ONNX's own test cases: each is right, or is refused as not supported."""
 
 import re
+import runpy
 import warnings
 
 import numpy as np
@@ -10,9 +11,10 @@ from onnx.backend.test.case.node import collect_testcases
 
 import jouleflow as jf
 from jouleflow import onnx_backend
+from support.commands import ROOT
 from support.onnx_models import make_model, node
 
-FEWEST_PASSED = 1550
+FEWEST_PASSED = 1830
 
 
 def as_array(value):
@@ -85,3 +87,8 @@ def test_the_operators_are_listed_once_each():
     names = onnx_backend.operators()
     assert "MatMul" in names
     assert len(names) == len(set(names))
+
+
+def test_the_manual_lists_the_registry():
+    script = runpy.run_path(str(ROOT / "docs/write_operators.py"))
+    assert script["PAGE"].read_text() == script["current_page"]()
