@@ -90,7 +90,8 @@ static bool add_weight_nodes(cutter *c) {
             if (is_computed_weight(c, edge) && !add_member(c, c->edges[edge].producer))
                 return false;
     }
-    qsort(c->members.items, c->members.count, sizeof(size_t), compare_indices);
+    if (c->members.count > 0)
+        qsort(c->members.items, c->members.count, sizeof(size_t), compare_indices);
     return true;
 }
 

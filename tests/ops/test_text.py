@@ -72,6 +72,19 @@ def test_words_past_a_threads_share_reach_the_total(tmp_path):
     assert (counts.size, counts.sum(), counts[99], counts[100]) == (700_000, 700_100, 2, 1)
 
 
+def test_a_graph_of_text_is_built_saved_and_loaded(tmp_path):
+    graph = jf.Graph()
+    path = graph.placeholder("path", (), "string")
+    words, counts = graph.node("jouleflow.FileHistogram", [path], {"ignore_case": 1}, outputs=2)
+    graph.output("words", words)
+    graph.output("counts", counts)
+    graph.save(tmp_path / "model.onnx")
+    (tmp_path / "log").write_text("b a B")
+    for model in graph, tmp_path / "model.onnx":
+        found = jf.Session(model).run({"path": tmp_path / "log"})
+        assert (found["words"].tolist(), found["counts"].tolist()) == (["b", "a"], [2, 1])
+
+
 def test_files_that_cannot_be_read_say_why(tmp_path):
     (tmp_path / "wide.txt").write_text("a b", "utf-16")
     for name, cause in ("wide.txt", "UTF-16"), ("absent", "No such file"), ("", "regular file"):
