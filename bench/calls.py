@@ -202,7 +202,7 @@ def print_table(figures: Figures, peers: list[str]) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Time measured calls, beside other tools.")
-    parser.add_argument("--trials", type=int, default=6, help="for Jouleflow; at least 2")
+    parser.add_argument("--trials", type=int, default=12, help="for Jouleflow; at least 2")
     parser.add_argument("--peer-trials", type=int, default=3, help="for the rest; at least 2")
     parser.add_argument("--seconds", type=float, default=10, help="of blocks in each trial")
     arguments = parser.parse_args()
