@@ -6,8 +6,8 @@ percent for as long as they live, so all of it is repeated with new ones, and th
 across those trials.
 
 On a shared host, a neighbour can halve the speed of a core for seconds on end, which doubles any
-cost in nanoseconds. So a call is also timed in the fastest blocks of each process, and its limit
-applies there. Exits with 1 if Jouleflow is over a limit.
+cost in nanoseconds. So a call is also timed in the fastest blocks of each process. Exits with 1 if
+Jouleflow is over a limit, there or at the median.
 """
 
 import argparse
@@ -192,8 +192,8 @@ def print_table(figures: Figures, peers: list[str]) -> bool:
             for column, digits in columns.items()
         )
         print(f"{name:<36}" + "".join(f"{cell:>22}" for cell in cells))
-    print(f"{'limit':<36}{MOST_CALL_NS:>22}{'':>22}{MOST_STEP_PERCENT:>22}")
-    limits = {QUIET_CALL: MOST_CALL_NS, "step": MOST_STEP_PERCENT}
+    print(f"{'limit':<36}{MOST_CALL_NS:>22}{MOST_CALL_NS:>22}{MOST_STEP_PERCENT:>22}")
+    limits = {QUIET_CALL: MOST_CALL_NS, "call": MOST_CALL_NS, "step": MOST_STEP_PERCENT}
     missed = [name for name, most in limits.items() if statistics.mean(figures[OURS, name]) > most]
     for name in missed:
         print(f"{OURS} is over the limit for a {name}.")
