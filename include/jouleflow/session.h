@@ -11,8 +11,8 @@
 /* Threads may share a session; their runs take turns. It also works in the child of a fork. */
 typedef struct jf_session jf_session;
 
-/* An operator of the caller's. Its runs are measured like any other's. With replicas, several may
- * overlap. */
+/* An operator of the caller's. Its runs are measured like any other's. Unless the session has one
+ * thread and no replicas, they may be on any of its threads, and may overlap. */
 typedef struct {
     const char *type; /* With its domain in front, such as "my.Scale". It replaces one of ours. */
     /* Creates each output, or fails with a message in err, which is never NULL. An absent input is

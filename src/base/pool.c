@@ -192,6 +192,10 @@ int jf_pool_size(const jf_pool *pool) {
     return pool->size;
 }
 
+unsigned jf_pool_loop_count(const jf_pool *pool) {
+    return atomic_load_explicit(&pool->loop_number.value, memory_order_relaxed);
+}
+
 void jf_pool_free(jf_pool *pool) {
     if (!pool)
         return;

@@ -24,6 +24,9 @@ void jf_pool_start(jf_pool *pool, const char *prefix);
 
 int jf_pool_size(const jf_pool *pool);
 
+/* Changes with each loop that is shared among the threads. */
+unsigned jf_pool_loop_count(const jf_pool *pool);
+
 void jf_pool_free(jf_pool *pool);
 
 /* A pool runs one loop at a time, so threads that share it take turns. A turn that another thread

@@ -60,16 +60,26 @@ static void compare_strings(void *context, const ptrdiff_t *offsets, const ptrdi
 
 void jf_combine(const jf_context *context, jf_arithmetic operation, const jf_value *a,
                 const jf_value *b, const jf_value *out) {
+    const bool has_kernel = a->type == JF_FLOAT32 && operation <= JF_MINIMUM;
+    jf_run_visitor *visit = has_kernel             ? combine_floats
+                            : a->type == JF_STRING ? compare_strings
+                                                   : combine_numbers;
+    combine_job job = {context->kernels, operation, out, a, b};
+    /* For a few elements in one run, setting up a walk would take longer than the work. */
+    const size_t count = jf_value_count(out), a_count = jf_value_count(a),
+                 b_count = jf_value_count(b);
+    if (count <= JF_ELEMENTS_PER_PIECE && (a_count == count || a_count == 1) &&
+        (b_count == count || b_count == 1)) {
+        visit(&job, (ptrdiff_t[JF_WALK_OPERANDS]){0},
+              (ptrdiff_t[JF_WALK_OPERANDS]){[OUT] = 1, [A] = a_count > 1, [B] = b_count > 1},
+              count);
+        return;
+    }
     const int rank = out->shape.rank;
     const jf_strides strides[JF_WALK_OPERANDS] = {[OUT] = jf_dense_strides(&out->shape, rank),
                                                   [A] = jf_dense_strides(&a->shape, rank),
                                                   [B] = jf_dense_strides(&b->shape, rank)};
-    const bool has_kernel = a->type == JF_FLOAT32 && operation <= JF_MINIMUM;
-    jf_walk(context->pool, &out->shape, strides,
-            has_kernel             ? combine_floats
-            : a->type == JF_STRING ? compare_strings
-                                   : combine_numbers,
-            &(combine_job){context->kernels, operation, out, a, b});
+    jf_walk(context->pool, &out->shape, strides, visit, &job);
 }
 
 static jf_status broadcast_inputs(jf_step *step, jf_type type, jf_error *err) {

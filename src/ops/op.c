@@ -47,6 +47,10 @@ size_t jf_step_scratch_bytes(const jf_step *step, int threads) {
 
 void jf_step_parallel(const jf_step *step, const jf_context *context, size_t count,
                       size_t item_elements, jf_loop_body *body) {
-    jf_parallel_for(context->pool, count, JF_ELEMENTS_PER_PIECE / JF_MAX(item_elements, 1), body,
-                    &(jf_job){step, context});
+    jf_job job = {step, context};
+    if (count == 1)
+        body(&job, 0, 1, 0);
+    else
+        jf_parallel_for(context->pool, count, JF_ELEMENTS_PER_PIECE / JF_MAX(item_elements, 1),
+                        body, &job);
 }

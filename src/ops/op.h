@@ -31,7 +31,8 @@ struct jf_value {
     jf_value *channels_last; /* The same elements in that layout, once some step makes them. */
     bool only_channels_last; /* No step makes this value itself yet. */
     jf_value *home;          /* The value whose memory it uses; often itself. */
-    size_t first_step, last_step, workspace_offset;
+    size_t first_wave, last_wave, workspace_offset;
+    const jf_step *last_user; /* NULL if several steps of its last wave use its memory. */
     bool outside_workspace;
 };
 
@@ -61,6 +62,9 @@ struct jf_step {
     bool is_view;          /* The output is input 0 in another shape, so nothing runs. */
     unsigned overwritable; /* A bit for each input whose memory output 0 may take over. */
     size_t scratch_bytes, thread_scratch_bytes;
+
+    /* The planner's. Waves count from 1, and the steps of one may run side by side. */
+    size_t wave, scratch_offset_in_wave;
 };
 
 typedef struct {
@@ -123,6 +127,7 @@ struct jf_op {
     unsigned type_inputs;  /* Those of which only the type matters. */
     bool reads_only_shapes;
     bool takes_strings; /* A step may copy or read them. It cannot make new ones. */
+    bool uses_threads;  /* Its evaluate needs the pool, so it never runs beside another. */
     bool reads_files;   /* Its input 0 holds their paths. */
     jf_layout layout;
     unsigned layout_inputs; /* Those that are in the layout of the outputs. */

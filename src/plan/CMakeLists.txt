@@ -1,2 +1,3 @@
-target_sources(jouleflow_core PRIVATE epilogues.c layout.c memory.c patterns.c plan.c planner.c stages.c)
+target_sources(jouleflow_core PRIVATE epilogues.c layout.c memory.c patterns.c plan.c planner.c stages.c
+  waves.c)
 target_sources(jouleflow_core PRIVATE builder.c probe.c)

@@ -15,16 +15,22 @@ static jf_value *home_of(jf_value *value) {
     return value;
 }
 
+static void note_use(jf_value *home, const jf_step *step) {
+    home->last_user = home->last_wave < step->wave || home->last_user == step ? step : NULL;
+    home->last_wave = step->wave;
+}
+
 static void find_lifetimes(jf_plan *plan) {
     for (size_t s = 0; s < plan->steps.count; s++) {
         const jf_step *step = plan->steps.items[s];
         for (size_t i = 0; i < step->input_count; i++)
             if (step->inputs[i])
-                home_of(step->inputs[i])->last_step = s;
+                note_use(home_of(step->inputs[i]), step);
         for (size_t i = 0; i < step->output_count; i++) {
             jf_value *out = step->outputs[i];
             out->home = step->is_view && step->inputs[0] ? home_of(step->inputs[0]) : out;
-            out->first_step = out->last_step = s;
+            out->first_wave = step->wave;
+            note_use(out, step);
         }
     }
     /* These are computed straight into the tensors that the caller gets. */
@@ -33,9 +39,9 @@ static void find_lifetimes(jf_plan *plan) {
 }
 
 /* Whether output 0 can be written over the memory of home, which an input of the step uses. */
-static bool can_overwrite(const jf_step *step, size_t place, const jf_value *home) {
+static bool can_overwrite(const jf_step *step, const jf_value *home) {
     const jf_value *out = step->outputs[0];
-    if (!is_in_workspace(home) || home->last_step != place || !is_in_workspace(out))
+    if (!is_in_workspace(home) || home->last_user != step || !is_in_workspace(out))
         return false;
     for (size_t i = 0; i < step->input_count; i++) {
         jf_value *input = step->inputs[i];
@@ -53,9 +59,10 @@ static void reuse_inputs(jf_plan *plan) {
         const jf_step *step = plan->steps.items[s];
         for (size_t i = 0; i < step->input_count && !step->is_view; i++) {
             jf_value *home = step->inputs[i] ? home_of(step->inputs[i]) : NULL;
-            if (home && can_overwrite(step, s, home)) {
+            if (home && can_overwrite(step, home)) {
                 step->outputs[0]->home = home;
-                home->last_step = step->outputs[0]->last_step;
+                home->last_wave = step->outputs[0]->last_wave;
+                home->last_user = step->outputs[0]->last_user;
                 break;
             }
         }
@@ -70,7 +77,7 @@ static int larger_first(const void *left, const void *right) {
     const jf_value *a = *(jf_value *const *)left, *b = *(jf_value *const *)right;
     if (room_for(a) != room_for(b))
         return room_for(a) > room_for(b) ? -1 : 1;
-    return (a->first_step > b->first_step) - (a->first_step < b->first_step);
+    return (a->first_wave > b->first_wave) - (a->first_wave < b->first_wave);
 }
 
 /* Puts values[placed] in the lowest gap that is free for all its life. The values before it are
@@ -80,7 +87,7 @@ static size_t place(jf_value **values, size_t placed) {
     const size_t bytes = room_for(value);
     size_t offset = 0;
     for (size_t i = 0; i < placed && values[i]->workspace_offset < offset + bytes; i++)
-        if (values[i]->first_step <= value->last_step && value->first_step <= values[i]->last_step)
+        if (values[i]->first_wave <= value->last_wave && value->first_wave <= values[i]->last_wave)
             offset = JF_MAX(offset, values[i]->workspace_offset + room_for(values[i]));
     value->workspace_offset = offset;
     for (; placed > 0 && values[placed - 1]->workspace_offset > offset; placed--)
@@ -89,15 +96,28 @@ static size_t place(jf_value **values, size_t placed) {
     return offset + bytes;
 }
 
+/* Room for any step with all the threads, and for each of a wave with one. Returns its size. */
+static size_t place_scratch(const jf_plan *plan, int threads) {
+    size_t most_bytes = 0, wave_bytes = 0;
+    for (size_t s = 0; s < plan->steps.count; s++) {
+        jf_step *step = plan->steps.items[s];
+        if (s > 0 && plan->steps.items[s - 1]->wave != step->wave)
+            wave_bytes = 0;
+        if (!jf_step_runs(step))
+            continue;
+        step->scratch_offset_in_wave = wave_bytes;
+        wave_bytes += jf_step_scratch_bytes(step, 1);
+        most_bytes = JF_MAX(most_bytes, JF_MAX(wave_bytes, jf_step_scratch_bytes(step, threads)));
+    }
+    return most_bytes;
+}
+
 jf_status jf_plan_place_values(jf_plan *plan, int threads, jf_error *err) {
     find_lifetimes(plan);
     reuse_inputs(plan);
     JF_ARRAY(jf_value *) homes = {0};
-    size_t scratch_bytes = 0;
     for (size_t s = 0; s < plan->steps.count; s++) {
         const jf_step *step = plan->steps.items[s];
-        if (jf_step_runs(step))
-            scratch_bytes = JF_MAX(scratch_bytes, jf_step_scratch_bytes(step, threads));
         for (size_t i = 0; i < step->output_count; i++) {
             jf_value *out = step->outputs[i];
             out->home = home_of(out);
@@ -114,6 +134,6 @@ jf_status jf_plan_place_values(jf_plan *plan, int threads, jf_error *err) {
         plan->scratch_offset = JF_MAX(plan->scratch_offset, end);
     }
     free(homes.items);
-    plan->workspace_bytes = plan->scratch_offset + scratch_bytes;
+    plan->workspace_bytes = plan->scratch_offset + place_scratch(plan, threads);
     return JF_OK;
 }

@@ -25,6 +25,9 @@ jf_status jf_plan_fuse_epilogues(jf_plan *plan, jf_error *err);
 /* Moves convolutions, poolings and what lies between them to the channels-last layout. */
 jf_status jf_plan_choose_layouts(jf_plan *plan, const jf_context *context, jf_error *err);
 
+/* Orders the steps into waves of steps that do not need each other. */
+jf_status jf_plan_form_waves(jf_plan *plan, int threads, jf_error *err);
+
 /* Gives each value a place, shared with values that are not alive at the same time. */
 jf_status jf_plan_place_values(jf_plan *plan, int threads, jf_error *err);
 

@@ -260,6 +260,7 @@ static jf_status build(builder *b, const jf_tensor *const *inputs) {
         jf_step *step = plan->steps.items[s];
         JF_TRY(jf_step_blame(step, prepare(step, b->context, b->err), b->err));
     }
+    JF_TRY(jf_plan_form_waves(plan, b->context->threads, b->err));
     return jf_plan_place_values(plan, b->context->threads, b->err);
 }
 

@@ -10,10 +10,11 @@ enum { OF_WEIGHTS = -2, AT_START = -1 };
 
 typedef struct {
     long time;
-    size_t producer;   /* For an edge of weights that is no constant itself. */
-    bool from_input;   /* Its elements change from run to run, even on the same shapes. */
-    bool leaves_part;  /* Another stage reads it, or it is an output. */
-    size_t last_stage; /* The last that reads or makes it, plus one. */
+    size_t producer;    /* For an edge of weights that is no constant itself. */
+    bool from_input;    /* Its elements change from run to run, even on the same shapes. */
+    bool leaves_part;   /* Another stage reads it, or it is an output. */
+    size_t first_stage; /* That which makes it, plus one. */
+    size_t last_stage;  /* The last that reads or makes it, plus one. */
     size_t copied_in,
         copy; /* The last part that has it (its stage plus one), and its number there. */
 } edge_facts;
@@ -195,7 +196,7 @@ static bool add_stages(cutter *c, timed_node *order) {
         if (next->time % 2 == 1)
             ok = jf_array_push(c->stages, (jf_stage){node, c->ops[next->node], NULL, node->inputs,
                                                      node->outputs, node->input_count,
-                                                     node->output_count, NULL, 0});
+                                                     node->output_count, NULL, 0, 0});
         else if (next->time != OF_WEIGHTS)
             ok = add_member(c, next->node) &&
                  ((next + 1 < order + count && next[1].time == next->time) ||
@@ -237,6 +238,31 @@ static bool list_releases(cutter *c) {
     return true;
 }
 
+static bool can_have_company(const jf_stage *stage) {
+    bool can = stage->node && !stage->op->uses_threads;
+    for (size_t i = 0; can && i < stage->node->attribute_count; i++)
+        can = !stage->node->attributes[i].graph;
+    return can;
+}
+
+/* Groups neighbouring nodes that do not need each other. */
+static void find_companions(cutter *c) {
+    jf_stage *stages = c->stages->items;
+    for (size_t s = 0, first = 0; s < c->stages->count; s++) {
+        bool joins = s > 0 && can_have_company(&stages[first]) && can_have_company(&stages[s]);
+        for (size_t i = 0; joins && i < stages[s].input_count; i++)
+            joins = stages[s].inputs[i] == JF_NO_EDGE ||
+                    c->edges[stages[s].inputs[i]].first_stage <= first;
+        if (joins)
+            stages[first].companion_count++;
+        else
+            first = s;
+        for (size_t i = 0; i < stages[s].output_count; i++)
+            if (stages[s].outputs[i] != JF_NO_EDGE)
+                c->edges[stages[s].outputs[i]].first_stage = s + 1;
+    }
+}
+
 bool jf_cut_into_stages(const jf_graph *graph, const jf_op *const *ops, jf_arena *arena,
                         jf_stage_list *stages) {
     cutter c = {.graph = graph, .ops = ops, .arena = arena, .stages = stages};
@@ -251,6 +277,8 @@ bool jf_cut_into_stages(const jf_graph *graph, const jf_op *const *ops, jf_arena
             (edge_facts){.time = is_constant ? OF_WEIGHTS : AT_START, .from_input = !is_constant};
     }
     ok = ok && add_stages(&c, order) && list_releases(&c);
+    if (ok)
+        find_companions(&c);
     free(c.members.items);
     free(c.inputs.items);
     free(c.outputs.items);

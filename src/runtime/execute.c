@@ -1,18 +1,31 @@
 #include "runtime/execute.h"
 
+#include <stdatomic.h>
 #include <string.h>
 
+#include "base/clock.h"
+
+/* The first run is slow for reasons of its own, such as page faults. */
+enum { TRIAL_RUNS = 2 };
+
+/* To save less than this is not worth waking a thread and moving data to its cache. */
+enum { LEAST_SAVING_NS = 20 * 1000 };
+
 jf_status jf_schedule_init(jf_schedule *schedule, jf_plan *plan, jf_error *err) {
-    *schedule = (jf_schedule){
-        .plan = plan,
-        .tasks = jf_arena_alloc(&plan->arena, plan->steps.count, sizeof *schedule->tasks)};
-    if (!schedule->tasks)
+    *schedule = (jf_schedule){.plan = plan};
+    if (!JF_ARENA_FILL(&plan->arena, schedule->tasks, plan->steps.count))
         return jf_fail_memory(err);
+    jf_task *first = NULL;
     for (size_t s = 0; s < plan->steps.count; s++) {
         const jf_step *step = plan->steps.items[s];
-        if (jf_step_runs(step))
-            schedule->tasks[schedule->task_count++] =
-                (struct jf_task){step, jf_label_get(step->name, step->type, NULL)};
+        if (!jf_step_runs(step))
+            continue;
+        jf_task *task = &schedule->tasks[schedule->task_count++];
+        *task = (jf_task){step, jf_label_get(step->name, step->type, NULL), .least_ns = INT64_MAX};
+        if (!first || first->step->wave != step->wave)
+            first = task;
+        if (++first->wave_length > 1)
+            schedule->trials_left = TRIAL_RUNS;
     }
     return JF_OK;
 }
@@ -40,26 +53,99 @@ static jf_status bind(const jf_plan *plan, char *workspace, const jf_tensor *con
     return JF_OK;
 }
 
-jf_status jf_schedule_run(const jf_schedule *schedule, jf_context context, char *workspace,
+static jf_status run_step(const jf_step *step, const jf_context *context, jf_error *err) {
+    const jf_status status = step->op->run(step, context, err);
+    return status == JF_OK ? JF_OK : jf_step_blame(step, status, err);
+}
+
+typedef struct {
+    const jf_task *tasks;
+    const jf_context *context;
+    _Atomic jf_status status;
+    jf_error *err;
+} wave_job;
+
+static void run_beside(void *context, size_t begin, size_t end, int thread) {
+    (void)thread;
+    wave_job *job = context;
+    for (const jf_task *task = job->tasks + begin; task < job->tasks + end; task++) {
+        if (!task->runs_beside)
+            continue;
+        jf_context alone = *job->context;
+        alone.pool = NULL;
+        alone.threads = 1;
+        alone.scratch += task->step->scratch_offset_in_wave;
+        jf_error failure;
+        const jf_span span = jf_span_begin(task->label);
+        const jf_status status = run_step(task->step, &alone, &failure);
+        jf_span_end(span);
+        if (status != JF_OK && atomic_exchange(&job->status, status) == JF_OK && job->err)
+            *job->err = failure;
+    }
+}
+
+/* Runs a step with all the threads, and notes how long it takes if it has no use for them. */
+static jf_status try_out(jf_task *task, const jf_context *context, jf_error *err) {
+    const unsigned loops = jf_pool_loop_count(context->pool);
+    const int64_t start_ns = jf_now_ns();
+    JF_TRY(run_step(task->step, context, err));
+    const int64_t took_ns = jf_pool_loop_count(context->pool) == loops ? jf_now_ns() - start_ns : 0;
+    task->least_ns = JF_MIN(task->least_ns, took_ns);
+    return JF_OK;
+}
+
+/* A step that can divide its own work does that. The others of a wave take a thread each. */
+static void choose_side_by_side(jf_schedule *schedule) {
+    const jf_task *end = schedule->tasks + schedule->task_count;
+    for (jf_task *first = schedule->tasks; first < end; first += first->wave_length) {
+        int64_t total_ns = 0, longest_ns = 0;
+        for (size_t i = 0; i < first->wave_length; i++) {
+            total_ns += first[i].least_ns;
+            longest_ns = JF_MAX(longest_ns, first[i].least_ns);
+        }
+        first->wave_spreads = total_ns - longest_ns >= LEAST_SAVING_NS;
+        for (size_t i = 0; first->wave_spreads && i < first->wave_length; i++)
+            first[i].runs_beside = first[i].least_ns > 0;
+    }
+}
+
+static jf_status run_tasks(jf_schedule *schedule, const jf_context *context, jf_error *err) {
+    const bool is_measured = jf_measuring(), is_trial = schedule->trials_left > 0;
+    const jf_task *end = schedule->tasks + schedule->task_count;
+    jf_status status = JF_OK;
+    jf_span span = 0;
+    for (jf_task *task = schedule->tasks; status == JF_OK && task < end; task++) {
+        if (task->wave_spreads) {
+            jf_span_end(span);
+            span = 0;
+            wave_job job = {task, context, JF_OK, err};
+            jf_parallel_for(context->pool, task->wave_length, 1, run_beside, &job);
+            status = job.status;
+        }
+        if (task->runs_beside || status != JF_OK)
+            continue;
+        if (is_measured)
+            span = jf_span_next(span, task->label);
+        status = is_trial ? try_out(task, context, err) : run_step(task->step, context, err);
+    }
+    jf_span_end(span);
+    if (status == JF_OK && is_trial && --schedule->trials_left == 0)
+        choose_side_by_side(schedule);
+    return status;
+}
+
+jf_status jf_schedule_run(jf_schedule *schedule, jf_context context, char *workspace,
                           const jf_tensor *const *inputs, jf_tensor **outputs, jf_error *err) {
     const jf_plan *plan = schedule->plan;
     JF_TRY(bind(plan, workspace, inputs, outputs, err));
     context.scratch = workspace + plan->scratch_offset;
-
-    jf_status status = JF_OK;
-    jf_span span = 0;
-    for (size_t i = 0; status == JF_OK && i < schedule->task_count; i++) {
-        const jf_step *step = schedule->tasks[i].step;
-        span = jf_span_next(span, schedule->tasks[i].label);
-        status = jf_step_blame(step, step->op->run(step, &context, err), err);
-    }
-    jf_span_end(span);
+    JF_TRY(run_tasks(schedule, &context, err));
 
     /* An output that is an input, a constant or a second view of another output is copied. */
-    for (size_t i = 0; status == JF_OK && i < plan->output_count; i++)
+    for (size_t i = 0; i < plan->output_count; i++)
         if (plan->outputs[i]->data != outputs[i]->data)
             memcpy(outputs[i]->data, plan->outputs[i]->data, jf_tensor_bytes(outputs[i]));
-    for (size_t i = 0; status == JF_OK && i < plan->output_count; i++)
-        status = jf_tensor_keep_strings(outputs[i], err);
-    return status;
+    for (size_t i = 0; i < plan->output_count; i++)
+        JF_TRY(jf_tensor_keep_strings(outputs[i], err));
+    return JF_OK;
 }

@@ -5,14 +5,22 @@
 #include "jouleflow/span.h"
 #include "plan/plan.h"
 
-/* A plan, with the steps that have work to do and their labels. */
+/* A step that has work to do. */
+typedef struct {
+    const jf_step *step;
+    jf_label label;
+    bool runs_beside;   /* On one thread, while others of its wave do. */
+    bool wave_spreads;  /* In the first of a wave: some of the wave run side by side. */
+    size_t wave_length; /* In the first of a wave; otherwise 0. */
+    int64_t least_ns;   /* Over the trial runs; 0 if it divided its own work among threads. */
+} jf_task;
+
+/* The first runs are trials, which show where running side by side would save time. */
 typedef struct {
     jf_plan *plan;
-    struct jf_task {
-        const jf_step *step;
-        jf_label label;
-    } * tasks;
+    jf_task *tasks;
     size_t task_count;
+    int trials_left;
 } jf_schedule;
 
 /* The tasks go in the plan's arena, so freeing the plan is all the cleaning up. */
@@ -20,7 +28,7 @@ jf_status jf_schedule_init(jf_schedule *schedule, jf_plan *plan, jf_error *err);
 
 /* The workspace has plan->workspace_bytes. The outputs must be NULL at first; the caller frees
  * whatever they hold afterwards, even after a failure. */
-jf_status jf_schedule_run(const jf_schedule *schedule, jf_context context, char *workspace,
+jf_status jf_schedule_run(jf_schedule *schedule, jf_context context, char *workspace,
                           const jf_tensor *const *inputs, jf_tensor **outputs, jf_error *err);
 
 #endif

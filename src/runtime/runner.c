@@ -1,7 +1,10 @@
 #include "runtime/runner.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+
+_Thread_local const jf_running *jf_innermost_run;
 
 static size_t slots_for(size_t count) {
     return JF_MAX(count, JF_MIN_STEP_SLOTS);
@@ -78,14 +81,15 @@ static jf_status run_subgraph(const jf_call *call, const jf_graph *graph,
     return jf_runner_run(runner, inputs, outputs, err);
 }
 
-static jf_status evaluate(jf_runner *runner, size_t index, jf_error *err) {
+static jf_status evaluate(jf_runner *runner, size_t index, const jf_context *context,
+                          jf_error *err) {
     const jf_stage *stage = &runner->program->stages.items[index];
     const jf_ready_stage *ready = &runner->program->ready[index];
     const struct jf_running_stage *running = &runner->stages[index];
     const jf_call call = {stage->op,
                           stage->node,
                           runner->program->graph->opset,
-                          &runner->worker->context,
+                          context,
                           ready->state,
                           running->inputs,
                           stage->input_count,
@@ -108,7 +112,8 @@ static void release(jf_runner *runner, size_t edge) {
     runner->made[edge] = NULL;
 }
 
-static jf_status run_stage(jf_runner *runner, size_t index, jf_error *err) {
+static jf_status run_stage(jf_runner *runner, size_t index, const jf_context *context,
+                           jf_error *err) {
     const jf_stage *stage = &runner->program->stages.items[index];
     struct jf_running_stage *running = &runner->stages[index];
     for (size_t i = 0; i < stage->input_count; i++)
@@ -117,7 +122,7 @@ static jf_status run_stage(jf_runner *runner, size_t index, jf_error *err) {
     const size_t slots = slots_for(stage->output_count);
     memset(running->outputs, 0, slots * sizeof(jf_tensor *));
     const jf_status status =
-        stage->node ? jf_node_blame(stage->node, evaluate(runner, index, err), err)
+        stage->node ? jf_node_blame(stage->node, evaluate(runner, index, context, err), err)
                     : jf_plan_cache_run(running->cache, &runner->program->ready[index].planner,
                                         runner->worker, running->inputs, running->outputs, err);
     for (size_t i = 0; i < slots; i++) {
@@ -127,9 +132,49 @@ static jf_status run_stage(jf_runner *runner, size_t index, jf_error *err) {
         else
             jf_tensor_free(running->outputs[i]);
     }
-    for (size_t i = 0; i < stage->released_count; i++)
-        release(runner, stage->released[i]);
     return status;
+}
+
+typedef struct {
+    jf_runner *runner;
+    size_t first_stage;
+    const jf_running *within;
+    _Atomic jf_status status;
+    jf_error *err;
+} group_job;
+
+static void run_companions(void *context, size_t begin, size_t end, int thread) {
+    (void)thread;
+    group_job *job = context;
+    jf_context alone = job->runner->worker->context;
+    alone.pool = NULL;
+    alone.threads = 1;
+    const jf_running *own = jf_innermost_run;
+    jf_innermost_run = job->within;
+    for (size_t i = begin; i < end && job->status == JF_OK; i++) {
+        jf_error failure;
+        const jf_status status = run_stage(job->runner, job->first_stage + i, &alone, &failure);
+        if (status != JF_OK && atomic_exchange(&job->status, status) == JF_OK && job->err)
+            *job->err = failure;
+    }
+    jf_innermost_run = own;
+}
+
+/* Runs the next stage, with its companions if there are threads for them. */
+static jf_status run_group(jf_runner *runner, size_t *stages_run, jf_error *err) {
+    const jf_context *context = &runner->worker->context;
+    const jf_stage *stage = &runner->program->stages.items[*stages_run];
+    const size_t count = 1 + (context->threads > 1 ? stage->companion_count : 0);
+    group_job job = {runner, *stages_run, jf_innermost_run, JF_OK, err};
+    if (count == 1)
+        job.status = run_stage(runner, *stages_run, context, err);
+    else
+        jf_parallel_for(context->pool, count, 1, run_companions, &job);
+    for (size_t s = 0; s < count; s++)
+        for (size_t i = 0; i < stage[s].released_count; i++)
+            release(runner, stage[s].released[i]);
+    *stages_run += count;
+    return job.status;
 }
 
 /* An output that is an input, a constant or the same as an earlier output is copied. */
@@ -155,7 +200,7 @@ jf_status jf_runner_run(jf_runner *runner, const jf_tensor *const *inputs, jf_te
     jf_status status = JF_OK;
     size_t stages_run = 0;
     while (status == JF_OK && stages_run < program->stages.count)
-        status = run_stage(runner, stages_run++, err);
+        status = run_group(runner, &stages_run, err);
     if (status == JF_OK)
         status = hand_over(runner, outputs, err);
     if (status == JF_OK)

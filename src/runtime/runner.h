@@ -5,6 +5,13 @@
 #include "runtime/plan_cache.h"
 #include "runtime/program.h"
 
+/* The sessions whose runs this thread is working for, the innermost first. */
+typedef struct jf_running {
+    const jf_session *session;
+    const struct jf_running *outer;
+} jf_running;
+extern _Thread_local const jf_running *jf_innermost_run;
+
 typedef struct jf_runner jf_runner;
 
 struct jf_runner {

@@ -8,15 +8,8 @@
 #include "base/options.h"
 #include "runtime/feeds.h"
 
-/* The sessions that this thread is in a run of, the innermost first. */
-typedef struct running {
-    const jf_session *session;
-    const struct running *outer;
-} running;
-static _Thread_local const running *innermost_run;
-
 jf_status jf_session_begin_turn(jf_session *session, jf_error *err) {
-    for (const running *run = innermost_run; run; run = run->outer)
+    for (const jf_running *run = jf_innermost_run; run; run = run->outer)
         if (run->session == session)
             return jf_fail(err, JF_BAD_ARGUMENT,
                            "a session cannot be used from inside one of its own runs");
@@ -107,8 +100,8 @@ jf_status jf_replica_run(jf_replica *replica, const jf_session *session, const j
         const jf_tensor *assigned = session->assigned[i];
         replica->runner->values[variable->port.edge] = assigned ? assigned : variable->initial;
     }
-    const running run = {session, innermost_run};
-    innermost_run = &run;
+    const jf_running run = {session, jf_innermost_run};
+    jf_innermost_run = &run;
     const jf_span span = jf_span_begin(session->run_label);
     jf_status status = jf_feeds_arrange(graph, feeds, feed_count, replica->inputs, err);
     if (status == JF_OK)
@@ -116,7 +109,7 @@ jf_status jf_replica_run(jf_replica *replica, const jf_session *session, const j
             jf_feeds_explain(graph, replica->inputs,
                              jf_runner_run(replica->runner, replica->inputs, outputs, err), err);
     jf_span_end(span);
-    innermost_run = run.outer;
+    jf_innermost_run = run.outer;
     return status;
 }
 

@@ -106,9 +106,37 @@ static const struct graph_case {
      "indices ids n; ints dims 2,-1; m = Neg ids; t = CastLike dims,m; a = Add m,ids;"
      "y = Reshape a,t; output y;",
      16},
+    {"branches that could each work in place",
+     "Tanh Neg MatMul Abs Exp Softmax Sigmoid Mul Sub Add",
+     "input i 3,n; weights w 3,3; x = Tanh i; a = Neg x; b = MatMul w,a; c = Abs x; d = Exp c;"
+     "e = Softmax x axis=0; f = Sigmoid e; g = Mul d,f; h = Sub b,d; y = Add g,h; output y;",
+     3000},
     {"nothing to compute", "",
      "input x n,4; weights w 4,3; p = MatMul x,w; y = Softmax p; output y;", 0},
 };
+
+/* The names of the steps in the order of the graph, which one thread keeps. */
+static void check_steps(const struct graph_case *c, const jf_session *session, bool fuses) {
+    jf_line steps = "";
+    for (size_t s = 0; s < session->program->stages.count; s++) {
+        const jf_schedule *schedule = &session->threaded.runner->stages[s].cache->plans[0].schedule;
+        for (size_t i = 0; i < schedule->task_count; i++)
+            jf_line_append(steps, "%s%s", *steps ? " " : "", schedule->tasks[i].step->type);
+    }
+    require(fuses ? strcmp(steps, c->steps) == 0 : !strchr(steps, '+'), "the steps are %s", steps);
+}
+
+/* Which steps run side by side depends on their times. Here all that may do so, do. */
+static void spread_every_wave(const jf_session *session) {
+    for (size_t s = 0; s < session->program->stages.count; s++) {
+        jf_schedule *schedule = &session->threaded.runner->stages[s].cache->plans[0].schedule;
+        schedule->trials_left = 0;
+        for (size_t i = 0; i < schedule->task_count; i++) {
+            schedule->tasks[i].wave_spreads = schedule->tasks[i].wave_length > 0;
+            schedule->tasks[i].runs_beside = true;
+        }
+    }
+}
 
 static void run_case(const struct graph_case *c, const jf_graph *graph, const jf_kernels *kernels,
                      int threads, bool fuses, jf_tensor *outputs[MODEL_MOST_PORTS]) {
@@ -118,13 +146,10 @@ static void run_case(const struct graph_case *c, const jf_graph *graph, const jf
     jf_error err;
     assert_ok(jf_session_create_with(graph, &options, kernels, &session, &err), err);
     assert_ok(model_run(graph, session, c->free_size, outputs, &err), err);
-    jf_line steps = "";
-    for (size_t s = 0; s < session->program->stages.count; s++) {
-        const jf_schedule *schedule = &session->threaded.runner->stages[s].cache->plans[0].schedule;
-        for (size_t i = 0; i < schedule->task_count; i++)
-            jf_line_append(steps, "%s%s", *steps ? " " : "", schedule->tasks[i].step->type);
-    }
-    require(fuses ? strcmp(steps, c->steps) == 0 : !strchr(steps, '+'), "the steps are %s", steps);
+    if (threads == 1)
+        check_steps(c, session, fuses);
+    if (threads == 2)
+        spread_every_wave(session);
 
     /* Nothing may depend on what an earlier run left behind. */
     model_free_tensors(outputs);
@@ -152,7 +177,7 @@ static void agrees_with_the_plainest_run(void **state) {
     jf_graph *graph = model_load(c->text);
     jf_tensor *want[MODEL_MOST_PORTS], *got[MODEL_MOST_PORTS];
     run_case(c, graph, &jf_kernels_portable, 1, false, want);
-    FOR_EACH_LEVEL(kernels) for (int threads = 1; threads <= 3; threads += 2) {
+    FOR_EACH_LEVEL(kernels) for (int threads = 1; threads <= 3; threads++) {
         run_case(c, graph, kernels, threads, true, got);
         for (size_t i = 0; i < jf_graph_output_count(graph); i++) {
             const double error = relative_error(got[i], want[i]);

@@ -192,8 +192,8 @@ static jf_status histogram_open(const jf_node *node, int64_t opset, void **state
 
 const jf_op jf_histogram_ops[] = {
     {"jouleflow.Histogram", 1, 1, .evaluate = histogram_evaluate, .open = histogram_open,
-     .close = jf_pattern_close, .extra_outputs = 1},
+     .close = jf_pattern_close, .extra_outputs = 1, .uses_threads = true},
     {"jouleflow.FileHistogram", 1, 1, .evaluate = histogram_evaluate, .open = histogram_open,
-     .close = jf_pattern_close, .extra_outputs = 1, .reads_files = true},
+     .close = jf_pattern_close, .extra_outputs = 1, .reads_files = true, .uses_threads = true},
     {0},
 };

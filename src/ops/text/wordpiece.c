@@ -218,6 +218,6 @@ static void wordpiece_close(void *state) {
 
 const jf_op jf_wordpiece_ops[] = {
     {"jouleflow.WordPiece", 1, 1, .evaluate = wordpiece_evaluate, .open = wordpiece_open,
-     .close = wordpiece_close, .extra_outputs = 2},
+     .close = wordpiece_close, .extra_outputs = 2, .uses_threads = true},
     {0},
 };
