@@ -96,22 +96,25 @@ jf_status jf_text_file_chunk(const jf_text_file *file, size_t index, bool by_wor
 
 bool jf_split_lines(jf_string text, jf_pieces *lines) {
     for (const char *at = text.bytes, *end = at + text.length; at < end;) {
-        const char *feed = memchr(at, '\n', (size_t)(end - at));
-        const char *stop = !feed ? end : feed > at && feed[-1] == '\r' ? feed - 1 : feed;
-        if (!jf_array_push(lines, (jf_string){at, (size_t)(stop - at)}))
-            return false;
+        const char *feed = memchr(at, '\n', (size_t)(end - at)), *last = feed ? feed : end;
+        do {
+            const char *stop = memchr(at, '\r', (size_t)(last - at));
+            if (!jf_array_push(lines, (jf_string){at, (size_t)((stop ? stop : last) - at)}))
+                return false;
+            at = stop ? stop + 1 : last;
+        } while (at < last);
         at = feed ? feed + 1 : end;
     }
     return true;
 }
 
-/* As in Python's text mode, "\r\n" becomes "\n". */
+/* As in Python's text mode, "\r\n" and "\r" become "\n". */
 static size_t drop_returns(char *text, size_t length) {
     const char *first = memchr(text, '\r', length);
     size_t kept = first ? (size_t)(first - text) : length;
     for (size_t i = kept; i < length; i++)
         if (text[i] != '\r' || i + 1 == length || text[i + 1] != '\n')
-            text[kept++] = text[i];
+            text[kept++] = (char)(text[i] == '\r' ? '\n' : text[i]);
     return kept;
 }
 

@@ -23,7 +23,7 @@ size_t jf_text_file_chunks(const jf_text_file *file);
 jf_status jf_text_file_chunk(const jf_text_file *file, size_t index, bool by_words,
                              jf_text_buffer *buffer, jf_string *chunk, jf_error *err);
 
-/* Adds the lines of a text, without their "\n" or "\r\n". False with no memory. */
+/* Adds the lines of a text, without their "\n", "\r\n" or "\r". False with no memory. */
 bool jf_split_lines(jf_string text, jf_pieces *lines);
 
 #endif
