@@ -4,12 +4,15 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import onnx
+import onnxruntime
 import pytest
 
 import jouleflow as jf
 from support.onnx_models import assert_close, floats, run_reference
 
-model_path = runpy.run_path(str(Path(__file__).parents[2] / "examples/models.py"))["path"]
+examples = runpy.run_path(str(Path(__file__).parents[2] / "examples/models.py"))
+model_path, model_feeds = examples["path"], examples["feeds"]
 
 
 def check_everywhere(path, all_feeds, monkeypatch):
@@ -63,3 +66,70 @@ def test_resnets(name, exporter, batches, monkeypatch):
     path = model_path(name, exporter, dynamic_batch=batches != (1,))
     images = [{"image": floats(random, batch, 3, 224, 224)} for batch in batches]
     check_everywhere(path, images, monkeypatch)
+
+
+def check(path, all_feeds, most_error=1e-4):
+    session = jf.Session(path, threads=2)
+    for feeds in all_feeds:
+        assert_close(session.run(feeds), run_reference(path, feeds), most_error)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "sizes"),
+    [
+        ("distilbert", [(1, 128), (3, 17), (1, 1)]),
+        ("vit", [(1,), (2,)]),
+        ("whisper", [(1,)]),
+        ("distilgpt2", [(1, 32, 0), (2, 3, 20), (1, 1, 0)]),
+    ],
+)
+def test_transformers(name, sizes):
+    check(model_path(name), [model_feeds(name, *size) for size in sizes])
+
+
+def generate(run, count):
+    """The logits of each greedy step. The first starts from an empty cache."""
+    prompt = np.array([[464, 1266, 835, 284, 3613, 2568, 318]])
+    feeds = model_feeds("distilgpt2", length=prompt.size) | {"input_ids": prompt}
+    steps = []
+    for step in range(count):
+        logits, *cache = run(feeds)
+        steps.append(logits[0, -1])
+        mask = np.ones((1, prompt.size + step + 1), np.int64)
+        feeds = dict(zip(feeds, [logits[:, -1:].argmax(-1), mask, *cache], strict=True))
+    assert cache[0].shape == (1, 12, prompt.size + count - 1, 64)
+    return np.array(steps)
+
+
+@pytest.mark.slow
+def test_distilgpt2_generates_with_a_growing_cache():
+    path = model_path("distilgpt2")
+    session, reference = jf.Session(path, threads=2), onnxruntime.InferenceSession(path)
+    got = generate(lambda feeds: session.run(feeds).values(), 48)
+    want = generate(lambda feeds: reference.run(None, feeds), 48)
+    assert got.argmax(1).tolist() == want.argmax(1).tolist()
+    assert_close(dict(enumerate(got)), want, 1e-4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "width"), [("minilm", 384), ("distilbert", 768)])
+def test_files_from_onnx_runtimes_optimizer(name, width, tmp_path):
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    path = str(tmp_path / "optimized.onnx")
+    optimized = optimize_model(str(model_path(name)), "bert", 12, width, opt_level=0)
+    optimized.save_model_to_file(path)
+    assert "com.microsoft" in {node.domain for node in optimized.nodes()}
+    check(path, [model_feeds(name, 1, 64), model_feeds(name, 3, 17)])
+
+
+@pytest.mark.slow
+def test_a_file_from_onnx_runtimes_quantizer(tmp_path):
+    from onnxruntime.quantization import quantize_dynamic
+
+    path = tmp_path / "quantized.onnx"
+    quantize_dynamic(model_path("minilm"), path)
+    assert "MatMulInteger" in {node.op_type for node in onnx.load(path).graph.node}
+    # A difference in the last bit can move an activation by a whole step of 1 in 255.
+    check(path, [model_feeds("minilm", 2, 17)], most_error=5e-2)
