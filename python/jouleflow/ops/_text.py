@@ -104,7 +104,8 @@ def _broadcast(first: ShapeLike | None, second: ShapeLike | None) -> ShapeLike |
     if first is None or second is None:
         return None
     rank, shape = max(len(first), len(second)), list[int | str | None]()
-    for pair in zip(*([1] * (rank - len(one)) + list(one) for one in (first, second)), strict=True):
+    padded = [(*[1] * (rank - len(one)), *one) for one in (first, second)]
+    for pair in zip(*padded, strict=True):
         sizes = set(pair) - {1}
         fixed = {size for size in sizes if isinstance(size, int)}
         if len(fixed) > 1:
