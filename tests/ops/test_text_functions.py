@@ -64,6 +64,9 @@ def test_word_piece(tmp_path):
     path.write_text(json.dumps({"model": model, "pre_tokenizer": {"type": "BertPreTokenizer"}}))
     wanted = [[2, 3, 1], [2, 0, 0]], [[1, 1, 1], [1, 0, 0]], [[0, 0, 0]] * 2
     check(lambda x: ops.word_piece(x, path), ["ab z", "a"], *wanted)
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"truncation": {"max_length": "9"}}))
+    with pytest.raises(jf.Error, match="max_length is not a positive integer"):
+        ops.word_piece(jf.Graph().constant(["a"]), path)
     path.write_text("{")
     with pytest.raises(jf.Error, match=r"tokenizer\.json: .*not JSON"):
         ops.word_piece(jf.Graph().constant(["a"]), path)

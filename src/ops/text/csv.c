@@ -10,6 +10,9 @@
 
 enum { SHOWN_BYTES = 60 };
 
+/* Spreadsheets write it in some languages, such as Swedish. */
+#define MINUS_SIGN "\u2212"
+
 typedef struct {
     jf_type type;
     char delimiter, decimal_mark; /* 0 if the file is to show it. */
@@ -58,6 +61,11 @@ static jf_status make_rectangle(table *t, jf_error *err) {
             rows[kept++] = row;
     }
     t->csv.rows.count = kept;
+    if (t->options->has_header && rows[0].filled_count < t->width)
+        return jf_fail(err, JF_BAD_FILE,
+                       "%s, line %zu: the header names only %zu of %zu columns; if this is a "
+                       "title, pass over it with skip_lines",
+                       t->file.path, rows[0].line, rows[0].filled_count, t->width);
     return JF_OK;
 }
 
@@ -100,7 +108,7 @@ static jf_status choose_columns(table *t, jf_error *err) {
 /* As in 1,234 or 12.345. */
 static bool may_group_thousands(const char *text) {
     static const char digits[] = "0123456789";
-    text += strspn(text, " +-");
+    text += strspn(text, " +-" MINUS_SIGN);
     const size_t before = strspn(text, digits);
     return 1 <= before && before <= 3 && *text != '0' && text[before] &&
            strspn(text + before + 1, digits) == 3 && !strpbrk(text, "eE");
@@ -135,6 +143,10 @@ static const char *parse_number(const table *t, char *text, void *elements, size
     text += strspn(text, " \t");
     if (!*text && !o->empty_as_nan)
         return o->type == JF_INT64 ? "is empty" : "is empty; empty_as_nan reads that as NaN";
+    if (strncmp(text, MINUS_SIGN, strlen(MINUS_SIGN)) == 0) {
+        text += strlen(MINUS_SIGN) - 1;
+        *text = '-';
+    }
     const bool has_other_mark = strchr(text, t->decimal_mark == ',' ? '.' : ',');
     char *end = text, *comma = strchr(text, ',');
     if (comma)
@@ -148,7 +160,8 @@ static const char *parse_number(const table *t, char *text, void *elements, size
     else
         value = ((double *)elements)[index] = *text ? strtod_l(text, &end, o->plain_locale) : NAN;
     if (end[strspn(end, " \t")] || strpbrk(text, "xX("))
-        return o->type == JF_INT64 ? "is not an integer" : "is not a plain number";
+        return o->type == JF_INT64 ? "is not an integer"
+                                   : "is not a plain number, with no unit and no grouped thousands";
     if (has_other_mark)
         return t->decimal_mark == ','
                    ? "has a point, but the decimal mark is a comma; thousands may not be grouped"

@@ -76,8 +76,9 @@ static jf_status read_line(reader *r, jf_string line, jf_error *err) {
         return JF_OK;
     if (!is_text(line))
         return jf_fail(err, JF_BAD_FILE,
-                       "%s, line %zu: this is not UTF-8; save the file as \"CSV UTF-8\"", r->path,
-                       r->line);
+                       "%s, line %zu: this is not UTF-8 text, or has a null character; save the "
+                       "file as \"CSV UTF-8\"",
+                       r->path, r->line);
     /* This line is how a file tells Excel its delimiter. */
     if (is_first && line.length == 5 && memcmp(line.bytes, "sep=", 4) == 0) {
         rows->delimiter = (char)(rows->delimiter ? rows->delimiter : line.bytes[4]);

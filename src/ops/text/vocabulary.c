@@ -117,6 +117,10 @@ static jf_status read_root(const json_t *root, jf_vocabulary *v, jf_error *err) 
     JF_TRY(read_template(json_object_get(root, "post_processor"), v, err));
     const json_t *padding_id = json_object_get(json_object_get(root, "padding"), "pad_id");
     const json_t *most = json_object_get(json_object_get(root, "truncation"), "max_length");
+    if (json_is_object(json_object_get(root, "truncation")) && json_integer_value(most) <= 0)
+        return jf_fail(err, JF_BAD_FILE, "the tokenizer's max_length is not a positive integer");
+    if (padding_id && !json_is_integer(padding_id))
+        return jf_fail(err, JF_BAD_FILE, "the tokenizer's pad_id is not an integer");
     v->padding_id = json_is_integer(padding_id) ? json_integer_value(padding_id) : v->padding_id;
     v->most_tokens = json_is_integer(most) ? (size_t)json_integer_value(most) : SIZE_MAX;
     return JF_OK;
