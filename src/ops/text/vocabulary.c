@@ -48,8 +48,11 @@ static jf_status read_model(const json_t *model, jf_vocabulary *v, jf_error *err
     json_t *tokens = json_object_get(model, "vocab"), *id;
     const json_t *longest = json_object_get(model, "max_input_chars_per_word");
     /* Older files give the model no type. */
-    if (!json_is_object(tokens) || !json_is_integer(longest))
+    if (!json_is_object(tokens) || !longest)
         return refuse(model, "model", err);
+    if (!json_is_integer(longest))
+        return jf_fail(err, JF_BAD_FILE,
+                       "the tokenizer's max_input_chars_per_word is not an integer");
     v->longest_word = (size_t)json_integer_value(longest);
     JF_TRY(keep_text(v, json_object_get(model, "continuing_subword_prefix"), &v->prefix, err));
     const char *token;
