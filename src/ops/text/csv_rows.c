@@ -62,6 +62,12 @@ static jf_status find_delimiter(reader *r, jf_string line, jf_error *err) {
     return JF_OK;
 }
 
+static bool is_blank(jf_string line) {
+    while (line.length > 0 && line.bytes[line.length - 1] == ' ')
+        line.length--;
+    return line.length == 0;
+}
+
 static bool is_text(jf_string line) {
     for (const char *at = line.bytes, *end = at + line.length; at < end;)
         if (jf_next_character(&at, end) <= 0)
@@ -72,7 +78,7 @@ static bool is_text(jf_string line) {
 static jf_status read_line(reader *r, jf_string line, jf_error *err) {
     jf_csv_rows *rows = r->rows;
     const bool is_first = rows->rows.count == 0 && r->row.line == 0;
-    if (++r->line <= rows->skipped_lines || (is_first && line.length == 0))
+    if (++r->line <= rows->skipped_lines || (is_first && is_blank(line)))
         return JF_OK;
     if (!is_text(line))
         return jf_fail(err, JF_BAD_FILE,
