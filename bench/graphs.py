@@ -1,8 +1,8 @@
 """The cost of a trivial node, and of replicas of a small matrix product, beside bzCompute.
 
-Exits with 1 if a node takes over 50 ns, or if the replicas are not 8 times as fast. The limit is for
-small products, where a session's own cost shows. Those of bzCompute's example, 100 x 100, are also
-timed; there the arithmetic is most of our time, so the ratio depends on the number of cores.
+Exits with 1 if a node takes over 50 ns, or if the replicas are not 8 times as fast. The limit is
+for small products, where a session's own cost shows. Those of bzCompute's example, 100 x 100, are
+also timed; there the arithmetic is most of our time, so the ratio depends on the number of cores.
 """
 
 import argparse
