@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/size.h"
 #include "graph/onnx_reader.h"
 #include "graph/onnx_tensor.h"
 
@@ -11,7 +12,7 @@ enum { FUNCTION_NAME = 1, FUNCTION_OPSET = 9, FUNCTION_DOMAIN = 10 };
 enum { GRAPH_NODE = 1, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12 };
 enum { GRAPH_SPARSE_INITIALIZER = 15 };
 enum { PORT_NAME = 1, PORT_TYPE = 2, PORT_DESCRIPTION = 3 };
-enum { TYPE_TENSOR = 1, TENSOR_ELEMENT = 1, TENSOR_SHAPE = 2 };
+enum { TYPE_TENSOR = 1, TYPE_SEQUENCE = 4, TENSOR_ELEMENT = 1, TENSOR_SHAPE = 2 };
 enum { SHAPE_DIM = 1, DIM_VALUE = 1, DIM_NAME = 2 };
 
 jf_status jf_onnx_text(jf_onnx_scope *scope, jf_field field, const char **text) {
@@ -64,9 +65,10 @@ static jf_status read_initializer(jf_onnx_scope *scope, jf_message message) {
 
 static jf_status read_port_type(jf_onnx_scope *scope, jf_message type, jf_port *port) {
     const jf_field tensor = jf_message_get(type, TYPE_TENSOR);
-    if (type.rest.size && !tensor.has_content)
+    const bool is_inner_sequence = scope->outer && jf_message_get(type, TYPE_SEQUENCE).has_content;
+    if (type.rest.size && !tensor.has_content && !is_inner_sequence)
         return jf_fail(scope->file->err, JF_UNSUPPORTED,
-                       "sequences, maps, optionals and sparse tensors are not supported");
+                       "sequences, maps, optionals and sparse tensors are not supported here");
     const int64_t element = (int64_t)jf_message_get(tensor.content, TENSOR_ELEMENT).bits;
     if (element)
         JF_TRY(jf_type_from_onnx(element, &port->type, scope->file->err));
@@ -123,6 +125,19 @@ static jf_status read_input(jf_onnx_scope *scope, jf_message message) {
     return jf_array_push(&graph->inputs, port) ? JF_OK : jf_fail_memory(scope->file->err);
 }
 
+static bool is_sequence(const jf_graph *graph, size_t edge) {
+    static const char *const makers[] = {"SequenceConstruct", "SequenceEmpty", "SequenceErase",
+                                         "SequenceInsert", "SplitToSequence"};
+    for (size_t n = 0; n < graph->nodes.count; n++) {
+        const jf_node *node = &graph->nodes.items[n];
+        for (size_t i = 0;
+             node->output_count && node->outputs[0] == edge && i < JF_COUNT_OF(makers); i++)
+            if (strcmp(node->op_type, makers[i]) == 0)
+                return true;
+    }
+    return false;
+}
+
 static jf_status read_output(jf_onnx_scope *scope, jf_message message) {
     jf_port port;
     JF_TRY(read_port(scope, message, "output", &port));
@@ -130,6 +145,9 @@ static jf_status read_output(jf_onnx_scope *scope, jf_message message) {
     if (port.edge == JF_NO_EDGE)
         return jf_fail(scope->file->err, JF_BAD_MODEL, "nothing defines the output \"%s\"",
                        port.name);
+    if (!scope->outer && !port.type && is_sequence(scope->graph, port.edge))
+        return jf_fail(scope->file->err, JF_UNSUPPORTED,
+                       "output \"%s\" is a sequence, which is not supported", port.name);
     return jf_array_push(&scope->graph->outputs, port) ? JF_OK : jf_fail_memory(scope->file->err);
 }
 

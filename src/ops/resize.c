@@ -1,4 +1,4 @@
-/* Resize, in float64, one axis after another. */
+/* Resize and Upsample, in float64, one axis after another. */
 #include <math.h>
 #include <string.h>
 
@@ -6,7 +6,7 @@
 
 enum { X, REGION, SCALES, SIZES };
 enum { NEAREST, LINEAR, CUBIC };
-enum { ROUND_PREFER_FLOOR, ROUND_PREFER_CEIL, FLOOR, CEIL };
+enum { ROUND_PREFER_FLOOR, ROUND_PREFER_CEIL, FLOOR, CEIL, BY_DIRECTION };
 enum { STRETCH, NOT_LARGER, NOT_SMALLER };
 enum { HALF_PIXEL, SYMMETRIC, PYTORCH, ALIGN_CORNERS, ASYMMETRIC, CROP, HALF_PIXEL_FOR_NEAREST };
 
@@ -82,7 +82,9 @@ static void interpolate(const axis_job *job, double place, const double *from, d
     const size_t inner = job->split.inner;
     const int64_t last = job->axis->input - 1;
     if (p->mode == NEAREST) {
-        const int64_t at = (int64_t)round_place(p->rounding, place);
+        const int old_rounding = job->axis->scale < 1 ? CEIL : FLOOR;
+        const int64_t at =
+            (int64_t)round_place(p->rounding == BY_DIRECTION ? old_rounding : p->rounding, place);
         memcpy(to, from + (size_t)JF_MAX(JF_MIN(at, last), 0) * inner, inner * sizeof *to);
         return;
     }
@@ -154,6 +156,10 @@ static jf_status read_attributes(const jf_step *step, jf_error *err) {
     JF_TRY(jf_choose(step, "mode", modes, &p->mode, err));
     JF_TRY(jf_choose(step, "nearest_mode", roundings, &p->rounding, err));
     JF_TRY(jf_choose(step, "coordinate_transformation_mode", transforms, &p->transform, err));
+    if (step->opset < 11) {
+        p->transform = ASYMMETRIC;
+        p->rounding = BY_DIRECTION;
+    }
     p->antialias = jf_node_integer(step->node, "antialias", 0);
     p->excludes_outside = jf_node_integer(step->node, "exclude_outside", 0);
     p->cubic = jf_node_real(step->node, "cubic_coeff_a", -0.75F);
@@ -172,16 +178,28 @@ static jf_status read_reals(const jf_step *step, size_t input, size_t count, dou
     return JF_OK;
 }
 
+/* Before opset 11 the scales are input 1, and before opset 9 an attribute. */
+static jf_status read_old_scales(const jf_step *step, size_t count, double *scales, jf_error *err) {
+    const jf_attribute *listed = jf_node_attribute(step->node, "scales");
+    if (step->inputs[1])
+        return read_reals(step, 1, count, scales, err);
+    if (!listed || listed->real_count != count)
+        return jf_fail(err, JF_BAD_MODEL, "it needs a scale for each axis");
+    jf_convert(JF_FLOAT32, listed->reals, count, JF_FLOAT64, scales);
+    return JF_OK;
+}
+
 /* Fills in the scale and the output of each axis. */
 static jf_status size_axes(const jf_step *step, resized_axis *axes, size_t count, jf_error *err) {
     static const char *const policies[] = {"stretch", "not_larger", "not_smaller", NULL};
     int policy;
     JF_TRY(jf_choose(step, "keep_aspect_ratio_policy", policies, &policy, err));
-    const bool by_size = is_given(step, SIZES);
-    if (by_size == is_given(step, SCALES))
+    const bool is_old = step->opset < 11, by_size = !is_old && is_given(step, SIZES);
+    if (!is_old && by_size == is_given(step, SCALES))
         return jf_fail(err, JF_BAD_MODEL, "it needs either scales or sizes");
     double given[JF_MAX_RANK], common = NAN;
-    JF_TRY(read_reals(step, by_size ? SIZES : SCALES, count, given, err));
+    JF_TRY(is_old ? read_old_scales(step, count, given, err)
+                  : read_reals(step, by_size ? SIZES : SCALES, count, given, err));
     for (size_t i = 0; i < count; i++) {
         axes[i].scale = by_size ? given[i] / (double)axes[i].input : given[i];
         common = policy == NOT_LARGER ? fmin(common, axes[i].scale) : fmax(common, axes[i].scale);
@@ -206,8 +224,8 @@ static jf_status resize_infer(jf_step *step, jf_error *err) {
     resize_params *p = step->params;
     const jf_value *x = step->inputs[X];
     p->of_integers = jf_type_kind(x->type) != 'f';
-    if (step->opset < 11 || (p->of_integers && jf_type_bytes(x->type) > 4))
-        return jf_fail(err, JF_UNSUPPORTED, "opset 10 and 64-bit integers are not supported");
+    if (p->of_integers && jf_type_bytes(x->type) > 4)
+        return jf_fail(err, JF_UNSUPPORTED, "64-bit integers are not supported");
     JF_TRY(read_attributes(step, err));
     const jf_integers listed = jf_attribute_integers(step, "axes");
     unsigned distinct;
@@ -241,7 +259,15 @@ static jf_status resize_infer(jf_step *step, jf_error *err) {
     return jf_widen(step, step->op, JF_FLOAT64, err);
 }
 
+static jf_status upsample_infer(jf_step *step, jf_error *err) {
+    return step->opset < 11
+               ? resize_infer(step, err)
+               : jf_fail(err, JF_UNSUPPORTED, "it is not supported after opset 10; Resize is");
+}
+
 const jf_op jf_resize_ops[] = {
+    {"Upsample", 1, 2, upsample_infer, resize_run, .params_bytes = sizeof(resize_params),
+     .shape_inputs = JF_INPUT(1)},
     {"Resize", 1, 4, resize_infer, resize_run, .params_bytes = sizeof(resize_params),
      .shape_inputs = JF_INPUT(REGION) | JF_INPUT(SCALES) | JF_INPUT(SIZES)},
     {0},
