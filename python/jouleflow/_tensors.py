@@ -35,6 +35,8 @@ _CODES_OF_DTYPES = {dtype: code for code, dtype in _DTYPES.items()}
 def as_array(value: Any) -> NDArray[Any]:
     """Strings become objects, since NumPy's fixed-width ones lose trailing null characters."""
     if isinstance(value, np.ndarray):
+        if type(value) is not np.ndarray and np.ma.is_masked(value):
+            raise Error("it has masked elements; give them values with filled()")
         return value
     if hasattr(value, "__dlpack__"):
         try:
@@ -61,7 +63,8 @@ def _encoded(text: object) -> bytes:
         return text.encode(errors="surrogateescape")
     if isinstance(text, bytes | os.PathLike):
         return os.fsencode(text)
-    raise Error(f"it holds a {type(text).__name__} where a string should be")
+    kind = type(text).__name__
+    raise Error(f"it must be an array of numbers or of strings, but holds an object of type {kind}")
 
 
 def _string_elements(array: NDArray[Any]) -> tuple[NDArray[np.uintp], bytes]:

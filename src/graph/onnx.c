@@ -12,7 +12,7 @@ enum { FUNCTION_NAME = 1, FUNCTION_OPSET = 9, FUNCTION_DOMAIN = 10 };
 enum { GRAPH_NODE = 1, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12 };
 enum { GRAPH_SPARSE_INITIALIZER = 15 };
 enum { PORT_NAME = 1, PORT_TYPE = 2, PORT_DESCRIPTION = 3 };
-enum { TYPE_TENSOR = 1, TYPE_SEQUENCE = 4, TENSOR_ELEMENT = 1, TENSOR_SHAPE = 2 };
+enum { TYPE_TENSOR = 1, TENSOR_ELEMENT = 1, TENSOR_SHAPE = 2 };
 enum { SHAPE_DIM = 1, DIM_VALUE = 1, DIM_NAME = 2 };
 
 jf_status jf_onnx_text(jf_onnx_scope *scope, jf_field field, const char **text) {
@@ -65,10 +65,6 @@ static jf_status read_initializer(jf_onnx_scope *scope, jf_message message) {
 
 static jf_status read_port_type(jf_onnx_scope *scope, jf_message type, jf_port *port) {
     const jf_field tensor = jf_message_get(type, TYPE_TENSOR);
-    const bool is_inner_sequence = scope->outer && jf_message_get(type, TYPE_SEQUENCE).has_content;
-    if (type.rest.size && !tensor.has_content && !is_inner_sequence)
-        return jf_fail(scope->file->err, JF_UNSUPPORTED,
-                       "sequences, maps, optionals and sparse tensors are not supported here");
     const int64_t element = (int64_t)jf_message_get(tensor.content, TENSOR_ELEMENT).bits;
     if (element)
         JF_TRY(jf_type_from_onnx(element, &port->type, scope->file->err));
@@ -99,6 +95,18 @@ static jf_status read_port(jf_onnx_scope *scope, jf_message message, const char 
     return jf_onnx_within(scope, read_port_type(scope, type, port), kind, port->name);
 }
 
+static bool declares_no_tensor(jf_message port) {
+    const jf_message type = jf_message_get(port, PORT_TYPE).content;
+    return type.rest.size && !jf_message_get(type, TYPE_TENSOR).has_content;
+}
+
+static jf_status refuse_port(const jf_onnx_scope *scope, const char *kind, const char *name) {
+    return jf_fail(scope->file->err, JF_UNSUPPORTED,
+                   "%s \"%s\": sequences, maps, optionals and sparse tensors are not supported "
+                   "as a model's inputs and outputs",
+                   kind, name);
+}
+
 static jf_status make_variable(jf_onnx_scope *scope, const char *name, size_t edge) {
     const jf_tensor *initial = scope->graph->edges.items[edge].constant;
     scope->graph->edges.items[edge].constant = NULL;
@@ -119,23 +127,33 @@ static jf_status read_input(jf_onnx_scope *scope, jf_message message) {
                        jf_field_is_text(jf_message_get(message, PORT_DESCRIPTION), JF_VARIABLE_MARK)
                    ? make_variable(scope, port.name, port.edge)
                    : JF_OK;
+    if (!scope->outer && declares_no_tensor(message))
+        return refuse_port(scope, "input", port.name);
     if (!port.type && !scope->outer)
         return jf_fail(scope->file->err, JF_BAD_MODEL, "input \"%s\" has no type", port.name);
     JF_TRY(jf_graph_define_edge(graph, port.name, NULL, &port.edge, scope->file->err));
     return jf_array_push(&graph->inputs, port) ? JF_OK : jf_fail_memory(scope->file->err);
 }
 
-static bool is_sequence(const jf_graph *graph, size_t edge) {
-    static const char *const makers[] = {"SequenceConstruct", "SequenceEmpty", "SequenceErase",
-                                         "SequenceInsert", "SplitToSequence"};
-    for (size_t n = 0; n < graph->nodes.count; n++) {
-        const jf_node *node = &graph->nodes.items[n];
-        for (size_t i = 0;
-             node->output_count && node->outputs[0] == edge && i < JF_COUNT_OF(makers); i++)
-            if (strcmp(node->op_type, makers[i]) == 0)
-                return true;
-    }
-    return false;
+/* The type of the node that makes an edge, or an empty text. */
+static const char *maker_of(const jf_graph *graph, size_t edge) {
+    for (size_t n = graph->nodes.count; n-- > 0;)
+        for (size_t i = 0; i < graph->nodes.items[n].output_count; i++)
+            if (graph->nodes.items[n].outputs[i] == edge)
+                return graph->nodes.items[n].op_type;
+    return "";
+}
+
+/* What an operator of another domain makes is let through, so that a session can name that
+ * operator with all the others that it lacks. */
+static bool gives_no_tensor(const jf_graph *graph, size_t edge, jf_message declaration) {
+    static const char *const sequence_makers[] = {
+        "SequenceConstruct", "SequenceEmpty", "SequenceErase", "SequenceInsert", "SplitToSequence"};
+    const char *maker = maker_of(graph, edge);
+    for (size_t i = 0; i < JF_COUNT_OF(sequence_makers); i++)
+        if (strcmp(maker, sequence_makers[i]) == 0)
+            return true;
+    return declares_no_tensor(declaration) && !strchr(maker, '.');
 }
 
 static jf_status read_output(jf_onnx_scope *scope, jf_message message) {
@@ -145,9 +163,8 @@ static jf_status read_output(jf_onnx_scope *scope, jf_message message) {
     if (port.edge == JF_NO_EDGE)
         return jf_fail(scope->file->err, JF_BAD_MODEL, "nothing defines the output \"%s\"",
                        port.name);
-    if (!scope->outer && !port.type && is_sequence(scope->graph, port.edge))
-        return jf_fail(scope->file->err, JF_UNSUPPORTED,
-                       "output \"%s\" is a sequence, which is not supported", port.name);
+    if (!scope->outer && !port.type && gives_no_tensor(scope->graph, port.edge, message))
+        return refuse_port(scope, "output", port.name);
     return jf_array_push(&scope->graph->outputs, port) ? JF_OK : jf_fail_memory(scope->file->err);
 }
 

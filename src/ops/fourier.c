@@ -29,7 +29,7 @@ static void transform(const fourier_params *p, const complex_number *x, size_t s
     while (factor * factor <= length && length % factor)
         factor++;
     if (factor * factor > length)
-        factor = length;
+        factor = JF_MAX(length, 1);
     const size_t rest = length / factor;
     for (size_t i = 0; i < factor; i++) {
         if (rest == 1)

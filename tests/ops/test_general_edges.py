@@ -29,6 +29,20 @@ def test_every_reduction_propagates_nan(dtype):
             assert np.isnan(run(name, x, [axis])).ravel().tolist() == [True, False, True], name
 
 
+@pytest.mark.parametrize("level", ["portable", "avx2", "avx512"])
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.float64])
+def test_nan_in_any_place_reaches_every_pooling_and_reduction(dtype, level, monkeypatch):
+    monkeypatch.setenv("JOULEFLOW_ISA", level)
+    x = np.ones((1, 71, 70), dtype)
+    x[0, range(70), range(70)] = np.nan
+    names = onnx_backend.operators()
+    results = {name: run(name, x, [2]) for name in names if name.startswith("Reduce")}
+    for name in (name for name in names if name.endswith("Pool")):
+        results[name] = run(name, x, **({} if "Global" in name else {"kernel_shape": [70]}))
+    for name, y in results.items():
+        assert np.isnan(y).ravel().tolist() == [True] * 70 + [False], name
+
+
 def test_nan_ranks_as_in_numpy():
     x = np.float32([1, -np.inf, np.nan, np.inf, -np.nan])
     assert run("ArgMax", x) == run("ArgMin", x) == 2

@@ -67,7 +67,9 @@ def test_microsoft_normalisations_and_gelus(tmp_path, random):
         run(tmp_path, name, 0 * ids + 4, *inputs[1:], outputs="y,n")
 
 
-def test_integer_products_do_not_saturate(tmp_path):
+@pytest.mark.parametrize("level", ["portable", "avx2", "avx512"])
+def test_integer_products_do_not_saturate(tmp_path, monkeypatch, level):
+    monkeypatch.setenv("JOULEFLOW_ISA", level)
     assert run(tmp_path, "MatMulInteger", np.uint8([[255, 255]]), np.int8([[127], [127]])) == 64770
 
 

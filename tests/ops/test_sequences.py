@@ -73,5 +73,17 @@ def test_mistakes_are_named(nodes, message):
 
 
 def test_a_sequence_is_no_output_of_a_model():
-    with pytest.raises(jf.Error, match='"y" is a sequence, which is not supported'):
+    with pytest.raises(jf.Error, match=r'output "y": sequences, .* are not supported'):
         run_node(node("SplitToSequence", "x"), [X])
+
+
+def test_a_classifier_that_ends_in_maps_gets_its_missing_operators_listed():
+    model = onnx.parser.parse_model(
+        """<ir_version: 9, opset_import: ["": 20, "ai.onnx.ml": 1]>
+        g (float[?, 4] x) => (seq(map(int64, float)) y) {
+            label, scores = ai.onnx.ml.LinearClassifier(x)
+            y = ai.onnx.ml.ZipMap(scores)
+        }"""
+    )
+    with pytest.raises(jf.Error, match=r"not supported: .*ZipMap, .*LinearClassifier"):
+        run_model(model, [X])

@@ -215,13 +215,14 @@ def check(folder, seed, side, batches):
             assert all(np.array_equal(outputs[name], same[name]) for name in same), note
 
 
-@pytest.mark.parametrize("seeds", [range(75), range(75, 150)], ids=str)
+@pytest.mark.parametrize("seeds", [range(125), range(125, 250)], ids=str)
 def test_small_graphs_agree_in_every_way_of_running(seeds, tmp_path):
     for seed in seeds:
         check(tmp_path, seed, side=5, batches=(1, 2))
 
 
 def test_graphs_large_enough_to_share_out_agree_too(tmp_path):
-    for seed in range(1000, 1012):
+    for seed in range(1000, 1024):
         check(tmp_path, seed, side=18, batches=(3, 1))
-    check(tmp_path, 1012, side=33, batches=(1,))
+    for seed in range(2000, 2004):
+        check(tmp_path, seed, side=33, batches=(1,))
