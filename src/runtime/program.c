@@ -181,6 +181,10 @@ jf_status jf_program_create(const jf_graph *graph, const jf_session_options *opt
     survey s = {.options = options, .root = graph};
     if (!find_ops(graph, &s, NULL))
         return jf_fail_memory(err);
+    /* A list too long for a message ends after a whole name, and says that it goes on. */
+    char *cut = strlen(s.missing) > 800 ? strchr(s.missing + 800, ',') : NULL;
+    if (cut)
+        snprintf(cut, sizeof s.missing - (size_t)(cut - s.missing), ", and more");
     if (*s.missing)
         return jf_fail(err, JF_UNSUPPORTED, "the model has operators that are not supported: %s",
                        s.missing);

@@ -122,3 +122,10 @@ def test_an_average_leaves_out_what_overhangs_the_padding(tmp_path):
 def test_errors_name_the_node_and_the_cause(tmp_path, step, b, message):
     with pytest.raises(jf.Error, match=rf'^node "y" \({step.op_type}\): {message}'):
         run(tmp_path, step, a=ones(2, 3, 4), b=b)
+
+
+def test_a_list_of_missing_operators_that_overflows_says_so(tmp_path):
+    names = [f"y{i}" for i in range(99)]
+    nodes = [node(f"Operator_{name}_end", "x", name) for name in names]
+    with pytest.raises(jf.Error, match=r"_end, and more$"):
+        jf.Session(save(tmp_path, nodes, {"x": ones(1)}, outputs=names))
