@@ -115,9 +115,9 @@ static jf_status fourier_prepare(jf_step *step, const jf_context *context, jf_er
     return JF_OK;
 }
 
-static jf_status describe_signal(jf_step *step, int64_t given_axis, int *axis, jf_error *err) {
+static jf_status describe_signal(jf_step *step, jf_shape shape, int64_t given_axis, int *axis,
+                                 jf_error *err) {
     fourier_params *p = step->params;
-    jf_shape shape = step->inputs[0]->shape;
     JF_TRY(jf_require_floats(step, JF_INPUT(0), err));
     JF_TRY(jf_resolve_axis(given_axis, shape.rank, axis, err));
     p->input_parts = (size_t)shape.dims[--shape.rank];
@@ -152,7 +152,7 @@ static jf_status dft_infer(jf_step *step, jf_error *err) {
     int axis;
     if (step->inputs[DFT_AXIS])
         JF_TRY(jf_step_integer(step, DFT_AXIS, "axis", &given_axis, err));
-    JF_TRY(describe_signal(step, given_axis, &axis, err));
+    JF_TRY(describe_signal(step, step->inputs[0]->shape, given_axis, &axis, err));
     const bool is_onesided = jf_node_integer(step->node, "onesided", 0);
     p->inverts = jf_node_integer(step->node, "inverse", 0);
     jf_shape shape = step->inputs[0]->shape;
@@ -172,9 +172,11 @@ static jf_status stft_infer(jf_step *step, jf_error *err) {
     const jf_shape *x = &step->inputs[0]->shape;
     int axis;
     int64_t frame_step;
-    if (x->rank != 3)
-        return jf_fail(err, JF_BAD_MODEL, "the rank is %d, but must be 3", x->rank);
-    JF_TRY(describe_signal(step, 1, &axis, err));
+    if (x->rank != 2 && x->rank != 3)
+        return jf_fail(err, JF_BAD_MODEL, "the rank is %d, but must be 2 or 3", x->rank);
+    /* PyTorch exports a real signal without the last axis. */
+    const jf_shape signal = {3, {x->dims[0], x->dims[1], x->rank == 3 ? x->dims[2] : 1}};
+    JF_TRY(describe_signal(step, signal, 1, &axis, err));
     JF_TRY(jf_step_integer(step, FRAME_STEP, "frame_step", &frame_step, err));
     const jf_value *window = step->inputs[WINDOW];
     p->has_window = window;

@@ -38,6 +38,8 @@ def test_a_spectrogram_matches_numpy():
     y = run_node(node("STFT", "x,step,window"), [x, 160, window]).y
     frames = np.lib.stride_tricks.sliding_window_view(x[..., 0], 400, 1)[:, ::160]
     np.testing.assert_allclose(as_complex(y), np.fft.rfft(frames * window), atol=1e-4)
+    as_torch_exports = run_node(node("STFT", "x,step,window"), [x[..., 0], 160, window]).y
+    np.testing.assert_array_equal(as_torch_exports, y)
     with pytest.raises(jf.Error, match="frames of 400 in steps of 160 do not fit 9 samples"):
         run_node(node("STFT", "x,step,window"), [x[:, :9], 160, window])
 
