@@ -18,13 +18,27 @@ typedef struct {
     const char *const *dim_names; /* NULL, or for each axis a name or NULL. */
 } jf_value_spec;
 
+/* Has an input of another graph, or a variable or a constant of it, stand for a value of this. */
+typedef struct {
+    const char *name;
+    jf_value_id value;
+} jf_binding;
+
+/* A branch of If, or the body of Loop or Scan. The graph is copied. Its placeholders that have no
+ * binding are its inputs, in their order. */
+typedef struct {
+    const jf_graph *graph;
+    const jf_binding *bindings;
+    size_t binding_count;
+} jf_body_spec;
+
 /* The values are ONNX's. */
 typedef enum {
     JF_ATTRIBUTE_REAL = 1, /* One float. */
     JF_ATTRIBUTE_INTEGER,  /* One int64_t. */
     JF_ATTRIBUTE_TEXT,     /* Bytes. */
     JF_ATTRIBUTE_TENSOR,   /* One jf_tensor. */
-    JF_ATTRIBUTE_GRAPH,    /* Only loaded graphs have these. */
+    JF_ATTRIBUTE_GRAPH,    /* One jf_body_spec. */
     JF_ATTRIBUTE_REALS,
     JF_ATTRIBUTE_INTEGERS,
     JF_ATTRIBUTE_TEXTS, /* jf_strings. */
@@ -52,6 +66,9 @@ typedef struct {
 /* An empty graph, for jf_graph_free. */
 JF_API jf_status jf_graph_create(jf_graph **graph, jf_error *err);
 
+/* The same, for nodes of this version of ONNX's operators rather than 21. */
+JF_API jf_status jf_graph_create_at(int64_t opset, jf_graph **graph, jf_error *err);
+
 /* The two share their weights, but each can grow or be freed without the other. */
 JF_API jf_status jf_graph_copy(const jf_graph *graph, jf_graph **copy, jf_error *err);
 
@@ -69,6 +86,13 @@ JF_API jf_status jf_graph_add_variable(jf_graph *graph, const char *name, const 
 /* Checks the node, as far as its inputs' types and shapes are known, and fills outputs. */
 JF_API jf_status jf_graph_add_node(jf_graph *graph, const jf_node_spec *spec, jf_value_id *outputs,
                                    jf_error *err);
+
+/* Adds the nodes of another graph, with "NAME/" before their names, and fills outputs with a value
+ * for each of its outputs. Every input needs a binding. The name may be NULL, for "model". The
+ * graph ends at the newer of the two opsets. The model may be freed afterwards. */
+JF_API jf_status jf_graph_include(jf_graph *graph, const jf_graph *model, const char *name,
+                                  const jf_binding *inputs, size_t input_count,
+                                  jf_value_id *outputs, jf_error *err);
 
 JF_API jf_status jf_graph_add_output(jf_graph *graph, const char *name, jf_value_id value,
                                      jf_error *err);

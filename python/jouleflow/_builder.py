@@ -17,7 +17,7 @@ ShapeLike = Sequence[int | str | None]
 
 NO_VALUE = c_size_t(-1).value
 _FREE = -1
-_REAL, _INTEGER, _TEXT, _TENSOR, _, _REALS, _INTEGERS, _TEXTS = range(1, 9)
+_REAL, _INTEGER, _TEXT, _TENSOR, _GRAPH, _REALS, _INTEGERS, _TEXTS = range(1, 9)
 
 
 class _ValueSpec(ctypes.Structure):
@@ -27,6 +27,14 @@ class _ValueSpec(ctypes.Structure):
         ("dims", POINTER(c_int64)),
         ("dim_names", POINTER(c_char_p)),
     )
+
+
+class _Binding(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("value", c_size_t))
+
+
+class BodySpec(ctypes.Structure):
+    _fields_ = (("graph", c_void_p), ("bindings", POINTER(_Binding)), ("binding_count", c_size_t))
 
 
 class _AttributeSpec(ctypes.Structure):
@@ -49,6 +57,7 @@ class _NodeSpec(ctypes.Structure):
 _Handles, _Sizes = POINTER(c_void_p), POINTER(c_size_t)
 
 create = fallible("jf_graph_create", _Handles)
+create_at = fallible("jf_graph_create_at", c_int64, _Handles)
 copy = fallible("jf_graph_copy", c_void_p, _Handles)
 free = function("jf_graph_free", None, c_void_p)
 load = fallible("jf_graph_load_onnx", c_char_p, _Handles)
@@ -68,6 +77,9 @@ describe = fallible("jf_graph_describe", c_void_p, c_size_t, _Handles)
 find_value = quick_function("jf_graph_find_value", c_size_t, c_void_p, c_char_p)
 value_count = quick_function("jf_graph_value_count", c_size_t, c_void_p)
 truncate = quick_function("jf_graph_truncate", None, c_void_p, c_size_t)
+include = fallible(
+    "jf_graph_include", c_void_p, c_void_p, c_char_p, POINTER(_Binding), c_size_t, _Sizes
+)
 _add_node = fallible("jf_graph_add_node", c_void_p, POINTER(_NodeSpec), _Sizes)
 
 
@@ -87,7 +99,7 @@ def as_dtype(given: Any) -> np.dtype[Any]:
     return np.dtype(object) if type_code(dtype) == TYPE_CODES["string"] else dtype.newbyteorder("=")
 
 
-def _int64(number: Any) -> int:
+def int64(number: Any) -> int:
     if not -(2**63) <= (value := operator.index(number)) < 2**63:
         raise Error(f"{value} does not fit in 64 bits")
     return value
@@ -99,10 +111,15 @@ def value_spec(dtype: Any, shape: ShapeLike | None) -> _ValueSpec:
         return _ValueSpec(code, _FREE)
     if isinstance(shape, str | numbers.Integral):
         shape = (shape,)
-    dims = [_FREE if dim is None or isinstance(dim, str) else _int64(dim) for dim in shape]
+    dims = [_FREE if dim is None or isinstance(dim, str) else int64(dim) for dim in shape]
     names = [c_name(dim) if isinstance(dim, str) else None for dim in shape]
     rank = len(dims)
     return _ValueSpec(code, rank, (c_int64 * rank)(*dims), (c_char_p * rank)(*names))
+
+
+def bindings(numbers: Mapping[str, int]) -> tuple[Any, int]:
+    items = [_Binding(c_name(name), number) for name, number in numbers.items()]
+    return (_Binding * len(items))(*items), len(items)
 
 
 def _attribute(name: str, value: Any, kept: list[object]) -> _AttributeSpec:
@@ -110,12 +127,14 @@ def _attribute(name: str, value: Any, kept: list[object]) -> _AttributeSpec:
     is_list = isinstance(value, list | tuple | range)
     items = list(value) if is_list else [value]
     memory: Any
+    if isinstance(value, BodySpec):
+        return _AttributeSpec(c_name(name), _GRAPH, ctypes.addressof(value), 1)
     if isinstance(value, np.ndarray):
         kept.append(tensor := Tensor.wrap(value, f'attribute "{name}"'))
         return _AttributeSpec(c_name(name), _TENSOR, tensor.handle, 1)
     if all(isinstance(item, numbers.Integral | np.bool_) for item in items):
         kind = _INTEGERS if is_list else _INTEGER
-        memory = (c_int64 * len(items))(*(_int64(int(item)) for item in items))
+        memory = (c_int64 * len(items))(*(int64(int(item)) for item in items))
     elif all(isinstance(item, numbers.Real) for item in items):
         kind, memory = _REALS if is_list else _REAL, (c_float * len(items))(*items)
     elif all(isinstance(item, str | bytes) for item in items):

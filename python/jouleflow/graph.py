@@ -53,12 +53,18 @@ class Graph:
     Each node is checked when it is added. If that fails, the graph stays as it was.
     """
 
-    def __init__(self) -> None:
-        self._open(_builder.create)
+    def __init__(self, *, opset: int | None = None) -> None:
+        if opset is None:
+            self._open(_builder.create)
+        else:
+            self._open(_builder.create_at, _builder.int64(opset))
 
     def _open(self, make: Callable[..., None], *arguments: Any) -> "Graph":
         self._handle, self._lock = c_void_p(), threading.RLock()
         self._functions: dict[str, Operator] = {}
+        self._outer: Graph | None = None
+        self._inner: Graph | None = None
+        self._bindings: dict[str, Value] = {}
         make(*arguments, self._handle)
         weakref.finalize(self, _builder.free, self._handle).atexit = False
         return self
@@ -97,11 +103,78 @@ class Graph:
             return self._value(number.value)
 
     def _own(self, given: Any) -> Value:
-        if not isinstance(given, Value):
-            return self.constant(given)
-        if given.graph is not self:
-            raise Error(f'"{given.name}" belongs to another graph')
-        return given
+        """The operand as a value of the graph that nodes now go to."""
+        with self._lock:
+            if not isinstance(given, Value):
+                return self.constant(given)
+            return self._innermost()._reach(given)
+
+    def _innermost(self) -> "Graph":
+        return self if self._inner is None else self._inner._innermost()
+
+    def _reach(self, value: Value) -> Value:
+        """A body gets a placeholder for each value that it uses from around it."""
+        if value.graph is self:
+            return value
+        if self._outer is None:
+            raise Error(f'"{value.name}" belongs to another graph')
+        outer = self._outer._reach(value)
+        name = f"{outer.name}^{outer._number}"
+        if outer.dtype is None:
+            raise Error(f'the dtype of "{value.name}" is unknown; use astype() before the body')
+        if name not in self:
+            self._bindings[name] = outer
+            return self.placeholder(name, outer.shape, outer.dtype)
+        return self[name]
+
+    @contextlib.contextmanager
+    def body(self) -> Iterator["Graph"]:
+        """A graph for an attribute of If, Loop or Scan. Within the block, all new nodes go to it.
+
+        It may use the values of this graph. Its placeholders and outputs count in their order.
+        """
+        with self._lock:
+            outer = self._innermost()
+            body = Graph(opset=outer.opset)
+            body._outer, body._functions, outer._inner = outer, outer._functions, body
+            try:
+                yield body
+            finally:
+                outer._inner = None
+
+    def _body_spec(self, body: "Graph") -> _builder.BodySpec:
+        bound = {name: self._reach(x)._number for name, x in body._bindings.items() if name in body}
+        self._take_functions(body)
+        return _builder.BodySpec(body._handle, *_builder.bindings(bound))
+
+    def _take_functions(self, other: "Graph") -> None:
+        for op_type, function in other._functions.items():
+            if self._functions.get(op_type, function) is not function:
+                raise Error(f'both graphs have a function "{op_type}"; give one another op_type')
+        self._functions.update(other._functions)
+
+    def include(
+        self,
+        model: "Graph | str | os.PathLike[str]",
+        inputs: Mapping[str, Any],
+        *,
+        name: str = "model",
+    ) -> tuple[Value, ...]:
+        """Add the nodes of another graph or of an ONNX file, and return its outputs.
+
+        `inputs` has a value or an array for each of its inputs. Its nodes are named "NAME/...".
+        """
+        if not isinstance(model, Graph):
+            model = Graph.load(model)
+        with self._lock:
+            graph = self._innermost()
+            model = model.copy() if model is graph else model
+            with graph._changing(), model._lock:
+                given = _builder.bindings({key: graph._own(x)._number for key, x in inputs.items()})
+                made = (c_size_t * len(model.outputs))()
+                _builder.include(graph._handle, model._handle, c_name(name), *given, made)
+                graph._take_functions(model)
+                return tuple(map(graph._value, made))
 
     def placeholder(
         self, name: str, shape: ShapeLike | None = None, dtype: Any = "float32"
@@ -113,7 +186,8 @@ class Graph:
         """A copy of an array."""
         tensor = Tensor.wrap(_array(elements, dtype, "constant"), "constant")
         given_name = None if name is None else c_name(name)
-        return self._add(_builder.add_constant, given_name, tensor.handle)
+        with self._lock:
+            return self._innermost()._add(_builder.add_constant, given_name, tensor.handle)
 
     def variable(self, name: str, initial: Any, dtype: Any = None) -> Value:
         """A value that `Session.assign` can replace with another of its dtype and shape."""
@@ -124,7 +198,7 @@ class Graph:
     def output(self, name: str, value: Any) -> Value:
         """Have runs return the value under this name."""
         with self._changing():
-            own = self._own(value)
+            own = self._reach(value if isinstance(value, Value) else self.constant(value))
             _builder.add_output(self._handle, c_name(name), own._number)
             return own
 
@@ -140,7 +214,8 @@ class Graph:
         """Add any operator, with no conversion of types, and return its outputs.
 
         An input is a value, an array, or None if it is left out. `outputs` is their number, or a
-        (dtype, shape) for each, where None stands for what is not known.
+        (dtype, shape) for each, where None stands for what is not known. An attribute may be a
+        graph, such as one from `body`.
         """
         stated = [] if isinstance(outputs, int) else [_builder.value_spec(*one) for one in outputs]
         count = outputs if isinstance(outputs, int) else len(stated)
@@ -149,10 +224,14 @@ class Graph:
         if not isinstance(inputs, list | tuple):
             raise TypeError("a node takes a list of inputs")
         with self._changing():
+            if self._inner is not None:
+                return self._inner.node(op_type, inputs, attributes, outputs=outputs, name=name)
+            given = {
+                key: self._body_spec(one) if isinstance(one, Graph) else one
+                for key, one in (attributes or {}).items()
+            }
             numbers = [_builder.NO_VALUE if x is None else self._own(x)._number for x in inputs]
-            made = _builder.add_node(
-                self._handle, op_type, name, numbers, attributes or {}, count, stated
-            )
+            made = _builder.add_node(self._handle, op_type, name, numbers, given, count, stated)
             return tuple(map(self._value, made))
 
     def __getitem__(self, name: str) -> Value:
@@ -180,7 +259,7 @@ class Graph:
     @property
     def opset(self) -> int:
         """The version of ONNX's operators that its nodes follow."""
-        return int(_builder.opset(self._handle))
+        return int(_builder.opset(self._innermost()._handle))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an ONNX file. An earlier one is replaced whole or not at all."""

@@ -115,7 +115,7 @@ static void *keep_list(jf_graph *graph, const jf_attribute_spec *spec, jf_attrib
 static jf_status keep_attribute(jf_graph *graph, const jf_attribute_spec *spec, jf_attribute *kept,
                                 jf_error *err) {
     const jf_attribute_kind kind = spec->kind;
-    if (kind < JF_ATTRIBUTE_REAL || kind > JF_ATTRIBUTE_TEXTS || kind == JF_ATTRIBUTE_GRAPH)
+    if (kind < JF_ATTRIBUTE_REAL || kind > JF_ATTRIBUTE_TEXTS)
         return jf_fail(err, JF_UNSUPPORTED, "attribute \"%s\": kind %d is not supported",
                        spec->name, (int)kind);
     const bool is_list = kind == JF_ATTRIBUTE_TEXT || kind >= JF_ATTRIBUTE_REALS;

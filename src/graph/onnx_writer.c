@@ -195,10 +195,16 @@ static jf_status put_node(writer *w, const scope *s, const jf_node *node) {
     return JF_OK;
 }
 
-/* In a file, an output has the name of its edge. A subgraph must also define that itself. */
+/* In a file, an output has the name of its edge. A subgraph must also define that itself,
+ * and once only. */
 static jf_status put_output(writer *w, const scope *s, const jf_port *port) {
     const char *source = s->names[port->edge], *name = port->name;
-    if (s->outer && source != s->graph->edges.items[port->edge].name)
+    bool is_own = source == s->graph->edges.items[port->edge].name;
+    for (const jf_port *earlier = s->graph->outputs.items; s->outer && earlier < port; earlier++)
+        is_own &= earlier->edge != port->edge;
+    for (size_t i = 0; s->outer && i < s->graph->inputs.count; i++)
+        is_own &= s->graph->inputs.items[i].edge != port->edge;
+    if (s->outer && !is_own)
         name = fresh_name(w, s, name);
     else if (s->outer)
         name = source;

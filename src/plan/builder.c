@@ -1,4 +1,6 @@
 /* Adds values and nodes to a graph, and keeps what is known of each value. */
+#include "plan/builder.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,8 +13,7 @@ static jf_port tensor_port(const jf_tensor *tensor) {
     return (jf_port){.type = tensor->type, .shape = tensor->shape};
 }
 
-/* Adds what is stated to what is known. False if they contradict each other. */
-static bool refine(jf_port *known, const jf_port *stated) {
+bool jf_port_refine(jf_port *known, const jf_port *stated) {
     if (known->type && stated->type && known->type != stated->type)
         return false;
     known->type = known->type ? known->type : stated->type;
@@ -51,13 +52,12 @@ static bool describe_loaded_node(jf_graph *graph, const jf_node *node) {
     const bool is_valid = op && jf_probe_node(graph, node, op, ports, NULL) == JF_OK;
     for (size_t i = 0; is_valid && i < node->output_count; i++)
         if (node->outputs[i] != JF_NO_EDGE)
-            refine(&graph->values.items[node->outputs[i]], &ports[i]);
+            jf_port_refine(&graph->values.items[node->outputs[i]], &ports[i]);
     free(ports);
     return true;
 }
 
-/* Loading skips this work, since most loaded graphs are only run. */
-static jf_status describe_loaded(jf_graph *graph, jf_error *err) {
+jf_status jf_graph_describe_all(jf_graph *graph, jf_error *err) {
     graph->opset = jf_graph_opset(graph);
     if (graph->values.count == graph->edges.count)
         return JF_OK;
@@ -71,14 +71,15 @@ static jf_status describe_loaded(jf_graph *graph, jf_error *err) {
         values[i].edge = i;
     }
     for (size_t i = 0; i < graph->inputs.count; i++)
-        refine(&values[graph->inputs.items[i].edge], &graph->inputs.items[i]);
+        jf_port_refine(&values[graph->inputs.items[i].edge], &graph->inputs.items[i]);
     for (size_t i = 0; i < graph->variables.count; i++)
-        refine(&values[graph->variables.items[i].port.edge], &graph->variables.items[i].port);
+        jf_port_refine(&values[graph->variables.items[i].port.edge],
+                       &graph->variables.items[i].port);
     for (size_t i = 0; i < graph->nodes.count; i++)
         if (!describe_loaded_node(graph, &graph->nodes.items[i]))
             return jf_fail_memory(err);
     for (size_t i = 0; i < graph->outputs.count; i++)
-        refine(&values[graph->outputs.items[i].edge], &graph->outputs.items[i]);
+        jf_port_refine(&values[graph->outputs.items[i].edge], &graph->outputs.items[i]);
     graph->values.count = graph->edges.count;
     return JF_OK;
 }
@@ -87,7 +88,7 @@ jf_status jf_graph_describe(jf_graph *graph, jf_value_id value, const jf_port **
                             jf_error *err) {
     if (value >= graph->edges.count)
         return jf_fail(err, JF_BAD_ARGUMENT, "the graph has no value %zu", value);
-    JF_TRY(describe_loaded(graph, err));
+    JF_TRY(jf_graph_describe_all(graph, err));
     *port = &graph->values.items[value];
     return JF_OK;
 }
@@ -136,9 +137,9 @@ static jf_status read_spec(jf_graph *graph, const jf_value_spec *spec, jf_port *
     return jf_shape_check(&smallest, err);
 }
 
-/* Gives the port its edge. Its name must be the graph's own. */
-static jf_status define(jf_graph *graph, jf_port *port, const jf_tensor *constant, jf_error *err) {
-    JF_TRY(describe_loaded(graph, err));
+jf_status jf_graph_define_value(jf_graph *graph, jf_port *port, const jf_tensor *constant,
+                                jf_error *err) {
+    JF_TRY(jf_graph_describe_all(graph, err));
     if (!jf_array_reserve(&graph->values, graph->values.count + 1))
         return jf_fail_memory(err);
     JF_TRY(jf_graph_define_edge(graph, port->name, constant, &port->edge, err));
@@ -155,7 +156,7 @@ jf_status jf_graph_add_placeholder(jf_graph *graph, const char *name, const jf_v
     JF_TRY(keep_name(graph, name, &port.name, err));
     if (!jf_array_reserve(&graph->inputs, graph->inputs.count + 1))
         return jf_fail_memory(err);
-    JF_TRY(define(graph, &port, NULL, err));
+    JF_TRY(jf_graph_define_value(graph, &port, NULL, err));
     graph->inputs.items[graph->inputs.count++] = port;
     *value = port.edge;
     return JF_OK;
@@ -167,7 +168,7 @@ jf_status jf_graph_add_constant(jf_graph *graph, const char *name, const jf_tens
     JF_TRY(jf_graph_keep_tensor(graph, tensor, &tensor, err));
     jf_port port = tensor_port(tensor);
     port.name = name;
-    JF_TRY(define(graph, &port, tensor, err));
+    JF_TRY(jf_graph_define_value(graph, &port, tensor, err));
     *value = port.edge;
     return JF_OK;
 }
@@ -180,7 +181,7 @@ jf_status jf_graph_add_variable(jf_graph *graph, const char *name, const jf_tens
     port.name = name;
     if (!jf_array_reserve(&graph->variables, graph->variables.count + 1))
         return jf_fail_memory(err);
-    JF_TRY(define(graph, &port, NULL, err));
+    JF_TRY(jf_graph_define_value(graph, &port, NULL, err));
     graph->variables.items[graph->variables.count++] = (jf_variable){port, initial};
     *value = port.edge;
     return JF_OK;
@@ -225,7 +226,31 @@ static jf_status read_node(jf_graph *graph, const jf_node_spec *spec, jf_node *n
     return jf_graph_keep_attributes(graph, spec, node, err);
 }
 
-static jf_status check_node(jf_graph *graph, const jf_node_spec *spec, const jf_node *node,
+static jf_status check_body(const jf_node *node, const char *name, size_t inputs, size_t outputs,
+                            jf_error *err) {
+    const jf_attribute *attribute = jf_node_attribute(node, name);
+    const jf_graph *body = attribute ? attribute->graph : NULL;
+    if (!body)
+        return jf_fail(err, JF_BAD_MODEL, "it has no %s", name);
+    if (body->inputs.count != inputs || body->outputs.count < outputs)
+        return jf_fail(err, JF_BAD_MODEL,
+                       "its %s has %zu inputs and %zu outputs, but needs %zu and %zu", name,
+                       body->inputs.count, body->outputs.count, inputs, outputs);
+    return JF_OK;
+}
+
+static jf_status check_bodies(const jf_node *node, jf_error *err) {
+    if (strcmp(node->op_type, "Loop") == 0)
+        return check_body(node, "body", JF_MAX(node->input_count, 2), node->output_count + 1, err);
+    if (strcmp(node->op_type, "Scan") == 0)
+        return check_body(node, "body", node->input_count, node->output_count, err);
+    if (strcmp(node->op_type, "If") != 0)
+        return JF_OK;
+    JF_TRY(check_body(node, "then_branch", 0, node->output_count, err));
+    return check_body(node, "else_branch", 0, node->output_count, err);
+}
+
+static jf_status check_node(jf_graph *graph, const jf_node_spec *spec, jf_node *node,
                             jf_port *ports, jf_error *err) {
     const jf_op *op = jf_op_find(node->op_type);
     const bool is_ours =
@@ -234,13 +259,15 @@ static jf_status check_node(jf_graph *graph, const jf_node_spec *spec, const jf_
         return jf_fail(err, JF_UNSUPPORTED, "the operator is not supported");
     if (op && node->output_count - 1 > op->extra_outputs)
         return jf_fail(err, JF_UNSUPPORTED, "%zu outputs are not supported", node->output_count);
+    JF_TRY(jf_graph_adopt_bodies(graph, spec, node, err));
+    JF_TRY(check_bodies(node, err));
     if (op)
         JF_TRY(jf_probe_node(graph, node, op, ports, err));
     for (size_t i = 0; spec->outputs && i < node->output_count; i++) {
         const jf_port inferred = ports[i];
         jf_port stated;
         JF_TRY(read_spec(graph, &spec->outputs[i], &stated, err));
-        if (!refine(&ports[i], &stated))
+        if (!jf_port_refine(&ports[i], &stated))
             return jf_fail(err, JF_BAD_MODEL, "output %zu is %s, not %s", i,
                            jf_port_format(&inferred).text, jf_port_format(&stated).text);
     }
@@ -261,7 +288,8 @@ static jf_status append_node(jf_graph *graph, const jf_node_spec *spec, jf_node 
     }
     for (size_t i = 0; i < node->output_count; i++) {
         ports[i].name = i ? jf_arena_printf(&graph->arena, "%s:%zu", node->name, i) : node->name;
-        JF_TRY(ports[i].name ? define(graph, &ports[i], NULL, err) : jf_fail_memory(err));
+        JF_TRY(ports[i].name ? jf_graph_define_value(graph, &ports[i], NULL, err)
+                             : jf_fail_memory(err));
         node->outputs[i] = ports[i].edge;
     }
     return jf_array_push(&graph->nodes, *node) ? JF_OK : jf_fail_memory(err);
@@ -270,17 +298,20 @@ static jf_status append_node(jf_graph *graph, const jf_node_spec *spec, jf_node 
 jf_status jf_graph_add_node(jf_graph *graph, const jf_node_spec *spec, jf_value_id *outputs,
                             jf_error *err) {
     jf_node node = {.output_count = JF_MAX(spec->output_count, 1)};
-    JF_TRY(describe_loaded(graph, err));
+    JF_TRY(jf_graph_describe_all(graph, err));
     JF_TRY(read_node(graph, spec, &node, err));
     jf_port *ports = unknown_ports(node.output_count);
     if (!ports)
         return jf_fail_memory(err);
     const size_t value_count = graph->edges.count;
+    const int64_t opset = graph->opset;
     const jf_status status = append_node(graph, spec, &node, ports, err);
     free(ports);
-    if (status == JF_OK)
+    if (status == JF_OK) {
         memcpy(outputs, node.outputs, node.output_count * sizeof *outputs);
-    else
+    } else {
         jf_graph_truncate(graph, value_count);
+        graph->opset = opset;
+    }
     return status;
 }

@@ -70,10 +70,64 @@ TEST(a_refused_node_changes_nothing) {
     check_and_free(graph);
 }
 
+/* A graph with the input of build()'s, and nothing else. */
+static jf_graph *start(jf_binding *x) {
+    jf_graph *graph;
+    const jf_value_spec rows = {JF_FLOAT32, 2, (int64_t[]){JF_FREE, 2},
+                                (const char *[]){"batch", NULL}};
+    x->name = "x";
+    assert_ok(jf_graph_create(&graph, &err), err);
+    assert_ok(jf_graph_add_placeholder(graph, "x", &rows, &x->value, &err), err);
+    return graph;
+}
+
+TEST(an_included_model_may_be_freed) {
+    jf_binding x[2];
+    jf_value_id y;
+    jf_graph *model = build(), *graph = start(x);
+    x[1] = x[0];
+    assert_int_equal(jf_graph_include(graph, model, NULL, x, 2, &y, &err), JF_BAD_ARGUMENT);
+    assert_contains(err.message, "\"x\" is given twice");
+    assert_ok(jf_graph_include(graph, model, NULL, x, 1, &y, &err), err);
+    jf_graph_free(model);
+    assert_int_equal(jf_graph_find_value(graph, "model/leak"), y);
+    assert_ok(jf_graph_add_output(graph, "y", y, &err), err);
+    check_and_free(graph);
+}
+
+TEST(a_branch_is_bound_to_values_around_it) {
+    jf_binding bound[2] = {[1].name = "w"};
+    jf_value_id condition, y;
+    jf_tensor *yes, *weights;
+    jf_graph *branch = build(), *graph = start(bound);
+    uint8_t truth = 1;
+    float elements[] = {2, -4};
+    assert_ok(jf_tensor_wrap(JF_BOOL, 0, NULL, &truth, &yes, &err), err);
+    assert_ok(jf_tensor_wrap(JF_FLOAT32, 1, (int64_t[]){2}, elements, &weights, &err), err);
+    assert_ok(jf_graph_add_constant(graph, NULL, yes, &condition, &err), err);
+    assert_ok(jf_graph_add_constant(graph, NULL, weights, &bound[1].value, &err), err);
+    jf_body_spec body = {branch, bound, 1};
+    const jf_attribute_spec branches[] = {{"then_branch", JF_ATTRIBUTE_GRAPH, &body, 1},
+                                          {"else_branch", JF_ATTRIBUTE_GRAPH, &body, 1}};
+    const jf_value_spec rows = {JF_FLOAT32, 2, (int64_t[]){JF_FREE, 2},
+                                (const char *[]){"batch", NULL}};
+    const jf_node_spec choice = {"If", NULL, &condition, 1, branches, 2, 1, &rows};
+    assert_int_equal(jf_graph_add_node(graph, &choice, &y, &err), JF_UNSUPPORTED);
+    body.binding_count = 2;
+    assert_ok(jf_graph_add_node(graph, &choice, &y, &err), err);
+    assert_ok(jf_graph_add_output(graph, "y", y, &err), err);
+    jf_graph_free(branch);
+    jf_tensor_free(yes);
+    jf_tensor_free(weights);
+    check_and_free(graph);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(copies_and_encodings_outlive_their_graph),
         cmocka_unit_test(a_refused_node_changes_nothing),
+        cmocka_unit_test(an_included_model_may_be_freed),
+        cmocka_unit_test(a_branch_is_bound_to_values_around_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

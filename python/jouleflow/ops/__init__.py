@@ -1,5 +1,6 @@
 """Operations on the values of a graph. They follow NumPy, and each takes a `name` for its node."""
 
+from jouleflow.ops._control import cond, loop, scan
 from jouleflow.ops._elementwise import (
     abs,
     add,
@@ -105,6 +106,7 @@ __all__ = [
     "clip",
     "concatenate",
     "concatenate_strings",
+    "cond",
     "cos",
     "custom",
     "difference",
@@ -135,6 +137,7 @@ __all__ = [
     "logical_not",
     "logical_or",
     "logical_xor",
+    "loop",
     "matmul",
     "max",
     "maximum",
@@ -155,6 +158,7 @@ __all__ = [
     "relu",
     "remainder",
     "reshape",
+    "scan",
     "sigmoid",
     "sin",
     "softmax",
