@@ -68,10 +68,10 @@ def test_resnets(name, exporter, batches, monkeypatch):
     check_everywhere(path, images, monkeypatch)
 
 
-def check(path, all_feeds, most_error=1e-4):
+def check(path, all_feeds):
     session = jf.Session(path, threads=2)
     for feeds in all_feeds:
-        assert_close(session.run(feeds), run_reference(path, feeds), most_error)
+        assert_close(session.run(feeds), run_reference(path, feeds), 1e-4)
 
 
 @pytest.mark.slow
@@ -130,6 +130,17 @@ def test_a_file_from_onnx_runtimes_quantizer(tmp_path):
 
     path = tmp_path / "quantized.onnx"
     quantize_dynamic(model_path("minilm"), path)
-    assert "MatMulInteger" in {node.op_type for node in onnx.load(path).graph.node}
-    # A difference in the last bit can move an activation by a whole step of 1 in 255.
-    check(path, [model_feeds("minilm", 2, 17)], most_error=5e-2)
+    model, feeds = onnx.load(path), model_feeds("minilm", 2, 17)
+    quantizers = [node for node in model.graph.node if node.op_type == "DynamicQuantizeLinear"]
+    for node in quantizers[:2]:
+        model.graph.output.append(onnx.helper.make_empty_tensor_value_info(node.output[0]))
+    onnx.save(model, path)
+    got, *got_steps = jf.Session(path).run(feeds).values()
+    want, *want_steps = run_reference(path, feeds)
+    # A last bit can move an activation by a whole step, and that grows from layer to layer. So
+    # only the first layer must agree, and the output must be as near the float model's.
+    assert len(got_steps) == 2
+    for ours, theirs in zip(got_steps, want_steps, strict=True):
+        assert np.abs(ours.astype(int) - theirs).max() <= 1
+    (exact,) = run_reference(model_path("minilm"), feeds)
+    assert np.linalg.norm(got - exact) < 1.25 * np.linalg.norm(want - exact)
