@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "jouleflow/graph.h"
+#include "jouleflow/precision.h"
 #include "jouleflow/status.h"
 #include "jouleflow/tensor.h"
 
@@ -31,6 +32,13 @@ typedef struct {
     size_t operator_count;
     /* Nonzero lets the graph choose which files it reads. Otherwise each path must be an input. */
     int chooses_files;
+    /* Of products and convolutions with constant float32 weights. Where the CPU lacks a format,
+     * the session uses the next wider one, which jf_session_precision gives. */
+    jf_precision precision;
+    /* Nonzero lets the session free weights once it has packed them, which about halves its
+     * memory. The graph must then be used for nothing else but its inputs and outputs, and must
+     * share its weights with no other. */
+    int consumes_graph;
 } jf_session_options;
 
 typedef struct {
@@ -78,7 +86,10 @@ JF_API jf_status jf_session_assign(jf_session *session, const char *name, const 
 
 JF_API int jf_session_threads(const jf_session *session);
 
-/* The kernels in use, such as "portable", "avx2" or "avx512". */
+/* The one in use, which may be wider than the one that was asked for. */
+JF_API jf_precision jf_session_precision(const jf_session *session);
+
+/* The kernels in use: "portable", "avx2", "avx512" or "neon". */
 JF_API const char *jf_session_isa(const jf_session *session);
 
 #endif

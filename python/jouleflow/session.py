@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import warnings
 import weakref
 from collections.abc import Iterable, Mapping
 from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
@@ -21,7 +22,13 @@ Outputs = dict[str, NDArray[Any]]
 
 _Handles = POINTER(c_void_p)
 _Options = options_struct(
-    threads=c_int, no_fusion=c_int, operators=c_void_p, operator_count=c_size_t, chooses_files=c_int
+    threads=c_int,
+    no_fusion=c_int,
+    operators=c_void_p,
+    operator_count=c_size_t,
+    chooses_files=c_int,
+    precision=c_int,
+    consumes_graph=c_int,
 )
 
 
@@ -50,6 +57,9 @@ _start_replicas = fallible("jf_session_start_replicas", c_void_p, c_int)
 _assign = fallible("jf_session_assign", c_void_p, c_char_p, c_void_p)
 _threads = function("jf_session_threads", c_int, c_void_p)
 _isa = function("jf_session_isa", c_char_p, c_void_p)
+_precision = function("jf_session_precision", c_int, c_void_p)
+_precision_name = function("jf_precision_name", c_char_p, c_int)
+_parse_precision = fallible("jf_precision_parse", c_char_p, POINTER(c_int))
 _free_text = function("jf_text_free", None, c_void_p)
 
 
@@ -134,7 +144,8 @@ class Session:
         session = jf.Session("model.onnx", threads=2)
         logits = session.run({"image": batch})["logits"]
 
-    `threads` defaults to what the process's affinity and CPU quota allow. With `fusion=False`
+    `threads` defaults to what the process's affinity and CPU quota allow. `precision` is that of
+    products and convolutions with constant weights: "fp32", "bf16" or "int8". With `fusion=False`
     every operator runs apart, which is slower but gives each its own row in a report. `operators`
     gives Python functions for operator types, such as {"my.Scale": scale}. A graph reads only
     the files whose paths are its inputs, unless it `chooses_files`. Threads may share a session;
@@ -146,11 +157,13 @@ class Session:
         model: str | os.PathLike[str] | Model,
         *,
         threads: int | None = None,
+        precision: str = "fp32",
         fusion: bool = True,
         operators: Mapping[str, Operator] | None = None,
         chooses_files: bool = False,
     ) -> None:
-        thread_count = _count("threads", threads)
+        thread_count, wanted = _count("threads", threads), c_int()
+        _parse_precision(str(precision).encode(errors="replace"), wanted)
         (graph, functions), self._handle = _load(model), c_void_p()
         # A daemon thread may still be in a run at exit, so nothing is freed then.
         weakref.finalize(self, _free, self._handle, graph).atexit = False
@@ -161,9 +174,14 @@ class Session:
             operators=ctypes.addressof(self._custom.table),
             operator_count=len(self._custom.table),
             chooses_files=chooses_files,
+            precision=wanted,
+            consumes_graph=not isinstance(model, Model),
         )
         _create(graph, ctypes.byref(options), self._handle)
         self._inputs, self._outputs = input_ports(graph), output_ports(graph)
+        if self.precision != precision:
+            lack = f"the {self.isa} kernels of this CPU have no {precision}"
+            warnings.warn(f"{lack}, so the session runs in {self.precision}", RuntimeWarning, 2)
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -178,8 +196,13 @@ class Session:
         return int(_threads(self._handle))
 
     @property
+    def precision(self) -> str:
+        """The one in use. Where the CPU lacks the one asked for, it is the next wider."""
+        return str(_precision_name(_precision(self._handle)).decode())
+
+    @property
     def isa(self) -> str:
-        """The kernels in use, such as "portable", "avx2" or "avx512"."""
+        """The kernels in use: "portable", "avx2", "avx512" or "neon"."""
         return str(_isa(self._handle).decode())
 
     def run(self, feeds: Feeds | None = None) -> Outputs:

@@ -2,8 +2,10 @@
 #ifndef JF_BASE_PAGES_H
 #define JF_BASE_PAGES_H
 
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum { JF_CACHE_LINE_BYTES = 64, JF_HUGE_PAGE_BYTES = 2 << 20 };
 
@@ -18,6 +20,14 @@ static inline void *jf_pages_alloc(size_t bytes) {
     if (huge_bytes)
         madvise(memory, huge_bytes, MADV_HUGEPAGE);
     return memory;
+}
+
+/* Hands back the whole pages of a range. Those of a mapped file are read again if they are needed,
+ * and others become zeros. */
+static inline void jf_pages_discard(const void *memory, size_t bytes) {
+    const size_t page_bytes = (size_t)getpagesize(), lead = -(uintptr_t)memory % page_bytes;
+    if (bytes >= lead + page_bytes)
+        madvise((char *)memory + lead, (bytes - lead) / page_bytes * page_bytes, MADV_DONTNEED);
 }
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/folders.h"
 #include "cli/model_inputs.h"
 #include "jouleflow/session.h"
+#include "jouleflow/span.h"
 
 struct model_job {
     jf_graph *graph;
@@ -46,7 +47,9 @@ static jf_status save_output(const char *folder, const char *name, const jf_tens
 static jf_status prepare(model_job *job, const model_job_options *options, jf_error *err) {
     JF_TRY(jf_graph_load_onnx(options->path, &job->graph, err));
     const jf_session_options session_options = {.size = sizeof session_options,
-                                                .threads = options->threads};
+                                                .threads = options->threads,
+                                                .precision = options->precision,
+                                                .consumes_graph = 1};
     JF_TRY(jf_session_create(job->graph, &session_options, &job->session, err));
     job->input_count = jf_graph_input_count(job->graph);
     job->output_count = jf_graph_output_count(job->graph);
@@ -77,6 +80,16 @@ jf_status model_job_prepare(const model_job_options *options, model_job **job, j
         *job = NULL;
     }
     return status;
+}
+
+void model_job_warn(const model_job *job, jf_precision wanted) {
+    const jf_precision used = jf_session_precision(job->session);
+    char message[128];
+    snprintf(message, sizeof message,
+             "The %s kernels of this CPU have no %s, so the model ran in %s.",
+             jf_session_isa(job->session), jf_precision_name(wanted), jf_precision_name(used));
+    if (used != wanted)
+        jf_warn(message);
 }
 
 jf_status model_job_run_once(model_job *job, jf_error *err) {

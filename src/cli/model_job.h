@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "jouleflow/precision.h"
 #include "jouleflow/status.h"
 
 typedef struct {
@@ -14,6 +15,7 @@ typedef struct {
     size_t dim_count;
     const char *outputs_folder; /* Or NULL. */
     int threads;                /* 0 for the default. */
+    jf_precision precision;
 } model_job_options;
 
 typedef struct model_job model_job;
@@ -21,6 +23,9 @@ typedef struct model_job model_job;
 /* Loads the model, reads its inputs, and makes up the others, saying so on standard error. Then
  * runs it once, to warm up, and saves the outputs as OUTPUTS_FOLDER/NAME.npy. */
 jf_status model_job_prepare(const model_job_options *options, model_job **job, jf_error *err);
+
+/* Tells the report if the CPU lacks the precision that was asked for. */
+void model_job_warn(const model_job *job, jf_precision wanted);
 
 jf_status model_job_run_once(model_job *job, jf_error *err);
 

@@ -51,8 +51,10 @@ static int run_model(run_options *options) {
     jf_status status = model_job_prepare(&options->model, &model, &err);
     if (status == JF_OK)
         status = start_meter(&r, options, &meter, &err);
-    if (status == JF_OK)
+    if (status == JF_OK) {
+        model_job_warn(model, options->model.precision);
         status = repeat_model(model, options->repeat, &err);
+    }
     if (status == JF_OK)
         status = finish_meter(&r, meter, &err);
     else

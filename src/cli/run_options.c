@@ -43,6 +43,7 @@ static const char MODEL_USAGE[] =
     "  --dim NAME=N               the size of a free dimension in those; repeatable\n"
     "  --save-outputs DIR         write DIR/OUTPUT_NAME.npy\n"
     "  --threads N                all the CPUs that this process may use by default\n"
+    "  --precision FORMAT         fp32 (the default), bf16 or int8, for products with weights\n"
     "  --repeat N                 this many inferences, not as many as fit in 3 s\n";
 
 enum { MOST_ISOLATED = 64, MOST_WARM_UPS = 1000000, LIST_COUNT = 5 };
@@ -72,6 +73,7 @@ enum {
     DIM,
     SAVE,
     THREADS,
+    PRECISION,
 };
 
 static const struct option long_options[] = {
@@ -96,6 +98,7 @@ static const struct option long_options[] = {
     {"dim", required_argument, NULL, DIM},
     {"save-outputs", required_argument, NULL, SAVE},
     {"threads", required_argument, NULL, THREADS},
+    {"precision", required_argument, NULL, PRECISION},
     {"repeat", required_argument, NULL, REPEAT},
     {0},
 };
@@ -162,6 +165,7 @@ static bool take_option(run_options *options, int option, const char *value) {
     const char **inputs = (const char **)options->model.inputs;
     const char **dims = (const char **)options->model.dims;
     long threads;
+    jf_error err;
     switch (option) {
     case 'o':
         options->output = value;
@@ -208,6 +212,9 @@ static bool take_option(run_options *options, int option, const char *value) {
             return false;
         options->model.threads = (int)threads;
         return true;
+    case PRECISION:
+        return jf_precision_parse(value, &options->model.precision, &err) == JF_OK ||
+               cli_fail(false, "%s", err.message);
     case REPEAT:
         return cli_parse_count("--repeat", value, INT_MAX, &options->repeat);
     default:

@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/pages.h"
+#include "base/size.h"
 
 enum {
     TENSOR_DIMS = 1,
@@ -23,14 +25,20 @@ enum {
     ENTRY_VALUE = 2,
 };
 
-static jf_status copy_raw(jf_bytes raw, const jf_tensor *wanted, jf_tensor **tensor,
+/* A mapped file is let go of as it is copied, so that a model is never in memory twice. */
+static jf_status copy_raw(jf_bytes raw, bool is_mapped, const jf_tensor *wanted, jf_tensor **tensor,
                           jf_error *err) {
     if (raw.size != jf_tensor_bytes(wanted))
         return jf_fail(err, JF_BAD_FILE, "it has %zu bytes, but %s %s needs %zu", raw.size,
                        jf_type_name(wanted->type), jf_shape_format(&wanted->shape).text,
                        jf_tensor_bytes(wanted));
     JF_TRY(jf_tensor_allocate(wanted->type, &wanted->shape, tensor, err));
-    memcpy((*tensor)->data, raw.data, raw.size);
+    for (size_t done = 0, bytes; done < raw.size; done += bytes) {
+        bytes = JF_MIN(raw.size - done, JF_HUGE_PAGE_BYTES);
+        memcpy((char *)(*tensor)->data + done, raw.data + done, bytes);
+        if (is_mapped)
+            jf_pages_discard(raw.data + done, bytes);
+    }
     return JF_OK;
 }
 
@@ -151,7 +159,7 @@ static jf_status copy_external(jf_message message, const char *model_path, const
         offset > file.size || length > file.size - offset
             ? jf_fail(err, JF_BAD_FILE, "%s is cut off: it has %zu bytes, but needs %zu at %zu",
                       location, file.size, length, offset)
-            : copy_raw((jf_bytes){file.data + offset, length}, wanted, tensor, err);
+            : copy_raw((jf_bytes){file.data + offset, length}, true, wanted, tensor, err);
     jf_file_unmap(file);
     return status;
 }
@@ -173,6 +181,6 @@ jf_status jf_onnx_read_tensor(jf_message message, const char *model_path, jf_ten
         return copy_external(message, model_path, &wanted, tensor, err);
     const jf_field raw = jf_message_get(message, TENSOR_RAW);
     if (raw.has_content)
-        return copy_raw(raw.content.rest, &wanted, tensor, err);
+        return copy_raw(raw.content.rest, model_path, &wanted, tensor, err);
     return copy_list(message, &wanted, tensor, err);
 }

@@ -1,10 +1,12 @@
-/* The float32 kernels. They take pointers and counts, need no alignment or padding, touch nothing
+/* The kernels. They take pointers and counts, need no alignment or padding, touch nothing
  * beyond their counts, and know nothing of graphs or threads. */
 #ifndef JF_KERNELS_KERNELS_H
 #define JF_KERNELS_KERNELS_H
 
 #include <stddef.h>
+#include <stdint.h>
 
+#include "jouleflow/precision.h"
 #include "jouleflow/status.h"
 
 typedef enum {
@@ -45,17 +47,36 @@ typedef enum {
 /* The height of a register tile at every level. Rows are best shared out in multiples of it. */
 enum { JF_TILE_ROWS = 6 };
 
+/* No level has wider panels than the first, and multiply_row takes as many as the second. */
+enum { JF_MOST_PANEL_WIDTH = 64, JF_PANELS_PER_ROW = 4 };
+
+/* A row of integer codes q, which stands for scale (q - zero). */
+typedef struct {
+    float scale;
+    int32_t zero;
+    int32_t sum; /* Of q - zero. It is needed only with column_zeros. */
+} jf_row_coding;
+
+/* What turns the sums of a product of integers into its result. Sums wrap at 32 bits. */
+typedef struct {
+    const jf_row_coding *rows;
+    const int32_t *column_sums;  /* Of the weights as they are packed. */
+    const int32_t *column_zeros; /* Or NULL for 0. */
+    const int32_t *offsets;      /* To add to each column before it is scaled; or NULL. */
+    const float *column_scales;  /* With NULL, C gets int32, and no bias, addend or bounds. */
+} jf_integer_terms;
+
 /* C = clamp(scale A B + bias + addend), for one panel of B.
  *
  * A is reached through a table of pointers, so a convolution needs no unrolled copy of its input.
- * Each row is in several segments of depth floats, and segment s of row r starts at
- * a[s * rows + r] + a_offset. */
+ * Each row is in several segments of depth words, and segment s of row r starts at
+ * a[s * rows + r] + a_offset. A word is a float, or several narrower numbers in the room of one. */
 typedef struct {
     size_t rows, columns; /* Columns are from 1 to panel_width. */
     size_t segments, depth;
     const float *const *a;
     size_t a_offset;
-    const float *b; /* segments * depth rows of panel_width floats, padded with zeros. */
+    const float *b; /* segments * depth rows of a panel, padded with zeros. */
     float *c;
     size_t c_stride;
     float scale, low, high;
@@ -64,7 +85,45 @@ typedef struct {
     size_t addend_stride;
     /* The B of the next call, or NULL. It is fetched meanwhile, since weights are rarely cached. */
     const float *next_b;
+    const jf_integer_terms *integers; /* For int8 only. */
+    size_t first_column;              /* This panel's place in their arrays. */
 } jf_panel_product;
+
+/* The kernels of products in one precision. A row of a panel has, for each column in turn, the
+ * weights that go with one word of A. */
+typedef struct {
+    const char *name;
+    jf_precision precision;
+    size_t panel_width;   /* A multiple of 8. */
+    size_t panel_depth;   /* How many rows of a panel to use at once, for the caches' sake. */
+    size_t word_elements; /* 1, 2 or 4. */
+    size_t weight_bytes;  /* Weights are float32, bfloat16 or int8. */
+    int32_t code_offset;  /* Words hold codes from 0 to 255, less this. */
+
+    void (*multiply_panel)(const jf_panel_product *product);
+
+    /* The same for one row in one segment, across up to JF_PANELS_PER_ROW panels. Memory delivers
+     * several streams of weights faster than one. */
+    void (*multiply_row)(const jf_panel_product *product, size_t panel_floats);
+
+    /* The rest is for narrow numbers. These fill the last word with zeros. The first rounds to
+     * bfloat16, or to the code nearest x factor + zero. The second takes codes, after an XOR. */
+    void (*encode)(size_t count, const float *x, float factor, int32_t zero, float *words);
+    void (*encode_bytes)(size_t count, const uint8_t *x, uint8_t flip, float *words);
+    int32_t (*sum_words)(size_t word_count, const float *words);
+} jf_multiplier;
+
+static inline size_t jf_panel_row_floats(const jf_multiplier *multiplier) {
+    return multiplier->panel_width * multiplier->word_elements * multiplier->weight_bytes /
+           sizeof(float);
+}
+
+/* Bytes that stand for scale (q - zero), where q is a byte XOR flip. A flip of 128 suits int8. */
+typedef struct {
+    float scale;
+    int32_t zero;
+    uint8_t flip;
+} jf_byte_coding;
 
 /* The 36 points of a Winograd tile, and where its pixels go: out = clamp(pixel + bias + addend). */
 typedef struct {
@@ -80,10 +139,7 @@ typedef struct {
 /* In every kernel, out may be one of the inputs. NaN passes through them all. */
 typedef struct {
     const char *name;
-    size_t panel_width; /* A multiple of 8. */
-    size_t panel_depth; /* How many rows of a panel to use at once, for the caches' sake. */
-
-    void (*multiply_panel)(const jf_panel_product *product);
+    jf_multiplier fp32;
 
     /* From the 6 x 6 pixels of a tile to its 36 points, and back from those to 4 x 4 pixels. */
     void (*winograd_input)(const float *const *pixels, size_t channels, float *points,
@@ -111,6 +167,24 @@ typedef struct {
     void (*weigh_rows)(size_t row_count, const float *const *rows, size_t count,
                        const float *weights, const float *bias, float *out);
 
+    /* For rows that are stride floats apart: out[r] is x's dot product with row r, times scale; and
+     * out is the sum of the rows, each times its weight. */
+    void (*dot_rows)(size_t row_count, const float *rows, size_t stride, size_t count,
+                     const float *x, float scale, float *out);
+    void (*mix_rows)(size_t row_count, const float *rows, size_t stride, size_t count,
+                     const float *weights, float *out);
+
+    /* Row r of out is column r of x. They do not overlap. */
+    void (*transpose)(size_t rows, size_t columns, const float *x, size_t x_stride, float *out,
+                      size_t out_stride);
+
+    /* Widens bounds that have 0 between them to hold x too. A NaN makes one of them NaN. */
+    void (*widen_bounds)(size_t count, const float *x, float bounds[2]);
+
+    /* Ties go to the even quotient, and a NaN to the lowest code. */
+    void (*quantize)(size_t count, const float *x, jf_byte_coding coding, uint8_t *out);
+    void (*dequantize)(size_t count, const uint8_t *x, jf_byte_coding coding, float *out);
+
     void (*softmax)(size_t count, const float *x, float *out);
     void (*log_softmax)(size_t count, const float *x, float *out);
 
@@ -121,9 +195,17 @@ typedef struct {
 } jf_kernels;
 
 extern const jf_kernels jf_kernels_portable;
+extern const jf_multiplier jf_int8_portable;
+
+/* All the kernels that one CPU runs. */
+typedef struct {
+    const jf_kernels *kernels;
+    const jf_multiplier *int8; /* The portable one is exact too, but no faster than fp32. */
+    const jf_multiplier *bf16; /* Or NULL. */
+} jf_level;
 
 /* The widest kernels that the CPU and the system support, up to the level that cap names. A NULL or
  * empty cap is no limit. */
-jf_status jf_kernels_select(const char *cap, const jf_kernels **kernels, jf_error *err);
+jf_status jf_level_select(const char *cap, jf_level *level, jf_error *err);
 
 #endif

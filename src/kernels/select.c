@@ -1,26 +1,52 @@
 #include <stdbool.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "base/error.h"
 #include "kernels/kernels.h"
 
-#ifdef JF_X86_KERNELS
+#if defined(__x86_64__)
 extern const jf_kernels jf_kernels_avx2, jf_kernels_avx512;
+extern const jf_multiplier jf_int8_avx2, jf_int8_avx512, jf_bf16_avx512;
+
+/* These tests also check that the system saves the wide registers. */
+static void raise_level(bool allow_widest, jf_level *level) {
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        *level = (jf_level){&jf_kernels_avx2, &jf_int8_avx2, NULL};
+    if (!allow_widest || !__builtin_cpu_supports("avx512f"))
+        return;
+    level->kernels = &jf_kernels_avx512;
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vnni"))
+        level->int8 = &jf_int8_avx512;
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512bf16"))
+        level->bf16 = &jf_bf16_avx512;
+}
+#elif defined(__aarch64__)
+extern const jf_kernels jf_kernels_neon;
+extern const jf_multiplier jf_int8_neon, jf_bf16_neon;
+
+static void raise_level(bool allow_widest, jf_level *level) {
+    (void)allow_widest;
+    level->kernels = &jf_kernels_neon;
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+        level->int8 = &jf_int8_neon;
+    if (getauxval(AT_HWCAP2) & HWCAP2_BF16)
+        level->bf16 = &jf_bf16_neon;
+}
+#else
+static void raise_level(bool allow_widest, jf_level *level) {
+    (void)allow_widest;
+    (void)level;
+}
 #endif
 
-jf_status jf_kernels_select(const char *cap, const jf_kernels **kernels, jf_error *err) {
-    const bool allow_avx512 = !cap || !*cap || strcmp(cap, "avx512") == 0;
-    const bool allow_avx2 = allow_avx512 || strcmp(cap, "avx2") == 0;
-    if (!allow_avx2 && strcmp(cap, "portable") != 0)
+jf_status jf_level_select(const char *cap, jf_level *level, jf_error *err) {
+    const bool allow_widest = !cap || !*cap || strcmp(cap, "avx512") == 0;
+    *level = (jf_level){&jf_kernels_portable, &jf_int8_portable, NULL};
+    if (allow_widest || strcmp(cap, "avx2") == 0 || strcmp(cap, "neon") == 0)
+        raise_level(allow_widest, level);
+    else if (strcmp(cap, "portable") != 0)
         return jf_fail(err, JF_BAD_ARGUMENT,
-                       "JOULEFLOW_ISA is \"%s\"; it can be portable, avx2 or avx512", cap);
-    *kernels = &jf_kernels_portable;
-#ifdef JF_X86_KERNELS
-    /* These also check that the system saves the wide registers. */
-    if (allow_avx2 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        *kernels = &jf_kernels_avx2;
-    if (allow_avx512 && __builtin_cpu_supports("avx512f"))
-        *kernels = &jf_kernels_avx512;
-#endif
+                       "JOULEFLOW_ISA is \"%s\"; it can be neon, portable, avx2 or avx512", cap);
     return JF_OK;
 }

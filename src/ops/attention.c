@@ -6,7 +6,7 @@
 #include "ops/shared.h"
 
 enum { BATCH, HEAD, ROW, COLUMN };
-enum { QUERIES_PER_BLOCK = 8 * JF_TILE_ROWS };
+enum { QUERIES_PER_BLOCK = 8 * JF_TILE_ROWS, MOST_QUERIES_IN_PLACE = 2 };
 
 static jf_matrices describe_keys(const jf_attention_params *a) {
     const jf_strides *strides = &a->strides[JF_ATTENTION_K];
@@ -32,7 +32,7 @@ static jf_status attention_prepare(jf_step *step, const jf_context *context, jf_
     (void)err;
     const jf_attention_params *a = step->params;
     const jf_matrices keys = describe_keys(a), values = describe_values(a);
-    const size_t width = context->kernels->panel_width;
+    const size_t width = context->kernels->fp32.panel_width;
     step->thread_scratch_bytes =
         sizeof(float) * (jf_packed_floats(&keys, width) + jf_packed_floats(&values, width) +
                          QUERIES_PER_BLOCK * a->keys);
@@ -49,6 +49,14 @@ static float *find_row(const jf_step *step, int operand, size_t head, size_t row
     return value ? (float *)value->data + head / a->heads * strides[BATCH] +
                        head % a->heads / sharers * strides[HEAD] + row * strides[ROW]
                  : NULL;
+}
+
+static void weigh(const jf_job *job, size_t head, size_t query, float *scores) {
+    const jf_attention_params *a = job->step->params;
+    if (a->weigh)
+        a->weigh(job, head, query, scores);
+    else
+        job->context->kernels->softmax(a->keys, scores, scores);
 }
 
 typedef struct {
@@ -75,14 +83,11 @@ static void attend(const jf_job *job, const head_scratch *scratch, size_t head, 
     scoring.scale = a->scale;
     scoring.addend = find_row(step, JF_ATTENTION_MASK, head, first_query);
     scoring.addend_stride = (size_t)a->strides[JF_ATTENTION_MASK].of[ROW];
-    jf_multiply_panels(kernels, &scoring);
+    jf_multiply_panels(&kernels->fp32, &scoring);
 
     for (size_t r = 0; r < rows; r++) {
         float *row = scratch->scores + r * a->keys;
-        if (a->weigh)
-            a->weigh(job, head, first_query + r, row);
-        else
-            kernels->softmax(a->keys, row, row);
+        weigh(job, head, first_query + r, row);
         table[r] = row;
     }
     jf_panel_product mixing = common;
@@ -91,7 +96,36 @@ static void attend(const jf_job *job, const head_scratch *scratch, size_t head, 
     mixing.b = scratch->values;
     mixing.c = find_row(step, JF_ATTENTION_OUT, head, first_query);
     mixing.c_stride = (size_t)a->strides[JF_ATTENTION_OUT].of[ROW];
-    jf_multiply_panels(kernels, &mixing);
+    jf_multiply_panels(&kernels->fp32, &mixing);
+}
+
+/* For so few queries, as in decoding, packing the keys and the values would cost more than it
+ * saves.
+ */
+static bool reads_in_place(const jf_attention_params *a) {
+    return a->queries <= MOST_QUERIES_IN_PLACE && a->strides[JF_ATTENTION_K].of[COLUMN] <= 1 &&
+           a->strides[JF_ATTENTION_V].of[COLUMN] <= 1;
+}
+
+static void attend_in_place(void *context, size_t begin, size_t end, int thread) {
+    const jf_job *job = context;
+    const jf_step *step = job->step;
+    const jf_attention_params *a = step->params;
+    const jf_kernels *kernels = job->context->kernels;
+    float *scores = jf_thread_scratch(step, job->context, thread);
+    for (size_t item = begin; item < end; item++) {
+        const size_t head = item / a->queries, query = item % a->queries;
+        const float *mask = find_row(step, JF_ATTENTION_MASK, head, query);
+        kernels->dot_rows(a->keys, find_row(step, JF_ATTENTION_K, head, 0),
+                          (size_t)a->strides[JF_ATTENTION_K].of[ROW], a->key_width,
+                          find_row(step, JF_ATTENTION_Q, head, query), a->scale, scores);
+        if (mask)
+            kernels->binary(JF_BINARY_ADD, a->keys, scores, 1, mask, 1, scores);
+        weigh(job, head, query, scores);
+        kernels->mix_rows(a->keys, find_row(step, JF_ATTENTION_V, head, 0),
+                          (size_t)a->strides[JF_ATTENTION_V].of[ROW], a->value_width, scores,
+                          find_row(step, JF_ATTENTION_OUT, head, query));
+    }
 }
 
 /* Each part of a head packs its keys again, so heads are divided only if threads would be idle. */
@@ -104,7 +138,7 @@ static size_t parts_per_head(const jf_attention_params *a, int threads) {
 static void attend_parts(void *context, size_t begin, size_t end, int thread) {
     const jf_job *job = context;
     const jf_attention_params *a = job->step->params;
-    const size_t width = job->context->kernels->panel_width;
+    const size_t width = job->context->kernels->fp32.panel_width;
     const size_t parts = parts_per_head(a, job->context->threads);
     jf_matrices keys = describe_keys(a), values = describe_values(a);
     head_scratch scratch = {.keys = jf_thread_scratch(job->step, job->context, thread)};
@@ -114,8 +148,8 @@ static void attend_parts(void *context, size_t begin, size_t end, int thread) {
         const size_t head = item / parts, part = item % parts;
         keys.data = find_row(job->step, JF_ATTENTION_K, head, 0);
         values.data = find_row(job->step, JF_ATTENTION_V, head, 0);
-        jf_pack(NULL, &keys, width, scratch.keys);
-        jf_pack(NULL, &values, width, scratch.values);
+        jf_pack(job->context->kernels, NULL, &keys, width, scratch.keys);
+        jf_pack(job->context->kernels, NULL, &values, width, scratch.values);
         const size_t last = a->queries * (part + 1) / parts;
         for (size_t query = a->queries * part / parts; query < last; query += QUERIES_PER_BLOCK)
             attend(job, &scratch, head, query, JF_MIN(QUERIES_PER_BLOCK, last - query));
@@ -125,8 +159,12 @@ static void attend_parts(void *context, size_t begin, size_t end, int thread) {
 static jf_status attention_run(const jf_step *step, const jf_context *context, jf_error *err) {
     (void)err;
     const jf_attention_params *a = step->params;
-    jf_step_parallel(step, context, a->batches * a->heads * parts_per_head(a, context->threads),
-                     a->keys * (a->queries + a->key_width + a->value_width), attend_parts);
+    if (reads_in_place(a))
+        jf_step_parallel(step, context, a->batches * a->heads * a->queries,
+                         a->keys * (a->key_width + a->value_width), attend_in_place);
+    else
+        jf_step_parallel(step, context, a->batches * a->heads * parts_per_head(a, context->threads),
+                         a->keys * (a->queries + a->key_width + a->value_width), attend_parts);
     return JF_OK;
 }
 

@@ -1,7 +1,7 @@
 /* Conv, as a product whose rows are output pixels and whose segments are the taps of the window. */
 #include <string.h>
 
-#include "ops/product.h"
+#include "ops/narrow.h"
 #include "ops/shared.h"
 #include "ops/widen.h"
 #include "ops/winograd.h"
@@ -17,7 +17,8 @@ typedef struct {
     jf_matrices weights;
     size_t panel_width;
     const float *packed, *zeros;
-    const float *folded_bias; /* With the batch normalisation in it, if there is one. */
+    const jf_narrowing *narrowing; /* Or NULL. With one, the window counts channels in words. */
+    const float *folded_bias;      /* With the batch normalisation in it, if there is one. */
 } conv_params;
 
 static jf_status conv_infer(jf_step *step, jf_error *err) {
@@ -52,12 +53,14 @@ static jf_status conv_infer(jf_step *step, jf_error *err) {
 
 static void locate_taps(const jf_job *job, jf_product_rows *block) {
     const conv_params *conv = job->step->params;
-    const float *x = jf_input_floats(job->step, JF_PRODUCT_A) + block->batch * conv->weights.depth;
+    const float *x = block->data->a + block->batch * conv->product.depth;
     block->matrix = block->batch;
     block->c_offset = block->bias_offset = block->batch * conv->product.columns;
     jf_pixel pixel = jf_window_pixel(&conv->window, block->first_row);
     for (size_t r = 0; r < block->rows; r++, jf_window_advance(&conv->window, &pixel))
-        jf_window_taps(&conv->window, &pixel, x, conv->zeros, block->table + r, block->rows);
+        jf_window_taps(&conv->window, &pixel, x,
+                       block->data->padding + (size_t)pixel.image * block->data->padding_stride,
+                       block->table + r, block->rows);
 }
 
 /* Makes each row of the window one segment. Rows that cross the left or the right edge are not in
@@ -108,18 +111,34 @@ static jf_status fold_batch_norm(jf_step *step, jf_error *err) {
     return JF_OK;
 }
 
+static void describe_product(conv_params *conv) {
+    conv->product = (jf_product){.batches = conv->groups,
+                                 .rows = conv->window.pixels,
+                                 .columns = conv->weights.columns,
+                                 .segments = conv->window.taps,
+                                 .depth = conv->weights.depth,
+                                 .c_stride = conv->filters,
+                                 .has_padding = true,
+                                 .scale = 1,
+                                 .locate = locate_taps};
+}
+
+static jf_status prepare_narrow(jf_step *step, const jf_context *context, jf_error *err) {
+    conv_params *conv = step->params;
+    const size_t images = (size_t)step->outputs[0]->shape.dims[0];
+    step->overwritable = JF_INPUT(JF_PRODUCT_ADDEND);
+    describe_product(conv);
+    JF_TRY(jf_narrow_prepare(step, context, &conv->weights, images, &conv->product,
+                             &conv->narrowing, err));
+    conv->window.channels = conv->groups * conv->product.depth;
+    return JF_OK;
+}
+
 static void prepare_product(jf_step *step, const jf_context *context) {
     conv_params *conv = step->params;
     const jf_window *window = &conv->window;
     jf_product *product = &conv->product;
-    *product = (jf_product){.batches = conv->groups,
-                            .rows = window->pixels,
-                            .columns = conv->weights.columns,
-                            .segments = window->taps,
-                            .depth = conv->weights.depth,
-                            .c_stride = conv->filters,
-                            .scale = 1,
-                            .locate = locate_taps};
+    describe_product(conv);
     const jf_window_axis *across = &window->axes[JF_WINDOW_COLUMNS];
     if (conv->groups == 1 && window->channels < FEWEST_CHANNELS_PER_SEGMENT && across->kernel > 1 &&
         across->dilation == 1) {
@@ -134,9 +153,10 @@ static void prepare_product(jf_step *step, const jf_context *context) {
 static jf_status conv_prepare(jf_step *step, const jf_context *context, jf_error *err) {
     conv_params *conv = step->params;
     const size_t taps = conv->window.taps, depth = conv->window.channels / conv->groups;
+    conv->depthwise &= step->inputs[JF_PRODUCT_A]->type == JF_FLOAT32;
     /* Depthwise weights are one panel as wide as all the filters, with a row for each tap. */
     const size_t matrices = conv->depthwise ? 1 : conv->groups, columns = conv->filters / matrices;
-    conv->panel_width = conv->depthwise ? columns : context->kernels->panel_width;
+    conv->panel_width = conv->depthwise ? columns : context->kernels->fp32.panel_width;
     conv->weights = (jf_matrices){.data = jf_input_floats(step, JF_PRODUCT_B),
                                   .count = matrices,
                                   .segments = taps,
@@ -148,7 +168,12 @@ static jf_status conv_prepare(jf_step *step, const jf_context *context, jf_error
                                   .column_stride = depth * taps};
     if (step->batch_norm)
         JF_TRY(fold_batch_norm(step, err));
-    if (conv->groups == 1 && step->inputs[JF_PRODUCT_B]->known == JF_KNOWN_PER_SESSION &&
+    if (jf_narrow_choose(step, context, &conv->weights))
+        return prepare_narrow(step, context, err);
+    /* Another size of image may want these weights in the other arrangement. */
+    jf_value *weights = step->inputs[JF_PRODUCT_B];
+    weights->is_disposable &= !jf_winograd_fits(&conv->window);
+    if (conv->groups == 1 && weights->known == JF_KNOWN_PER_SESSION &&
         jf_winograd_pays(&conv->window, conv->filters))
         return jf_winograd_prepare(step, context, &conv->window, &conv->weights, conv->folded_bias,
                                    err);
@@ -196,10 +221,15 @@ static jf_status conv_run(const jf_step *step, const jf_context *context, jf_err
     (void)err;
     const conv_params *conv = step->params;
     const jf_job job = {step, context};
-    jf_product_data data =
-        jf_product_operands(step, context, &conv->weights, conv->packed, conv->panel_width);
+    jf_product_data data = jf_product_operands(step);
     if (conv->folded_bias)
         data.bias = conv->folded_bias;
+    if (conv->narrowing) {
+        jf_narrow_run(conv->narrowing, &conv->product, &job, data);
+        return JF_OK;
+    }
+    data.padding = conv->zeros;
+    data.packed = jf_product_weights(&job, &conv->weights, conv->packed, conv->panel_width);
     if (conv->depthwise)
         jf_parallel_for(context->pool, conv->window.pixels, JF_ELEMENTS_PER_PIECE / conv->filters,
                         depthwise_pixels, &(depthwise_job){job, &data});

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "ops/product.h"
+#include "ops/narrow.h"
 #include "ops/shared.h"
 #include "ops/wide_product.h"
 #include "ops/widen.h"
@@ -11,6 +11,7 @@ typedef struct {
     jf_product product;
     jf_matrices b;
     const float *packed;
+    const jf_narrowing *narrowing; /* Or NULL. */
     jf_shape batch_shape;
     jf_strides a_batch_strides, b_batch_strides; /* In whole matrices. */
     bool a_is_transposed;
@@ -35,7 +36,7 @@ static void locate_rows(const jf_job *job, jf_product_rows *block) {
     const size_t rows = m->product.rows, depth = m->product.depth;
     const size_t a_matrix = find_matrices(m, block->batch, &block->matrix);
     block->c_offset = block->batch * rows * m->product.columns;
-    const float *a = jf_input_floats(job->step, JF_PRODUCT_A) + a_matrix * rows * depth;
+    const float *a = block->data->a + a_matrix * rows * depth;
     for (size_t r = 0; r < block->rows; r++)
         block->table[r] =
             m->a_is_transposed ? block->patches + r * depth : a + (block->first_row + r) * depth;
@@ -225,25 +226,41 @@ static jf_status gemm_infer(jf_step *step, jf_error *err) {
 
 static jf_status matmul_prepare(jf_step *step, const jf_context *context, jf_error *err) {
     matmul_params *m = step->params;
+    const jf_step *transpose = step->inputs[JF_PRODUCT_B]->deferred;
+    if (transpose) {
+        const bool by_rows = m->b.depth_stride == 1;
+        m->b.depth_stride = by_rows ? m->b.columns : 1;
+        m->b.column_stride = by_rows ? 1 : m->b.depth;
+        step->inputs[JF_PRODUCT_B] = transpose->inputs[0];
+    }
     m->b.data = jf_input_floats(step, JF_PRODUCT_B);
     step->overwritable = JF_INPUT(JF_PRODUCT_ADDEND);
+    if (m->b.count == 1 && !m->a_is_transposed && jf_narrow_choose(step, context, &m->b))
+        return jf_narrow_prepare(step, context, &m->b, m->product.rows, &m->product, &m->narrowing,
+                                 err);
     jf_product_prepare(&m->product, step, context);
-    return jf_pack_prepare(step, context, &m->b, context->kernels->panel_width, &m->packed, err);
+    return jf_pack_prepare(step, context, &m->b, context->kernels->fp32.panel_width, &m->packed,
+                           err);
 }
 
 static jf_status matmul_run(const jf_step *step, const jf_context *context, jf_error *err) {
     (void)err;
     const matmul_params *m = step->params;
     const jf_value *out = step->outputs[0];
-    jf_product_data data =
-        jf_product_operands(step, context, &m->b, m->packed, context->kernels->panel_width);
+    const jf_job job = {step, context};
+    jf_product_data data = jf_product_operands(step);
     if (m->beta != 0) {
         const jf_value beta = {.type = JF_FLOAT32, .data = (void *)&m->beta};
         jf_combine(context, JF_MULTIPLY, step->inputs[JF_PRODUCT_BIAS], &beta, out);
         data.bias = NULL;
         data.addend = out->data;
     }
-    jf_product_run(&m->product, &(jf_job){step, context}, &data);
+    if (m->narrowing) {
+        jf_narrow_run(m->narrowing, &m->product, &job, data);
+        return JF_OK;
+    }
+    data.packed = jf_product_weights(&job, &m->b, m->packed, context->kernels->fp32.panel_width);
+    jf_product_run(&m->product, &job, &data);
     return JF_OK;
 }
 

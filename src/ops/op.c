@@ -36,6 +36,11 @@ const char *jf_operator_name(size_t index) {
     return op ? op->name : NULL;
 }
 
+bool jf_op_multiplies(const jf_op *op) {
+    return strcmp(op->name, "MatMul") == 0 || strcmp(op->name, "Gemm") == 0 ||
+           strcmp(op->name, "Conv") == 0;
+}
+
 bool jf_op_reads_elements(const jf_op *op, size_t input) {
     return !op->reads_only_shapes && !jf_input_in(op->type_inputs, input);
 }

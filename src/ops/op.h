@@ -25,6 +25,11 @@ struct jf_value {
     jf_known known;
     void *data; /* If known per run, it is set only during one. */
 
+    /* For weights that one product alone reads. The first is the step that would compute them, if
+     * that waits in case the product can do without. The second lets go of them once packed. */
+    jf_step *deferred;
+    bool is_disposable;
+
     /* The rest is the planner's. */
     jf_step *producer;
     size_t reader_count;     /* Being an output of the graph counts as a reader. */
@@ -38,6 +43,19 @@ struct jf_value {
 
 /* The inputs of MatMul, Gemm and Conv. Fusion may supply the last two. */
 enum { JF_PRODUCT_A, JF_PRODUCT_B, JF_PRODUCT_BIAS, JF_PRODUCT_ADDEND, JF_PRODUCT_INPUTS };
+
+/* Those that follow where A and B are bytes. Any may be absent. The scale and the zero point of B
+ * may have an item for each column, as the integer bias does. */
+enum {
+    JF_PRODUCT_A_SCALE = JF_PRODUCT_INPUTS,
+    JF_PRODUCT_A_ZERO,
+    JF_PRODUCT_B_SCALE,
+    JF_PRODUCT_B_ZERO,
+    JF_PRODUCT_OUT_SCALE,
+    JF_PRODUCT_OUT_ZERO,
+    JF_PRODUCT_INTEGER_BIAS,
+    JF_PRODUCT_BYTE_INPUTS,
+};
 
 /* There is room for this many inputs at least, and those that are absent are NULL. */
 enum { JF_MIN_STEP_SLOTS = 5 };
@@ -69,11 +87,21 @@ struct jf_step {
 
 typedef struct {
     const jf_kernels *kernels;
+    const jf_multiplier *int8;   /* For products of bytes. */
+    const jf_multiplier *narrow; /* For products with float32 weights; NULL keeps them so. */
     jf_pool *pool;
     int threads;
     jf_pack_cache *packs;
     char *scratch; /* While a step runs: its scratch_bytes, then each thread's bytes. */
 } jf_context;
+
+/* The same context, for work on the calling thread alone. */
+static inline jf_context jf_context_alone(const jf_context *context) {
+    jf_context alone = *context;
+    alone.pool = NULL;
+    alone.threads = 1;
+    return alone;
+}
 
 /* One run of a node whose operator makes its own outputs. */
 typedef struct jf_call jf_call;
@@ -155,6 +183,9 @@ const jf_op *jf_op_at(size_t index);
 static inline bool jf_op_evaluates(const jf_op *op, const jf_node *node) {
     return op->evaluate && (!op->needs_evaluate || op->needs_evaluate(node));
 }
+
+/* Whether it is MatMul, Gemm or Conv, and has not been widened. */
+bool jf_op_multiplies(const jf_op *op);
 
 /* Whether an operator looks at the elements of an input, and not only at its type or shape. */
 bool jf_op_reads_elements(const jf_op *op, size_t input);

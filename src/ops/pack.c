@@ -5,6 +5,7 @@
 #include "base/pages.h"
 
 typedef struct {
+    const jf_kernels *kernels;
     const jf_matrices *matrices;
     size_t width;
     float *packed;
@@ -35,6 +36,10 @@ static void pack_panels(void *context, size_t begin, size_t end, int thread) {
         float *to = job->packed + panel * panel_floats;
         if (count < width)
             memset(to, 0, panel_floats * sizeof *to);
+        if (m.segments == 1 && m.depth_stride == 1 && !scales) {
+            job->kernels->transpose(m.depth, count, from, m.column_stride, to, width);
+            continue;
+        }
         for (size_t k = 0; k < m.depth; k++)
             for (size_t segment = 0; segment < m.segments; segment++)
                 pack_row(from + segment * m.segment_stride + k * m.depth_stride, m.column_stride,
@@ -42,12 +47,13 @@ static void pack_panels(void *context, size_t begin, size_t end, int thread) {
     }
 }
 
-void jf_pack(jf_pool *pool, const jf_matrices *matrices, size_t panel_width, float *packed) {
+void jf_pack(const jf_kernels *kernels, jf_pool *pool, const jf_matrices *matrices,
+             size_t panel_width, float *packed) {
     const size_t panel_floats = matrices->segments * matrices->depth * panel_width;
     if (panel_floats)
         jf_parallel_for(pool, matrices->count * jf_divide_up(matrices->columns, panel_width),
                         JF_ELEMENTS_PER_PIECE / panel_floats, pack_panels,
-                        &(pack_job){matrices, panel_width, packed});
+                        &(pack_job){kernels, matrices, panel_width, packed});
 }
 
 struct jf_pack_entry {
@@ -83,6 +89,12 @@ void jf_pack_cache_commit(jf_pack_cache *cache) {
     cache->newest->filled = true;
 }
 
+void jf_pack_discard_source(const jf_step *step) {
+    const jf_value *weights = step->inputs[JF_PRODUCT_B];
+    if (weights->is_disposable)
+        jf_pages_discard(weights->data, jf_value_bytes(weights));
+}
+
 void jf_pack_cache_free(jf_pack_cache *cache) {
     while (cache->newest) {
         struct jf_pack_entry *older = cache->newest->older;
@@ -101,12 +113,13 @@ jf_status jf_pack_prepare(jf_step *step, const jf_context *context, const jf_mat
         return JF_OK;
     }
     bool is_new;
-    float *room = jf_pack_cache_find(context->packs, step, 0, floats, &is_new);
+    float *room = jf_pack_cache_find(context->packs, step, JF_PACKED_PLAIN, floats, &is_new);
     if (!room)
         return jf_fail_memory(err);
     if (is_new) {
-        jf_pack(context->pool, matrices, panel_width, room);
+        jf_pack(context->kernels, context->pool, matrices, panel_width, room);
         jf_pack_cache_commit(context->packs);
+        jf_pack_discard_source(step);
     }
     *packed = room;
     return JF_OK;

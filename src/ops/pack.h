@@ -17,12 +17,16 @@ static inline size_t jf_packed_floats(const jf_matrices *matrices, size_t panel_
     return matrices->segments * matrices->depth * jf_round_up(matrices->columns, panel_width);
 }
 
-void jf_pack(jf_pool *pool, const jf_matrices *matrices, size_t panel_width, float *packed);
+void jf_pack(const jf_kernels *kernels, jf_pool *pool, const jf_matrices *matrices,
+             size_t panel_width, float *packed);
 
 /* A session's packed weights, which all its plans share. A zeroed one is empty. */
 struct jf_pack_cache {
     struct jf_pack_entry *newest;
 };
+
+/* The arrangements. Those of widened weights are negative. */
+enum { JF_PACKED_PLAIN, JF_PACKED_WINOGRAD, JF_PACKED_NARROW, JF_PACKED_BYTES };
 
 /* The room for one arrangement of a step's weights, which must be known per session. If it is new,
  * the caller fills it and then calls jf_pack_cache_commit. NULL with no memory. */
@@ -30,6 +34,10 @@ float *jf_pack_cache_find(jf_pack_cache *cache, const jf_step *step, int arrange
                           bool *is_new);
 
 void jf_pack_cache_commit(jf_pack_cache *cache);
+
+/* Frees the memory of weights that have been packed in the one arrangement that any plan can ask
+ * for, if nothing else reads them. */
+void jf_pack_discard_source(const jf_step *step);
 
 void jf_pack_cache_free(jf_pack_cache *cache);
 

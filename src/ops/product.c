@@ -4,7 +4,11 @@
 
 /* A task's part of A, at the kernels' depth, and its part of C stay in an L2 of 512 KiB together.
  */
-enum { MOST_TASK_ROWS = 24 * JF_TILE_ROWS, MOST_TASK_COLUMNS = 256 };
+enum {
+    MOST_TASK_ROWS = 24 * JF_TILE_ROWS,
+    MOST_TASK_COLUMNS = 256,
+    MOST_TASK_WORDS = MOST_TASK_ROWS * 384
+};
 
 /* With fewer rows than this to use each weight, a thread would be waiting for memory. */
 enum { FEWEST_OWN_ROWS = 8 * JF_TILE_ROWS };
@@ -26,13 +30,22 @@ static size_t count_tasks(const jf_product *p) {
            jf_divide_up(p->columns, p->task_columns);
 }
 
+static bool is_one_row(const jf_product *p) {
+    return p->rows == 1 && p->segments == 1;
+}
+
 static size_t table_bytes(const jf_product *p) {
     return p->task_rows * p->segments * sizeof(const float *);
 }
 
 void jf_product_prepare(jf_product *p, jf_step *step, const jf_context *context) {
-    const size_t width = context->kernels->panel_width, threads = (size_t)context->threads;
-    p->task_rows = even_part(p->rows, MOST_TASK_ROWS, JF_TILE_ROWS);
+    if (!p->multiplier)
+        p->multiplier = &context->kernels->fp32;
+    const size_t width = p->multiplier->panel_width * (is_one_row(p) ? JF_PANELS_PER_ROW : 1);
+    const size_t threads = (size_t)context->threads;
+    const size_t slice_words = JF_MIN(p->segments * p->depth, p->multiplier->panel_depth);
+    p->task_rows = even_part(
+        p->rows, JF_MIN(MOST_TASK_ROWS, MOST_TASK_WORDS / JF_MAX(slice_words, 1)), JF_TILE_ROWS);
     /* A thread that keeps the same rows from one layer to the next finds them in its own cache. */
     const size_t blocks = jf_round_up(jf_divide_up(p->rows, p->task_rows), threads);
     if (p->batches == 1 && p->rows >= blocks * FEWEST_OWN_ROWS)
@@ -52,22 +65,27 @@ void jf_product_prepare(jf_product *p, jf_step *step, const jf_context *context)
             break;
     }
     step->thread_scratch_bytes =
-        sizeof(jf_product_rows) + table_bytes(p) + p->task_rows * p->patch_floats * sizeof(float);
+        sizeof(jf_product_rows) + table_bytes(p) +
+        p->task_rows * (sizeof(jf_row_coding) + p->patch_floats * sizeof(float));
 }
 
-jf_product_data jf_product_operands(const jf_step *step, const jf_context *context,
-                                    const jf_matrices *weights, const float *packed,
-                                    size_t panel_width) {
-    if (!packed) {
-        jf_matrices current = *weights;
-        current.data = jf_input_floats(step, JF_PRODUCT_B);
-        jf_pack(context->pool, &current, panel_width, (float *)context->scratch);
-    }
-    return (jf_product_data){.packed = packed ? packed : (const float *)context->scratch,
+jf_product_data jf_product_operands(const jf_step *step) {
+    return (jf_product_data){.a = jf_input_floats(step, JF_PRODUCT_A),
                              .bias = jf_input_floats(step, JF_PRODUCT_BIAS),
                              .addend = jf_input_floats(step, JF_PRODUCT_ADDEND),
                              .c = step->outputs[0]->data,
                              .activation = step->unary};
+}
+
+const float *jf_product_weights(const jf_job *job, const jf_matrices *weights, const float *packed,
+                                size_t panel_width) {
+    if (packed)
+        return packed;
+    jf_matrices current = *weights;
+    current.data = jf_input_floats(job->step, JF_PRODUCT_B);
+    float *room = (float *)job->context->scratch;
+    jf_pack(job->context->kernels, job->context->pool, &current, panel_width, room);
+    return room;
 }
 
 jf_epilogue jf_epilogue_of(jf_unary activation) {
@@ -82,10 +100,23 @@ void jf_epilogue_finish(const jf_kernels *kernels, jf_epilogue epilogue, size_t 
         kernels->unary(epilogue.rest, columns, c + row * c_stride, c + row * c_stride);
 }
 
+static size_t panel_floats(const jf_multiplier *multiplier, size_t depth) {
+    return depth * jf_panel_row_floats(multiplier);
+}
+
+/* Narrows a product to some of its columns, but leaves B to the caller. */
+static void take_columns(jf_panel_product *p, size_t first, size_t most) {
+    p->columns = JF_MIN(most, p->columns - first);
+    p->first_column += first;
+    p->c += first;
+    p->bias = p->bias ? p->bias + first : NULL;
+    p->addend = p->addend ? p->addend + first : NULL;
+}
+
 /* One slice of the depth, which starts at row k of each panel, across all the panels. */
-static void multiply_slice(const jf_kernels *kernels, const jf_panel_product *whole,
+static void multiply_slice(const jf_multiplier *multiplier, const jf_panel_product *whole,
                            jf_panel_product slice, size_t k) {
-    const size_t width = kernels->panel_width, whole_depth = whole->segments * whole->depth;
+    const size_t width = multiplier->panel_width, whole_depth = whole->segments * whole->depth;
     const size_t next_k = k + slice.segments * slice.depth;
     if (k > 0) {
         slice.bias = NULL;
@@ -96,27 +127,36 @@ static void multiply_slice(const jf_kernels *kernels, const jf_panel_product *wh
         slice.low = -INFINITY;
         slice.high = INFINITY;
     }
-    const float *after = next_k < whole_depth ? whole->b + next_k * width : whole->next_b;
+    const float *after =
+        next_k < whole_depth ? whole->b + panel_floats(multiplier, next_k) : whole->next_b;
+    const size_t stride = panel_floats(multiplier, whole_depth);
     for (size_t column = 0; column < whole->columns; column += width) {
         jf_panel_product panel = slice;
-        panel.columns = JF_MIN(width, whole->columns - column);
-        panel.b += column * whole_depth + k * width;
-        panel.next_b = column + width < whole->columns ? panel.b + width * whole_depth : after;
-        panel.c += column;
-        panel.bias = slice.bias ? slice.bias + column : NULL;
-        panel.addend = slice.addend ? slice.addend + column : NULL;
-        kernels->multiply_panel(&panel);
+        take_columns(&panel, column, width);
+        panel.b += column / width * stride + panel_floats(multiplier, k);
+        panel.next_b = column + width < whole->columns ? panel.b + stride : after;
+        multiplier->multiply_panel(&panel);
     }
 }
 
-void jf_multiply_panels(const jf_kernels *kernels, const jf_panel_product *whole) {
-    if (whole->depth == 0) {
-        multiply_slice(kernels, whole, *whole, 0);
+static void multiply_one_row(const jf_multiplier *multiplier, const jf_panel_product *whole) {
+    const size_t width = multiplier->panel_width, stride = panel_floats(multiplier, whole->depth);
+    for (size_t column = 0; column < whole->columns; column += JF_PANELS_PER_ROW * width) {
+        jf_panel_product panels = *whole;
+        take_columns(&panels, column, JF_PANELS_PER_ROW * width);
+        panels.b += column / width * stride;
+        multiplier->multiply_row(&panels, stride);
+    }
+}
+
+void jf_multiply_panels(const jf_multiplier *multiplier, const jf_panel_product *whole) {
+    if (whole->segments * whole->depth <= multiplier->panel_depth) {
+        multiply_slice(multiplier, whole, *whole, 0);
         return;
     }
     /* A slice is several whole segments, or a part of one. */
-    const size_t segments = even_part(whole->segments, kernels->panel_depth / whole->depth, 1);
-    const size_t depth = even_part(whole->depth, kernels->panel_depth, 4);
+    const size_t segments = even_part(whole->segments, multiplier->panel_depth / whole->depth, 1);
+    const size_t depth = even_part(whole->depth, multiplier->panel_depth, 4);
     for (size_t segment = 0; segment < whole->segments; segment += segments) {
         for (size_t offset = 0; offset < whole->depth; offset += depth) {
             jf_panel_product slice = *whole;
@@ -124,7 +164,7 @@ void jf_multiply_panels(const jf_kernels *kernels, const jf_panel_product *whole
             slice.a_offset += offset;
             slice.segments = JF_MIN(segments, whole->segments - segment);
             slice.depth = JF_MIN(depth, whole->depth - offset);
-            multiply_slice(kernels, whole, slice, segment * whole->depth + offset);
+            multiply_slice(multiplier, whole, slice, segment * whole->depth + offset);
         }
     }
 }
@@ -138,9 +178,11 @@ typedef struct {
 static void multiply_block(const product_job *work, const jf_product_rows *block, size_t column) {
     const jf_product *p = work->product;
     const jf_product_data *data = work->data;
-    const jf_kernels *kernels = work->job->context->kernels;
-    const size_t depth = p->segments * p->depth;
-    const size_t matrix_floats = jf_round_up(p->columns, kernels->panel_width) * depth;
+    const size_t width = p->multiplier->panel_width;
+    const size_t stride = panel_floats(p->multiplier, p->segments * p->depth);
+    const size_t matrix_floats = jf_divide_up(p->columns, width) * stride;
+    jf_integer_terms integers = data->integers;
+    integers.rows = block->codings;
     const float *matrix = data->packed + block->matrix * matrix_floats;
     const size_t offset = block->c_offset + block->first_row * p->c_stride + column;
     const jf_epilogue epilogue = jf_epilogue_of(data->activation);
@@ -150,7 +192,7 @@ static void multiply_block(const product_job *work, const jf_product_rows *block
         .segments = p->segments,
         .depth = p->depth,
         .a = block->table,
-        .b = matrix + column * depth,
+        .b = matrix + column / width * stride,
         .c = data->c + offset,
         .c_stride = p->c_stride,
         .scale = p->scale,
@@ -159,14 +201,34 @@ static void multiply_block(const product_job *work, const jf_product_rows *block
         .bias = data->bias ? data->bias + block->bias_offset + column : NULL,
         .addend = data->addend ? data->addend + offset : NULL,
         .addend_stride = p->c_stride,
+        .integers = &integers,
+        .first_column = block->bias_offset + column,
     };
     /* This thread is likely to take the next task too. */
     if (column + whole.columns < p->columns)
-        whole.next_b = whole.b + whole.columns * depth;
+        whole.next_b = whole.b + whole.columns / width * stride;
     else
         whole.next_b = block->first_row + block->rows < p->rows ? matrix : matrix + matrix_floats;
-    jf_multiply_panels(kernels, &whole);
-    jf_epilogue_finish(kernels, epilogue, whole.rows, whole.columns, whole.c, whole.c_stride);
+    if (is_one_row(p))
+        multiply_one_row(p->multiplier, &whole);
+    else
+        jf_multiply_panels(p->multiplier, &whole);
+    jf_epilogue_finish(work->job->context->kernels, epilogue, whole.rows, whole.columns, whole.c,
+                       whole.c_stride);
+}
+
+static void describe_rows(const product_job *work, const jf_product_rows *block) {
+    const jf_product *p = work->product;
+    const jf_product_data *data = work->data;
+    for (size_t r = 0; r < block->rows; r++) {
+        jf_row_coding *coding = &block->codings[r];
+        *coding = data->codings[(block->first_row + r) / data->rows_per_coding];
+        if (!data->integers.column_zeros)
+            continue;
+        coding->sum = (p->multiplier->code_offset - coding->zero) * (int32_t)data->row_elements;
+        for (size_t s = 0; s < p->segments; s++)
+            coding->sum += p->multiplier->sum_words(p->depth, block->table[s * block->rows + r]);
+    }
 }
 
 /* A thread's scratch starts with the rows that it last located, which its next task often shares.
@@ -180,12 +242,17 @@ static void run_tasks(void *context, size_t begin, size_t end, int thread) {
     for (size_t task = begin; task < end; task++) {
         const size_t batch = task / across / down, first_row = task / across % down * p->task_rows;
         if (block->rows == 0 || block->batch != batch || block->first_row != first_row) {
+            jf_row_coding *codings = (jf_row_coding *)((char *)(block + 1) + table_bytes(p));
             *block = (jf_product_rows){.batch = batch,
                                        .first_row = first_row,
                                        .rows = JF_MIN(p->task_rows, p->rows - first_row),
+                                       .data = work->data,
+                                       .codings = codings,
                                        .table = (const float **)(block + 1),
-                                       .patches = (float *)((char *)(block + 1) + table_bytes(p))};
+                                       .patches = (float *)(codings + p->task_rows)};
             p->locate(work->job, block);
+            if (p->multiplier->precision == JF_PRECISION_INT8)
+                describe_rows(work, block);
         }
         multiply_block(work, block, task % across * p->task_columns);
     }

@@ -8,8 +8,10 @@
 /* Some rows of one product of a batch. */
 typedef struct {
     size_t batch, first_row, rows;
-    const float **table; /* To fill: segment s of row r starts at table[s * rows + r]. */
-    float *patches;      /* Room to assemble patch_floats of each row, if they are not in memory. */
+    const struct jf_product_data *data;
+    jf_row_coding *codings; /* For int8. The product fills them. */
+    const float **table;    /* To fill: segment s of row r starts at table[s * rows + r]. */
+    float *patches; /* Room to assemble patch_floats of each row, if they are not in memory. */
     /* To set, for this batch: which packed matrix to use, and the offsets of C and of the bias. */
     size_t matrix, c_offset, bias_offset;
 } jf_product_rows;
@@ -17,6 +19,8 @@ typedef struct {
 typedef struct {
     size_t batches, rows, columns, segments, depth;
     size_t c_stride, patch_floats;
+    bool has_padding;
+    const jf_multiplier *multiplier; /* NULL stands for float32 until jf_product_prepare. */
     float scale;
     void (*locate)(const jf_job *job, jf_product_rows *block);
 
@@ -26,10 +30,18 @@ typedef struct {
 
 /* Where the operands are in this run. The bias and the addend may be NULL. The addend is laid out
  * like C, and may be C. */
-typedef struct {
-    const float *packed, *bias, *addend;
+typedef struct jf_product_data {
+    const float *a, *packed, *bias, *addend;
     float *c;
     jf_unary activation;
+    const float
+        *padding; /* A row of A that stands for zeros. Each image's is a stride further on. */
+    size_t padding_stride;
+
+    /* For int8. The terms lack their rows, which come in runs that share a coding. */
+    jf_integer_terms integers;
+    const jf_row_coding *codings;
+    size_t rows_per_coding, row_elements;
 } jf_product_data;
 
 /* An activation, as the bounds that a kernel applies while it stores, and what is left to do. */
@@ -46,15 +58,17 @@ void jf_epilogue_finish(const jf_kernels *kernels, jf_epilogue epilogue, size_t 
 /* Divides the work, and asks for the step's thread scratch. */
 void jf_product_prepare(jf_product *product, jf_step *step, const jf_context *context);
 
-/* A step's operands. If its weights were not packed ahead, this packs them into its scratch. */
-jf_product_data jf_product_operands(const jf_step *step, const jf_context *context,
-                                    const jf_matrices *weights, const float *packed,
-                                    size_t panel_width);
+/* A step's operands, but for its weights. */
+jf_product_data jf_product_operands(const jf_step *step);
+
+/* Weights that were packed ahead, or else the step's, packed now into its scratch. */
+const float *jf_product_weights(const jf_job *job, const jf_matrices *weights, const float *packed,
+                                size_t panel_width);
 
 void jf_product_run(const jf_product *product, const jf_job *job, const jf_product_data *data);
 
 /* Multiplies rows by every panel of the packed matrix, on this thread. The call describes the whole
  * product, with b at the first panel; next_b is what will be multiplied afterwards, or NULL. */
-void jf_multiply_panels(const jf_kernels *kernels, const jf_panel_product *whole);
+void jf_multiply_panels(const jf_multiplier *multiplier, const jf_panel_product *whole);
 
 #endif

@@ -2,6 +2,8 @@
 #include <math.h>
 
 #include "base/pages.h"
+#include "ops/bytes.h"
+#include "ops/narrow.h"
 #include "ops/shared.h"
 #include "ops/widen.h"
 
@@ -13,10 +15,6 @@ typedef struct {
     size_t block;      /* How many in a row along the axis share a scale, or 0 with no blocks. */
     jf_type precision; /* Of the division. */
 } linear_params;
-
-static bool is_byte(jf_type type) {
-    return type == JF_INT8 || type == JF_UINT8;
-}
 
 static jf_status stated_type(const jf_step *step, const char *attribute, jf_type otherwise,
                              jf_type *type, jf_error *err) {
@@ -46,6 +44,26 @@ static jf_status place_scales(const jf_step *step, jf_error *err) {
     return jf_require_shape(step, ZERO, wanted, err);
 }
 
+static jf_status whole_tensor_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    (void)err;
+    const jf_value *x = step->inputs[X], *y = step->outputs[0];
+    const bool quantizes = step->op->variant == QUANTIZE;
+    const jf_byte_coding coding =
+        jf_byte_coding_of((quantizes ? y : x)->type, step->inputs[SCALE], step->inputs[ZERO]);
+    if (quantizes)
+        jf_quantize(context, jf_value_count(x), x->data, coding, y->data);
+    else
+        jf_dequantize(context, jf_value_count(x), x->data, coding, y->data);
+    return JF_OK;
+}
+
+/* Between float32 and bytes with one scale, there are kernels, and any layout will do. */
+#define WHOLE_TENSOR(kind)                                                                         \
+    .run = whole_tensor_run, .variant = (kind), .layout = JF_LAYOUT_ANY,                           \
+    .layout_inputs = JF_INPUT(X)
+static const jf_op whole_tensor_ops[] = {{"QuantizeLinear", WHOLE_TENSOR(QUANTIZE)},
+                                         {"DequantizeLinear", WHOLE_TENSOR(DEQUANTIZE)}};
+
 static jf_status linear_infer(jf_step *step, jf_error *err) {
     linear_params *p = step->params;
     const jf_value *x = step->inputs[X], *scale = step->inputs[SCALE], *zero = step->inputs[ZERO];
@@ -63,6 +81,9 @@ static jf_status linear_infer(jf_step *step, jf_error *err) {
         return jf_fail(err, JF_UNSUPPORTED, "%s to %s is not supported with these parameters",
                        jf_type_name(x->type), jf_type_name(y->type));
     y->shape = x->shape;
+    if (jf_is_byte(whole) && real == JF_FLOAT32 && scale->type == JF_FLOAT32 &&
+        p->precision == JF_FLOAT32 && jf_value_count(scale) == 1)
+        step->op = &whole_tensor_ops[step->op->variant];
     return place_scales(step, err);
 }
 
@@ -129,32 +150,21 @@ static jf_status dynamic_infer(jf_step *step, jf_error *err) {
     return JF_OK;
 }
 
-static uint8_t saturate(float x) {
-    return x > UINT8_MAX ? UINT8_MAX : x > 0 ? (uint8_t)x : 0;
-}
-
 static jf_status dynamic_run(const jf_step *step, const jf_context *context, jf_error *err) {
-    (void)context;
     (void)err;
     const float *x = jf_input_floats(step, X);
     const size_t count = jf_value_count(step->inputs[X]);
-    float low = 0, high = 0;
-    for (size_t i = 0; i < count; i++) {
-        low = JF_MIN(x[i], low);
-        high = JF_MAX(x[i], high);
-    }
-    const float scale = high == low ? 1 : (high - low) / UINT8_MAX;
-    const uint8_t zero = saturate(rintf(-low / scale));
-    for (size_t i = 0; i < count; i++)
-        ((uint8_t *)step->outputs[0]->data)[i] = saturate(rintf(x[i] / scale) + (float)zero);
+    const jf_byte_coding coding = jf_byte_coding_fit(context->kernels, context->pool, count, x);
+    jf_quantize(context, count, x, coding, step->outputs[0]->data);
     if (jf_optional_output(step, SCALE))
-        *(float *)step->outputs[SCALE]->data = scale;
+        *(float *)step->outputs[SCALE]->data = coding.scale;
     if (jf_optional_output(step, ZERO))
-        *(uint8_t *)step->outputs[ZERO]->data = zero;
+        *(uint8_t *)step->outputs[ZERO]->data = (uint8_t)coding.zero;
     return JF_OK;
 }
 
-/* The products run in float64, which holds their sums exactly. */
+/* Products with constant weights run on the int8 kernels. The others run in float64, which holds
+ * their sums exactly. */
 enum { MATMUL = 0, CONV = 1, RESCALES = 2 };
 enum { OUT_SCALE = 6, OUT_ZERO, CONV_BIAS };
 
@@ -195,6 +205,63 @@ static jf_status align(const jf_step *step, size_t input, size_t side, const jf_
     return JF_OK;
 }
 
+/* Whether a scale or a zero point is absent, or has one item, or one for each of so many columns.
+ */
+static bool fits_columns(const jf_value *value, size_t columns) {
+    const size_t count = value ? jf_value_count(value) : 1;
+    return count == 1 ||
+           (count == columns && value->shape.dims[value->shape.rank - 1] == (int64_t)count);
+}
+
+static bool suits_kernels(const jf_step *step) {
+    const quantized_operand *a = ((const product_params *)step->params)->operands, *b = a + 1;
+    const jf_value *weights = step->inputs[b->data], *zero = jf_optional_input(step, b->zero);
+    const bool is_conv = step->op->variant & CONV;
+    if (weights->known != JF_KNOWN_PER_SESSION || (zero && zero->known != JF_KNOWN_PER_SESSION) ||
+        jf_value_count(weights) == 0 || (!is_conv && weights->shape.rank != 2))
+        return false;
+    const size_t columns = (size_t)weights->shape.dims[!is_conv];
+    const jf_value *bias = jf_optional_input(step, CONV_BIAS);
+    if (step->op->variant & RESCALES &&
+        (step->inputs[a->scale]->type != JF_FLOAT32 || step->inputs[b->scale]->type != JF_FLOAT32 ||
+         step->inputs[OUT_SCALE]->type != JF_FLOAT32 || (bias && bias->type != JF_INT32)))
+        return false;
+    return jf_value_count(weights) / columns <= JF_MOST_INTEGER_DEPTH &&
+           fits_columns(jf_optional_input(step, a->scale), 1) &&
+           fits_columns(jf_optional_input(step, a->zero), 1) &&
+           fits_columns(jf_optional_input(step, b->scale), columns) && fits_columns(zero, columns);
+}
+
+/* The step turns into a MatMul or a Conv whose operands are bytes. */
+static jf_status become_product(jf_step *step, jf_error *err) {
+    const quantized_operand *a = ((const product_params *)step->params)->operands, *b = a + 1;
+    jf_value shapes[] = {{.type = JF_FLOAT32, .shape = step->inputs[a->data]->shape},
+                         {.type = JF_FLOAT32, .shape = step->inputs[b->data]->shape}};
+    jf_step *product;
+    JF_TRY(jf_substep(step, step->op->variant & CONV ? "Conv" : "MatMul",
+                      (jf_value *[]){&shapes[0], &shapes[1]}, 2, &product, err));
+    const size_t sources[JF_PRODUCT_BYTE_INPUTS] = {[JF_PRODUCT_A] = a->data,
+                                                    [JF_PRODUCT_B] = b->data,
+                                                    [JF_PRODUCT_BIAS] = SIZE_MAX,
+                                                    [JF_PRODUCT_ADDEND] = SIZE_MAX,
+                                                    [JF_PRODUCT_A_SCALE] = a->scale,
+                                                    [JF_PRODUCT_A_ZERO] = a->zero,
+                                                    [JF_PRODUCT_B_SCALE] = b->scale,
+                                                    [JF_PRODUCT_B_ZERO] = b->zero,
+                                                    [JF_PRODUCT_OUT_SCALE] = OUT_SCALE,
+                                                    [JF_PRODUCT_OUT_ZERO] = OUT_ZERO,
+                                                    [JF_PRODUCT_INTEGER_BIAS] = CONV_BIAS};
+    const jf_step given = *step;
+    if (!jf_narrow_add_slots(step))
+        return jf_fail_memory(err);
+    for (size_t i = 0; i < JF_PRODUCT_BYTE_INPUTS; i++)
+        step->inputs[i] = jf_optional_input(&given, sources[i]);
+    step->op = product->op;
+    step->params = product->params;
+    step->axes = product->axes;
+    return JF_OK;
+}
+
 static jf_status product_infer(jf_step *step, jf_error *err) {
     product_params *p = step->params;
     const bool rescales = step->op->variant & RESCALES;
@@ -208,7 +275,7 @@ static jf_status product_infer(jf_step *step, jf_error *err) {
         operand->zero = operand->data + 2;
         const jf_value *data = step->inputs[operand->data];
         const jf_value *zero = jf_optional_input(step, operand->zero);
-        if (!is_byte(data->type) || (zero && zero->type != data->type))
+        if (!jf_is_byte(data->type) || (zero && zero->type != data->type))
             return jf_fail(err, JF_UNSUPPORTED,
                            "\"%s\" is not supported unless it and its zero point are int8 or uint8",
                            data->name);
@@ -226,13 +293,15 @@ static jf_status product_infer(jf_step *step, jf_error *err) {
     if (rescales) {
         JF_TRY(jf_require_floats(step, JF_INPUT(1) | JF_INPUT(4) | JF_INPUT(OUT_SCALE), err));
         if (jf_value_count(step->inputs[OUT_SCALE]) != 1 ||
-            jf_value_count(step->inputs[OUT_ZERO]) != 1 || !is_byte(step->inputs[OUT_ZERO]->type))
+            jf_value_count(step->inputs[OUT_ZERO]) != 1 ||
+            !jf_is_byte(step->inputs[OUT_ZERO]->type))
             return jf_fail(err, JF_UNSUPPORTED,
                            "an output is not supported unless it has one scale and one 8-bit zero");
     }
     step->outputs[0]->type = rescales ? step->inputs[OUT_ZERO]->type : JF_INT32;
     step->outputs[0]->shape = *out;
-    return jf_widen(step, step->op, JF_FLOAT64, err);
+    return suits_kernels(step) ? become_product(step, err)
+                               : jf_widen(step, step->op, JF_FLOAT64, err);
 }
 
 static size_t room_for(const jf_value *value) {

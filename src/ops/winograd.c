@@ -18,8 +18,6 @@ enum { POINT_BYTES_PER_ROUND = 4 << 20, FEWEST_TILES_PER_ROUND = 48 };
 /* Keeps the 36 matrices from falling on the same cache sets. */
 enum { POINT_PADDING_FLOATS = 16 };
 
-enum { PACK_ARRANGEMENT = 1 };
-
 typedef struct {
     jf_window tiles; /* Its pixels are the tiles, and its taps their input pixels. */
     size_t height, width, filters;
@@ -42,16 +40,21 @@ static jf_window tiles_of(const jf_window *window) {
     return tiles;
 }
 
-bool jf_winograd_pays(const jf_window *window, size_t filters) {
+bool jf_winograd_fits(const jf_window *window) {
     for (int i = JF_WINDOW_ROWS; i <= JF_WINDOW_COLUMNS; i++) {
         const jf_window_axis *axis = &window->axes[i];
         if (axis->kernel != TAPS || axis->stride != 1 || axis->dilation != 1)
             return false;
     }
+    return window->taps == TAPS * TAPS;
+}
+
+bool jf_winograd_pays(const jf_window *window, size_t filters) {
+    if (!jf_winograd_fits(window))
+        return false;
     const size_t tiles = tiles_of(window).pixels;
-    return window->taps == TAPS * TAPS && window->axes[0].output == 1 &&
-           JF_MIN(window->channels, filters) >= FEWEST_CHANNELS && tiles >= FEWEST_TILES &&
-           2 * tiles * POINTS <= window->pixels * window->taps;
+    return window->axes[0].output == 1 && JF_MIN(window->channels, filters) >= FEWEST_CHANNELS &&
+           tiles >= FEWEST_TILES && 2 * tiles * POINTS <= window->pixels * window->taps;
 }
 
 typedef struct {
@@ -200,13 +203,13 @@ jf_status jf_winograd_prepare(jf_step *step, const jf_context *context, const jf
                               const jf_matrices *weights, const float *folded_bias, jf_error *err) {
     static const jf_op winograd = {"Conv", .run = winograd_run};
     const size_t channels = weights->depth, filters = weights->columns;
-    const size_t panel_width = context->kernels->panel_width;
+    const size_t panel_width = context->kernels->fp32.panel_width;
     const size_t point_floats = channels * jf_round_up(filters, panel_width);
     bool is_new;
     winograd_params *w = jf_arena_alloc(step->arena, 1, sizeof *w);
     const float *zeros = jf_arena_alloc(step->arena, channels, sizeof *zeros);
-    float *packed =
-        jf_pack_cache_find(context->packs, step, PACK_ARRANGEMENT, POINTS * point_floats, &is_new);
+    float *packed = jf_pack_cache_find(context->packs, step, JF_PACKED_WINOGRAD,
+                                       POINTS * point_floats, &is_new);
     if (!w || !zeros || !packed)
         return jf_fail_memory(err);
     if (is_new) {

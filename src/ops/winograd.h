@@ -5,6 +5,9 @@
 #include "ops/pack.h"
 #include "ops/window.h"
 
+/* Whether the method can take this window, over an input of any size. */
+bool jf_winograd_fits(const jf_window *window);
+
 /* Whether it applies to a convolution of one group with constant weights, and is faster. */
 bool jf_winograd_pays(const jf_window *window, size_t filters);
 

@@ -1,14 +1,17 @@
 /* A step whose result has one reader can often do that reader's work as it stores the result, which
  * saves a pass over memory. Each function here tries that for a host and its follower, whose other
  * input, if it has two, is other. */
+#include "ops/bytes.h"
 #include "ops/infer.h"
 #include "ops/shared.h"
 #include "plan/passes.h"
 
+/* This changes the packed weights, so it must not depend on the shapes of a plan. */
 static bool take_batch_norm(jf_step *host, const jf_step *follower) {
     const jf_value *bias = host->inputs[JF_PRODUCT_BIAS];
-    if (!jf_step_is(host, "Conv") || host->batch_norm || host->inputs[JF_PRODUCT_ADDEND] ||
-        host->inputs[JF_PRODUCT_B]->known != JF_KNOWN_PER_SESSION || (bias && !bias->known))
+    if (!jf_step_is(host, "Conv") || jf_is_byte(host->inputs[JF_PRODUCT_A]->type) ||
+        host->batch_norm || host->inputs[JF_PRODUCT_ADDEND] ||
+        host->inputs[JF_PRODUCT_B]->known != JF_KNOWN_PER_SESSION || (bias && bias->known != JF_KNOWN_PER_SESSION))
         return false;
     for (size_t i = 1; i < follower->input_count; i++)
         if (follower->inputs[i]->known != JF_KNOWN_PER_SESSION)
@@ -26,7 +29,23 @@ static bool take_sum(jf_step *host, jf_value *other) {
         host->inputs[JF_PRODUCT_ADDEND] = other;
     else
         return false;
-    host->input_count = JF_PRODUCT_INPUTS;
+    host->input_count = JF_MAX(host->input_count, JF_PRODUCT_INPUTS);
+    return true;
+}
+
+/* A product of bytes can give floats, as dynamically quantised models ask: by a Cast, then a Mul.
+ */
+static bool take_cast(jf_step *host, const jf_step *follower) {
+    host->takes_addend = jf_step_is(follower, "Cast") && follower->outputs[0]->type == JF_FLOAT32;
+    return host->takes_addend;
+}
+
+static bool take_scale(jf_step *host, jf_value *other) {
+    if (!jf_is_byte(host->inputs[JF_PRODUCT_A]->type) || host->inputs[JF_PRODUCT_B_SCALE] ||
+        host->inputs[JF_PRODUCT_BIAS] || host->inputs[JF_PRODUCT_ADDEND] ||
+        (jf_value_count(other) != 1 && !jf_spans_axes(other, &host->outputs[0]->shape, host->axes)))
+        return false;
+    host->inputs[JF_PRODUCT_B_SCALE] = other;
     return true;
 }
 
@@ -37,6 +56,8 @@ static bool extend_product(jf_step *host, const jf_step *follower, jf_value *oth
         return take_batch_norm(host, follower);
     if (jf_step_is(follower, "Add"))
         return take_sum(host, other);
+    if (jf_step_is(follower, "Mul"))
+        return take_scale(host, other);
     host->unary = follower->unary;
     return host->unary.kind != JF_UNARY_NONE;
 }
@@ -77,6 +98,8 @@ static bool extend(jf_step *host, const jf_step *follower, jf_value *other) {
         return false;
     if (jf_step_is(host, "LayerNormalization"))
         return extend_layer_norm(host, follower, other);
+    if (jf_op_multiplies(host->op) && host->outputs[0]->type == JF_INT32)
+        return take_cast(host, follower);
     return host->takes_addend && extend_product(host, follower, other);
 }
 

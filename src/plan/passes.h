@@ -16,6 +16,9 @@ jf_status jf_plan_fold(jf_plan *plan, const jf_context *context, jf_step *step, 
 /* Drops NULL steps and those that no output needs, and brings producers and readers up to date. */
 void jf_plan_sweep(jf_plan *plan);
 
+/* Gives products the bytes that their operands were dequantised from. */
+jf_status jf_plan_use_bytes(jf_plan *plan, jf_error *err);
+
 /* Replaces groups of steps that spell out a larger operator. */
 jf_status jf_plan_fuse_patterns(jf_plan *plan, jf_error *err);
 

@@ -223,7 +223,8 @@ static bool match_attention(const jf_step *last, match *found) {
         return false;
     jf_value *operands[] = {product->inputs[0], product->inputs[1], last->inputs[1]};
     for (size_t i = 0; i < JF_COUNT_OF(operands); i++)
-        if (operands[i]->shape.rank < 2 || jf_value_count(operands[i]) == 0)
+        if (operands[i]->shape.rank < 2 || jf_value_count(operands[i]) == 0 ||
+            operands[i]->type != JF_FLOAT32 || operands[i]->deferred || operands[i]->is_disposable)
             return false;
 
     *found =

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/pages.h"
+#include "ops/shared.h"
 #include "plan/passes.h"
 
 /* Every cached plan keeps its own folded values, so large ones are left to each run. */
@@ -99,12 +100,35 @@ static jf_status fold_for_session(builder *b, jf_step *step) {
         JF_TRY(jf_plan_fold(b->plan, b->context, step, b->err));
     for (size_t i = 0; i < step->output_count; i++) {
         step->outputs[i]->known = JF_KNOWN_PER_SESSION;
+        step->outputs[i]->is_disposable = !step->is_view && edges[i] != JF_NO_EDGE &&
+                                          b->planner->edges[edges[i]].reader_count == 1;
         if (kept || step->is_view || edges[i] == JF_NO_EDGE)
             continue;
         b->planner->edges[edges[i]].folded = step->outputs[i]->data;
         b->plan->constants.items[first_constant + i] = NULL;
     }
     return JF_OK;
+}
+
+/* Large weights would take twice the time and the memory if they were transposed or dequantised
+ * before they are packed. So that waits until the product has had its chance to do without. */
+static bool can_defer(const builder *b, const jf_step *step) {
+    const size_t edge = step->node->outputs[0];
+    return edge != JF_NO_EDGE && b->planner->edges[edge].reader_count == 1 &&
+           b->planner->edges[edge].is_weights_of_product &&
+           (jf_step_is(step, "Transpose") || jf_step_is(step, "DequantizeLinear"));
+}
+
+/* Computes a step's deferred weights, unless it can read them through a transpose. */
+static jf_status settle_weights(builder *b, const jf_step *step) {
+    jf_value *weights = step->inputs[JF_PRODUCT_B];
+    jf_step *deferred = weights ? weights->deferred : NULL;
+    if (!deferred || (jf_op_multiplies(step->op) && weights->shape.rank == 2 &&
+                      jf_step_is(deferred, "Transpose") &&
+                      ((const jf_transpose_params *)deferred->params)->order[0] == 1))
+        return JF_OK;
+    weights->deferred = NULL;
+    return jf_step_blame(deferred, fold_for_session(b, deferred), b->err);
 }
 
 static jf_status connect(builder *b, jf_step *step) {
@@ -162,11 +186,16 @@ static jf_status add_step(builder *b, jf_step *step) {
         return JF_OK;
     }
     const bool can_fold = step->op->layout != JF_LAYOUT_CHANNELS_LAST;
-    if (can_fold && known == JF_KNOWN_PER_SESSION)
-        return fold_for_session(b, step);
-    if (can_fold && known == JF_KNOWN_PER_PLAN && is_worth_folding(b, step))
-        return jf_plan_fold(b->plan, b->context, step, b->err);
-    return jf_array_push(&b->plan->steps, step) ? JF_OK : jf_fail_memory(b->err);
+    if (known == JF_KNOWN_PER_SESSION && can_defer(b, step)) {
+        step->outputs[0]->known = known;
+        step->outputs[0]->deferred = step;
+        return JF_OK;
+    }
+    if (!can_fold || !known || (known == JF_KNOWN_PER_PLAN && !is_worth_folding(b, step)))
+        return jf_array_push(&b->plan->steps, step) ? JF_OK : jf_fail_memory(b->err);
+    JF_TRY(settle_weights(b, step));
+    return known == JF_KNOWN_PER_SESSION ? fold_for_session(b, step)
+                                         : jf_plan_fold(b->plan, b->context, step, b->err);
 }
 
 static jf_status add_node(builder *b, const jf_node *node, const jf_op *op) {
@@ -195,7 +224,9 @@ static jf_status add_values(builder *b, const jf_tensor *const *inputs) {
             b->values[i] = (jf_value){.type = constant->type,
                                       .shape = constant->shape,
                                       .known = JF_KNOWN_PER_SESSION,
-                                      .data = constant->data};
+                                      .data = constant->data,
+                                      .is_disposable = b->planner->edges[i].is_own_constant &&
+                                                       b->planner->edges[i].reader_count == 1};
         b->values[i].name = graph->edges.items[i].name;
     }
     for (size_t i = 0; i < plan->output_count; i++)
@@ -252,12 +283,14 @@ static jf_status build(builder *b, const jf_tensor *const *inputs) {
             JF_TRY(add_node(b, &graph->nodes.items[i], b->planner->ops[i]));
     jf_plan_sweep(plan);
     if (b->planner->fuses) {
+        JF_TRY(jf_plan_use_bytes(plan, b->err));
         JF_TRY(jf_plan_fuse_patterns(plan, b->err));
         JF_TRY(jf_plan_fuse_epilogues(plan, b->err));
     }
     JF_TRY(jf_plan_choose_layouts(plan, b->context, b->err));
     for (size_t s = 0; s < plan->steps.count; s++) {
         jf_step *step = plan->steps.items[s];
+        JF_TRY(settle_weights(b, step));
         JF_TRY(jf_step_blame(step, prepare(step, b->context, b->err), b->err));
     }
     JF_TRY(jf_plan_form_waves(plan, b->context->threads, b->err));

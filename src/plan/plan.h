@@ -5,10 +5,14 @@
 #include "ops/pack.h"
 
 typedef struct {
-    bool needed;        /* Some output depends on it. */
-    bool decides_shape; /* Some shape depends on its elements, so a plan must know them. */
-    bool from_input;    /* Its elements depend on those of an input. */
-    void *folded;       /* Its elements, once computed, if they follow from the weights alone. */
+    bool needed;         /* Some output depends on it. */
+    bool decides_shape;  /* Some shape depends on its elements, so a plan must know them. */
+    bool from_input;     /* Its elements depend on those of an input. */
+    size_t reader_count; /* Being an output counts. */
+    bool is_weights_of_product;
+    bool is_own_constant; /* No other part or session reads its tensor. The planner's owner says so.
+                           */
+    void *folded;         /* Its elements, once computed, if they follow from the weights alone. */
 } jf_edge_facts;
 
 /* What all the plans of a session share. */

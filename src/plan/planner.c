@@ -19,6 +19,8 @@ static bool pass_back(jf_planner *planner, const jf_node *node, const jf_op *op)
             continue;
         jf_edge_facts *input = &planner->edges[node->inputs[i]];
         input->needed = true;
+        input->reader_count++;
+        input->is_weights_of_product = i == JF_PRODUCT_B && jf_op_multiplies(op);
         if (jf_op_reads_elements(op, i))
             input->decides_shape |= decides_shape || jf_input_in(op->shape_inputs, i);
     }
@@ -48,8 +50,10 @@ jf_status jf_planner_init(jf_planner *planner, const jf_graph *graph, bool fuses
                             .edges = calloc(graph->edges.count + 1, sizeof(jf_edge_facts))};
     if (!planner->ops || !planner->edges)
         return jf_fail_memory(err);
-    for (size_t i = 0; i < graph->outputs.count; i++)
+    for (size_t i = 0; i < graph->outputs.count; i++) {
         planner->edges[graph->outputs.items[i].edge].needed = true;
+        planner->edges[graph->outputs.items[i].edge].reader_count++;
+    }
     for (size_t i = graph->nodes.count; i-- > 0;) {
         const jf_node *node = &graph->nodes.items[i];
         const jf_op *op = jf_op_find(node->op_type);

@@ -33,8 +33,7 @@ typedef struct {
     jf_stage_list *stages;
     edge_facts *edges;
     size_t *node_copied_in;
-    index_list members, inputs, outputs; /* Of the part that is being made. */
-    JF_ARRAY(jf_edge) part_edges;
+    index_list members, inputs, outputs, part_edges; /* Of the part that is being made. */
 } cutter;
 
 static long time_node(cutter *c, const jf_node *node, const jf_op *op) {
@@ -105,7 +104,7 @@ static bool copy_edge(cutter *c, size_t edge, bool is_output, long time, size_t 
     const bool is_new = facts->copied_in != c->stages->count + 1;
     *copy = facts->copy = is_new ? c->part_edges.count : facts->copy;
     facts->copied_in = c->stages->count + 1;
-    if (is_new && !jf_array_push(&c->part_edges, *original))
+    if (is_new && !jf_array_push(&c->part_edges, edge))
         return false;
     if (is_output)
         return !facts->leaves_part || JF_MAX(facts->time, 0) != time ||
@@ -148,7 +147,11 @@ static bool add_part(cutter *c, long time) {
             return false;
     }
     c->members.count = 0;
+    size_t *whole_edges;
+    if (!JF_ARENA_FILL(c->arena, whole_edges, c->part_edges.count))
+        return false;
     const jf_stage stage = {.part = part,
+                            .whole_edges = whole_edges,
                             .inputs = list_ports(c, &c->inputs, &part->inputs.items),
                             .outputs = list_ports(c, &c->outputs, &part->outputs.items),
                             .input_count = c->inputs.count,
@@ -156,8 +159,10 @@ static bool add_part(cutter *c, long time) {
     if (!stage.inputs || !stage.outputs ||
         !JF_ARENA_FILL(c->arena, part->edges.items, c->part_edges.count))
         return false;
-    for (; part->edges.count < c->part_edges.count; part->edges.count++)
-        part->edges.items[part->edges.count] = c->part_edges.items[part->edges.count];
+    for (size_t i = 0; i < c->part_edges.count; i++) {
+        whole_edges[i] = c->part_edges.items[i];
+        part->edges.items[part->edges.count++] = c->graph->edges.items[whole_edges[i]];
+    }
     part->opset = c->graph->opset;
     part->inputs.count = stage.input_count;
     part->outputs.count = stage.output_count;
@@ -196,7 +201,7 @@ static bool add_stages(cutter *c, timed_node *order) {
         if (next->time % 2 == 1)
             ok = jf_array_push(c->stages, (jf_stage){node, c->ops[next->node], NULL, node->inputs,
                                                      node->outputs, node->input_count,
-                                                     node->output_count, NULL, 0, 0});
+                                                     node->output_count, .released = NULL});
         else if (next->time != OF_WEIGHTS)
             ok = add_member(c, next->node) &&
                  ((next + 1 < order + count && next[1].time == next->time) ||

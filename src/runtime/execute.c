@@ -71,9 +71,7 @@ static void run_beside(void *context, size_t begin, size_t end, int thread) {
     for (const jf_task *task = job->tasks + begin; task < job->tasks + end; task++) {
         if (!task->runs_beside)
             continue;
-        jf_context alone = *job->context;
-        alone.pool = NULL;
-        alone.threads = 1;
+        jf_context alone = jf_context_alone(job->context);
         alone.scratch += task->step->scratch_offset_in_wave;
         jf_error failure;
         const jf_span span = jf_span_begin(task->label);

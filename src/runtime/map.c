@@ -6,7 +6,7 @@
 #include "runtime/session.h"
 
 static jf_status add_replica(jf_session *session, int index, jf_error *err) {
-    const jf_context context = {.kernels = session->threaded.worker.context.kernels, .threads = 1};
+    const jf_context context = jf_context_alone(&session->threaded.worker.context);
     jf_replica *replica = calloc(1, sizeof *replica);
     const jf_status status =
         replica ? jf_replica_init(replica, session, context, err) : jf_fail_memory(err);

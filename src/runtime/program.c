@@ -172,6 +172,30 @@ void jf_program_free(jf_program *program) {
 }
 // NOLINTEND(misc-no-recursion)
 
+/* Tells each part's planner which constants nothing else reads. */
+static jf_status share_out_constants(const jf_program *program, jf_error *err) {
+    const jf_graph *graph = program->graph;
+    const jf_stage *stages = program->stages.items;
+    size_t *users = calloc(graph->edges.count + 1, sizeof *users);
+    if (!users)
+        return jf_fail_memory(err);
+    for (size_t i = 0; i < graph->outputs.count; i++)
+        users[graph->outputs.items[i].edge]++;
+    for (size_t s = 0; s < program->stages.count; s++) {
+        jf_read_cursor cursor = {0};
+        for (size_t edge; stages[s].node && jf_node_next_read(stages[s].node, &cursor, &edge);)
+            users[edge]++;
+        for (size_t i = 0; stages[s].part && i < stages[s].part->edges.count; i++)
+            users[stages[s].whole_edges[i]]++;
+    }
+    for (size_t s = 0; s < program->stages.count; s++)
+        for (size_t i = 0; stages[s].part && i < stages[s].part->edges.count; i++)
+            program->ready[s].planner.edges[i].is_own_constant =
+                users[stages[s].whole_edges[i]] == 1;
+    free(users);
+    return JF_OK;
+}
+
 jf_status jf_program_create(const jf_graph *graph, const jf_session_options *options,
                             jf_program **program, jf_error *err) {
     for (size_t i = 0; i < options->operator_count; i++)
@@ -194,5 +218,6 @@ jf_status jf_program_create(const jf_graph *graph, const jf_session_options *opt
                        graph->opset, JF_OLDEST_OPSET, JF_NEWEST_OPSET);
     if (s.first_fault.status != JF_OK)
         return jf_fail(err, s.first_fault.status, "%s", s.first_fault.message);
-    return make(graph, options, program, err);
+    JF_TRY(make(graph, options, program, err));
+    return options->consumes_graph ? share_out_constants(*program, err) : JF_OK;
 }

@@ -146,9 +146,7 @@ typedef struct {
 static void run_companions(void *context, size_t begin, size_t end, int thread) {
     (void)thread;
     group_job *job = context;
-    jf_context alone = job->runner->worker->context;
-    alone.pool = NULL;
-    alone.threads = 1;
+    const jf_context alone = jf_context_alone(&job->runner->worker->context);
     const jf_running *own = jf_innermost_run;
     jf_innermost_run = job->within;
     for (size_t i = begin; i < end && job->status == JF_OK; i++) {

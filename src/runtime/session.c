@@ -37,15 +37,26 @@ void jf_replica_free(jf_replica *replica) {
     free(replica->inputs);
 }
 
+static const jf_multiplier *choose_narrow(const jf_level *level, jf_precision wanted) {
+    if (wanted == JF_PRECISION_INT8 && level->int8 != &jf_int8_portable)
+        return level->int8;
+    return wanted == JF_PRECISION_FP32 ? NULL : level->bf16;
+}
+
 static jf_status set_up(jf_session *session, const jf_graph *graph, const jf_session_options *given,
-                        const jf_kernels *kernels, jf_error *err) {
+                        const jf_level *level, jf_error *err) {
     jf_session_options options;
     JF_TRY(jf_options_copy(&options, sizeof options, given, err));
     if (options.threads < 0 || options.threads > JF_MAX_THREADS)
         return jf_fail(err, JF_BAD_ARGUMENT, "threads is %d, but must be from 1 to %d",
                        options.threads, JF_MAX_THREADS);
+    if (!jf_precision_name(options.precision))
+        return jf_fail(err, JF_BAD_ARGUMENT, "%d is not a precision", (int)options.precision);
     const int threads = options.threads ? options.threads : jf_cpus_available();
-    jf_context context = {.kernels = kernels, .threads = JF_MIN(threads, JF_MAX_THREADS)};
+    jf_context context = {.kernels = level->kernels,
+                          .int8 = level->int8,
+                          .narrow = choose_narrow(level, options.precision),
+                          .threads = JF_MIN(threads, JF_MAX_THREADS)};
     session->run_label = jf_label_get("jouleflow.Session.run", NULL, NULL);
     JF_TRY(jf_program_create(graph, &options, &session->program, err));
     session->assigned = calloc(graph->variables.count + 1, sizeof *session->assigned);
@@ -56,11 +67,11 @@ static jf_status set_up(jf_session *session, const jf_graph *graph, const jf_ses
 }
 
 jf_status jf_session_create_with(const jf_graph *graph, const jf_session_options *options,
-                                 const jf_kernels *kernels, jf_session **session, jf_error *err) {
+                                 const jf_level *level, jf_session **session, jf_error *err) {
     *session = calloc(1, sizeof **session);
     if (!*session)
         return jf_fail_memory(err);
-    const jf_status status = set_up(*session, graph, options, kernels, err);
+    const jf_status status = set_up(*session, graph, options, level, err);
     if (status != JF_OK) {
         jf_session_free(*session);
         *session = NULL;
@@ -71,9 +82,9 @@ jf_status jf_session_create_with(const jf_graph *graph, const jf_session_options
 jf_status jf_session_create(const jf_graph *graph, const jf_session_options *options,
                             jf_session **session, jf_error *err) {
     *session = NULL;
-    const jf_kernels *kernels;
-    JF_TRY(jf_kernels_select(getenv("JOULEFLOW_ISA"), &kernels, err));
-    return jf_session_create_with(graph, options, kernels, session, err);
+    jf_level level;
+    JF_TRY(jf_level_select(getenv("JOULEFLOW_ISA"), &level, err));
+    return jf_session_create_with(graph, options, &level, session, err);
 }
 
 void jf_session_free(jf_session *session) {
@@ -146,6 +157,11 @@ jf_status jf_session_assign(jf_session *session, const char *name, const jf_tens
 
 int jf_session_threads(const jf_session *session) {
     return session->threaded.worker.context.threads;
+}
+
+jf_precision jf_session_precision(const jf_session *session) {
+    const jf_multiplier *narrow = session->threaded.worker.context.narrow;
+    return narrow ? narrow->precision : JF_PRECISION_FP32;
 }
 
 const char *jf_session_isa(const jf_session *session) {

@@ -25,7 +25,7 @@ struct jf_session {
 
 /* jf_session_create, with the kernels given rather than chosen. */
 jf_status jf_session_create_with(const jf_graph *graph, const jf_session_options *options,
-                                 const jf_kernels *kernels, jf_session **session, jf_error *err);
+                                 const jf_level *level, jf_session **session, jf_error *err);
 
 /* Fails rather than wait for ever where a custom operator calls its own session. */
 jf_status jf_session_begin_turn(jf_session *session, jf_error *err);

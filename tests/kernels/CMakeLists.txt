@@ -1,1 +1,2 @@
 jf_add_engine_test(kernels)
+jf_add_engine_test(narrow)

@@ -1,38 +1,5 @@
 /* Every level of kernels against plain arithmetic in double precision, at awkward sizes. */
-#include <stdbool.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include "base/size.h"
-#include "support/levels.h"
-#include "support/test.h"
-
-static const size_t SIZES[] = {0, 1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 130, 2100};
-#define FOR_EACH_SIZE(count)                                                                       \
-    for (size_t s_ = 0, (count) = 0; s_ < JF_COUNT_OF(SIZES) && ((count) = SIZES[s_], 1); s_++)
-
-enum { SLOT_BYTES = 1 << 17, GUARD_BYTES = 1 << 16, SLOTS = 6 };
-static const float CANARY = 12345;
-static unsigned short seed[3];
-
-/* Random floats in a numbered slot. They end at an unreadable page, since sanitizers do not see
- * masked loads and stores, and a canary stands before them. */
-static float *guarded(int slot, size_t count, float range) {
-    static char *slots[SLOTS];
-    if (!slots[slot]) {
-        slots[slot] = mmap(NULL, SLOT_BYTES + GUARD_BYTES, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        require(slots[slot] != MAP_FAILED &&
-                    !mprotect(slots[slot] + SLOT_BYTES, GUARD_BYTES, PROT_NONE),
-                "cannot map");
-    }
-    require(count < SLOT_BYTES / sizeof(float), "the slot is too small");
-    float *data = (float *)(slots[slot] + SLOT_BYTES) - count;
-    data[-1] = CANARY;
-    for (size_t i = 0; i < count; i++)
-        data[i] = (float)(2 * erand48(seed) - 1) * range;
-    return data;
-}
+#include "kernels/guarded.h"
 
 static void add_special_values(float *x, size_t count, size_t spacing) {
     static const float special[] = {NAN,    INFINITY, -INFINITY, 0,    1e-20F,
@@ -55,7 +22,7 @@ static double bounded(double x, double low, double high) {
 }
 
 TEST(unary_functions) {
-    FOR_EACH_LEVEL(kernels) FOR_EACH_SIZE(count) {
+    FOR_EACH_KERNELS(kernels) FOR_EACH_SIZE(count) {
         for (jf_unary_kind kind = 0; kind < JF_UNARY_COUNT; kind++) {
             float *in = guarded(0, count, count % 2 ? 1 : 8), *out = guarded(1, count, 1);
             add_special_values(in, count, 2);
@@ -92,7 +59,7 @@ TEST(unary_functions) {
 }
 
 TEST(binary_functions) {
-    FOR_EACH_LEVEL(kernels) FOR_EACH_SIZE(count) {
+    FOR_EACH_KERNELS(kernels) FOR_EACH_SIZE(count) {
         for (unsigned variant = 0; variant < 4 * JF_BINARY_COUNT; variant++) {
             const size_t a_step = variant & 1, b_step = variant >> 1 & 1;
             float *a = guarded(0, a_step ? count : 1, 4), *b = guarded(1, b_step ? count : 1, 4);
@@ -112,7 +79,7 @@ TEST(binary_functions) {
 }
 
 TEST(combining_rows) {
-    FOR_EACH_LEVEL(kernels) FOR_EACH_SIZE(count) {
+    FOR_EACH_KERNELS(kernels) FOR_EACH_SIZE(count) {
         const float *rows[] = {guarded(0, count, 1), guarded(1, count, 1), guarded(2, count, 1)};
         const float *weights = guarded(3, 3 * count, 1), *a = rows[0], *b = rows[1], *c = rows[2];
         float *out = guarded(4, count, 1);
@@ -136,7 +103,7 @@ TEST(combining_rows) {
 }
 
 TEST(softmax) {
-    FOR_EACH_LEVEL(kernels) FOR_EACH_SIZE(count) {
+    FOR_EACH_KERNELS(kernels) FOR_EACH_SIZE(count) {
         /* Far below zero, so that a tail padded with zeros would show. */
         float *x = guarded(0, count, 5), *out = guarded(1, count, 1);
         double total = 0;
@@ -154,7 +121,7 @@ TEST(softmax) {
 }
 
 TEST(normalizing_values_far_from_zero) {
-    FOR_EACH_LEVEL(kernels) FOR_EACH_SIZE(count) {
+    FOR_EACH_KERNELS(kernels) FOR_EACH_SIZE(count) {
         float *x = guarded(0, count, 1), *out = guarded(1, count, 1), moments[2];
         const float *scale = count % 2 ? guarded(2, count, 1) : NULL;
         const float *shift = count % 3 ? guarded(3, count, 1) : NULL;
@@ -180,7 +147,7 @@ TEST(normalizing_values_far_from_zero) {
 static void check_product(const jf_kernels *kernels, size_t rows, size_t columns, size_t depth) {
     enum { MOST_ROWS = 14, OFFSET = 3, GAP = 2 };
     const size_t segments = 1 + (rows + columns) % 2, stride = columns + GAP,
-                 width = kernels->panel_width;
+                 width = kernels->fp32.panel_width;
     const size_t c_count = rows * stride - GAP;
     const float *a = guarded(0, OFFSET + rows * segments * depth, 1), *table[2 * MOST_ROWS];
     for (size_t i = 0; i < rows * segments; i++)
@@ -201,7 +168,10 @@ static void check_product(const jf_kernels *kernels, size_t rows, size_t columns
                                 .addend = rows % 3 ? guarded(4, rows * columns, 1) : NULL,
                                 .addend_stride = columns,
                                 .next_b = depth % 2 ? guarded(5, 1, 1) : NULL};
-    kernels->multiply_panel(&p);
+    if (rows == 1 && segments == 1 && depth % 2)
+        kernels->fp32.multiply_row(&p, 0);
+    else
+        kernels->fp32.multiply_panel(&p);
     for (size_t i = 0; i < c_count; i++) {
         const size_t row = i / stride, column = i % stride;
         double want = 0;
@@ -217,9 +187,9 @@ static void check_product(const jf_kernels *kernels, size_t rows, size_t columns
 
 TEST(products_of_every_tile_size) {
     static const size_t depths[] = {0, 1, 4, 11};
-    FOR_EACH_LEVEL(kernels) {
+    FOR_EACH_KERNELS(kernels) {
         for (size_t rows = 1; rows <= 14; rows++)
-            for (size_t columns = 1; columns <= kernels->panel_width; columns++)
+            for (size_t columns = 1; columns <= kernels->fp32.panel_width; columns++)
                 for (size_t i = 0; i < JF_COUNT_OF(depths); i++)
                     check_product(kernels, rows, columns, depths[i]);
     }
@@ -228,7 +198,7 @@ TEST(products_of_every_tile_size) {
 /* With the points of a filter whose only tap is a 1 at its centre, the transforms copy pixels. */
 TEST(winograd_transforms) {
     static const float centre_tap[] = {0, -1.F / 6, 1.F / 6, 1.F / 12, -1.F / 12, 0};
-    FOR_EACH_LEVEL(kernels) for (size_t channels = 1; channels <= 35; channels++) {
+    FOR_EACH_KERNELS(kernels) for (size_t channels = 1; channels <= 35; channels++) {
         const float *image = guarded(0, 36 * channels, 1), *pixels[36];
         for (size_t i = 0; i < 36; i++)
             pixels[i] = image + i * channels;
@@ -259,14 +229,65 @@ TEST(winograd_transforms) {
     }
 }
 
+TEST(rows_a_stride_apart) {
+    enum { ROWS = 19, GAP = 3 };
+    FOR_EACH_KERNELS(kernels) for (size_t count = 1; count <= 35; count++) {
+        const size_t stride = count + GAP;
+        const float *rows = guarded(0, ROWS * stride - GAP, 1), *x = guarded(1, count, 1);
+        float *dots = guarded(2, ROWS, 1), *mixed = guarded(3, count, 1);
+        float *turned = guarded(4, count * ROWS, 1);
+        kernels->dot_rows(ROWS, rows, stride, count, x, 0.5F, dots);
+        kernels->mix_rows(ROWS, rows, stride, count, dots, mixed);
+        kernels->transpose(count, ROWS, rows, stride, turned, ROWS);
+        double want_dots[ROWS] = {0};
+        for (size_t i = 0; i < count; i++) {
+            double want = 0;
+            for (size_t r = 0; r < ROWS; r++) {
+                want += (double)rows[r * stride + i] * dots[r];
+                want_dots[r] += 0.5 * rows[r * stride + i] * x[i];
+                check(kernels, "transpose", turned, i * ROWS + r, rows[r * stride + i], 0);
+            }
+            check(kernels, "mix rows", mixed, i, want, 5e-6);
+        }
+        for (size_t r = 0; r < ROWS; r++)
+            check(kernels, "dot rows", dots, r, want_dots[r], 2e-6);
+    }
+}
+
+TEST(bytes) {
+    FOR_EACH_KERNELS(kernels) FOR_EACH_SIZE(count) {
+        const jf_byte_coding coding = {0.5F, 100, count % 2 ? 128 : 0};
+        float *x = guarded(0, count, 90), *back = guarded(1, count, 1), bounds[2] = {0, 1};
+        uint8_t *codes = (uint8_t *)(guarded(2, count, 1) + count) - count;
+        float low = 0, high = 1;
+        for (size_t i = 0; i < count; i++) {
+            x[i] = roundf(4 * x[i]) / 4; /* Half of them are ties. */
+            low = fminf(low, x[i]);
+            high = fmaxf(high, x[i]);
+        }
+        kernels->widen_bounds(count, x, bounds);
+        assert_true(bounds[0] == low && bounds[1] == high);
+        add_special_values(x, count, 2);
+        kernels->widen_bounds(count, x, bounds);
+        assert_true(count == 0 || isnan(bounds[0]) || isnan(bounds[1]));
+        kernels->quantize(count, x, coding, codes);
+        kernels->dequantize(count, codes, coding, back);
+        for (size_t i = 0; i < count; i++) {
+            const double code = isnan(x[i]) ? 0 : bounded(nearbyint(2.0 * x[i]) + 100, 0, 255);
+            assert_int_equal(codes[i] ^ coding.flip, (int)code);
+            check(kernels, "dequantize", back, i, (code - 100) / 2, 0);
+        }
+    }
+}
+
 TEST(the_cap_limits_the_level) {
-    const jf_kernels *kernels;
+    jf_level level;
     jf_error err;
-    assert_ok(jf_kernels_select("portable", &kernels, &err), err);
-    assert_ptr_equal(kernels, &jf_kernels_portable);
-    assert_ok(jf_kernels_select("avx2", &kernels, &err), err);
-    assert_string_not_equal(kernels->name, "avx512");
-    assert_int_equal(jf_kernels_select("sse9", &kernels, &err), JF_BAD_ARGUMENT);
+    assert_ok(jf_level_select("portable", &level, &err), err);
+    assert_true(level.kernels == &jf_kernels_portable && level.int8 == &jf_int8_portable);
+    assert_ok(jf_level_select("avx2", &level, &err), err);
+    assert_true(!strstr(level.kernels->name, "avx512") && !strstr(level.int8->name, "avx512"));
+    assert_int_equal(jf_level_select("sse9", &level, &err), JF_BAD_ARGUMENT);
     assert_contains(err.message, "portable, avx2 or avx512");
 }
 
@@ -279,6 +300,8 @@ int main(void) {
         cmocka_unit_test(normalizing_values_far_from_zero),
         cmocka_unit_test(products_of_every_tile_size),
         cmocka_unit_test(winograd_transforms),
+        cmocka_unit_test(rows_a_stride_apart),
+        cmocka_unit_test(bytes),
         cmocka_unit_test(the_cap_limits_the_level),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -63,6 +63,10 @@ static const struct graph_case {
      "input i n,80; weights w 80,80; x = Relu i; h = MatMul x,w; s = Add h,x; y = Softmax s; "
      "output y;",
      13},
+    {"one row, by weights that are read through a transpose", "MatMul+Add Gemm",
+     "input x n,37; weights w 333,37; weights b 333; weights u 333,21; t = Transpose w;"
+     "h = MatMul x,t; s = Add h,b; v = Transpose u; y = Gemm s,v transB=1; output y;",
+     1},
     {"batched products", "MatMul+Relu Gemm Add",
      "input a 2,1,n,9; input b 3,9,67; input t 5,n; weights w 4,5; weights c 11,1; p = MatMul a,b;"
      "y = Relu p; g = Gemm t,w,c transA=1 transB=1 beta=0.5 alpha=2.0; z = Add g,g; output y; "
@@ -138,13 +142,13 @@ static void spread_every_wave(const jf_session *session) {
     }
 }
 
-static void run_case(const struct graph_case *c, const jf_graph *graph, const jf_kernels *kernels,
-                     int threads, bool fuses, jf_tensor *outputs[MODEL_MOST_PORTS]) {
+static void run_case(const struct graph_case *c, const jf_graph *graph, const jf_level *level,
+                     int threads, bool fuses, jf_precision precision, jf_tensor *outputs[MODEL_MOST_PORTS]) {
     const jf_session_options options = {
-        .size = sizeof options, .threads = threads, .no_fusion = !fuses};
+        .size = sizeof options, .threads = threads, .no_fusion = !fuses, .precision = precision};
     jf_session *session;
     jf_error err;
-    assert_ok(jf_session_create_with(graph, &options, kernels, &session, &err), err);
+    assert_ok(jf_session_create_with(graph, &options, level, &session, &err), err);
     assert_ok(model_run(graph, session, c->free_size, outputs, &err), err);
     if (threads == 1)
         check_steps(c, session, fuses);
@@ -176,15 +180,21 @@ static void agrees_with_the_plainest_run(void **state) {
     const struct graph_case *c = *state;
     jf_graph *graph = model_load(c->text);
     jf_tensor *want[MODEL_MOST_PORTS], *got[MODEL_MOST_PORTS];
-    run_case(c, graph, &jf_kernels_portable, 1, false, want);
-    FOR_EACH_LEVEL(kernels) for (int threads = 1; threads <= 3; threads++) {
-        run_case(c, graph, kernels, threads, true, got);
-        for (size_t i = 0; i < jf_graph_output_count(graph); i++) {
-            const double error = relative_error(got[i], want[i]);
-            require(error < 1e-5, "%s, %d threads: output %zu is off by %g", kernels->name, threads,
-                    i, error);
+    run_case(c, graph, level_at(0), 1, false, JF_PRECISION_FP32, want);
+    FOR_EACH_LEVEL(level) for (int threads = 1; threads <= 3; threads++) {
+        /* Narrow products take turns with the counts of threads, to keep this quick. */
+        static const double most_errors[] = {1e-5, 1e-2, 4e-2};
+        for (jf_precision precision = 0; precision <= JF_PRECISION_INT8; precision++) {
+            if (precision != JF_PRECISION_FP32 && (int)precision + 1 != threads)
+                continue;
+            run_case(c, graph, level, threads, true, precision, got);
+            for (size_t i = 0; i < jf_graph_output_count(graph); i++) {
+                const double error = relative_error(got[i], want[i]);
+                require(error < most_errors[precision], "%s, %s, %d threads: output %zu is off by %g",
+                        level->kernels->name, jf_precision_name(precision), threads, i, error);
+            }
+            model_free_tensors(got);
         }
-        model_free_tensors(got);
     }
     model_free_tensors(want);
     jf_graph_free(graph);

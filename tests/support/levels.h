@@ -7,24 +7,30 @@
 #include "kernels/kernels.h"
 
 extern const jf_kernels jf_kernels_emulated_avx512;
+extern const jf_multiplier jf_int8_emulated_avx512, jf_bf16_emulated_avx512;
 
 /* The portable kernels are level 0. NULL after the last level. */
-static inline const jf_kernels *kernel_level(size_t index) {
+static inline const jf_level *level_at(size_t index) {
     static const char *const caps[] = {"portable", "avx2", "avx512"};
-    const jf_kernels *levels[5] = {0}, *kernels = NULL;
+    static jf_level levels[4];
     size_t count = 0;
     for (size_t i = 0; i < 3; i++) {
-        if (jf_kernels_select(caps[i], &kernels, NULL) != JF_OK)
+        if (jf_level_select(caps[i], &levels[count], NULL) != JF_OK)
             abort();
-        if (count == 0 || kernels != levels[count - 1])
-            levels[count++] = kernels;
+        count += count == 0 || levels[count].kernels != levels[count - 1].kernels;
     }
-    levels[count] = &jf_kernels_emulated_avx512;
-    return levels[index];
+#ifndef JF_NO_EMULATION
+    levels[count++] =
+        (jf_level){&jf_kernels_emulated_avx512, &jf_int8_emulated_avx512, &jf_bf16_emulated_avx512};
+#endif
+    return index < count ? &levels[index] : NULL;
 }
 
-#define FOR_EACH_LEVEL(kernels)                                                                    \
-    for (size_t level_ = 0; kernel_level(level_); level_++)                                        \
-        for (const jf_kernels *(kernels) = kernel_level(level_); (kernels); (kernels) = NULL)
+#define FOR_EACH_LEVEL(level)                                                                      \
+    for (size_t index_ = 0; level_at(index_); index_++)                                            \
+        for (const jf_level *(level) = level_at(index_); (level); (level) = NULL)
+
+#define FOR_EACH_KERNELS(table)                                                                    \
+    FOR_EACH_LEVEL(level_) for (const jf_kernels *(table) = level_->kernels; (table); (table) = NULL)
 
 #endif

@@ -24,5 +24,12 @@ typedef uint32_t vec_bits __attribute__((vector_size(64)));
 #define vec_max _mm512_max_ps
 #define vec_sqrt _mm512_sqrt_ps
 #define vec_fma(a, b, c) ((vec)_mm512_fmadd_ps(a, b, c))
+#define zip_from(lane)                                                                             \
+    ((__m512i)((vec_bits){0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23} + (lane)))
+#define vec_zip_low(a, b) ((vec)_mm512_permutex2var_ps(a, zip_from(0), b))
+#define vec_zip_high(a, b) ((vec)_mm512_permutex2var_ps(a, zip_from(8), b))
+#ifndef vec_pin
+#define vec_pin(v) __asm__ volatile("" : "+v"(v))
+#endif
 
 #endif

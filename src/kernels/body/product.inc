@@ -1,4 +1,9 @@
-/* The register tiles of a matrix product. */
+/* The register tiles of a matrix product, in any precision. The includer defines:
+ *
+ *   PANEL_ROW_FLOATS              the room that one row of a panel takes
+ *   load_weights(row, v)          vector v of such a row
+ *   multiply_add(a, b, sums)      for a word of A in every lane
+ *   to_floats(p, row, column, n, sums), if the sums are integers */
 
 enum { PANEL_WIDTH = LANES * TILE_VECTORS };
 
@@ -22,12 +27,12 @@ SPECIALIZED void accumulate(vec sums[JF_TILE_ROWS][TILE_VECTORS], int rows, int 
                             const float *const a[JF_TILE_ROWS], size_t k, const float *b) {
     vec weights[TILE_VECTORS];
     UNROLLED for (int v = 0; v < vectors; v++) {
-        weights[v] = load(b + v * LANES, LANES);
+        weights[v] = load_weights(b, v);
     }
     UNROLLED for (int r = 0; r < rows; r++) {
         const vec factor = vec_splat(a[r][k]);
         UNROLLED for (int v = 0; v < vectors; v++) {
-            sums[r][v] = vec_fma(factor, weights[v], sums[r][v]);
+            sums[r][v] = multiply_add(factor, weights[v], sums[r][v]);
             vec_pin(sums[r][v]);
         }
     }
@@ -35,6 +40,13 @@ SPECIALIZED void accumulate(vec sums[JF_TILE_ROWS][TILE_VECTORS], int rows, int 
 
 /* Stores n columns of one row. */
 SPECIALIZED void finish(const jf_panel_product *p, size_t row, size_t column, size_t n, vec total) {
+#ifdef to_floats
+    total = to_floats(p, row, column, n, total);
+    if (!p->integers->column_scales) {
+        store(p->c + row * p->c_stride + column, n, total);
+        return;
+    }
+#endif
     total = vec_fma(total, vec_splat(p->scale), p->bias ? load(p->bias + column, n) : vec_splat(0));
     if (p->addend)
         total += load(p->addend + row * p->addend_stride + column, n);
@@ -72,14 +84,14 @@ SPECIALIZED void multiply_tile(const jf_panel_product *p, size_t first_row, int 
         }
         size_t k = p->a_offset;
         const size_t end = k + p->depth, rounds_end = end - p->depth % STEPS_PER_ROUND;
-        for (; k < rounds_end; k += STEPS_PER_ROUND, b += STEPS_PER_ROUND * PANEL_WIDTH) {
+        for (; k < rounds_end; k += STEPS_PER_ROUND, b += STEPS_PER_ROUND * PANEL_ROW_FLOATS) {
             UNROLLED for (int step = 0; step < STEPS_PER_ROUND; step++) {
                 if (step % (STEPS_PER_ROUND / FETCHES_PER_ROUND) == 0)
                     fetch_ahead(&next);
-                accumulate(sums, rows, vectors, a, k + step, b + step * PANEL_WIDTH);
+                accumulate(sums, rows, vectors, a, k + step, b + step * PANEL_ROW_FLOATS);
             }
         }
-        for (; k < end; k++, b += PANEL_WIDTH)
+        for (; k < end; k++, b += PANEL_ROW_FLOATS)
             accumulate(sums, rows, vectors, a, k, b);
     }
     shared_next->address = next.address;
@@ -121,7 +133,7 @@ static void multiply_panel(const jf_panel_product *p) {
     static tile_function *const tiles[] = {FOR_EACH_TILE(LIST_TILE)};
     tile_function *const *by_height = &tiles[(p->columns - 1) / LANES * JF_TILE_ROWS];
 
-    const size_t round_bytes = sizeof(float) * STEPS_PER_ROUND * PANEL_WIDTH / FETCHES_PER_ROUND;
+    const size_t round_bytes = sizeof(float) * STEPS_PER_ROUND * PANEL_ROW_FLOATS / FETCHES_PER_ROUND;
     const size_t step_bytes = jf_divide_up(round_bytes, p->rows / JF_TILE_ROWS + 1) + 1;
     fetcher next = {(uintptr_t)p->b, 0};
     if (p->next_b)
@@ -133,4 +145,28 @@ static void multiply_panel(const jf_panel_product *p) {
         height = left <= JF_TILE_ROWS ? left : JF_MIN(JF_TILE_ROWS, (left + 1) / 2);
         by_height[height - 1](p, row, &next);
     }
+}
+
+static void multiply_row(const jf_panel_product *p, size_t panel_floats) {
+    const float *a = p->a[0] + p->a_offset, *panels[JF_PANELS_PER_ROW];
+    vec sums[JF_PANELS_PER_ROW][TILE_VECTORS] = {0};
+    /* With fewer panels, the last is read again. */
+    for (size_t i = 0; i < JF_PANELS_PER_ROW; i++)
+        panels[i] = p->b + JF_MIN(i, (p->columns - 1) / PANEL_WIDTH) * panel_floats;
+    for (size_t k = 0; k < p->depth; k++) {
+        const vec factor = vec_splat(a[k]);
+        UNROLLED for (int i = 0; i < JF_PANELS_PER_ROW; i++) {
+            UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+                sums[i][v] = multiply_add(factor, load_weights(panels[i] + k * PANEL_ROW_FLOATS, v),
+                                          sums[i][v]);
+            }
+        }
+    }
+    float spilled[JF_PANELS_PER_ROW * PANEL_WIDTH];
+    UNROLLED for (int i = 0; i < JF_PANELS_PER_ROW; i++) {
+        UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
+            store(spilled + i * PANEL_WIDTH + v * LANES, LANES, sums[i][v]);
+        }
+    }
+    finish_ragged(p, 0, 1, spilled);
 }

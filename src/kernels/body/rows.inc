@@ -54,6 +54,64 @@ static void weigh_rows(size_t row_count, const float *const *rows, size_t count,
     });
 }
 
+static void dot_rows(size_t row_count, const float *rows, size_t stride, size_t count,
+                     const float *x, float scale, float *out) {
+    for (size_t r = 0; r < row_count; r++) {
+        vec total = vec_splat(0);
+        FOR_EACH_VECTOR(count,
+                        total = vec_fma(load(rows + r * stride + i, n), load(x + i, n), total));
+        out[r] = scale * fold_lanes(total, false);
+    }
+}
+
+static void mix_rows(size_t row_count, const float *rows, size_t stride, size_t count,
+                     const float *weights, float *out) {
+    memset(out, 0, count * sizeof *out);
+    for (size_t r = 0; r < row_count; r++) {
+        const vec weight = vec_splat(weights[r]);
+        FOR_EACH_VECTOR(
+            count,
+            store(out + i, n, vec_fma(load(rows + r * stride + i, n), weight, load(out + i, n))));
+    }
+}
+
+SPECIALIZED void transpose_block(size_t rows, size_t columns, const float *x, size_t x_stride,
+                                 float *out, size_t out_stride) {
+    vec block[LANES];
+    UNROLLED for (size_t i = 0; i < LANES; i++) {
+        block[i] = i < columns ? load(x + i * x_stride, rows) : vec_splat(0);
+    }
+    UNROLLED for (int round = 1; round < LANES; round *= 2) {
+        vec zipped[LANES];
+        UNROLLED for (int i = 0; i < LANES / 2; i++) {
+            zipped[2 * i] = vec_zip_low(block[i], block[i + LANES / 2]);
+            zipped[2 * i + 1] = vec_zip_high(block[i], block[i + LANES / 2]);
+        }
+        UNROLLED for (int i = 0; i < LANES; i++) {
+            block[i] = zipped[i];
+        }
+    }
+    UNROLLED for (size_t i = 0; i < LANES; i++) {
+        if (i < rows)
+            store(out + i * out_stride, columns, block[i]);
+    }
+}
+
+static void transpose(size_t rows, size_t columns, const float *x, size_t x_stride, float *out,
+                      size_t out_stride) {
+    for (size_t r = 0; r < rows; r += LANES) {
+        for (size_t c = 0; c < columns; c += LANES) {
+            const float *from = x + c * x_stride + r;
+            float *to = out + r * out_stride + c;
+            if (r + LANES <= rows && c + LANES <= columns)
+                transpose_block(LANES, LANES, from, x_stride, to, out_stride);
+            else
+                transpose_block(JF_MIN(LANES, rows - r), JF_MIN(LANES, columns - c), from, x_stride,
+                                to, out_stride);
+        }
+    }
+}
+
 /* A NaN may be missed here; it reaches the result through the sum of exponentials. */
 SPECIALIZED float largest_of(size_t count, const float *x) {
     vec largest = vec_splat(-INFINITY);

@@ -1,0 +1,8 @@
+/* AVX-512 BF16. The instruction takes subnormal numbers for zero. */
+#include "kernels/avx512/vector.h"
+
+#include "kernels/body/vector.inc"
+
+#define multiply_add(a, b, sums) ((vec)_mm512_dpbf16_ps(sums, (__m512bh)(a), (__m512bh)(b)))
+
+#include "kernels/body/bf16.inc"

@@ -1,0 +1,166 @@
+/* The products in int8 and bfloat16 at every level, against plain arithmetic. */
+#include "base/bfloat16.h"
+#include "kernels/guarded.h"
+
+enum { MOST_ROWS = 8, MOST_DEPTH = 21, MOST_COLUMNS = JF_PANELS_PER_ROW * JF_MOST_PANEL_WIDTH };
+
+typedef struct {
+    const jf_multiplier *multiplier;
+    size_t rows, columns, depth, words;
+    float *a, *b, *c;
+    const float *table[MOST_ROWS];
+} product;
+
+static product set_up(const jf_multiplier *m, size_t rows, size_t columns, size_t depth) {
+    const size_t words = jf_divide_up(depth, m->word_elements);
+    const size_t panels = jf_divide_up(columns, m->panel_width);
+    product p = {m, rows, columns, depth, words, guarded(0, rows * words, 1),
+                 guarded(1, panels * words * jf_panel_row_floats(m), 1),
+                 guarded(2, rows * columns, 1), {0}};
+    memset(p.b, 0, panels * words * jf_panel_row_floats(m) * sizeof(float));
+    for (size_t r = 0; r < rows; r++)
+        p.table[r] = p.a + r * words;
+    return p;
+}
+
+static size_t weight_index(const product *p, size_t k, size_t column) {
+    const size_t width = p->multiplier->panel_width, group = p->multiplier->word_elements;
+    return ((column / width * p->words + k / group) * width + column % width) * group + k % group;
+}
+
+static void multiply(const product *p, const jf_integer_terms *integers, const float *bias) {
+    const jf_panel_product call = {.rows = p->rows,
+                                   .columns = p->columns,
+                                   .segments = 1,
+                                   .depth = p->words,
+                                   .a = p->table,
+                                   .b = p->b,
+                                   .c = p->c,
+                                   .c_stride = p->columns,
+                                   .scale = 1,
+                                   .low = -INFINITY,
+                                   .high = INFINITY,
+                                   .bias = bias,
+                                   .integers = integers};
+    if (p->columns > p->multiplier->panel_width)
+        p->multiplier->multiply_row(&call, p->words * jf_panel_row_floats(p->multiplier));
+    else
+        p->multiplier->multiply_panel(&call);
+    require(p->c[-1] == CANARY, "%s wrote before its output", p->multiplier->name);
+}
+
+/* Half are at the ends of the range, where sums of pairs would saturate in 16 bits. */
+static int32_t random_code(void) {
+    const long draw = nrand48(seed) % 1024;
+    return draw < 512 ? (int32_t)draw % 256 : draw < 768 ? 0 : 255;
+}
+
+static void check_int8(const jf_multiplier *m, size_t rows, size_t columns, size_t depth) {
+    const product p = set_up(m, rows, columns, depth);
+    uint8_t codes[MOST_ROWS][MOST_DEPTH];
+    jf_row_coding codings[MOST_ROWS];
+    for (size_t r = 0; r < rows; r++) {
+        const int32_t zero = random_code();
+        float reals[MOST_DEPTH];
+        for (size_t k = 0; k < depth; k++) {
+            codes[r][k] = (uint8_t)random_code();
+            reals[k] = (float)(codes[r][k] - zero) / 4 + 0.1F;
+        }
+        if (r % 2)
+            m->encode(depth, reals, 4, zero, p.a + r * p.words);
+        else
+            m->encode_bytes(depth, codes[r], 0, p.a + r * p.words);
+        const int32_t sum = m->sum_words(p.words, p.table[r]);
+        codings[r] = (jf_row_coding){0.5F, zero, sum + (m->code_offset - zero) * (int32_t)depth};
+    }
+    int32_t sums[MOST_COLUMNS] = {0}, zeros[MOST_COLUMNS], offsets[MOST_COLUMNS];
+    int8_t *weights = (int8_t *)p.b;
+    for (size_t c = 0; c < columns; c++) {
+        zeros[c] = depth % 2 ? random_code() - 128 : 0;
+        offsets[c] = rows % 2 ? random_code() : 0;
+        for (size_t k = 0; k < depth; k++) {
+            const int32_t weight = random_code() - 128;
+            weights[weight_index(&p, k, c)] = (int8_t)weight;
+            sums[c] += weight;
+        }
+    }
+    const float *scales = columns % 3 ? guarded(3, columns, 1) : NULL;
+    multiply(&p,
+             &(jf_integer_terms){codings, sums, depth % 2 ? zeros : NULL, rows % 2 ? offsets : NULL,
+                                 scales},
+             NULL);
+    for (size_t i = 0; i < rows * columns; i++) {
+        const size_t r = i / columns, c = i % columns;
+        int32_t want = offsets[c], got;
+        for (size_t k = 0; k < depth; k++)
+            want += (codes[r][k] - codings[r].zero) * (weights[weight_index(&p, k, c)] - zeros[c]);
+        memcpy(&got, &p.c[i], sizeof got);
+        require(scales ? p.c[i] == (float)want * (scales[c] / 2) : got == want,
+                "%s: element %zu of %zu x %zu x %zu is wrong", m->name, i, rows, columns, depth);
+    }
+}
+
+static float widened(uint16_t half) {
+    const uint32_t bits = (uint32_t)half << 16;
+    float x;
+    memcpy(&x, &bits, sizeof x);
+    return x;
+}
+
+static void check_bf16(const jf_multiplier *m, size_t rows, size_t columns, size_t depth) {
+    const product p = set_up(m, rows, columns, depth);
+    const float *a = guarded(3, rows * depth, 1), *bias = guarded(4, columns, 1);
+    uint16_t *weights = (uint16_t *)p.b;
+    for (size_t r = 0; r < rows; r++)
+        m->encode(depth, a + r * depth, 1, 0, p.a + r * p.words);
+    for (size_t i = 0; i < depth * columns; i++)
+        weights[weight_index(&p, i / columns, i % columns)] =
+            jf_nearest_bfloat16((float)erand48(seed) - 0.5F);
+    multiply(&p, NULL, bias);
+    for (size_t i = 0; i < rows * columns; i++) {
+        double want = bias[i % columns];
+        for (size_t k = 0; k < depth; k++)
+            want += (double)widened(jf_nearest_bfloat16(a[i / columns * depth + k])) *
+                    widened(weights[weight_index(&p, k, i % columns)]);
+        assert_near(p.c[i], want, 4e-6);
+    }
+}
+
+static void check_every_shape(const jf_multiplier *m,
+                              void (*check)(const jf_multiplier *, size_t, size_t, size_t)) {
+    static const size_t depths[] = {1, 2, 4, 7, MOST_DEPTH};
+    for (size_t columns = 1; columns <= JF_PANELS_PER_ROW * m->panel_width; columns++)
+        for (size_t rows = 1; rows <= (columns > m->panel_width ? 1 : MOST_ROWS); rows++)
+            for (size_t i = 0; i < JF_COUNT_OF(depths); i++)
+                check(m, rows, columns, depths[i]);
+    print_message("%s\n", m->name);
+}
+
+TEST(int8_products_are_exact) {
+    FOR_EACH_LEVEL(level) {
+        check_every_shape(level->int8, check_int8);
+    }
+}
+
+TEST(bf16_products) {
+    FOR_EACH_LEVEL(level) {
+        if (level->bf16)
+            check_every_shape(level->bf16, check_bf16);
+    }
+}
+
+TEST(rounding_to_bfloat16) {
+    assert_true(widened(jf_nearest_bfloat16(1 + 0x1p-8F)) == 1);
+    assert_true(widened(jf_nearest_bfloat16(1 + 0x3p-8F)) == 1 + 0x1p-6F);
+    assert_true(widened(jf_nearest_bfloat16(-0x1.fffffep127F)) == -INFINITY);
+    assert_true(isnan(widened(jf_nearest_bfloat16(__builtin_nanf("0x3fffff")))));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(int8_products_are_exact),
+        cmocka_unit_test(bf16_products),
+        cmocka_unit_test(rounding_to_bfloat16),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
