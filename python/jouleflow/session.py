@@ -10,6 +10,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from numpy.typing import ArrayLike, NDArray
 
+from jouleflow._batch import Batch
 from jouleflow._custom import CustomOperators, Operator
 from jouleflow._library import Error, fallible, function, options_struct
 from jouleflow._ports import Port, input_ports, output_ports
@@ -124,9 +125,10 @@ class _Run:
     def as_item(self) -> _MapItem:
         return _MapItem(self.feeds, len(self.feeds), self.outputs)
 
-    def take_outputs(self, ports: tuple[Port, ...]) -> Outputs:
-        tensors = [Tensor(handle) for handle in self.outputs]
-        return {port.name: tensor.to_array() for port, tensor in zip(ports, tensors, strict=True)}
+
+def _take_outputs(handles: Any, ports: tuple[Port, ...]) -> Outputs:
+    tensors = [Tensor(handle) for handle in handles[: len(ports)]]
+    return {port.name: tensor.to_array() for port, tensor in zip(ports, tensors, strict=True)}
 
 
 def _with_cause(error: Error, raised: Mapping[str, BaseException]) -> Error:
@@ -216,7 +218,7 @@ class Session:
         except Error as error:
             _with_cause(error, self._custom.take_exceptions())
             raise
-        return run.take_outputs(self._outputs)
+        return _take_outputs(run.outputs, self._outputs)
 
     def start_workers(self, workers: int | None = None) -> None:
         """Start the replicas of `map` now, rather than at its first call."""
@@ -230,22 +232,30 @@ class Session:
         """
         if isinstance(feeds, Mapping):
             raise TypeError("map() takes a list of mappings, one for each run")
-        runs = [self._prepare(one) for one in feeds]
-        ready = [run for run in runs if isinstance(run, _Run)]
-        items = (_MapItem * len(ready))(*(run.as_item() for run in ready))
+        feeds = list(feeds)
+        errors: list[Error | None] = [None] * len(feeds)
+        if batch := Batch.of(feeds, len(self._outputs)):
+            batch.fill(items := (_MapItem * len(feeds))())
+        else:
+            runs = [self._prepare(one) for one in feeds]
+            errors = [run if isinstance(run, Error) else None for run in runs]
+            ready = [run.as_item() for run in runs if isinstance(run, _Run)]
+            items = (_MapItem * len(ready))(*ready)
         try:
             _map(self._handle, items, len(items), _count("workers", workers))
+            if batch:
+                return batch.take_outputs([port.name for port in self._outputs])
         except Error:
             if not any(item.message for item in items):
                 raise
-        finished = map(self._finish, ready, items)
-        results = [run if isinstance(run, Error) else next(finished) for run in runs]
+        finished = map(self._finish, items)
+        results = [error or next(finished) for error in errors]
         outputs = [result for result in results if not isinstance(result, Error)]
         if len(outputs) == len(results):
             return outputs
         raised = self._custom.take_exceptions()
-        errors = [_with_cause(result, raised) for result in results if isinstance(result, Error)]
-        raise MapError(results) from errors[0]
+        causes = [_with_cause(result, raised) for result in results if isinstance(result, Error)]
+        raise MapError(results) from causes[0]
 
     def _prepare(self, feeds: Feeds) -> _Run | Error:
         try:
@@ -253,9 +263,9 @@ class Session:
         except Error as error:
             return error
 
-    def _finish(self, run: _Run, item: _MapItem) -> Outputs | Error:
+    def _finish(self, item: _MapItem) -> Outputs | Error:
         if item.status == 0:
-            return run.take_outputs(self._outputs)
+            return _take_outputs(item.outputs, self._outputs)
         message = ctypes.string_at(item.message) if item.message else b"out of memory"
         _free_text(item.message)
         return Error(message.decode(errors="replace"))

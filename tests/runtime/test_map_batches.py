@@ -1,0 +1,41 @@
+"""Feeds that are alike take a quicker way through `map`, with the same results."""
+
+import numpy as np
+import pytest
+
+import jouleflow as jf
+from jouleflow.session import MapError
+
+TABLE = np.arange(24).reshape(4, 6)
+
+
+@pytest.mark.parametrize(
+    "arrays",
+    [
+        list(TABLE),
+        list(TABLE[:, ::2]),
+        list(TABLE.astype(">i8")),
+        list(np.broadcast_to(TABLE[0], (3, 6))),
+        [TABLE[0], TABLE[1, :2]],
+        [TABLE[0, :0]] * 2,
+        [TABLE.copy().T] * 2,
+    ],
+)
+def test_any_arrays_and_outputs_of_any_kind(arrays):
+    graph = jf.Graph()
+    x = graph.placeholder("x", (None,) * arrays[0].ndim, "int64")
+    graph.output("next", x + 1)
+    graph.output("large", jf.ops.onnx("Compress", x, (x > 8).reshape(-1)))
+    graph.output("text", jf.ops.concatenate_strings(graph.constant("a"), "b"))
+    results = jf.Session(graph).map({"x": array} for array in arrays)
+    for array, result in zip(arrays, results, strict=True):
+        found = [value.tolist() for value in result.values()]
+        assert found == [(array + 1).tolist(), array[array > 8].tolist(), "ab"]
+
+
+def test_a_failed_run_leaves_the_others():
+    graph = jf.Graph()
+    graph.output("y", jf.ops.take(graph.constant([5, 6]), graph.placeholder("at", (), "int64")))
+    with pytest.raises(MapError, match="1 of 3") as caught:
+        jf.Session(graph).map([{"at": np.array(at)} for at in (1, 7, 0)])
+    assert caught.value.results[::2] == [{"y": 6}, {"y": 5}]
