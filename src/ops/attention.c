@@ -1,6 +1,7 @@
 /* Attention, a head at a time. The scores of a few queries are made, normalised and used while they
  * are in the cache, and the operands are read where they lie, so nothing is transposed. */
 #include <math.h>
+#include <string.h>
 
 #include "ops/product.h"
 #include "ops/shared.h"
@@ -57,6 +58,8 @@ static void weigh(const jf_job *job, size_t head, size_t query, float *scores) {
         a->weigh(job, head, query, scores);
     else
         job->context->kernels->softmax(a->keys, scores, scores);
+    if (a->clears_nan && isnan(scores[0]))
+        memset(scores, 0, a->keys * sizeof *scores);
 }
 
 typedef struct {

@@ -24,6 +24,7 @@ typedef struct {
     size_t batches, heads, queries, keys, key_width, value_width;
     jf_strides strides[JF_ATTENTION_OUT + 1];
     float scale;
+    bool clears_nan;      /* A query whose weights are NaN, as if wholly masked, gives zeros. */
     size_t heads_per_key; /* How many heads in a row share a head of K and of V. 0 counts as 1. */
     /* Optional. Turns a query's scores into weights, in place of the softmax. The head counts
      * through all the batches. */

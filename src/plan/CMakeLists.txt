@@ -1,4 +1,4 @@
 target_sources(jouleflow_core PRIVATE epilogues.c layout.c memory.c patterns.c plan.c planner.c stages.c
-  quantized.c waves.c)
+  attention.c quantized.c waves.c)
 target_sources(jouleflow_core PRIVATE builder.c probe.c)
 target_sources(jouleflow_core PRIVATE compose.c opsets.c)

@@ -3,15 +3,15 @@
  * input, if it has two, is other. */
 #include "ops/bytes.h"
 #include "ops/infer.h"
-#include "ops/shared.h"
-#include "plan/passes.h"
+#include "plan/match.h"
 
 /* This changes the packed weights, so it must not depend on the shapes of a plan. */
 static bool take_batch_norm(jf_step *host, const jf_step *follower) {
     const jf_value *bias = host->inputs[JF_PRODUCT_BIAS];
     if (!jf_step_is(host, "Conv") || jf_is_byte(host->inputs[JF_PRODUCT_A]->type) ||
         host->batch_norm || host->inputs[JF_PRODUCT_ADDEND] ||
-        host->inputs[JF_PRODUCT_B]->known != JF_KNOWN_PER_SESSION || (bias && bias->known != JF_KNOWN_PER_SESSION))
+        host->inputs[JF_PRODUCT_B]->known != JF_KNOWN_PER_SESSION ||
+        (bias && bias->known != JF_KNOWN_PER_SESSION))
         return false;
     for (size_t i = 1; i < follower->input_count; i++)
         if (follower->inputs[i]->known != JF_KNOWN_PER_SESSION)
@@ -75,25 +75,21 @@ static bool extend_layer_norm(jf_step *host, const jf_step *follower, jf_value *
     return true;
 }
 
-/* Attention can write its heads and rows anywhere, so it can join the heads as it goes. */
-static bool extend_attention(jf_step *host, const jf_step *follower) {
-    if (!jf_step_is(follower, "Transpose") || host->axes)
+/* A matrix product's rows may be grouped in any way, as they are after a Gemm in a transformer. */
+static bool take_view(jf_step *host, const jf_step *follower) {
+    const jf_shape *from = &host->outputs[0]->shape, *to = &follower->outputs[0]->shape;
+    if (jf_step_is(host, "Conv") || to->rank == 0 ||
+        to->dims[to->rank - 1] != from->dims[from->rank - 1])
         return false;
-    const jf_shape *shape = &follower->outputs[0]->shape;
-    const int *order = ((const jf_transpose_params *)follower->params)->order;
-    if (order[shape->rank - 1] != shape->rank - 1)
-        return false;
-    const jf_strides dense = jf_dense_strides(shape, shape->rank);
-    jf_strides *strides = &((jf_attention_params *)host->params)->strides[JF_ATTENTION_OUT];
-    for (int axis = 0; axis < shape->rank; axis++)
-        strides->of[JF_ATTENTION_RANK - shape->rank + order[axis]] = dense.of[axis];
-    host->axes = jf_axes_from(0, shape->rank); /* They have been moved, and cannot be again. */
+    host->axes = 1U << (to->rank - 1);
     return true;
 }
 
 static bool extend(jf_step *host, const jf_step *follower, jf_value *other) {
     if (host->op == &jf_op_attention)
-        return extend_attention(host, follower);
+        return jf_attention_take_on(host, follower);
+    if (host->takes_addend && follower->is_view)
+        return take_view(host, follower);
     if (!jf_shape_equal(&host->outputs[0]->shape, &follower->outputs[0]->shape))
         return false;
     if (jf_step_is(host, "LayerNormalization"))
@@ -113,7 +109,7 @@ static jf_status take_over(jf_plan *plan, jf_step *host, size_t place, jf_error 
     plan->steps.items[place] = host;
     host->outputs[0] = follower->outputs[0];
     host->outputs[0]->producer = host;
-    if (host->takes_addend)
+    if (host->takes_addend && !follower->is_view)
         host->type = jf_arena_printf(&plan->arena, "%s+%s", host->type, follower->type);
     return host->type ? JF_OK : jf_fail_memory(err);
 }

@@ -47,6 +47,25 @@ static const struct graph_case {
     {"attention", "Attention", ATTENTION("2,1,1,n"), 70},
     {"attention with a mask for each query", "Attention", ATTENTION("n,n"), 53},
     {"attention over one token", "Attention", ATTENTION("n,n"), 1},
+    {"attention as PyTorch's exporter spells it", "Attention",
+     "input q 2,n,3,8; input k 2,n,3,8; input v 2,n,3,5; input mask n,n; float c 0.6; float zero 0;"
+     "ints flat 6,-1,8; ints apart 2,3,8,-1; ints joined 6,-1,5; qt = Transpose q perm=0,2,1,3;"
+     "kt = Transpose k perm=0,2,1,3; vt = Transpose v perm=0,2,1,3; f = Reshape kt,flat;"
+     "t = Transpose f perm=0,2,1; r = Reshape t,apart; a = Mul qt,c; b = Mul r,c; s = MatMul a,b;"
+     "m = Add s,mask; p = Softmax m; bad = IsNaN p; w = Where bad,zero,p; o = MatMul w,vt;"
+     "j = Reshape o,joined; y = Transpose j perm=1,0,2; output y;",
+     19},
+    {"attention whose heads straddle two axes of a transpose", "Transpose Attention",
+     "input q 6,n,8; input k 3,2,n,8; ints flat 6,-1,8; a = Transpose k perm=1,0,2,3;"
+     "f = Reshape a,flat; t = Transpose f perm=0,2,1; s = MatMul q,t; p = Softmax s;"
+     "y = MatMul p,f; output y;",
+     2},
+    {"gelu by tanh, after a Gemm whose rows are regrouped", "Gemm+Gelu",
+     "input i n,20; weights w 20,30; ints rows 2,-1,30; float half 0.5; float three 3;"
+     "float small 0.044715; float root 0.79788456; float one 1; g = Gemm i,w; x = Reshape g,rows;"
+     "h = Mul x,half; p = Pow x,three; m = Mul p,small; s = Add x,m; r = Mul s,root; t = Tanh r;"
+     "f = Add t,one; y = Mul h,f; output y;",
+     6},
     {"attention whose weights are wanted",
      "Transpose Transpose Transpose MatMul Div Add Softmax MatMul Transpose",
      ATTENTION("n") "output p;", 9},
@@ -143,7 +162,8 @@ static void spread_every_wave(const jf_session *session) {
 }
 
 static void run_case(const struct graph_case *c, const jf_graph *graph, const jf_level *level,
-                     int threads, bool fuses, jf_precision precision, jf_tensor *outputs[MODEL_MOST_PORTS]) {
+                     int threads, bool fuses, jf_precision precision,
+                     jf_tensor *outputs[MODEL_MOST_PORTS]) {
     const jf_session_options options = {
         .size = sizeof options, .threads = threads, .no_fusion = !fuses, .precision = precision};
     jf_session *session;
@@ -190,8 +210,9 @@ static void agrees_with_the_plainest_run(void **state) {
             run_case(c, graph, level, threads, true, precision, got);
             for (size_t i = 0; i < jf_graph_output_count(graph); i++) {
                 const double error = relative_error(got[i], want[i]);
-                require(error < most_errors[precision], "%s, %s, %d threads: output %zu is off by %g",
-                        level->kernels->name, jf_precision_name(precision), threads, i, error);
+                require(error < most_errors[precision],
+                        "%s, %s, %d threads: output %zu is off by %g", level->kernels->name,
+                        jf_precision_name(precision), threads, i, error);
             }
             model_free_tensors(got);
         }
