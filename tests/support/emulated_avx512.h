@@ -29,7 +29,7 @@ static inline void store_masked(float *to, uint16_t mask, simde__m512 v) {
 #define _mm512_maskz_loadu_ps load_masked  // NOLINT(bugprone-reserved-identifier): Intel's name
 #define _mm512_mask_storeu_ps store_masked // NOLINT(bugprone-reserved-identifier): Intel's name
 
-#define vec_pin(v) ((void)0)
+#define add_into(instruction, sum, a, b, by_intrinsic) ((sum) = (vec)(by_intrinsic))
 #define JF_COMPACT_KERNELS
 
 #endif

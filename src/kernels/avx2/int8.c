@@ -10,7 +10,12 @@ enum { CODE_OFFSET = 0 };
 
 #define load_weights(row, v)                                                                       \
     ((vec)_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)(row) + (v))))
-#define multiply_add(a, b, sums)                                                                   \
-    ((vec)_mm256_add_epi32((__m256i)(sums), _mm256_madd_epi16((__m256i)(a), (__m256i)(b))))
+#define multiply_into(sums, a, b)                                                                  \
+    do {                                                                                           \
+        vec pairs;                                                                                 \
+        __asm__ volatile("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"                                  \
+                         : "+x"(sums), "=&x"(pairs)                                                \
+                         : "x"(a), "x"(b));                                                        \
+    } while (0)
 
 #include "kernels/body/int8.inc"

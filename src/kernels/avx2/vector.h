@@ -25,7 +25,8 @@ static inline __m256i first_lanes(size_t count) {
 #define vec_max _mm256_max_ps
 #define vec_sqrt _mm256_sqrt_ps
 #define vec_fma(a, b, c) ((vec)_mm256_fmadd_ps(a, b, c))
-#define vec_pin(v) __asm__ volatile("" : "+x"(v))
+#define vec_fma_into(sum, a, b)                                                                    \
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b))
 #define vec_zip_low(a, b)                                                                          \
     _mm256_permute2f128_ps(_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b), 0x20)
 #define vec_zip_high(a, b)                                                                         \

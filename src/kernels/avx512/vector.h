@@ -28,8 +28,12 @@ typedef uint32_t vec_bits __attribute__((vector_size(64)));
     ((__m512i)((vec_bits){0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23} + (lane)))
 #define vec_zip_low(a, b) ((vec)_mm512_permutex2var_ps(a, zip_from(0), b))
 #define vec_zip_high(a, b) ((vec)_mm512_permutex2var_ps(a, zip_from(8), b))
-#ifndef vec_pin
-#define vec_pin(v) __asm__ volatile("" : "+v"(v))
+
+/* One instruction that adds to sum in its register. An emulation has the intrinsic instead. */
+#ifndef add_into
+#define add_into(instruction, sum, a, b, by_intrinsic)                                             \
+    __asm__ volatile(instruction " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
 #endif
+#define vec_fma_into(sum, a, b) add_into("vfmadd231ps", sum, a, b, vec_fma(a, b, sum))
 
 #endif

@@ -1,5 +1,5 @@
 /* Products of bfloat16, summed in float32. The includer has included vector.inc, and defines
- * MULTIPLIER and MULTIPLIER_NAME, and a multiply_add for the two numbers in each lane. */
+ * MULTIPLIER and MULTIPLIER_NAME, and a multiply_into for the two numbers in each lane. */
 
 #include "base/bfloat16.h"
 

@@ -2,7 +2,7 @@
  *
  *   MULTIPLIER, MULTIPLIER_NAME    the table, and its name
  *   code, CODE_OFFSET              the type of the numbers in a word of A, and what they lack
- *   load_weights, multiply_add     as product.inc needs them, with the sums' bits in a vec */
+ *   load_weights, multiply_into    as product.inc needs them, with the sums' bits in a vec */
 
 enum { WORD_ELEMENTS = sizeof(float) / sizeof(code) };
 enum { PANEL_ROW_FLOATS = LANES * TILE_VECTORS * WORD_ELEMENTS / sizeof(float) };

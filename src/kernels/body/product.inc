@@ -2,7 +2,7 @@
  *
  *   PANEL_ROW_FLOATS              the room that one row of a panel takes
  *   load_weights(row, v)          vector v of such a row
- *   multiply_add(a, b, sums)      for a word of A in every lane
+ *   multiply_into(sums, a, b)     adds to a variable, with one word of A in every lane
  *   to_floats(p, row, column, n, sums), if the sums are integers */
 
 enum { PANEL_WIDTH = LANES * TILE_VECTORS };
@@ -32,8 +32,7 @@ SPECIALIZED void accumulate(vec sums[JF_TILE_ROWS][TILE_VECTORS], int rows, int 
     UNROLLED for (int r = 0; r < rows; r++) {
         const vec factor = vec_splat(a[r][k]);
         UNROLLED for (int v = 0; v < vectors; v++) {
-            sums[r][v] = multiply_add(factor, weights[v], sums[r][v]);
-            vec_pin(sums[r][v]);
+            multiply_into(sums[r][v], factor, weights[v]);
         }
     }
 }
@@ -157,8 +156,7 @@ static void multiply_row(const jf_panel_product *p, size_t panel_floats) {
         const vec factor = vec_splat(a[k]);
         UNROLLED for (int i = 0; i < JF_PANELS_PER_ROW; i++) {
             UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
-                sums[i][v] = multiply_add(factor, load_weights(panels[i] + k * PANEL_ROW_FLOATS, v),
-                                          sums[i][v]);
+                multiply_into(sums[i][v], factor, load_weights(panels[i] + k * PANEL_ROW_FLOATS, v));
             }
         }
     }

@@ -3,7 +3,7 @@
 
 enum { PANEL_ROW_FLOATS = LANES * TILE_VECTORS };
 #define load_weights(row, v) load((row) + (v) * LANES, LANES)
-#define multiply_add vec_fma
+#define multiply_into vec_fma_into
 
 #include "kernels/body/math.inc"
 

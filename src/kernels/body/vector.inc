@@ -4,8 +4,8 @@
  *   vec, vec_bits                      vectors of float and of uint32_t, with C's operators
  *   vec_load_first, vec_store_first    fewer than LANES floats; the other lanes load as zero
  *   vec_min, vec_max                   as on x86: the second argument if either is NaN
- *   vec_pin                            keeps a sum in its register, where GCC would reorder the
- *                                      unrolled loop and then have to spill
+ *   vec_fma_into                       adds a product to a variable in its own register. Left to
+ *                                      itself, GCC moves a tile's sums about, and spills some
  *   vec_zip_low, vec_zip_high          the lanes of two vectors in turn, from their first or their
  *                                      second halves
  *   vec_splat, vec_if_less, vec_sqrt, vec_fma */

@@ -5,7 +5,7 @@
 
 #define MULTIPLIER jf_bf16_neon
 #define MULTIPLIER_NAME "neon-bf16"
-#define multiply_add(a, b, sums)                                                                   \
-    vbfdotq_f32(sums, vreinterpretq_bf16_f32(a), vreinterpretq_bf16_f32(b))
+#define multiply_into(sums, a, b)                                                                  \
+    __asm__ volatile("bfdot %0.4s, %1.8h, %2.8h" : "+w"(sums) : "w"(a), "w"(b))
 
 #include "kernels/body/bf16.inc"

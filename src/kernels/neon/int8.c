@@ -9,6 +9,7 @@ typedef int8_t code;
 enum { CODE_OFFSET = 128 };
 
 #define load_weights(row, v) load((row) + (v)*LANES, LANES)
-#define multiply_add(a, b, sums) ((vec)vdotq_s32((int32x4_t)(sums), (int8x16_t)(a), (int8x16_t)(b)))
+#define multiply_into(sums, a, b)                                                                  \
+    __asm__ volatile("sdot %0.4s, %1.16b, %2.16b" : "+w"(sums) : "w"(a), "w"(b))
 
 #include "kernels/body/int8.inc"

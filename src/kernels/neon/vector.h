@@ -45,7 +45,8 @@ static inline vec vec_max(vec a, vec b) {
 #define vec_splat vdupq_n_f32
 #define vec_sqrt vsqrtq_f32
 #define vec_fma(a, b, c) vfmaq_f32(c, a, b)
-#define vec_pin(v) __asm__ volatile("" : "+w"(v))
+#define vec_fma_into(sum, a, b)                                                                    \
+    __asm__ volatile("fmla %0.4s, %1.4s, %2.4s" : "+w"(sum) : "w"(a), "w"(b))
 #define vec_zip_low vzip1q_f32
 #define vec_zip_high vzip2q_f32
 

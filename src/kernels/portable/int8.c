@@ -22,5 +22,6 @@ static inline vec multiply_add(vec a, vec b, vec sums) {
         ((signed_lanes)products >> 16) + ((signed_lanes)(products << 16) >> 16);
     return (vec)((vec_bits)sums + (vec_bits)both);
 }
+#define multiply_into(sums, a, b) ((sums) = multiply_add(a, b, sums))
 
 #include "kernels/body/int8.inc"

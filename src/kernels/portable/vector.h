@@ -51,6 +51,6 @@ static inline vec vec_zip_high(vec a, vec b) {
 }
 
 #define vec_fma(a, b, c) ((a) * (b) + (c))
-#define vec_pin(v) ((void)0)
+#define vec_fma_into(sum, a, b) ((sum) += (a) * (b))
 
 #endif
