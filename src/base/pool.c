@@ -22,6 +22,10 @@
  * sleeper costs as much on a virtual machine, and spinning longer only burns energy. */
 enum { SPIN_NS = 100 * 1000 };
 
+/* A tapering loop hands out this fraction of what is left of a share. A thread that is held up to
+ * half its speed still ends with the others. */
+enum { TAPER = 3 };
+
 /* The gate holds whether workers may join the loop, and how many are inside it. */
 enum { GATE_OPEN = 1, GATE_ONE_INSIDE = 2 };
 
@@ -45,6 +49,7 @@ struct jf_pool {
     jf_loop_body *body;
     void *context;
     size_t count, grain;
+    bool tapers;
     int size, started; /* Members 1 to started are running. */
     const char *prefix;
     bool start_tried;
@@ -98,11 +103,14 @@ static void wake_sleepers(beacon *word) {
 static void do_pieces(jf_pool *pool, int thread) {
     for (int i = 0; i < pool->size; i++) {
         member *owner = &pool->members[(thread + i) % pool->size];
-        while (atomic_load_explicit(&owner->next_piece, memory_order_relaxed) < owner->end_piece) {
-            const size_t piece = atomic_fetch_add(&owner->next_piece, 1);
-            const size_t begin = piece * pool->grain;
-            if (piece < owner->end_piece)
-                pool->body(pool->context, begin, JF_MIN(begin + pool->grain, pool->count), thread);
+        for (size_t next; (next = atomic_load_explicit(&owner->next_piece, memory_order_relaxed)) <
+                          owner->end_piece;) {
+            const size_t pieces = pool->tapers ? jf_divide_up(owner->end_piece - next, TAPER) : 1;
+            const size_t first = atomic_fetch_add(&owner->next_piece, pieces);
+            const size_t end = JF_MIN(first + pieces, owner->end_piece);
+            if (first < end)
+                pool->body(pool->context, first * pool->grain,
+                           JF_MIN(end * pool->grain, pool->count), thread);
         }
     }
 }
@@ -220,7 +228,8 @@ void jf_pool_end_turn(jf_pool *pool) {
     pthread_mutex_unlock(&pool->turn);
 }
 
-void jf_parallel_for(jf_pool *pool, size_t count, size_t grain, jf_loop_body *body, void *context) {
+static void run_loop(jf_pool *pool, size_t count, size_t grain, bool tapers, jf_loop_body *body,
+                     void *context) {
     grain = JF_MAX(grain, 1);
     if (!pool || pool->size == 1 || count <= grain) {
         if (count)
@@ -233,6 +242,7 @@ void jf_parallel_for(jf_pool *pool, size_t count, size_t grain, jf_loop_body *bo
     pool->context = context;
     pool->count = count;
     pool->grain = grain;
+    pool->tapers = tapers;
     const size_t pieces = jf_divide_up(count, grain), size = (size_t)pool->size;
     for (size_t i = 0; i < size; i++) {
         atomic_store_explicit(&pool->members[i].next_piece, jf_divide_up(pieces * i, size),
@@ -246,4 +256,13 @@ void jf_parallel_for(jf_pool *pool, size_t count, size_t grain, jf_loop_body *bo
     do_pieces(pool, 0);
     for (unsigned inside = atomic_fetch_sub(&pool->gate.value, GATE_OPEN) - GATE_OPEN; inside;)
         inside = await_change(pool, &pool->gate, inside);
+}
+
+void jf_parallel_for(jf_pool *pool, size_t count, size_t grain, jf_loop_body *body, void *context) {
+    run_loop(pool, count, grain, false, body, context);
+}
+
+void jf_parallel_taper(jf_pool *pool, size_t count, size_t grain, jf_loop_body *body,
+                       void *context) {
+    run_loop(pool, count, grain, true, body, context);
 }

@@ -39,4 +39,9 @@ void jf_pool_end_turn(jf_pool *pool);
  * holds the turn. A NULL pool runs it all on the caller. */
 void jf_parallel_for(jf_pool *pool, size_t count, size_t grain, jf_loop_body *body, void *context);
 
+/* The same for even work that goes faster in long ranges: many pieces at a time at first, and one
+ * at a time towards the end. */
+void jf_parallel_taper(jf_pool *pool, size_t count, size_t grain, jf_loop_body *body,
+                       void *context);
+
 #endif

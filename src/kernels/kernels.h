@@ -125,6 +125,16 @@ typedef struct {
     uint8_t flip;
 } jf_byte_coding;
 
+/* scores = scale Q K' + mask. The scores have room for whole tiles, and what is over is spoilt. */
+typedef struct {
+    size_t rows, keys, depth;
+    const float *queries, *packed_keys, *mask; /* The mask may be NULL. */
+    size_t query_stride, mask_stride;
+    float scale;
+    float *scores;
+    size_t scores_stride;
+} jf_scoring;
+
 /* The 36 points of a Winograd tile, and where its pixels go: out = clamp(pixel + bias + addend). */
 typedef struct {
     const float *points;
@@ -184,6 +194,11 @@ typedef struct {
     /* Ties go to the even quotient, and a NaN to the lowest code. */
     void (*quantize)(size_t count, const float *x, jf_byte_coding coding, uint8_t *out);
     void (*dequantize)(size_t count, const uint8_t *x, jf_byte_coding coding, float *out);
+
+    void (*score)(const jf_scoring *scoring);
+
+    /* A softmax but for its last step: it returns what out is still to be multiplied by. */
+    float (*exponentiate)(size_t count, const float *x, float *out);
 
     void (*softmax)(size_t count, const float *x, float *out);
     void (*log_softmax)(size_t count, const float *x, float *out);

@@ -29,6 +29,11 @@ static jf_matrices describe_values(const jf_attention_params *a) {
                          .column_stride = (size_t)strides->of[COLUMN]};
 }
 
+/* The padding keeps the rows off each other's cache sets. */
+static size_t scores_stride(const jf_attention_params *a, const jf_kernels *kernels) {
+    return jf_round_up(a->keys, kernels->fp32.panel_width) + 16;
+}
+
 static jf_status attention_prepare(jf_step *step, const jf_context *context, jf_error *err) {
     (void)err;
     const jf_attention_params *a = step->params;
@@ -36,7 +41,7 @@ static jf_status attention_prepare(jf_step *step, const jf_context *context, jf_
     const size_t width = context->kernels->fp32.panel_width;
     step->thread_scratch_bytes =
         sizeof(float) * (jf_packed_floats(&keys, width) + jf_packed_floats(&values, width) +
-                         QUERIES_PER_BLOCK * a->keys);
+                         QUERIES_PER_BLOCK * scores_stride(a, context->kernels));
     return JF_OK;
 }
 
@@ -52,14 +57,23 @@ static float *find_row(const jf_step *step, int operand, size_t head, size_t row
                  : NULL;
 }
 
-static void weigh(const jf_job *job, size_t head, size_t query, float *scores) {
+/* Turns scores into weights, but for a factor, which is cheaper to apply to the result. */
+static float weigh(const jf_job *job, size_t head, size_t query, float *scores) {
     const jf_attention_params *a = job->step->params;
-    if (a->weigh)
+    if (a->weigh) {
         a->weigh(job, head, query, scores);
-    else
-        job->context->kernels->softmax(a->keys, scores, scores);
-    if (a->clears_nan && isnan(scores[0]))
-        memset(scores, 0, a->keys * sizeof *scores);
+        return 1;
+    }
+    const float factor = job->context->kernels->exponentiate(a->keys, scores, scores);
+    if (!a->clears_nan || !isnan(factor))
+        return factor;
+    memset(scores, 0, a->keys * sizeof *scores);
+    return 1;
+}
+
+static void scale_result(const jf_job *job, float factor, float *row) {
+    const jf_attention_params *a = job->step->params;
+    job->context->kernels->binary(JF_BINARY_MUL, a->value_width, row, 1, &factor, 0, row);
 }
 
 typedef struct {
@@ -71,35 +85,42 @@ static void attend(const jf_job *job, const head_scratch *scratch, size_t head, 
     const jf_step *step = job->step;
     const jf_attention_params *a = step->params;
     const jf_kernels *kernels = job->context->kernels;
+    const jf_scoring scoring = {
+        .rows = rows,
+        .keys = a->keys,
+        .depth = a->key_width,
+        .queries = find_row(step, JF_ATTENTION_Q, head, first_query),
+        .packed_keys = scratch->keys,
+        .mask = find_row(step, JF_ATTENTION_MASK, head, first_query),
+        .query_stride = (size_t)a->strides[JF_ATTENTION_Q].of[ROW],
+        .mask_stride = (size_t)a->strides[JF_ATTENTION_MASK].of[ROW],
+        .scale = a->scale,
+        .scores = scratch->scores,
+        .scores_stride = scores_stride(a, kernels),
+    };
+    kernels->score(&scoring);
+
     const float *table[QUERIES_PER_BLOCK];
-    const jf_panel_product common = {
-        .rows = rows, .segments = 1, .a = table, .scale = 1, .low = -INFINITY, .high = INFINITY};
-
-    const float *queries = find_row(step, JF_ATTENTION_Q, head, first_query);
-    for (size_t r = 0; r < rows; r++)
-        table[r] = queries + r * a->strides[JF_ATTENTION_Q].of[ROW];
-    jf_panel_product scoring = common;
-    scoring.columns = scoring.c_stride = a->keys;
-    scoring.depth = a->key_width;
-    scoring.b = scratch->keys;
-    scoring.c = scratch->scores;
-    scoring.scale = a->scale;
-    scoring.addend = find_row(step, JF_ATTENTION_MASK, head, first_query);
-    scoring.addend_stride = (size_t)a->strides[JF_ATTENTION_MASK].of[ROW];
-    jf_multiply_panels(&kernels->fp32, &scoring);
-
+    float factors[QUERIES_PER_BLOCK];
     for (size_t r = 0; r < rows; r++) {
-        float *row = scratch->scores + r * a->keys;
-        weigh(job, head, first_query + r, row);
+        float *row = scoring.scores + r * scoring.scores_stride;
+        factors[r] = weigh(job, head, first_query + r, row);
         table[r] = row;
     }
-    jf_panel_product mixing = common;
-    mixing.columns = a->value_width;
-    mixing.depth = a->keys;
-    mixing.b = scratch->values;
-    mixing.c = find_row(step, JF_ATTENTION_OUT, head, first_query);
-    mixing.c_stride = (size_t)a->strides[JF_ATTENTION_OUT].of[ROW];
+    const jf_panel_product mixing = {.rows = rows,
+                                     .columns = a->value_width,
+                                     .segments = 1,
+                                     .depth = a->keys,
+                                     .a = table,
+                                     .b = scratch->values,
+                                     .c = find_row(step, JF_ATTENTION_OUT, head, first_query),
+                                     .c_stride = (size_t)a->strides[JF_ATTENTION_OUT].of[ROW],
+                                     .scale = 1,
+                                     .low = -INFINITY,
+                                     .high = INFINITY};
     jf_multiply_panels(&kernels->fp32, &mixing);
+    for (size_t r = 0; r < rows; r++)
+        scale_result(job, factors[r], mixing.c + r * mixing.c_stride);
 }
 
 /* For so few queries, as in decoding, packing the keys and the values would cost more than it
@@ -124,10 +145,11 @@ static void attend_in_place(void *context, size_t begin, size_t end, int thread)
                           find_row(step, JF_ATTENTION_Q, head, query), a->scale, scores);
         if (mask)
             kernels->binary(JF_BINARY_ADD, a->keys, scores, 1, mask, 1, scores);
-        weigh(job, head, query, scores);
+        const float factor = weigh(job, head, query, scores);
+        float *out = find_row(step, JF_ATTENTION_OUT, head, query);
         kernels->mix_rows(a->keys, find_row(step, JF_ATTENTION_V, head, 0),
-                          (size_t)a->strides[JF_ATTENTION_V].of[ROW], a->value_width, scores,
-                          find_row(step, JF_ATTENTION_OUT, head, query));
+                          (size_t)a->strides[JF_ATTENTION_V].of[ROW], a->value_width, scores, out);
+        scale_result(job, factor, out);
     }
 }
 

@@ -6,7 +6,7 @@
  */
 enum {
     MOST_TASK_ROWS = 24 * JF_TILE_ROWS,
-    MOST_TASK_COLUMNS = 256,
+    MOST_BLOCK_COLUMNS = 1024,
     MOST_TASK_WORDS = MOST_TASK_ROWS * 384
 };
 
@@ -48,21 +48,18 @@ void jf_product_prepare(jf_product *p, jf_step *step, const jf_context *context)
         p->rows, JF_MIN(MOST_TASK_ROWS, MOST_TASK_WORDS / JF_MAX(slice_words, 1)), JF_TILE_ROWS);
     /* A thread that keeps the same rows from one layer to the next finds them in its own cache. */
     const size_t blocks = jf_round_up(jf_divide_up(p->rows, p->task_rows), threads);
-    if (p->batches == 1 && p->rows >= blocks * FEWEST_OWN_ROWS)
+    if (threads > 1 && p->batches == 1 && p->rows >= blocks * FEWEST_OWN_ROWS)
         p->task_rows = jf_round_up(jf_divide_up(p->rows, blocks), 2);
-    p->task_columns = even_part(p->columns, MOST_TASK_COLUMNS, width);
-    /* From here columns are divided first, since each new block of rows reads all the weights
-     * again. */
+    /* Rows are divided further only if there are few columns, since each new block of rows reads
+     * all the weights again. */
+    p->task_columns = width;
     while (threads > 1 && count_tasks(p) < threads * TASKS_PER_THREAD &&
-           p->task_rows * p->task_columns * p->segments * p->depth >= 2 * LEAST_TASK_MULTIPLIES) {
+           p->task_rows * width * p->segments * p->depth >= 2 * LEAST_TASK_MULTIPLIES) {
         const size_t tasks = count_tasks(p);
         const bool uneven = tasks < threads * 4 || tasks % threads;
-        if (p->task_columns > width)
-            p->task_columns = even_part(p->columns, p->task_columns / 2, width);
-        else if (p->task_rows > (tasks < threads ? 2 : 8) * (size_t)JF_TILE_ROWS && uneven)
-            p->task_rows = even_part(p->rows, p->task_rows - JF_TILE_ROWS, JF_TILE_ROWS);
-        else
+        if (p->task_rows <= (tasks < threads ? 2 : 8) * (size_t)JF_TILE_ROWS || !uneven)
             break;
+        p->task_rows = even_part(p->rows, p->task_rows - JF_TILE_ROWS, JF_TILE_ROWS);
     }
     step->thread_scratch_bytes =
         sizeof(jf_product_rows) + table_bytes(p) +
@@ -175,7 +172,8 @@ typedef struct {
     const jf_product_data *data;
 } product_job;
 
-static void multiply_block(const product_job *work, const jf_product_rows *block, size_t column) {
+static void multiply_block(const product_job *work, const jf_product_rows *block, size_t column,
+                           size_t columns) {
     const jf_product *p = work->product;
     const jf_product_data *data = work->data;
     const size_t width = p->multiplier->panel_width;
@@ -188,7 +186,7 @@ static void multiply_block(const product_job *work, const jf_product_rows *block
     const jf_epilogue epilogue = jf_epilogue_of(data->activation);
     jf_panel_product whole = {
         .rows = block->rows,
-        .columns = JF_MIN(p->task_columns, p->columns - column),
+        .columns = JF_MIN(columns, p->columns - column),
         .segments = p->segments,
         .depth = p->depth,
         .a = block->table,
@@ -239,7 +237,7 @@ static void run_tasks(void *context, size_t begin, size_t end, int thread) {
     jf_product_rows *block = jf_thread_scratch(work->job->step, work->job->context, thread);
     const size_t across = jf_divide_up(p->columns, p->task_columns);
     const size_t down = jf_divide_up(p->rows, p->task_rows);
-    for (size_t task = begin; task < end; task++) {
+    for (size_t task = begin, run; task < end; task += run) {
         const size_t batch = task / across / down, first_row = task / across % down * p->task_rows;
         if (block->rows == 0 || block->batch != batch || block->first_row != first_row) {
             jf_row_coding *codings = (jf_row_coding *)((char *)(block + 1) + table_bytes(p));
@@ -254,7 +252,9 @@ static void run_tasks(void *context, size_t begin, size_t end, int thread) {
             if (p->multiplier->precision == JF_PRECISION_INT8)
                 describe_rows(work, block);
         }
-        multiply_block(work, block, task % across * p->task_columns);
+        run = even_part(JF_MIN(end - task, across - task % across),
+                        MOST_BLOCK_COLUMNS / p->task_columns, 1);
+        multiply_block(work, block, task % across * p->task_columns, run * p->task_columns);
     }
 }
 
@@ -263,7 +263,7 @@ void jf_product_run(const jf_product *p, const jf_job *job, const jf_product_dat
         ((jf_product_rows *)jf_thread_scratch(job->step, job->context, thread))->rows = 0;
     const size_t multiplies =
         JF_MIN(p->task_rows, p->rows) * p->task_columns * p->segments * p->depth;
-    jf_parallel_for(job->context->pool, count_tasks(p),
-                    LEAST_TASK_MULTIPLIES / JF_MAX(multiplies, 1), run_tasks,
-                    &(product_job){p, job, data});
+    jf_parallel_taper(job->context->pool, count_tasks(p),
+                      LEAST_TASK_MULTIPLIES / JF_MAX(multiplies, 1), run_tasks,
+                      &(product_job){p, job, data});
 }

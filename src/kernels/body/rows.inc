@@ -114,20 +114,43 @@ static void transpose(size_t rows, size_t columns, const float *x, size_t x_stri
 
 /* A NaN may be missed here; it reaches the result through the sum of exponentials. */
 SPECIALIZED float largest_of(size_t count, const float *x) {
-    vec largest = vec_splat(-INFINITY);
-    FOR_EACH_VECTOR(count, largest = vec_max(pad(load(x + i, n), n, -INFINITY), largest));
-    return fold_lanes(largest, true);
+    vec largest[4];
+    UNROLLED for (int j = 0; j < 4; j++) {
+        largest[j] = vec_splat(-INFINITY);
+    }
+    for (; count >= 4 * LANES; count -= 4 * LANES, x += 4 * LANES) {
+        UNROLLED for (int j = 0; j < 4; j++) {
+            largest[j] = vec_max(load(x + j * LANES, LANES), largest[j]);
+        }
+    }
+    FOR_EACH_VECTOR(count, largest[0] = vec_max(pad(load(x + i, n), n, -INFINITY), largest[0]));
+    return fold_lanes(vec_max(vec_max(largest[0], largest[1]), vec_max(largest[2], largest[3])), true);
 }
 
-static void softmax(size_t count, const float *x, float *out) {
+/* Each exponential is a long chain of operations, so four are worked on together. */
+static float exponentiate(size_t count, const float *x, float *out) {
     const float largest = largest_of(count, x);
     vec total = vec_splat(0);
+    for (; count >= 4 * LANES; count -= 4 * LANES, x += 4 * LANES, out += 4 * LANES) {
+        vec e[4];
+        UNROLLED for (int j = 0; j < 4; j++) {
+            e[j] = exp_of_negative(load(x + j * LANES, LANES) - largest);
+        }
+        UNROLLED for (int j = 0; j < 4; j++) {
+            store(out + j * LANES, LANES, e[j]);
+        }
+        total += (e[0] + e[1]) + (e[2] + e[3]);
+    }
     FOR_EACH_VECTOR(count, {
         const vec e = pad(exp_of_negative(load(x + i, n) - largest), n, 0);
         store(out + i, n, e);
         total += e;
     });
-    const float inverse = 1 / fold_lanes(total, false);
+    return 1 / fold_lanes(total, false);
+}
+
+static void softmax(size_t count, const float *x, float *out) {
+    const float inverse = exponentiate(count, x, out);
     FOR_EACH_VECTOR(count, store(out + i, n, load(out + i, n) * inverse));
 }
 

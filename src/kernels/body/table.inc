@@ -13,6 +13,8 @@ enum { PANEL_ROW_FLOATS = LANES * TILE_VECTORS };
 #include "kernels/body/rows.inc"
 #include "kernels/body/winograd.inc"
 
+#include "kernels/body/attention.inc"
+
 extern const jf_kernels KERNELS;
 const jf_kernels KERNELS = {
     .name = KERNELS_NAME,
@@ -39,6 +41,8 @@ const jf_kernels KERNELS = {
     .widen_bounds = widen_bounds,
     .quantize = quantize,
     .dequantize = dequantize,
+    .score = score,
+    .exponentiate = exponentiate,
     .softmax = softmax,
     .log_softmax = log_softmax,
     .normalize = normalize,
