@@ -3,6 +3,7 @@
 #ifndef JF_KERNELS_KERNELS_H
 #define JF_KERNELS_KERNELS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -57,13 +58,21 @@ typedef struct {
     int32_t sum; /* Of q - zero. It is needed only with column_zeros. */
 } jf_row_coding;
 
+/* A weight that was left out of its panel, and the code of A that it goes with. */
+typedef struct {
+    uint16_t segment, element;
+    int8_t weight;
+} jf_stray_weight;
+
 /* What turns the sums of a product of integers into its result. Sums wrap at 32 bits. */
 typedef struct {
     const jf_row_coding *rows;
-    const int32_t *column_sums;  /* Of the weights as they are packed. */
-    const int32_t *column_zeros; /* Or NULL for 0. */
-    const int32_t *offsets;      /* To add to each column before it is scaled; or NULL. */
-    const float *column_scales;  /* With NULL, C gets int32, and no bias, addend or bounds. */
+    const int32_t *column_sums;    /* Of the weights, the strays included. */
+    const int32_t *column_zeros;   /* Or NULL for 0. */
+    const int32_t *offsets;        /* To add to each column before it is scaled; or NULL. */
+    const float *column_scales;    /* With NULL, C gets int32, and no bias, addend or bounds. */
+    const jf_stray_weight *strays; /* Or NULL. They are in the order of their columns. */
+    const size_t *first_strays;    /* Where each column's start, and where the last's end. */
 } jf_integer_terms;
 
 /* C = clamp(scale A B + bias + addend), for one panel of B.
@@ -99,6 +108,7 @@ typedef struct {
     size_t word_elements; /* 1, 2 or 4. */
     size_t weight_bytes;  /* Weights are float32, bfloat16 or int8. */
     int32_t code_offset;  /* Words hold codes from 0 to 255, less this. */
+    bool limits_pairs; /* Weights 2k and 2k + 1 of a column must add up to between -128 and 128. */
 
     void (*multiply_panel)(const jf_panel_product *product);
 

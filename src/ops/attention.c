@@ -7,7 +7,7 @@
 #include "ops/shared.h"
 
 enum { BATCH, HEAD, ROW, COLUMN };
-enum { QUERIES_PER_BLOCK = 8 * JF_TILE_ROWS, MOST_QUERIES_IN_PLACE = 2 };
+enum { QUERIES_PER_BLOCK = 4 * JF_TILE_ROWS, MOST_QUERIES_IN_PLACE = 2 };
 
 static jf_matrices describe_keys(const jf_attention_params *a) {
     const jf_strides *strides = &a->strides[JF_ATTENTION_K];

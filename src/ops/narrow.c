@@ -159,8 +159,7 @@ void jf_narrow_run(const jf_narrowing *n, const jf_product *product, const jf_jo
     const jf_value *out = step->outputs[0];
     encode(n, job, &data);
     data.packed = n->weights.packed;
-    data.integers =
-        (jf_integer_terms){NULL, n->weights.sums, n->weights.zeros, NULL, n->weights.scales};
+    data.integers = n->weights.terms;
     data.rows_per_coding = product->rows / n->runs;
     data.row_elements = product->segments * n->row_elements;
     if (jf_is_byte(step->inputs[JF_PRODUCT_A]->type)) {

@@ -1,6 +1,7 @@
 #include "ops/narrow_weights.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/bfloat16.h"
 #include "ops/bytes.h"
@@ -14,28 +15,37 @@ typedef struct {
     size_t words, panel_floats; /* The first is of one segment. */
     float *packed, *scales;
     int32_t *sums;
+    size_t *first_strays; /* While strays is NULL, they are counted here, one place on. */
+    jf_stray_weight *strays;
 } pack_job;
 
 /* The columns of one panel. */
 typedef struct {
     size_t source_offset, first_column, count;
     float factors[JF_MOST_PANEL_WIDTH];
+    size_t stray_counts[JF_MOST_PANEL_WIDTH];
 } panel;
 
 static size_t row_offset(const jf_matrices *m, const panel *p, size_t segment, size_t k) {
     return p->source_offset + segment * m->segment_stride + k * m->depth_stride;
 }
 
-/* A column that is not finite gets a scale of NaN, and so do its results. */
+/* Where pairs are limited, the scale keeps them within that. A column that is not finite gets a
+ * scale of NaN, and so do its results. */
 static void choose_scales(const pack_job *job, panel *p) {
     const jf_matrices *m = job->matrices;
     float largest[JF_MOST_PANEL_WIDTH] = {0}, zero_if_finite[JF_MOST_PANEL_WIDTH] = {0};
     for (size_t k = 0; k < m->depth; k++) {
         for (size_t segment = 0; segment < m->segments; segment++) {
             const float *row = m->data + row_offset(m, p, segment, k);
+            const bool ends_pair = job->multiplier->limits_pairs && k % 2;
+            const float *partners = ends_pair ? row - m->depth_stride : row;
+            const float share = ends_pair ? 1 : 0;
             for (size_t c = 0; c < p->count; c++) {
-                largest[c] = JF_MAX(largest[c], fabsf(row[c * m->column_stride]));
-                zero_if_finite[c] += row[c * m->column_stride] * 0;
+                const float weight = row[c * m->column_stride];
+                const float pair = weight + share * partners[c * m->column_stride];
+                largest[c] = JF_MAX(largest[c], JF_MAX(fabsf(weight), fabsf(pair)));
+                zero_if_finite[c] += weight * 0;
             }
         }
     }
@@ -43,6 +53,20 @@ static void choose_scales(const pack_job *job, panel *p) {
         const float scale = largest[c] / LARGEST_CODE + zero_if_finite[c];
         job->scales[p->first_column + c] = scale * p->factors[c];
         p->factors[c] = isnormal(scale) ? 1 / scale : 0;
+    }
+}
+
+/* Takes out the second weight of each pair that is over the limit. */
+static void find_strays(const pack_job *job, panel *p, size_t segment, size_t k, int8_t *seconds) {
+    for (size_t c = 0; c < p->count; c++) {
+        int8_t *second = seconds + c * job->multiplier->word_elements;
+        if (abs(second[-1] + *second) <= -INT8_MIN)
+            continue;
+        if (job->strays)
+            job->strays[job->first_strays[p->first_column + c] + p->stray_counts[c]] =
+                (jf_stray_weight){(uint16_t)segment, (uint16_t)k, *second};
+        p->stray_counts[c]++;
+        *second = 0;
     }
 }
 
@@ -89,12 +113,21 @@ static void pack_panels(void *context, size_t begin, size_t end, int thread) {
         for (size_t k = 0; k < m->depth; k++) {
             for (size_t segment = 0; segment < m->segments; segment++) {
                 const size_t row = segment * job->words + k / format->word_elements;
-                pack_row(job, &p, row_offset(m, &p, segment, k),
-                         (char *)(to + row * jf_panel_row_floats(format)) +
-                             k % format->word_elements * format->weight_bytes);
+                int8_t *first = (int8_t *)(to + row * jf_panel_row_floats(format)) +
+                                k % format->word_elements * format->weight_bytes;
+                pack_row(job, &p, row_offset(m, &p, segment, k), first);
+                if (format->limits_pairs && k % 2 && job->source->type != JF_FLOAT32)
+                    find_strays(job, &p, segment, k, first);
             }
         }
+        for (size_t c = 0; !job->strays && c < p.count; c++)
+            job->first_strays[p.first_column + c + 1] = p.stray_counts[c];
     }
+}
+
+static void pack_all(const jf_context *context, pack_job *job, size_t panels) {
+    jf_parallel_for(context->pool, panels, JF_ELEMENTS_PER_PIECE / job->panel_floats, pack_panels,
+                    job);
 }
 
 /* Gives NULL if every zero point, as an int8, is 0. */
@@ -125,20 +158,43 @@ jf_status jf_narrow_weights_get(const jf_step *step, const jf_context *context,
                     .words = jf_divide_up(matrices->depth, multiplier->word_elements)};
     job.panel_floats = matrices->segments * job.words * jf_panel_row_floats(multiplier);
     const bool from_floats = job.source->type == JF_FLOAT32;
+    const size_t packed_floats = panels * job.panel_floats;
+    const size_t column_bytes = sizeof *job.first_strays + sizeof *job.scales + sizeof *job.sums;
     bool is_new;
     job.packed =
         jf_pack_cache_find(context->packs, step, from_floats ? JF_PACKED_NARROW : JF_PACKED_BYTES,
-                           panels * job.panel_floats + 2 * columns, &is_new);
+                           packed_floats + (columns + 1) * column_bytes / sizeof(float), &is_new);
     if (!job.packed)
         return jf_fail_memory(err);
-    job.scales = job.packed + panels * job.panel_floats;
+    job.first_strays = (size_t *)(job.packed + packed_floats);
+    job.scales = (float *)(job.first_strays + columns + 1);
     job.sums = (int32_t *)(job.scales + columns);
     if (is_new) {
-        jf_parallel_for(context->pool, panels, JF_ELEMENTS_PER_PIECE / job.panel_floats,
-                        pack_panels, &job);
+        pack_all(context, &job, panels);
+        job.first_strays[0] = 0;
+        for (size_t c = 0; c < columns; c++)
+            job.first_strays[c + 1] += job.first_strays[c];
         jf_pack_cache_commit(context->packs);
-        jf_pack_discard_source(step);
     }
-    *weights = (jf_narrow_weights){job.packed, job.sums, NULL, from_floats ? job.scales : NULL};
-    return from_floats ? JF_OK : list_zeros(step, columns, &weights->zeros, err);
+    /* Now that the strays are counted, packing again lists them. */
+    const size_t stray_bytes = job.first_strays[columns] * sizeof *job.strays;
+    if (stray_bytes) {
+        job.strays = (jf_stray_weight *)jf_pack_cache_find(context->packs, step, JF_PACKED_STRAYS,
+                                                           jf_divide_up(stray_bytes, sizeof(float)),
+                                                           &is_new);
+        if (!job.strays)
+            return jf_fail_memory(err);
+        if (is_new) {
+            pack_all(context, &job, panels);
+            jf_pack_cache_commit(context->packs);
+        }
+    }
+    if (is_new)
+        jf_pack_discard_source(step);
+    *weights = (jf_narrow_weights){job.packed,
+                                   {.column_sums = job.sums,
+                                    .column_scales = from_floats ? job.scales : NULL,
+                                    .strays = job.strays,
+                                    .first_strays = job.first_strays}};
+    return from_floats ? JF_OK : list_zeros(step, columns, &weights->terms.column_zeros, err);
 }

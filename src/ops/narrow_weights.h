@@ -4,12 +4,10 @@
 
 #include "ops/pack.h"
 
-/* The arrays are for int8, and have an item for each column of each matrix. */
 typedef struct {
     const float *packed;
-    const int32_t *sums;
-    const int32_t *zeros; /* NULL if all are 0. */
-    const float *scales;  /* NULL if the weights came as bytes. */
+    jf_integer_terms
+        terms; /* For int8: those of its columns. Weights that came as bytes have no scales. */
 } jf_narrow_weights;
 
 /* Packs the step's weights, which are known per session, unless an earlier plan has. Floats are

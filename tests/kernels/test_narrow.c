@@ -14,9 +14,15 @@ typedef struct {
 static product set_up(const jf_multiplier *m, size_t rows, size_t columns, size_t depth) {
     const size_t words = jf_divide_up(depth, m->word_elements);
     const size_t panels = jf_divide_up(columns, m->panel_width);
-    product p = {m, rows, columns, depth, words, guarded(0, rows * words, 1),
+    product p = {m,
+                 rows,
+                 columns,
+                 depth,
+                 words,
+                 guarded(0, rows * words, 1),
                  guarded(1, panels * words * jf_panel_row_floats(m), 1),
-                 guarded(2, rows * columns, 1), {0}};
+                 guarded(2, rows * columns, 1),
+                 {0}};
     memset(p.b, 0, panels * words * jf_panel_row_floats(m) * sizeof(float));
     for (size_t r = 0; r < rows; r++)
         p.table[r] = p.a + r * words;
@@ -74,26 +80,32 @@ static void check_int8(const jf_multiplier *m, size_t rows, size_t columns, size
         codings[r] = (jf_row_coding){0.5F, zero, sum + (m->code_offset - zero) * (int32_t)depth};
     }
     int32_t sums[MOST_COLUMNS] = {0}, zeros[MOST_COLUMNS], offsets[MOST_COLUMNS];
-    int8_t *weights = (int8_t *)p.b;
+    static int8_t weights[MOST_DEPTH][MOST_COLUMNS];
+    static jf_stray_weight strays[MOST_DEPTH * MOST_COLUMNS];
+    size_t first_strays[MOST_COLUMNS + 1] = {0}, stray_count = 0;
     for (size_t c = 0; c < columns; c++) {
         zeros[c] = depth % 2 ? random_code() - 128 : 0;
         offsets[c] = rows % 2 ? random_code() : 0;
         for (size_t k = 0; k < depth; k++) {
-            const int32_t weight = random_code() - 128;
-            weights[weight_index(&p, k, c)] = (int8_t)weight;
+            const int8_t weight = weights[k][c] = (int8_t)(random_code() - 128);
+            if (m->limits_pairs && k % 2 && abs(weight + weights[k - 1][c]) > 128)
+                strays[stray_count++] = (jf_stray_weight){0, (uint16_t)k, weight};
+            else
+                ((int8_t *)p.b)[weight_index(&p, k, c)] = weight;
             sums[c] += weight;
         }
+        first_strays[c + 1] = stray_count;
     }
     const float *scales = columns % 3 ? guarded(3, columns, 1) : NULL;
     multiply(&p,
              &(jf_integer_terms){codings, sums, depth % 2 ? zeros : NULL, rows % 2 ? offsets : NULL,
-                                 scales},
+                                 scales, stray_count ? strays : NULL, first_strays},
              NULL);
     for (size_t i = 0; i < rows * columns; i++) {
         const size_t r = i / columns, c = i % columns;
         int32_t want = offsets[c], got;
         for (size_t k = 0; k < depth; k++)
-            want += (codes[r][k] - codings[r].zero) * (weights[weight_index(&p, k, c)] - zeros[c]);
+            want += (codes[r][k] - codings[r].zero) * (weights[k][c] - zeros[c]);
         memcpy(&got, &p.c[i], sizeof got);
         require(scales ? p.c[i] == (float)want * (scales[c] / 2) : got == want,
                 "%s: element %zu of %zu x %zu x %zu is wrong", m->name, i, rows, columns, depth);

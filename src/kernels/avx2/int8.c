@@ -1,21 +1,25 @@
-/* AVX2's product of bytes saturates at 16 bits, so both sides are widened to 16 bits instead. */
+/* AVX2 multiplies bytes in pairs, and each pair's sum saturates at 16 bits. It cannot if the two
+ * weights add up to 128 at most, which the packing sees to. */
 #include "kernels/avx2/vector.h"
 
 #include "kernels/body/vector.inc"
 
 #define MULTIPLIER jf_int8_avx2
 #define MULTIPLIER_NAME "avx2"
-typedef int16_t code;
-enum { CODE_OFFSET = 0 };
+typedef uint8_t code;
+enum { CODE_OFFSET = 0, LIMITS_PAIRS = true };
 
-#define load_weights(row, v)                                                                       \
-    ((vec)_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)(row) + (v))))
+/* The tile leaves no register for these. */
+static const vec_bits ones = {0x10001, 0x10001, 0x10001, 0x10001,
+                              0x10001, 0x10001, 0x10001, 0x10001};
+
+#define load_weights(row, v) load((row) + (v)*LANES, LANES)
 #define multiply_into(sums, a, b)                                                                  \
     do {                                                                                           \
         vec pairs;                                                                                 \
-        __asm__ volatile("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"                                  \
+        __asm__ volatile("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"           \
                          : "+x"(sums), "=&x"(pairs)                                                \
-                         : "x"(a), "x"(b));                                                        \
+                         : "x"(a), "x"(b), "m"(ones));                                             \
     } while (0)
 
 #include "kernels/body/int8.inc"

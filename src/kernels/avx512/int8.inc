@@ -4,7 +4,7 @@
 #include "kernels/body/vector.inc"
 
 typedef uint8_t code;
-enum { CODE_OFFSET = 0 };
+enum { CODE_OFFSET = 0, LIMITS_PAIRS = false };
 
 #define load_weights(row, v) load((row) + (v) * LANES, LANES)
 #define multiply_into(sums, a, b) add_into("vpdpbusd", sums, a, b, _mm512_dpbusd_epi32((__m512i)(sums), (__m512i)(a), (__m512i)(b)))

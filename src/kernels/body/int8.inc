@@ -2,6 +2,7 @@
  *
  *   MULTIPLIER, MULTIPLIER_NAME    the table, and its name
  *   code, CODE_OFFSET              the type of the numbers in a word of A, and what they lack
+ *   LIMITS_PAIRS                   as in jf_multiplier
  *   load_weights, multiply_into    as product.inc needs them, with the sums' bits in a vec */
 
 enum { WORD_ELEMENTS = sizeof(float) / sizeof(code) };
@@ -13,6 +14,19 @@ SPECIALIZED vec_bits load_integers(const int32_t *from, size_t count) {
     return (vec_bits)load((const float *)from, count);
 }
 
+static __attribute__((noinline)) vec_bits multiply_strays(const jf_panel_product *p, size_t row,
+                                                          const size_t *firsts, size_t n) {
+    int32_t totals[LANES] = {0};
+    for (size_t lane = 0; lane < n; lane++) {
+        for (size_t i = firsts[lane]; i < firsts[lane + 1]; i++) {
+            const jf_stray_weight stray = p->integers->strays[i];
+            const code *codes = (const code *)(p->a[stray.segment * p->rows + row] + p->a_offset);
+            totals[lane] += codes[stray.element] * stray.weight;
+        }
+    }
+    return load_integers(totals, LANES);
+}
+
 SPECIALIZED vec centre_and_scale(const jf_panel_product *p, size_t row, size_t column, size_t n,
                                  vec sums) {
     const jf_integer_terms *terms = p->integers;
@@ -20,6 +34,8 @@ SPECIALIZED vec centre_and_scale(const jf_panel_product *p, size_t row, size_t c
     column += p->first_column;
     vec_bits total = (vec_bits)sums - load_integers(terms->column_sums + column, n) *
                                           (uint32_t)(coding->zero - CODE_OFFSET);
+    if (LIMITS_PAIRS && terms->strays && terms->first_strays[column] < terms->first_strays[column + n])
+        total += multiply_strays(p, row, terms->first_strays + column, n);
     if (terms->column_zeros)
         total -= load_integers(terms->column_zeros + column, n) * (uint32_t)coding->sum;
     if (terms->offsets)
@@ -70,6 +86,7 @@ const jf_multiplier MULTIPLIER = {
     .word_elements = WORD_ELEMENTS,
     .weight_bytes = sizeof(int8_t),
     .code_offset = CODE_OFFSET,
+    .limits_pairs = LIMITS_PAIRS,
     .multiply_panel = multiply_panel,
     .multiply_row = multiply_row,
     .encode = encode,

@@ -6,7 +6,7 @@
 #define MULTIPLIER jf_int8_neon
 #define MULTIPLIER_NAME "neon-dotprod"
 typedef int8_t code;
-enum { CODE_OFFSET = 128 };
+enum { CODE_OFFSET = 128, LIMITS_PAIRS = false };
 
 #define load_weights(row, v) load((row) + (v)*LANES, LANES)
 #define multiply_into(sums, a, b)                                                                  \

@@ -5,7 +5,7 @@
 #define MULTIPLIER jf_int8_portable
 #define MULTIPLIER_NAME "portable"
 typedef int16_t code;
-enum { CODE_OFFSET = 0 };
+enum { CODE_OFFSET = 0, LIMITS_PAIRS = false };
 
 typedef int8_t byte_pairs __attribute__((vector_size(8), aligned(1), may_alias));
 typedef int16_t pairs __attribute__((vector_size(16)));
