@@ -7,7 +7,7 @@
 enum {
     MOST_TASK_ROWS = 16 * JF_TILE_ROWS,
     MOST_BLOCK_COLUMNS = 512,
-    MOST_TASK_WORDS = MOST_TASK_ROWS * 384
+    MOST_TASK_WORDS = MOST_TASK_ROWS * 512
 };
 
 /* With fewer rows than this to use each weight, a thread would be waiting for memory. */

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { LANES = 8, TILE_VECTORS = 2, PANEL_DEPTH = 384 };
+enum { LANES = 8, TILE_VECTORS = 2, PANEL_DEPTH = 512 };
 
 typedef float vec __attribute__((vector_size(32)));
 typedef uint32_t vec_bits __attribute__((vector_size(32)));

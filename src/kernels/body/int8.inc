@@ -14,38 +14,41 @@ SPECIALIZED vec_bits load_integers(const int32_t *from, size_t count) {
     return (vec_bits)load((const float *)from, count);
 }
 
-static __attribute__((noinline)) vec_bits multiply_strays(const jf_panel_product *p, size_t row,
-                                                          const size_t *firsts, size_t n) {
-    int32_t totals[LANES] = {0};
-    for (size_t lane = 0; lane < n; lane++) {
-        for (size_t i = firsts[lane]; i < firsts[lane + 1]; i++) {
+/* Adds the products of a block's stray weights to totals. */
+static __attribute__((noinline)) void multiply_strays(const jf_panel_product *p, size_t row, size_t rows, const size_t *firsts, size_t columns, int32_t totals[][LANES * TILE_VECTORS]) {
+    for (size_t column = 0; column < columns; column++) {
+        for (size_t i = firsts[column]; i < firsts[column + 1]; i++) {
             const jf_stray_weight stray = p->integers->strays[i];
-            const code *codes = (const code *)(p->a[stray.segment * p->rows + row] + p->a_offset);
-            totals[lane] += codes[stray.element] * stray.weight;
+            const float *const *starts = p->a + stray.segment * p->rows + row;
+            for (size_t r = 0; r < rows; r++)
+                totals[r][column] += ((const code *)(starts[r] + p->a_offset))[stray.element] * stray.weight;
         }
     }
-    return load_integers(totals, LANES);
 }
 
-SPECIALIZED vec centre_and_scale(const jf_panel_product *p, size_t row, size_t column, size_t n,
-                                 vec sums) {
+/* Returns whether the sums have become floats. */
+SPECIALIZED bool centre_and_scale(const jf_panel_product *p, sum_block block) {
     const jf_integer_terms *terms = p->integers;
-    const jf_row_coding *coding = &terms->rows[row];
-    column += p->first_column;
-    vec_bits total = (vec_bits)sums - load_integers(terms->column_sums + column, n) *
-                                          (uint32_t)(coding->zero - CODE_OFFSET);
-    if (LIMITS_PAIRS && terms->strays && terms->first_strays[column] < terms->first_strays[column + n])
-        total += multiply_strays(p, row, terms->first_strays + column, n);
+    const jf_row_coding *rows = terms->rows + block.row;
+    const size_t first = p->first_column + block.column, n = block.lanes;
+#define OF_COLUMNS(array) load_integers((array) + first + v * LANES, n)
+    FOR_EACH_SUM(block, (vec_bits)sum - OF_COLUMNS(terms->column_sums) * (uint32_t)(rows[r].zero - CODE_OFFSET));
+    const size_t columns = (size_t)block.vectors * n;
+    if (LIMITS_PAIRS && terms->strays && terms->first_strays[first] < terms->first_strays[first + columns]) {
+        int32_t totals[JF_TILE_ROWS][LANES * TILE_VECTORS] = {0};
+        multiply_strays(p, block.row, (size_t)block.rows, terms->first_strays + first, columns, totals);
+        FOR_EACH_SUM(block, (vec_bits)sum + load_integers(totals[r] + v * LANES, LANES));
+    }
     if (terms->column_zeros)
-        total -= load_integers(terms->column_zeros + column, n) * (uint32_t)coding->sum;
+        FOR_EACH_SUM(block, (vec_bits)sum - OF_COLUMNS(terms->column_zeros) * (uint32_t)rows[r].sum);
     if (terms->offsets)
-        total += load_integers(terms->offsets + column, n);
+        FOR_EACH_SUM(block, (vec_bits)sum + OF_COLUMNS(terms->offsets));
     if (!terms->column_scales)
-        return (vec)total;
-    return __builtin_convertvector((vec_integers)total, vec) *
-           (load(terms->column_scales + column, n) * coding->scale);
+        return false;
+    FOR_EACH_SUM(block, __builtin_convertvector((vec_integers)sum, vec) * (load(terms->column_scales + first + v * LANES, n) * rows[r].scale));
+    return true;
 }
-#define to_floats centre_and_scale
+#define WITH_INTEGER_SUMS
 
 #include "kernels/body/product.inc"
 

@@ -3,13 +3,13 @@
  *   PANEL_ROW_FLOATS              the room that one row of a panel takes
  *   load_weights(row, v)          vector v of such a row
  *   multiply_into(sums, a, b)     adds to a variable, with one word of A in every lane
- *   to_floats(p, row, column, n, sums), if the sums are integers */
+ *   WITH_INTEGER_SUMS             if they are; see int8.inc */
 
 enum { PANEL_WIDTH = LANES * TILE_VECTORS };
 
 /* The inner loop takes this many steps of depth at a time, and asks for the next panel once for
- * each two vectors of the tile's width. */
-enum { STEPS_PER_ROUND = 4, FETCHES_PER_ROUND = TILE_VECTORS / 2 };
+ * each vector of the tile's width. */
+enum { STEPS_PER_ROUND = 4, FETCHES_PER_ROUND = TILE_VECTORS };
 
 /* Fetching the next panel is spread over all the tiles of this one, so that it never queues up. */
 typedef struct {
@@ -37,27 +37,43 @@ SPECIALIZED void accumulate(vec sums[JF_TILE_ROWS][TILE_VECTORS], int rows, int 
     }
 }
 
-/* Stores n columns of one row. */
-SPECIALIZED void finish(const jf_panel_product *p, size_t row, size_t column, size_t n, vec total) {
-#ifdef to_floats
-    total = to_floats(p, row, column, n, total);
-    if (!p->integers->column_scales) {
-        store(p->c + row * p->c_stride + column, n, total);
-        return;
-    }
+/* Stores the sums. Each choice is made once for the whole block. */
+SPECIALIZED void finish(const jf_panel_product *p, sum_block block) {
+    const size_t n = block.lanes, c_stride = p->c_stride, addend_stride = p->addend_stride;
+    float *c = p->c + block.row * c_stride + block.column;
+#ifdef WITH_INTEGER_SUMS
+    const bool are_floats = centre_and_scale(p, block);
+#else
+    const bool are_floats = true;
 #endif
-    total = vec_fma(total, vec_splat(p->scale), p->bias ? load(p->bias + column, n) : vec_splat(0));
-    if (p->addend)
-        total += load(p->addend + row * p->addend_stride + column, n);
-    store(p->c + row * p->c_stride + column, n, clamp(total, p->low, p->high));
+    if (are_floats) {
+        const vec scale = vec_splat(p->scale);
+        if (p->bias)
+            FOR_EACH_SUM(block, vec_fma(sum, scale, load(p->bias + block.column + v * LANES, n)));
+        else
+            FOR_EACH_SUM(block, sum * scale);
+        if (p->addend) {
+            const float *addend = p->addend + block.row * addend_stride + block.column;
+            FOR_EACH_SUM(block, sum + load(addend + r * addend_stride + v * LANES, n));
+        }
+        if (p->low != -INFINITY || p->high != INFINITY)
+            FOR_EACH_SUM(block, clamp(sum, p->low, p->high));
+    }
+    UNROLLED for (int r = 0; r < block.rows; r++) {
+        UNROLLED for (int v = 0; v < block.vectors; v++) {
+            store(c + r * c_stride + v * LANES, n, block.sums[r][v]);
+        }
+    }
 }
 
 /* Tiles that end inside a vector are rare, so they share this one copy of the code. */
 static __attribute__((noinline)) void finish_ragged(const jf_panel_product *p, size_t first_row,
                                                     int rows, const float *sums) {
     for (int r = 0; r < rows; r++)
-        FOR_EACH_VECTOR(p->columns,
-                        finish(p, first_row + r, i, n, load(sums + r * PANEL_WIDTH + i, LANES)));
+        FOR_EACH_VECTOR(p->columns, {
+            vec one[1][TILE_VECTORS] = {{load(sums + r * PANEL_WIDTH + i, LANES)}};
+            finish(p, (sum_block){one, first_row + r, i, 1, 1, n});
+        });
 }
 
 SPECIALIZED void multiply_tile(const jf_panel_product *p, size_t first_row, int rows, int vectors,
@@ -96,12 +112,7 @@ SPECIALIZED void multiply_tile(const jf_panel_product *p, size_t first_row, int 
     shared_next->address = next.address;
 
     if (p->columns == (size_t)vectors * LANES) {
-        const jf_panel_product fields = *p; /* No store to C can change a copy. */
-        UNROLLED for (int r = 0; r < rows; r++) {
-            UNROLLED for (int v = 0; v < vectors; v++) {
-                finish(&fields, first_row + r, v * LANES, LANES, sums[r][v]);
-            }
-        }
+        finish(p, (sum_block){sums, first_row, 0, rows, vectors, LANES});
         return;
     }
     float spilled[JF_TILE_ROWS * PANEL_WIDTH];

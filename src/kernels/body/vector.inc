@@ -90,3 +90,22 @@ SPECIALIZED int32_t nearest_code(float x, int32_t zero) {
     const float above = x > low ? x : low, within = above < high ? above : high;
     return (int32_t)(bits_of(within + rounder) - bits_of(rounder)) + zero;
 }
+
+/* Sums of a product, in registers, and their place in C. Each vector has this many lanes in use. */
+typedef struct {
+    vec (*sums)[TILE_VECTORS];
+    size_t row, column;
+    int rows, vectors;
+    size_t lanes;
+} sum_block;
+
+/* Replaces each sum with an expression of sum, its row r and its vector v. */
+#define FOR_EACH_SUM(block, expression) \
+    do { \
+        UNROLLED for (int r = 0; r < (block).rows; r++) { \
+            UNROLLED for (int v = 0; v < (block).vectors; v++) { \
+                const vec sum = (block).sums[r][v]; \
+                (block).sums[r][v] = (vec)(expression); \
+            } \
+        } \
+    } while (0)
