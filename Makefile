@@ -7,12 +7,13 @@ JOBS := $(shell nproc)
 BUILD_PACKAGES := build-essential cmake ninja-build python3-dev python3-venv \
   libcsv-dev libjansson-dev libnanopb-dev libpcre2-dev libsqlite3-dev libutf8proc-dev
 TEST_PACKAGES := libcmocka-dev libsimde-dev
+CROSS_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 LINT_PACKAGES := clang-format clang-tidy
 
 C_FILES = $(shell find bench examples include python src tests -name '*.[ch]' -o -name '*.inc')
 
-.PHONY: demo test test-all bench bench-accuracy bench-calls bench-compare bench-histogram \
-  bench-overhead lint format deps install clean c-tests test-deps lint-deps
+.PHONY: demo test test-all bench bench-accuracy bench-calls bench-compare bench-graphs \
+  bench-histogram bench-overhead test-neon lint format deps install clean c-tests test-deps lint-deps
 
 demo: install
 	mkdir -p build/demo
@@ -24,12 +25,21 @@ test: c-tests install .venv/group-test
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow and not paced'
 	$(BIN)/pytest -q -m 'not slow and paced'
 
-test-all: c-tests install .venv/group-test .venv/group-slow
+test-all: c-tests test-neon install .venv/group-test .venv/group-slow
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not paced'
 	$(BIN)/pytest -q -m paced
 
-bench: install .venv/group-test
-	$(BIN)/python bench/models.py
+test-neon: deps
+	@cmake/install-packages $(CROSS_PACKAGES)
+	cmake -S tests/kernels/cross -B build/neon -G Ninja -DCMAKE_SYSTEM_NAME=Linux \
+	  -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc
+	cmake --build build/neon -j $(JOBS)
+	ctest --test-dir build/neon --output-on-failure -j $(JOBS)
+
+bench: install .venv/group-peers
+	cmake -S . -B build/bench -G Ninja -DJF_BENCH=ON
+	cmake --build build/bench --target bench_peak
+	$(BIN)/python bench/models.py; status=$$?; $(BIN)/python bench/frugality.py && exit $$status
 
 bench-accuracy: install
 	$(BIN)/python bench/accuracy.py
@@ -39,6 +49,9 @@ bench-calls: install .venv/group-bench
 
 bench-compare: install
 	$(BIN)/python bench/compare.py
+
+bench-graphs: install .venv/group-peers
+	$(BIN)/python bench/graphs.py
 
 bench-histogram: install .venv/group-test
 	$(BIN)/python bench/histogram.py

@@ -1,5 +1,8 @@
 """Jouleflow and its peers behind one interface, and a fair way to time them."""
 
+import importlib.metadata
+import platform
+import re
 import statistics
 import sys
 import time
@@ -69,17 +72,22 @@ def _repeat(run: Callable[[], object], least_seconds: float) -> list[float]:
     return seconds
 
 
+def time_block(run: Callable[[], object]) -> float:
+    """The median seconds of some runs, after a few that are not timed."""
+    _repeat(run, WARM_UP_SECONDS)
+    return statistics.median(_repeat(run, BLOCK_SECONDS))
+
+
 def time_in_turns(runs: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, list[float]]:
     """The median seconds of each in each round.
 
     They take turns in short blocks, so that a change in the machine's speed hits them all. A pause
-    after each block lets its workers stop spinning, and the first runs of a block are not timed.
+    after each block lets its workers stop spinning.
     """
     seconds: dict[str, list[float]] = {name: [] for name in runs}
     for number in range(rounds):
         for name in list(runs)[:: -1 if number % 2 else 1]:
-            _repeat(runs[name], WARM_UP_SECONDS)
-            seconds[name].append(statistics.median(_repeat(runs[name], BLOCK_SECONDS)))
+            seconds[name].append(time_block(runs[name]))
             time.sleep(PAUSE_SECONDS)
     return seconds
 
@@ -91,3 +99,16 @@ def median_ratio(ours: list[float], theirs: list[float]) -> float:
 
 def relative_error(got: np.ndarray, want: np.ndarray) -> float:
     return float(np.linalg.norm(got - want) / np.linalg.norm(want))
+
+
+def judge(line: str, passed: bool) -> bool:
+    print(line + ("" if passed else "  MISSED"), flush=True)
+    return bool(passed)
+
+
+def describe_machine() -> str:
+    facts = dict(re.findall(r"(.*?)\s*: (.*)", Path("/proc/cpuinfo").read_text()))
+    cpu = facts.get("model name", platform.machine())
+    family = f" (family {facts['cpu family']}, model {facts['model']})" if "model" in facts else ""
+    onnxruntime, openvino = map(importlib.metadata.version, ("onnxruntime", "openvino"))
+    return f"{cpu}{family}; ONNX Runtime {onnxruntime}, OpenVINO {openvino}"

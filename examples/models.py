@@ -35,7 +35,7 @@ def path(name: str, exporter: str = "dynamo", *, dynamic_batch: bool = True) -> 
     "torchscript" its older one; "unfolded" is the older one with BatchNormalization left in.
     """
     if name == "minilm":
-        return _download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+        return download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jouleflow/models"
     folder = cache / f"{name}-{exporter}-{'dynamic' if dynamic_batch else 'static'}"
     model = folder / f"{name}.onnx"
@@ -75,7 +75,7 @@ def feeds(name: str, batch: int = 1, length: int = 128, past: int = 0, seed: int
     return tokens | {"token_type_ids": np.zeros_like(mask)} if name == "minilm" else tokens
 
 
-def _download(repository: str, file: str) -> Path:
+def download(repository: str, file: str) -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     cached = try_to_load_from_cache(repository, file)

@@ -254,6 +254,33 @@ TEST(rows_a_stride_apart) {
     }
 }
 
+TEST(scores) {
+    enum { DEPTH = 5, ROOM = 2 * JF_MOST_PANEL_WIDTH };
+    FOR_EACH_KERNELS(kernels) for (size_t keys = 1; keys <= ROOM; keys++) {
+        const size_t rows = 1 + keys % 11, width = kernels->fp32.panel_width;
+        const jf_scoring s = {.rows = rows,
+                              .keys = keys,
+                              .depth = DEPTH,
+                              .queries = guarded(0, rows * DEPTH, 1),
+                              .packed_keys = guarded(1, jf_round_up(keys, width) * DEPTH, 1),
+                              .mask = keys % 3 ? guarded(2, rows * keys, 1) : NULL,
+                              .query_stride = DEPTH,
+                              .mask_stride = keys,
+                              .scale = 0.5F,
+                              .scores = guarded(3, jf_round_up(rows, JF_TILE_ROWS) * ROOM, 1),
+                              .scores_stride = ROOM};
+        kernels->score(&s);
+        for (size_t i = 0; i < rows * keys; i++) {
+            const size_t row = i / keys, key = i % keys;
+            double want = s.mask ? s.mask[i] : 0;
+            for (size_t k = 0; k < DEPTH; k++)
+                want += 0.5 * s.queries[row * DEPTH + k] *
+                        s.packed_keys[(key / width * DEPTH + k) * width + key % width];
+            check(kernels, "score", s.scores, row * ROOM + key, want, 1e-6);
+        }
+    }
+}
+
 TEST(bytes) {
     FOR_EACH_KERNELS(kernels) FOR_EACH_SIZE(count) {
         const jf_byte_coding coding = {0.5F, 100, count % 2 ? 128 : 0};
@@ -287,6 +314,9 @@ TEST(the_cap_limits_the_level) {
     assert_true(level.kernels == &jf_kernels_portable && level.int8 == &jf_int8_portable);
     assert_ok(jf_level_select("avx2", &level, &err), err);
     assert_true(!strstr(level.kernels->name, "avx512") && !strstr(level.int8->name, "avx512"));
+#ifdef __aarch64__
+    assert_true(strcmp(level.kernels->name, "neon") == 0);
+#endif
     assert_int_equal(jf_level_select("sse9", &level, &err), JF_BAD_ARGUMENT);
     assert_contains(err.message, "portable, avx2 or avx512");
 }
@@ -301,6 +331,7 @@ int main(void) {
         cmocka_unit_test(products_of_every_tile_size),
         cmocka_unit_test(winograd_transforms),
         cmocka_unit_test(rows_a_stride_apart),
+        cmocka_unit_test(scores),
         cmocka_unit_test(bytes),
         cmocka_unit_test(the_cap_limits_the_level),
     };

@@ -45,7 +45,7 @@
 typedef float unaligned_vec __attribute__((vector_size(sizeof(vec)), aligned(sizeof(float))));
 
 SPECIALIZED vec load(const float *from, size_t count) {
-    return count >= LANES ? *(const unaligned_vec *)from : vec_load_first(from, count);
+    return count >= LANES ? (vec)(*(const unaligned_vec *)from) : vec_load_first(from, count);
 }
 
 SPECIALIZED void store(float *to, size_t count, vec v) {
