@@ -61,6 +61,7 @@ typedef struct {
 /* A weight that was left out of its panel, and the code of A that it goes with. */
 typedef struct {
     uint16_t segment, element;
+    uint8_t column; /* Its lowest bits. */
     int8_t weight;
 } jf_stray_weight;
 
@@ -193,6 +194,9 @@ typedef struct {
                      const float *x, float scale, float *out);
     void (*mix_rows)(size_t row_count, const float *rows, size_t stride, size_t count,
                      const float *weights, float *out);
+
+    /* Copies columns into a panel of fp32, and leaves the rest of its width alone. */
+    void (*fill_panel)(size_t rows, size_t columns, const float *x, size_t x_stride, float *panel);
 
     /* Row r of out is column r of x. They do not overlap. */
     void (*transpose)(size_t rows, size_t columns, const float *x, size_t x_stride, float *out,

@@ -58,6 +58,14 @@ static void compare_strings(void *context, const ptrdiff_t *offsets, const ptrdi
             JF_STRING, a + offsets[A] + i * steps[A], b + offsets[B] + i * steps[B], 1);
 }
 
+/* For a few elements in one run, setting up a walk would take longer than the work. */
+static bool is_one_short_run(const jf_value *a, const jf_value *b, const jf_value *out) {
+    const size_t count = jf_value_count(out), a_count = jf_value_count(a),
+                 b_count = jf_value_count(b);
+    return count <= JF_ELEMENTS_PER_PIECE && (a_count == count || a_count == 1) &&
+           (b_count == count || b_count == 1);
+}
+
 void jf_combine(const jf_context *context, jf_arithmetic operation, const jf_value *a,
                 const jf_value *b, const jf_value *out) {
     const bool has_kernel = a->type == JF_FLOAT32 && operation <= JF_MINIMUM;
@@ -65,14 +73,10 @@ void jf_combine(const jf_context *context, jf_arithmetic operation, const jf_val
                             : a->type == JF_STRING ? compare_strings
                                                    : combine_numbers;
     combine_job job = {context->kernels, operation, out, a, b};
-    /* For a few elements in one run, setting up a walk would take longer than the work. */
-    const size_t count = jf_value_count(out), a_count = jf_value_count(a),
-                 b_count = jf_value_count(b);
-    if (count <= JF_ELEMENTS_PER_PIECE && (a_count == count || a_count == 1) &&
-        (b_count == count || b_count == 1)) {
-        visit(&job, (ptrdiff_t[JF_WALK_OPERANDS]){0},
-              (ptrdiff_t[JF_WALK_OPERANDS]){[OUT] = 1, [A] = a_count > 1, [B] = b_count > 1},
-              count);
+    if (is_one_short_run(a, b, out)) {
+        const ptrdiff_t steps[JF_WALK_OPERANDS] = {
+            [OUT] = 1, [A] = jf_value_count(a) > 1, [B] = jf_value_count(b) > 1};
+        visit(&job, (ptrdiff_t[JF_WALK_OPERANDS]){0}, steps, jf_value_count(out));
         return;
     }
     const int rank = out->shape.rank;
@@ -88,6 +92,11 @@ static jf_status broadcast_inputs(jf_step *step, jf_type type, jf_error *err) {
         JF_TRY(jf_broadcast(&step->outputs[0]->shape, &step->inputs[i]->shape, err));
     return JF_OK;
 }
+
+/* Of a small float32 operation that is one call of its kernel. Otherwise the count is 0. */
+typedef struct {
+    size_t count, a_step, b_step;
+} binary_params;
 
 static jf_status binary_infer(jf_step *step, jf_error *err) {
     const jf_arithmetic operation = step->op->variant;
@@ -108,6 +117,24 @@ static jf_status binary_run(const jf_step *step, const jf_context *context, jf_e
     for (size_t i = 1; i < step->input_count; i++)
         jf_combine(context, step->op->variant, i == 1 ? step->inputs[0] : step->outputs[0],
                    step->inputs[i], step->outputs[0]);
+    return JF_OK;
+}
+
+static jf_status arithmetic_prepare(jf_step *step, const jf_context *context, jf_error *err) {
+    (void)context, (void)err;
+    const jf_value *a = step->inputs[0], *b = step->inputs[1], *out = step->outputs[0];
+    if (out->type == JF_FLOAT32 && is_one_short_run(a, b, out))
+        *(binary_params *)step->params =
+            (binary_params){jf_value_count(out), jf_value_count(a) > 1, jf_value_count(b) > 1};
+    return JF_OK;
+}
+
+static jf_status arithmetic_run(const jf_step *step, const jf_context *context, jf_error *err) {
+    const binary_params *p = step->params;
+    if (!p->count)
+        return binary_run(step, context, err);
+    context->kernels->binary(step->op->variant, p->count, step->inputs[0]->data, p->a_step,
+                             step->inputs[1]->data, p->b_step, step->outputs[0]->data);
     return JF_OK;
 }
 
@@ -212,16 +239,19 @@ static jf_status where_run(const jf_step *step, const jf_context *context, jf_er
 
 #define ELEMENTWISE .layout = JF_LAYOUT_ANY, .layout_inputs = JF_ALL_INPUTS
 #define BINARY(operation) 2, 2, binary_infer, binary_run, .variant = (operation), ELEMENTWISE
+#define ARITHMETIC(operation)                                                                      \
+    2, 2, binary_infer, arithmetic_run, arithmetic_prepare, .params_bytes = sizeof(binary_params), \
+                                                            .variant = (operation), ELEMENTWISE
 #define PAIR(first)                                                                                \
     2, 2, pair_infer, pair_run, .params_bytes = sizeof(int), .variant = (first), ELEMENTWISE
 #define VARIADIC(operation)                                                                        \
     1, JF_MANY, binary_infer, binary_run, .variant = (operation), ELEMENTWISE
 
 const jf_op jf_binary_ops[] = {
-    {"Add", BINARY(JF_ADD)},
-    {"Sub", BINARY(JF_SUBTRACT)},
-    {"Mul", BINARY(JF_MULTIPLY)},
-    {"Div", BINARY(JF_DIVIDE)},
+    {"Add", ARITHMETIC(JF_ADD)},
+    {"Sub", ARITHMETIC(JF_SUBTRACT)},
+    {"Mul", ARITHMETIC(JF_MULTIPLY)},
+    {"Div", ARITHMETIC(JF_DIVIDE)},
     {"PRelu", BINARY(JF_LEAK)},
     {"Equal", BINARY(JF_EQUAL), .takes_strings = true},
     {"Less", BINARY(JF_LESS)},

@@ -170,9 +170,10 @@ static jf_status conv_prepare(jf_step *step, const jf_context *context, jf_error
         JF_TRY(fold_batch_norm(step, err));
     if (jf_narrow_choose(step, context, &conv->weights))
         return prepare_narrow(step, context, err);
-    /* Another size of image may want these weights in the other arrangement. */
+    /* Another size of image may want the other arrangement, and scaled weights cannot be restored.
+     */
     jf_value *weights = step->inputs[JF_PRODUCT_B];
-    weights->is_disposable &= !jf_winograd_fits(&conv->window);
+    weights->is_disposable &= !step->batch_norm || !jf_winograd_fits(&conv->window);
     if (conv->groups == 1 && weights->known == JF_KNOWN_PER_SESSION &&
         jf_winograd_pays(&conv->window, conv->filters))
         return jf_winograd_prepare(step, context, &conv->window, &conv->weights, conv->folded_bias,

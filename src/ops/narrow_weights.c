@@ -64,7 +64,8 @@ static void find_strays(const pack_job *job, panel *p, size_t segment, size_t k,
             continue;
         if (job->strays)
             job->strays[job->first_strays[p->first_column + c] + p->stray_counts[c]] =
-                (jf_stray_weight){(uint16_t)segment, (uint16_t)k, *second};
+                (jf_stray_weight){(uint16_t)segment, (uint16_t)k, (uint8_t)(p->first_column + c),
+                                  *second};
         p->stray_counts[c]++;
         *second = 0;
     }

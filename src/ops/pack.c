@@ -40,6 +40,10 @@ static void pack_panels(void *context, size_t begin, size_t end, int thread) {
             job->kernels->transpose(m.depth, count, from, m.column_stride, to, width);
             continue;
         }
+        if (m.segments == 1 && m.column_stride == 1 && !scales && width == job->kernels->fp32.panel_width) {
+            job->kernels->fill_panel(m.depth, count, from, m.depth_stride, to);
+            continue;
+        }
         for (size_t k = 0; k < m.depth; k++)
             for (size_t segment = 0; segment < m.segments; segment++)
                 pack_row(from + segment * m.segment_stride + k * m.depth_stride, m.column_stride,
@@ -64,22 +68,32 @@ struct jf_pack_entry {
     float *packed;
 };
 
-float *jf_pack_cache_find(jf_pack_cache *cache, const jf_step *step, int arrangement, size_t floats,
-                          bool *is_new) {
-    const jf_node *batch_norm = step->batch_norm ? step->batch_norm->node : NULL;
-    *is_new = false;
+static const jf_node *batch_norm_of(const jf_step *step) {
+    return step->batch_norm ? step->batch_norm->node : NULL;
+}
+
+static float *find_filled(const jf_pack_cache *cache, const jf_step *step, int arrangement) {
     for (const struct jf_pack_entry *entry = cache->newest; entry; entry = entry->older)
-        if (entry->node == step->node && entry->batch_norm == batch_norm &&
+        if (entry->node == step->node && entry->batch_norm == batch_norm_of(step) &&
             entry->arrangement == arrangement && entry->filled)
             return entry->packed;
+    return NULL;
+}
+
+float *jf_pack_cache_find(jf_pack_cache *cache, const jf_step *step, int arrangement, size_t floats,
+                          bool *is_new) {
+    float *found = find_filled(cache, step, arrangement);
+    *is_new = false;
+    if (found)
+        return found;
     float *packed = jf_pages_alloc(floats * sizeof *packed);
     struct jf_pack_entry *entry = packed ? malloc(sizeof *entry) : NULL;
     if (!entry) {
         free(packed);
         return NULL;
     }
-    *entry =
-        (struct jf_pack_entry){cache->newest, step->node, batch_norm, arrangement, false, packed};
+    *entry = (struct jf_pack_entry){cache->newest, step->node, batch_norm_of(step),
+                                    arrangement,   false,      packed};
     cache->newest = entry;
     *is_new = true;
     return packed;
@@ -93,6 +107,18 @@ void jf_pack_discard_source(const jf_step *step) {
     const jf_value *weights = step->inputs[JF_PRODUCT_B];
     if (weights->is_disposable)
         jf_pages_discard(weights->data, jf_value_bytes(weights));
+}
+
+void jf_pack_restore_source(const jf_step *step, const jf_context *context, const jf_matrices *m) {
+    const jf_value *weights = step->inputs[JF_PRODUCT_B];
+    const float *packed = find_filled(context->packs, step, JF_PACKED_PLAIN);
+    const size_t width = context->kernels->fp32.panel_width, rows = m->segments * m->depth;
+    for (size_t column = 0; packed && weights->is_disposable && column < m->columns; column++)
+        for (size_t row = 0; row < rows; row++)
+            ((float *)
+                 weights->data)[column * m->column_stride + row / m->depth * m->segment_stride +
+                                row % m->depth * m->depth_stride] =
+                packed[(column / width * rows + row) * width + column % width];
 }
 
 void jf_pack_cache_free(jf_pack_cache *cache) {

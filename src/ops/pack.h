@@ -35,9 +35,12 @@ float *jf_pack_cache_find(jf_pack_cache *cache, const jf_step *step, int arrange
 
 void jf_pack_cache_commit(jf_pack_cache *cache);
 
-/* Frees the memory of weights that have been packed in the one arrangement that any plan can ask
- * for, if nothing else reads them. */
+/* Frees the memory of weights that have just been packed, if nothing else reads them. */
 void jf_pack_discard_source(const jf_step *step);
+
+/* Undoes that from their plain packing, for a plan that wants another. There is one matrix. */
+void jf_pack_restore_source(const jf_step *step, const jf_context *context,
+                            const jf_matrices *matrix);
 
 void jf_pack_cache_free(jf_pack_cache *cache);
 

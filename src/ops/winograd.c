@@ -213,6 +213,7 @@ jf_status jf_winograd_prepare(jf_step *step, const jf_context *context, const jf
     if (!w || !zeros || !packed)
         return jf_fail_memory(err);
     if (is_new) {
+        jf_pack_restore_source(step, context, weights);
         jf_parallel_for(context->pool, point_floats / STRIP_FILTERS, channels, transform_weights,
                         &(weights_job){weights, panel_width, packed});
         jf_pack_cache_commit(context->packs);

@@ -13,7 +13,11 @@ enum { LEAST_SAVING_NS = 20 * 1000 };
 
 jf_status jf_schedule_init(jf_schedule *schedule, jf_plan *plan, jf_error *err) {
     *schedule = (jf_schedule){.plan = plan};
-    if (!JF_ARENA_FILL(&plan->arena, schedule->tasks, plan->steps.count))
+    size_t result_count = 0;
+    for (size_t s = 0; s < plan->steps.count; s++)
+        result_count += plan->steps.items[s]->output_count;
+    if (!JF_ARENA_FILL(&plan->arena, schedule->tasks, plan->steps.count) ||
+        !JF_ARENA_FILL(&plan->arena, schedule->guests, result_count))
         return jf_fail_memory(err);
     jf_task *first = NULL;
     for (size_t s = 0; s < plan->steps.count; s++) {
@@ -30,9 +34,31 @@ jf_status jf_schedule_init(jf_schedule *schedule, jf_plan *plan, jf_error *err) 
     return JF_OK;
 }
 
+/* Points the steps' results at their memory, and lists those whose memory is not the workspace's.
+ */
+static void bind_to_workspace(jf_schedule *schedule, char *workspace) {
+    const jf_plan *plan = schedule->plan;
+    schedule->workspace = NULL;
+    schedule->guest_count = 0;
+    for (size_t s = 0; s < plan->steps.count; s++) {
+        const jf_step *step = plan->steps.items[s];
+        for (size_t i = 0; i < step->output_count; i++) {
+            jf_value *out = step->outputs[i];
+            if (out->home->producer && !out->home->outside_workspace)
+                out->data = workspace + out->home->workspace_offset;
+            else
+                schedule->guests[schedule->guest_count++] = out;
+        }
+    }
+    schedule->workspace = workspace;
+}
+
 /* Points every value at its memory for this run. */
-static jf_status bind(const jf_plan *plan, char *workspace, const jf_tensor *const *inputs,
+static jf_status bind(jf_schedule *schedule, char *workspace, const jf_tensor *const *inputs,
                       jf_tensor **outputs, jf_error *err) {
+    const jf_plan *plan = schedule->plan;
+    if (schedule->workspace != workspace)
+        bind_to_workspace(schedule, workspace);
     for (size_t i = 0; i < plan->input_count; i++)
         if (!plan->inputs[i]->known)
             plan->inputs[i]->data = inputs[i]->data;
@@ -42,14 +68,8 @@ static jf_status bind(const jf_plan *plan, char *workspace, const jf_tensor *con
         if (out->home && out->home->producer)
             out->home->data = outputs[i]->data;
     }
-    for (size_t s = 0; s < plan->steps.count; s++) {
-        const jf_step *step = plan->steps.items[s];
-        for (size_t i = 0; i < step->output_count; i++) {
-            jf_value *out = step->outputs[i];
-            const bool is_placed = out->home == out && !out->outside_workspace;
-            out->data = is_placed ? workspace + out->workspace_offset : out->home->data;
-        }
-    }
+    for (size_t i = 0; i < schedule->guest_count; i++)
+        schedule->guests[i]->data = schedule->guests[i]->home->data;
     return JF_OK;
 }
 
@@ -135,7 +155,7 @@ static jf_status run_tasks(jf_schedule *schedule, const jf_context *context, jf_
 jf_status jf_schedule_run(jf_schedule *schedule, jf_context context, char *workspace,
                           const jf_tensor *const *inputs, jf_tensor **outputs, jf_error *err) {
     const jf_plan *plan = schedule->plan;
-    JF_TRY(bind(plan, workspace, inputs, outputs, err));
+    JF_TRY(bind(schedule, workspace, inputs, outputs, err));
     context.scratch = workspace + plan->scratch_offset;
     JF_TRY(run_tasks(schedule, &context, err));
 

@@ -21,6 +21,9 @@ typedef struct {
     jf_task *tasks;
     size_t task_count;
     int trials_left;
+    char *_Atomic workspace; /* That which the values point into, if any. */
+    jf_value **guests;       /* Results that lie in an input, an output or a constant. */
+    size_t guest_count;
 } jf_schedule;
 
 /* The tasks go in the plan's arena, so freeing the plan is all the cleaning up. */

@@ -239,6 +239,11 @@ TEST(rows_a_stride_apart) {
         kernels->dot_rows(ROWS, rows, stride, count, x, 0.5F, dots);
         kernels->mix_rows(ROWS, rows, stride, count, dots, mixed);
         kernels->transpose(count, ROWS, rows, stride, turned, ROWS);
+        const size_t width = kernels->fp32.panel_width, columns = JF_MIN(count, width);
+        float *panel = guarded(5, (ROWS - 1) * width + columns, 0);
+        kernels->fill_panel(ROWS, columns, rows, stride, panel);
+        for (size_t i = 0; i < (ROWS - 1) * width + columns; i++)
+            check(kernels, "fill panel", panel, i, i % width < columns ? rows[i / width * stride + i % width] : 0, 0);
         double want_dots[ROWS] = {0};
         for (size_t i = 0; i < count; i++) {
             double want = 0;

@@ -89,7 +89,7 @@ static void check_int8(const jf_multiplier *m, size_t rows, size_t columns, size
         for (size_t k = 0; k < depth; k++) {
             const int8_t weight = weights[k][c] = (int8_t)(random_code() - 128);
             if (m->limits_pairs && k % 2 && abs(weight + weights[k - 1][c]) > 128)
-                strays[stray_count++] = (jf_stray_weight){0, (uint16_t)k, weight};
+                strays[stray_count++] = (jf_stray_weight){0, (uint16_t)k, (uint8_t)c, weight};
             else
                 ((int8_t *)p.b)[weight_index(&p, k, c)] = weight;
             sums[c] += weight;

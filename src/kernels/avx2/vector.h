@@ -11,13 +11,34 @@ enum { LANES = 8, TILE_VECTORS = 2, PANEL_DEPTH = 512 };
 typedef float vec __attribute__((vector_size(32)));
 typedef uint32_t vec_bits __attribute__((vector_size(32)));
 
-static inline __m256i first_lanes(size_t count) {
-    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count),
-                              _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+/* In pieces, because masked stores are slow on AMD's cores, and a masked load waits for a narrower
+ * store before it. */
+static inline __m128 load_up_to_three(const float *from, size_t count) {
+    if (count < 2)
+        return count ? _mm_load_ss(from) : _mm_setzero_ps();
+    const __m128 two = _mm_castsi128_ps(_mm_loadu_si64(from));
+    return count == 2 ? two : _mm_movelh_ps(two, _mm_load_ss(from + 2));
 }
 
-#define vec_load_first(from, count) ((vec)_mm256_maskload_ps(from, first_lanes(count)))
-#define vec_store_first(to, count, v) _mm256_maskstore_ps(to, first_lanes(count), v)
+static inline vec vec_load_first(const float *from, size_t count) {
+    return count < 4 ? _mm256_zextps128_ps256(load_up_to_three(from, count))
+                     : _mm256_set_m128(load_up_to_three(from + 4, count - 4), _mm_loadu_ps(from));
+}
+
+static inline void vec_store_first(float *to, size_t count, vec v) {
+    __m128 rest = _mm256_castps256_ps128(v);
+    if (count & 4) {
+        _mm_storeu_ps(to, rest);
+        rest = _mm256_extractf128_ps(v, 1);
+    }
+    if (count & 2) {
+        _mm_storeu_si64(to + (count & 4), _mm_castps_si128(rest));
+        rest = _mm_movehl_ps(rest, rest);
+    }
+    if (count & 1)
+        _mm_store_ss(to + (count & 6), rest);
+}
+
 #define vec_splat(x) ((vec)_mm256_set1_ps(x))
 #define vec_if_less(a, b, then, otherwise)                                                         \
     _mm256_blendv_ps(otherwise, then, _mm256_cmp_ps(a, b, _CMP_LT_OQ))

@@ -14,14 +14,18 @@ SPECIALIZED vec_bits load_integers(const int32_t *from, size_t count) {
     return (vec_bits)load((const float *)from, count);
 }
 
-/* Adds the products of a block's stray weights to totals. */
-static __attribute__((noinline)) void multiply_strays(const jf_panel_product *p, size_t row, size_t rows, const size_t *firsts, size_t columns, int32_t totals[][LANES * TILE_VECTORS]) {
-    for (size_t column = 0; column < columns; column++) {
-        for (size_t i = firsts[column]; i < firsts[column + 1]; i++) {
-            const jf_stray_weight stray = p->integers->strays[i];
-            const float *const *starts = p->a + stray.segment * p->rows + row;
-            for (size_t r = 0; r < rows; r++)
-                totals[r][column] += ((const code *)(starts[r] + p->a_offset))[stray.element] * stray.weight;
+/* Adds the products of a block's stray weights to totals. One loop over them all has no branch that
+ * is hard to predict. */
+SPECIALIZED void multiply_strays(const jf_panel_product *p, sum_block block, size_t first, size_t end, int32_t totals[][LANES * TILE_VECTORS]) {
+    const jf_integer_terms *terms = p->integers;
+    const jf_stray_weight *last = terms->strays + terms->first_strays[end];
+    const float *const *table = p->a + block.row;
+    const size_t segment_stride = p->rows, offset = p->a_offset * WORD_ELEMENTS;
+    for (const jf_stray_weight *next = terms->strays + terms->first_strays[first]; next < last; next++) {
+        const jf_stray_weight stray = *next;
+        const float *const *starts = table + stray.segment * segment_stride;
+        UNROLLED for (int r = 0; r < block.rows; r++) {
+            totals[r][(uint8_t)(stray.column - first)] += ((const code *)starts[r])[offset + stray.element] * stray.weight;
         }
     }
 }
@@ -36,7 +40,7 @@ SPECIALIZED bool centre_and_scale(const jf_panel_product *p, sum_block block) {
     const size_t columns = (size_t)block.vectors * n;
     if (LIMITS_PAIRS && terms->strays && terms->first_strays[first] < terms->first_strays[first + columns]) {
         int32_t totals[JF_TILE_ROWS][LANES * TILE_VECTORS] = {0};
-        multiply_strays(p, block.row, (size_t)block.rows, terms->first_strays + first, columns, totals);
+        multiply_strays(p, block, first, first + columns, totals);
         FOR_EACH_SUM(block, (vec_bits)sum + load_integers(totals[r] + v * LANES, LANES));
     }
     if (terms->column_zeros)

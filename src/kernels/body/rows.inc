@@ -75,6 +75,16 @@ static void mix_rows(size_t row_count, const float *rows, size_t stride, size_t 
     }
 }
 
+static void fill_panel(size_t rows, size_t columns, const float *x, size_t x_stride, float *panel) {
+    for (size_t r = 0; r < rows; r++, x += x_stride, panel += PANEL_WIDTH) {
+        __builtin_prefetch(x + PANEL_WIDTH, 0, 2);
+        UNROLLED for (size_t i = 0; i < PANEL_WIDTH; i += LANES) {
+            if (i < columns)
+                store(panel + i, columns - i, load(x + i, columns - i));
+        }
+    }
+}
+
 SPECIALIZED void transpose_block(size_t rows, size_t columns, const float *x, size_t x_stride,
                                  float *out, size_t out_stride) {
     vec block[LANES];

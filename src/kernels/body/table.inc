@@ -37,6 +37,7 @@ const jf_kernels KERNELS = {
     .weigh_rows = weigh_rows,
     .dot_rows = dot_rows,
     .mix_rows = mix_rows,
+    .fill_panel = fill_panel,
     .transpose = transpose,
     .widen_bounds = widen_bounds,
     .quantize = quantize,
