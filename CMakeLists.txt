@@ -3,7 +3,7 @@ project(jouleflow VERSION 0.1.0 LANGUAGES C)
 
 option(JF_TESTS "Build the C tests" OFF)
 option(JF_BENCH "Build the C benchmarks" OFF)
-option(JF_PYTHON "Build the C half of the Python instrumenter, as pip does" OFF)
+option(JF_PYTHON "Build the C parts of the Python package, as pip does" OFF)
 option(JF_WERROR "Treat warnings as errors" OFF)
 set(JF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -71,6 +71,7 @@ install(DIRECTORY include/jouleflow TYPE INCLUDE)
 add_subdirectory(src/cli)
 if(JF_PYTHON OR SKBUILD)
   add_subdirectory(python/hook)
+  add_subdirectory(python/runs)
 endif()
 
 if(JF_BENCH)

@@ -69,11 +69,4 @@ JF_API const int64_t *jf_tensor_dims(const jf_tensor *tensor);
 JF_API size_t jf_tensor_element_count(const jf_tensor *tensor);
 JF_API void *jf_tensor_data(const jf_tensor *tensor);
 
-/* For bindings, in which each call is dear: the same for many tensors. Free them even if wrapping
- * fails. The last gives 0 unless all have one type and shape. */
-JF_API jf_status jf_tensor_wrap_each(jf_type type, int rank, const int64_t *dims, void *const *data,
-                                     size_t count, jf_tensor **tensors, jf_error *err);
-JF_API void jf_tensor_free_each(jf_tensor *const *tensors, size_t count);
-JF_API int jf_tensor_data_if_alike(const jf_tensor *const *tensors, size_t count, void **data);
-
 #endif

@@ -10,6 +10,7 @@ from typing import Any
 NATIVE_FOLDER = Path(__file__).parent / "_native"
 
 _library = ctypes.CDLL(str(NATIVE_FOLDER / "lib" / "libjouleflow.so"))
+LIBRARY_HANDLE: int = _library._handle
 
 
 class Error(Exception):

@@ -138,7 +138,7 @@ class Tensor:
             "version": 3,
             "typestr": "<u2" if code == _BFLOAT16 else _DTYPES[code].str,
             "shape": shape,
-            "data": (_data(self.handle), self._is_lent),
+            "data": (_data(self.handle), False),
         }
         array = np.asarray(self)
         return array.view(_bfloat16()) if code == _BFLOAT16 else array

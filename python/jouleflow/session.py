@@ -8,18 +8,15 @@ from collections.abc import Iterable, Mapping
 from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
 from typing import Any, Protocol, runtime_checkable
 
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from jouleflow._batch import Batch
 from jouleflow._custom import CustomOperators, Operator
 from jouleflow._library import Error, fallible, function, options_struct
 from jouleflow._ports import Port, input_ports, output_ports
+from jouleflow._runs import Feeds, Outputs, runs
 from jouleflow._tensors import Tensor
 
 __all__ = ["MapError", "Port", "Session"]
-
-Feeds = Mapping[str, ArrayLike]
-Outputs = dict[str, NDArray[Any]]
 
 _Handles = POINTER(c_void_p)
 _Options = options_struct(
@@ -33,27 +30,10 @@ _Options = options_struct(
 )
 
 
-class _Feed(ctypes.Structure):
-    _fields_ = (("name", c_char_p), ("tensor", c_void_p))
-
-
-class _MapItem(ctypes.Structure):
-    _fields_ = (
-        ("feeds", POINTER(_Feed)),
-        ("feed_count", c_size_t),
-        ("outputs", _Handles),
-        ("status", c_int),
-        ("message", c_void_p),
-        ("worker", c_int),
-    )
-
-
 _graph_load = fallible("jf_graph_load_onnx", c_char_p, _Handles)
 _graph_free = function("jf_graph_free", None, c_void_p)
 _create = fallible("jf_session_create", c_void_p, c_void_p, _Handles)
 _session_free = function("jf_session_free", None, c_void_p)
-_run = fallible("jf_session_run", c_void_p, POINTER(_Feed), c_size_t, _Handles)
-_map = fallible("jf_session_map", c_void_p, POINTER(_MapItem), c_size_t, c_int)
 _start_replicas = fallible("jf_session_start_replicas", c_void_p, c_int)
 _assign = fallible("jf_session_assign", c_void_p, c_char_p, c_void_p)
 _threads = function("jf_session_threads", c_int, c_void_p)
@@ -61,7 +41,6 @@ _isa = function("jf_session_isa", c_char_p, c_void_p)
 _precision = function("jf_session_precision", c_int, c_void_p)
 _precision_name = function("jf_precision_name", c_char_p, c_int)
 _parse_precision = fallible("jf_precision_parse", c_char_p, POINTER(c_int))
-_free_text = function("jf_text_free", None, c_void_p)
 
 
 @runtime_checkable
@@ -108,27 +87,6 @@ def _load(model: str | os.PathLike[str] | Model) -> tuple[c_void_p, Mapping[str,
         raise Error("the model's path has a null character in it")
     _graph_load(path, graph)
     return graph, {}
-
-
-class _Run:
-    """The C arguments of one run, and all that they point to."""
-
-    def __init__(self, feeds: Feeds, output_count: int) -> None:
-        if not isinstance(feeds, Mapping) or not all(isinstance(name, str) for name in feeds):
-            raise TypeError("a run takes a mapping from input names to arrays")
-        self._inputs = [Tensor.wrap(value, f'input "{name}"') for name, value in feeds.items()]
-        names = (name.encode(errors="surrogateescape") for name in feeds)
-        handles = (tensor.handle for tensor in self._inputs)
-        self.feeds = (_Feed * len(feeds))(*map(_Feed, names, handles))
-        self.outputs = (c_void_p * output_count)()
-
-    def as_item(self) -> _MapItem:
-        return _MapItem(self.feeds, len(self.feeds), self.outputs)
-
-
-def _take_outputs(handles: Any, ports: tuple[Port, ...]) -> Outputs:
-    tensors = [Tensor(handle) for handle in handles[: len(ports)]]
-    return {port.name: tensor.to_array() for port, tensor in zip(ports, tensors, strict=True)}
 
 
 def _with_cause(error: Error, raised: Mapping[str, BaseException]) -> Error:
@@ -181,6 +139,7 @@ class Session:
         )
         _create(graph, ctypes.byref(options), self._handle)
         self._inputs, self._outputs = input_ports(graph), output_ports(graph)
+        self._output_names = tuple(port.name for port in self._outputs)
         if self.precision != precision:
             lack = f"the {self.isa} kernels of this CPU have no {precision}"
             warnings.warn(f"{lack}, so the session runs in {self.precision}", RuntimeWarning, 2)
@@ -212,13 +171,11 @@ class Session:
 
         Each input must have the dtype that the model declares; none is converted silently.
         """
-        run = _Run({} if feeds is None else feeds, len(self._outputs))
         try:
-            _run(self._handle, run.feeds, len(run.feeds), run.outputs)
+            return runs.run(self._handle.value, self._output_names, {} if feeds is None else feeds)
         except Error as error:
             _with_cause(error, self._custom.take_exceptions())
             raise
-        return _take_outputs(run.outputs, self._outputs)
 
     def start_workers(self, workers: int | None = None) -> None:
         """Start the replicas of `map` now, rather than at its first call."""
@@ -232,43 +189,15 @@ class Session:
         """
         if isinstance(feeds, Mapping):
             raise TypeError("map() takes a list of mappings, one for each run")
-        feeds = list(feeds)
-        errors: list[Error | None] = [None] * len(feeds)
-        if batch := Batch.of(feeds, len(self._outputs)):
-            batch.fill(items := (_MapItem * len(feeds))())
-        else:
-            runs = [self._prepare(one) for one in feeds]
-            errors = [run if isinstance(run, Error) else None for run in runs]
-            ready = [run.as_item() for run in runs if isinstance(run, _Run)]
-            items = (_MapItem * len(ready))(*ready)
-        try:
-            _map(self._handle, items, len(items), _count("workers", workers))
-            if batch:
-                return batch.take_outputs([port.name for port in self._outputs])
-        except Error:
-            if not any(item.message for item in items):
-                raise
-        finished = map(self._finish, items)
-        results = [error or next(finished) for error in errors]
+        results = runs.map(
+            self._handle.value, self._output_names, tuple(feeds), _count("workers", workers)
+        )
         outputs = [result for result in results if not isinstance(result, Error)]
         if len(outputs) == len(results):
             return outputs
         raised = self._custom.take_exceptions()
         causes = [_with_cause(result, raised) for result in results if isinstance(result, Error)]
         raise MapError(results) from causes[0]
-
-    def _prepare(self, feeds: Feeds) -> _Run | Error:
-        try:
-            return _Run(feeds, len(self._outputs))
-        except Error as error:
-            return error
-
-    def _finish(self, item: _MapItem) -> Outputs | Error:
-        if item.status == 0:
-            return _take_outputs(item.outputs, self._outputs)
-        message = ctypes.string_at(item.message) if item.message else b"out of memory"
-        _free_text(item.message)
-        return Error(message.decode(errors="replace"))
 
     def assign(self, name: str, value: ArrayLike) -> None:
         """Give a variable a copy of a new value, for this session's later runs."""

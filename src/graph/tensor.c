@@ -174,27 +174,3 @@ size_t jf_tensor_element_count(const jf_tensor *tensor) {
 void *jf_tensor_data(const jf_tensor *tensor) {
     return tensor->data;
 }
-
-jf_status jf_tensor_wrap_each(jf_type type, int rank, const int64_t *dims, void *const *data,
-                              size_t count, jf_tensor **tensors, jf_error *err) {
-    for (size_t i = 0; i < count; i++)
-        tensors[i] = NULL;
-    for (size_t i = 0; i < count; i++)
-        JF_TRY(jf_tensor_wrap(type, rank, dims, data[i], &tensors[i], err));
-    return JF_OK;
-}
-
-void jf_tensor_free_each(jf_tensor *const *tensors, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        jf_tensor_free(tensors[i]);
-}
-
-int jf_tensor_data_if_alike(const jf_tensor *const *tensors, size_t count, void **data) {
-    for (size_t i = 0; i < count; i++) {
-        if (tensors[i]->type != tensors[0]->type ||
-            !jf_shape_equal(&tensors[i]->shape, &tensors[0]->shape))
-            return 0;
-        data[i] = tensors[i]->data;
-    }
-    return 1;
-}

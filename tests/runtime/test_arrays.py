@@ -1,4 +1,8 @@
-"""Feeds that are alike take a quicker way through `map`, with the same results."""
+"""Arrays of every kind, on their way to the engine and back."""
+
+import gc
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -39,3 +43,21 @@ def test_a_failed_run_leaves_the_others():
     with pytest.raises(MapError, match="1 of 3") as caught:
         jf.Session(graph).map([{"at": np.array(at)} for at in (1, 7, 0)])
     assert caught.value.results[::2] == [{"y": 6}, {"y": 5}]
+
+
+@pytest.mark.parametrize("dtype", [*"?bBhHiIlLqQefd"])
+def test_every_type_comes_back_in_an_array_of_its_own(dtype):
+    graph = jf.Graph()
+    graph.output("y", jf.ops.identity(graph.placeholder("x", None, np.dtype(dtype).name)))
+    session = jf.Session(graph)
+    arrays = [TABLE.astype(dtype), np.dtype(dtype).type(1), TABLE.astype(dtype)[:0]]
+    counts = list(map(sys.getrefcount, arrays))
+    results = [session.run(types.MappingProxyType({"x": x}))["y"] for x in arrays]
+    results += [result["y"] for result in session.map({"x": x} for x in arrays)]
+    del session, graph
+    gc.collect()
+    assert list(map(sys.getrefcount, arrays)) == counts
+    for result, array in zip(results, 2 * arrays, strict=True):
+        np.testing.assert_array_equal(result, array, strict=True)
+        assert result.flags.writeable
+        assert not np.shares_memory(result, array)

@@ -1,0 +1,7 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+add_library(jouleflow_runs MODULE arrays.c runs.c)
+target_include_directories(jouleflow_runs PRIVATE "${PROJECT_SOURCE_DIR}/include")
+target_compile_definitions(jouleflow_runs PRIVATE Py_LIMITED_API=0x030A0000)
+target_link_libraries(jouleflow_runs PRIVATE Python::Module ${CMAKE_DL_LIBS})
+set_target_properties(jouleflow_runs PROPERTIES PREFIX "" OUTPUT_NAME _runs SUFFIX .abi3.so)
+install(TARGETS jouleflow_runs DESTINATION "${CMAKE_INSTALL_LIBDIR}")

@@ -1,0 +1,37 @@
+/* Session.run and Session.map, whose many small steps would take ctypes ten times as long. */
+#ifndef JF_PYTHON_RUNS_H
+#define JF_PYTHON_RUNS_H
+
+#include <Python.h>
+
+#include "jouleflow/jouleflow.h"
+
+/* These come from the library that ctypes loaded. Linking would find the first of its name, which
+ * under `jouleflow run` may be another installation's. */
+#define RUNS_FUNCTIONS(X)                                                                          \
+    X(jf_session_run)                                                                              \
+    X(jf_session_map)                                                                              \
+    X(jf_tensor_wrap) X(jf_tensor_free) X(jf_tensor_type) X(jf_tensor_rank) X(jf_tensor_dims)      \
+        X(jf_tensor_data) X(jf_text_free)
+
+typedef struct {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a field.
+#define DECLARE(name) __typeof__(name) *name;
+    RUNS_FUNCTIONS(DECLARE)
+#undef DECLARE
+    PyObject *array_type, *scalar_type, *as_array; /* NumPy's. */
+    PyObject *error_type, *mapping_type;
+    PyObject *wrap_other, *unwrap_other; /* For tensors that are not plain arrays of numbers. */
+    PyObject *owner_type, *struct_name;
+} runs_tools;
+
+extern runs_tools runs;
+extern PyType_Spec runs_owner_spec;
+
+/* A tensor over the value's elements, which lasts as long as the list `kept`. NULL on failure. */
+const jf_tensor *runs_wrap(PyObject *name, PyObject *value, PyObject *kept);
+
+/* An array that owns the tensor. It is freed even if this fails. */
+PyObject *runs_unwrap(jf_tensor *tensor);
+
+#endif
