@@ -5,7 +5,7 @@
 /* A task's part of A, at the kernels' depth, and its part of C stay in an L2 of 512 KiB together.
  */
 enum {
-    MOST_TASK_ROWS = 16 * JF_TILE_ROWS,
+    MOST_TASK_ROWS = 12 * JF_TILE_ROWS,
     MOST_BLOCK_COLUMNS = 512,
     MOST_TASK_WORDS = MOST_TASK_ROWS * 512
 };
