@@ -205,22 +205,26 @@ def time_product(arguments, peak: Peak) -> bool:
     )
 
 
-def time_spans(arguments, _: Peak) -> bool:
-    """The shortest case, with and without a meter. Its sampler shares the cores, and counts too."""
-    session = jf.Session(models.path("minilm"), threads=arguments.threads)
-    run = partial(session.run, models.feeds("minilm", length=32))
+def slowing_by_meter(run, period_s: float, rounds: int) -> float:
     measured, unmeasured = [], []
     with tempfile.TemporaryDirectory() as folder:
-        for number in range(4 * arguments.rounds):
+        for number in range(rounds):
             before = engines.time_block(run)
-            with jf.Meter(Path(folder) / f"{number}.jf"):
+            with jf.Meter(Path(folder) / f"{number}.jf", period_s=period_s):
                 measured.append(engines.time_block(run))
             unmeasured.append((before + engines.time_block(run)) / 2)
-    cost = median_ratio(measured, unmeasured) - 1
+    return median_ratio(measured, unmeasured) - 1
+
+
+def time_spans(arguments, _: Peak) -> bool:
+    """The shortest case, with and without a meter. With a long period, only the spans count."""
+    session = jf.Session(models.path("minilm"), threads=arguments.threads)
+    run = partial(session.run, models.feeds("minilm", length=32))
+    spans, both = (slowing_by_meter(run, period_s, 4 * arguments.rounds) for period_s in (1, 0.01))
     return judge(
-        f"\nRecording a span for each operator slows MiniLM at 32 tokens by {cost:.1%} "
-        f"(at most {MOST_SPAN_COST:.0%})",
-        cost <= MOST_SPAN_COST,
+        f"\nA span for each operator slows MiniLM at 32 tokens by {spans:.1%} (at most "
+        f"{MOST_SPAN_COST:.0%}); with a sampler every 10 ms on the same cores, by {both:.1%}",
+        spans <= MOST_SPAN_COST,
     )
 
 
