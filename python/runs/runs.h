@@ -8,11 +8,11 @@
 
 /* These come from the library that ctypes loaded. Linking would find the first of its name, which
  * under `jouleflow run` may be another installation's. */
-#define RUNS_FUNCTIONS(X)                                                                          \
-    X(jf_session_run)                                                                              \
-    X(jf_session_map)                                                                              \
-    X(jf_tensor_wrap) X(jf_tensor_free) X(jf_tensor_type) X(jf_tensor_rank) X(jf_tensor_dims)      \
-        X(jf_tensor_data) X(jf_text_free)
+// clang-format off
+#define RUNS_FUNCTIONS(X) \
+    X(jf_session_run) X(jf_session_map) X(jf_text_free) X(jf_tensor_wrap) X(jf_tensor_free) \
+    X(jf_tensor_type) X(jf_tensor_rank) X(jf_tensor_dims) X(jf_tensor_data)
+// clang-format on
 
 typedef struct {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a field.

@@ -40,7 +40,8 @@ static void pack_panels(void *context, size_t begin, size_t end, int thread) {
             job->kernels->transpose(m.depth, count, from, m.column_stride, to, width);
             continue;
         }
-        if (m.segments == 1 && m.column_stride == 1 && !scales && width == job->kernels->fp32.panel_width) {
+        if (m.segments == 1 && m.column_stride == 1 && !scales &&
+            width == job->kernels->fp32.panel_width) {
             job->kernels->fill_panel(m.depth, count, from, m.depth_stride, to);
             continue;
         }

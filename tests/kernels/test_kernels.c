@@ -243,7 +243,8 @@ TEST(rows_a_stride_apart) {
         float *panel = guarded(5, (ROWS - 1) * width + columns, 0);
         kernels->fill_panel(ROWS, columns, rows, stride, panel);
         for (size_t i = 0; i < (ROWS - 1) * width + columns; i++)
-            check(kernels, "fill panel", panel, i, i % width < columns ? rows[i / width * stride + i % width] : 0, 0);
+            check(kernels, "fill panel", panel, i,
+                  i % width < columns ? rows[i / width * stride + i % width] : 0, 0);
         double want_dots[ROWS] = {0};
         for (size_t i = 0; i < count; i++) {
             double want = 0;

@@ -31,6 +31,7 @@ static inline const jf_level *level_at(size_t index) {
         for (const jf_level *(level) = level_at(index_); (level); (level) = NULL)
 
 #define FOR_EACH_KERNELS(table)                                                                    \
-    FOR_EACH_LEVEL(level_) for (const jf_kernels *(table) = level_->kernels; (table); (table) = NULL)
+    FOR_EACH_LEVEL(level_)                                                                         \
+    for (const jf_kernels *(table) = level_->kernels; (table); (table) = NULL)
 
 #endif

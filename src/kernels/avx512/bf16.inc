@@ -3,6 +3,7 @@
 
 #include "kernels/body/vector.inc"
 
-#define multiply_into(sums, a, b) add_into("vdpbf16ps", sums, a, b, _mm512_dpbf16_ps(sums, (__m512bh)(a), (__m512bh)(b)))
+#define multiply_into(sums, a, b)                                                                  \
+    add_into("vdpbf16ps", sums, a, b, _mm512_dpbf16_ps(sums, (__m512bh)(a), (__m512bh)(b)))
 
 #include "kernels/body/bf16.inc"

@@ -4,7 +4,7 @@
 #include "base/bfloat16.h"
 
 enum { PANEL_ROW_FLOATS = LANES * TILE_VECTORS };
-#define load_weights(row, v) load((row) + (v) * LANES, LANES)
+#define load_weights(row, v) load((row) + (v)*LANES, LANES)
 
 #include "kernels/body/product.inc"
 

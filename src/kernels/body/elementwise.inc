@@ -38,10 +38,12 @@ SPECIALIZED vec apply_unary(jf_unary_kind kind, float alpha, float beta, vec x) 
 }
 
 /* The costly functions are long chains of operations, so several are worked on together. */
-SPECIALIZED void apply_to_all(jf_unary_kind kind, float alpha, float beta, size_t count, const float *x, float *out) {
+SPECIALIZED void apply_to_all(jf_unary_kind kind, float alpha, float beta, size_t count,
+                              const float *x, float *out) {
     enum { TOGETHER = 3 };
     const bool is_costly = kind >= JF_UNARY_SIGMOID && kind <= JF_UNARY_EXP;
-    for (; is_costly && count >= TOGETHER * LANES; count -= TOGETHER * LANES, x += TOGETHER * LANES, out += TOGETHER * LANES) {
+    for (; is_costly && count >= TOGETHER * LANES;
+         count -= TOGETHER * LANES, x += TOGETHER * LANES, out += TOGETHER * LANES) {
         vec results[TOGETHER];
         UNROLLED for (int j = 0; j < TOGETHER; j++) {
             results[j] = apply_unary(kind, alpha, beta, load(x + j * LANES, LANES));
@@ -56,8 +58,8 @@ SPECIALIZED void apply_to_all(jf_unary_kind kind, float alpha, float beta, size_
 static void unary(jf_unary function, size_t count, const float *x, float *out) {
     const float alpha = function.alpha, beta = function.beta;
 #define UNARY_CASE(kind)                                                                           \
-    case kind: \
-        apply_to_all(kind, alpha, beta, count, x, out); \
+    case kind:                                                                                     \
+        apply_to_all(kind, alpha, beta, count, x, out);                                            \
         break
     switch (function.kind) {
         UNARY_CASE(JF_UNARY_NONE);

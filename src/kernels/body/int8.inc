@@ -16,16 +16,19 @@ SPECIALIZED vec_bits load_integers(const int32_t *from, size_t count) {
 
 /* Adds the products of a block's stray weights to totals. One loop over them all has no branch that
  * is hard to predict. */
-SPECIALIZED void multiply_strays(const jf_panel_product *p, sum_block block, size_t first, size_t end, int32_t totals[][LANES * TILE_VECTORS]) {
+SPECIALIZED void multiply_strays(const jf_panel_product *p, sum_block block, size_t first,
+                                 size_t end, int32_t totals[][LANES * TILE_VECTORS]) {
     const jf_integer_terms *terms = p->integers;
     const jf_stray_weight *last = terms->strays + terms->first_strays[end];
     const float *const *table = p->a + block.row;
     const size_t segment_stride = p->rows, offset = p->a_offset * WORD_ELEMENTS;
-    for (const jf_stray_weight *next = terms->strays + terms->first_strays[first]; next < last; next++) {
+    for (const jf_stray_weight *next = terms->strays + terms->first_strays[first]; next < last;
+         next++) {
         const jf_stray_weight stray = *next;
         const float *const *starts = table + stray.segment * segment_stride;
         UNROLLED for (int r = 0; r < block.rows; r++) {
-            totals[r][(uint8_t)(stray.column - first)] += ((const code *)starts[r])[offset + stray.element] * stray.weight;
+            totals[r][(uint8_t)(stray.column - first)] +=
+                ((const code *)starts[r])[offset + stray.element] * stray.weight;
         }
     }
 }
@@ -36,20 +39,24 @@ SPECIALIZED bool centre_and_scale(const jf_panel_product *p, sum_block block) {
     const jf_row_coding *rows = terms->rows + block.row;
     const size_t first = p->first_column + block.column, n = block.lanes;
 #define OF_COLUMNS(array) load_integers((array) + first + v * LANES, n)
-    FOR_EACH_SUM(block, (vec_bits)sum - OF_COLUMNS(terms->column_sums) * (uint32_t)(rows[r].zero - CODE_OFFSET));
+    FOR_EACH_SUM(block, (vec_bits)sum - OF_COLUMNS(terms->column_sums) *
+                                            (uint32_t)(rows[r].zero - CODE_OFFSET));
     const size_t columns = (size_t)block.vectors * n;
-    if (LIMITS_PAIRS && terms->strays && terms->first_strays[first] < terms->first_strays[first + columns]) {
+    if (LIMITS_PAIRS && terms->strays &&
+        terms->first_strays[first] < terms->first_strays[first + columns]) {
         int32_t totals[JF_TILE_ROWS][LANES * TILE_VECTORS] = {0};
         multiply_strays(p, block, first, first + columns, totals);
         FOR_EACH_SUM(block, (vec_bits)sum + load_integers(totals[r] + v * LANES, LANES));
     }
     if (terms->column_zeros)
-        FOR_EACH_SUM(block, (vec_bits)sum - OF_COLUMNS(terms->column_zeros) * (uint32_t)rows[r].sum);
+        FOR_EACH_SUM(block,
+                     (vec_bits)sum - OF_COLUMNS(terms->column_zeros) * (uint32_t)rows[r].sum);
     if (terms->offsets)
         FOR_EACH_SUM(block, (vec_bits)sum + OF_COLUMNS(terms->offsets));
     if (!terms->column_scales)
         return false;
-    FOR_EACH_SUM(block, __builtin_convertvector((vec_integers)sum, vec) * (load(terms->column_scales + first + v * LANES, n) * rows[r].scale));
+    FOR_EACH_SUM(block, __builtin_convertvector((vec_integers)sum, vec) *
+                            (load(terms->column_scales + first + v * LANES, n) * rows[r].scale));
     return true;
 }
 #define WITH_INTEGER_SUMS

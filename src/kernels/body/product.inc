@@ -143,7 +143,8 @@ static void multiply_panel(const jf_panel_product *p) {
     static tile_function *const tiles[] = {FOR_EACH_TILE(LIST_TILE)};
     tile_function *const *by_height = &tiles[(p->columns - 1) / LANES * JF_TILE_ROWS];
 
-    const size_t round_bytes = sizeof(float) * STEPS_PER_ROUND * PANEL_ROW_FLOATS / FETCHES_PER_ROUND;
+    const size_t round_bytes =
+        sizeof(float) * STEPS_PER_ROUND * PANEL_ROW_FLOATS / FETCHES_PER_ROUND;
     const size_t step_bytes = jf_divide_up(round_bytes, p->rows / JF_TILE_ROWS + 1) + 1;
     fetcher next = {(uintptr_t)p->b, 0};
     if (p->next_b)
@@ -167,7 +168,8 @@ static void multiply_row(const jf_panel_product *p, size_t panel_floats) {
         const vec factor = vec_splat(a[k]);
         UNROLLED for (int i = 0; i < JF_PANELS_PER_ROW; i++) {
             UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
-                multiply_into(sums[i][v], factor, load_weights(panels[i] + k * PANEL_ROW_FLOATS, v));
+                multiply_into(sums[i][v], factor,
+                              load_weights(panels[i] + k * PANEL_ROW_FLOATS, v));
             }
         }
     }

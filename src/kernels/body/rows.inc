@@ -134,7 +134,8 @@ SPECIALIZED float largest_of(size_t count, const float *x) {
         }
     }
     FOR_EACH_VECTOR(count, largest[0] = vec_max(pad(load(x + i, n), n, -INFINITY), largest[0]));
-    return fold_lanes(vec_max(vec_max(largest[0], largest[1]), vec_max(largest[2], largest[3])), true);
+    return fold_lanes(vec_max(vec_max(largest[0], largest[1]), vec_max(largest[2], largest[3])),
+                      true);
 }
 
 /* Each exponential is a long chain of operations, so four are worked on together. */

@@ -1,8 +1,8 @@
-/* The float32 kernels of a level, which defines KERNELS and KERNELS_NAME: the table, and its name. */
+/* The float32 kernels. A level defines KERNELS and KERNELS_NAME: the table, and its name. */
 #include "kernels/body/vector.inc"
 
 enum { PANEL_ROW_FLOATS = LANES * TILE_VECTORS };
-#define load_weights(row, v) load((row) + (v) * LANES, LANES)
+#define load_weights(row, v) load((row) + (v)*LANES, LANES)
 #define multiply_into vec_fma_into
 
 #include "kernels/body/math.inc"

@@ -100,12 +100,12 @@ typedef struct {
 } sum_block;
 
 /* Replaces each sum with an expression of sum, its row r and its vector v. */
-#define FOR_EACH_SUM(block, expression) \
-    do { \
-        UNROLLED for (int r = 0; r < (block).rows; r++) { \
-            UNROLLED for (int v = 0; v < (block).vectors; v++) { \
-                const vec sum = (block).sums[r][v]; \
-                (block).sums[r][v] = (vec)(expression); \
-            } \
-        } \
+#define FOR_EACH_SUM(block, expression)                                                            \
+    do {                                                                                           \
+        UNROLLED for (int r = 0; r < (block).rows; r++) {                                          \
+            UNROLLED for (int v = 0; v < (block).vectors; v++) {                                   \
+                const vec sum = (block).sums[r][v];                                                \
+                (block).sums[r][v] = (vec)(expression);                                            \
+            }                                                                                      \
+        }                                                                                          \
     } while (0)
