@@ -49,7 +49,7 @@ jf_status jf_narrow_prepare(jf_step *step, const jf_context *context, const jf_m
     if (!JF_ARENA_FILL(step->arena, n, 1))
         return jf_fail_memory(err);
     *narrowing = n;
-    n->multiplier = product->multiplier = jf_narrow_choose(step, context, weights);
+    n->multiplier = product->multiplier = jf_is_byte(a->type) ? context->int8 : context->narrow;
     n->row_elements = weights->depth;
     n->row_words = product->depth = jf_divide_up(weights->depth, n->multiplier->word_elements);
     n->rows = jf_value_count(a) / weights->depth;

@@ -31,14 +31,14 @@ struct jf_value {
     bool is_disposable;
 
     /* The rest is the planner's. */
+    bool only_channels_last; /* No step makes this value itself yet. */
+    bool outside_workspace;
     jf_step *producer;
     size_t reader_count;     /* Being an output of the graph counts as a reader. */
     jf_value *channels_last; /* The same elements in that layout, once some step makes them. */
-    bool only_channels_last; /* No step makes this value itself yet. */
     jf_value *home;          /* The value whose memory it uses; often itself. */
     size_t first_wave, last_wave, workspace_offset;
     const jf_step *last_user; /* NULL if several steps of its last wave use its memory. */
-    bool outside_workspace;
 };
 
 /* The inputs of MatMul, Gemm and Conv. Fusion may supply the last two. */

@@ -46,7 +46,7 @@ static void trace_operand(int operand, jf_value *value, match *found) {
         if (unscaled && isnormal(a->scale * factor)) {
             a->scale *= factor;
             value = unscaled;
-        } else if (before &&
+        } else if (input_of(before, 0) &&
                    (before->is_view || (jf_step_is(before, "Transpose") &&
                                         cross_transpose(before, false, dims, &strides) &&
                                         (operand != JF_ATTENTION_Q || strides.of[COLUMN] <= 1)))) {
@@ -118,7 +118,7 @@ bool jf_match_attention(const jf_step *last, match *found) {
         return false;
     jf_value *operands[] = {product->inputs[0], product->inputs[1], last->inputs[1]};
     for (size_t i = 0; i < JF_COUNT_OF(operands); i++)
-        if (operands[i]->shape.rank < 2 || jf_value_count(operands[i]) == 0 ||
+        if (!operands[i] || operands[i]->shape.rank < 2 || jf_value_count(operands[i]) == 0 ||
             operands[i]->type != JF_FLOAT32 || operands[i]->deferred || operands[i]->is_disposable)
             return false;
 

@@ -240,6 +240,7 @@ TEST(rows_a_stride_apart) {
         kernels->mix_rows(ROWS, rows, stride, count, dots, mixed);
         kernels->transpose(count, ROWS, rows, stride, turned, ROWS);
         const size_t width = kernels->fp32.panel_width, columns = JF_MIN(count, width);
+        require(width > 0, "a panel has no columns");
         float *panel = guarded(5, (ROWS - 1) * width + columns, 0);
         kernels->fill_panel(ROWS, columns, rows, stride, panel);
         for (size_t i = 0; i < (ROWS - 1) * width + columns; i++)

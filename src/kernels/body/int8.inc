@@ -41,11 +41,10 @@ SPECIALIZED bool centre_and_scale(const jf_panel_product *p, sum_block block) {
 #define OF_COLUMNS(array) load_integers((array) + first + v * LANES, n)
     FOR_EACH_SUM(block, (vec_bits)sum - OF_COLUMNS(terms->column_sums) *
                                             (uint32_t)(rows[r].zero - CODE_OFFSET));
-    const size_t columns = (size_t)block.vectors * n;
     if (LIMITS_PAIRS && terms->strays &&
-        terms->first_strays[first] < terms->first_strays[first + columns]) {
+        terms->first_strays[first] < terms->first_strays[first + block.vectors * n]) {
         int32_t totals[JF_TILE_ROWS][LANES * TILE_VECTORS] = {0};
-        multiply_strays(p, block, first, first + columns, totals);
+        multiply_strays(p, block, first, first + block.vectors * n, totals);
         FOR_EACH_SUM(block, (vec_bits)sum + load_integers(totals[r] + v * LANES, LANES));
     }
     if (terms->column_zeros)
