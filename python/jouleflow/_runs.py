@@ -35,6 +35,7 @@ def _load() -> _RunsModule:
     loader = importlib.machinery.ExtensionFileLoader(f"{__package__}._native._runs", path)
     spec = importlib.machinery.ModuleSpec(loader.name, loader, origin=path)
     module = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
     module.set_up(
         LIBRARY_HANDLE, np.ndarray, np.generic, np.asarray, Error, Mapping, _wrap, _unwrap
     )

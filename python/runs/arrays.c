@@ -50,8 +50,8 @@ static PyType_Slot owner_slots[] = {
 PyType_Spec runs_owner_spec = {"jouleflow.TensorOwner", sizeof(owner), 0,
                                Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION, owner_slots};
 
-static owner *own(jf_tensor *tensor) {
-    owner *self = (owner *)PyType_GenericAlloc((PyTypeObject *)runs.owner_type, 0);
+static owner *own(const runs_tools *tools, jf_tensor *tensor) {
+    owner *self = (owner *)PyType_GenericAlloc((PyTypeObject *)tools->owner_type, 0);
     if (self)
         self->tensor = tensor;
     else
@@ -80,25 +80,26 @@ static jf_tensor *wrap_plain(const array_struct *array) {
     return tensor;
 }
 
-const jf_tensor *runs_wrap(PyObject *name, PyObject *value, PyObject *kept) {
-    if ((PyObject *)Py_TYPE(value) == runs.array_type ||
-        PyObject_TypeCheck(value, (PyTypeObject *)runs.scalar_type)) {
-        PyObject *capsule = PyObject_GetAttr(value, runs.struct_name);
+const jf_tensor *runs_wrap(const runs_tools *tools, PyObject *name, PyObject *value,
+                           PyObject *kept) {
+    if ((PyObject *)Py_TYPE(value) == tools->array_type ||
+        PyObject_TypeCheck(value, (PyTypeObject *)tools->scalar_type)) {
+        PyObject *capsule = PyObject_GetAttr(value, tools->struct_name);
         const array_struct *array =
             keep(kept, capsule) ? PyCapsule_GetPointer(capsule, NULL) : NULL;
         if (!array)
             return NULL;
         jf_tensor *tensor = wrap_plain(array);
         if (tensor)
-            return keep(kept, (PyObject *)own(tensor)) ? tensor : NULL;
+            return keep(kept, (PyObject *)own(tools, tensor)) ? tensor : NULL;
     }
-    PyObject *wrapped = PyObject_CallFunctionObjArgs(runs.wrap_other, name, value, NULL);
+    PyObject *wrapped = PyObject_CallFunctionObjArgs(tools->wrap_other, name, value, NULL);
     PyObject *handle = keep(kept, wrapped) ? PyObject_GetAttrString(wrapped, "handle") : NULL;
     return keep(kept, handle) ? PyLong_AsVoidPtr(handle) : NULL;
 }
 
-PyObject *runs_unwrap(jf_tensor *tensor) {
-    owner *self = own(tensor);
+PyObject *runs_unwrap(const runs_tools *tools, jf_tensor *tensor) {
+    owner *self = own(tools, tensor);
     if (!self)
         return NULL;
     const jf_type type = runs.jf_tensor_type(tensor);
@@ -116,9 +117,9 @@ PyObject *runs_unwrap(jf_tensor *tensor) {
                                      NULL,
                                      runs.jf_tensor_data(tensor),
                                      NULL};
-        array = PyObject_CallFunctionObjArgs(runs.as_array, self, NULL);
+        array = PyObject_CallFunctionObjArgs(tools->as_array, self, NULL);
     } else {
-        array = PyObject_CallFunction(runs.unwrap_other, "NO", PyLong_FromVoidPtr(tensor), self);
+        array = PyObject_CallFunction(tools->unwrap_other, "NO", PyLong_FromVoidPtr(tensor), self);
     }
     Py_DECREF(self);
     return array;

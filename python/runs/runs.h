@@ -19,19 +19,24 @@ typedef struct {
 #define DECLARE(name) __typeof__(name) *name;
     RUNS_FUNCTIONS(DECLARE)
 #undef DECLARE
+} runs_library;
+
+/* The module's state. If the package is imported again, it has other classes and another module. */
+typedef struct {
     PyObject *array_type, *scalar_type, *as_array; /* NumPy's. */
     PyObject *error_type, *mapping_type;
     PyObject *wrap_other, *unwrap_other; /* For tensors that are not plain arrays of numbers. */
     PyObject *owner_type, *struct_name;
 } runs_tools;
 
-extern runs_tools runs;
+extern runs_library runs;
 extern PyType_Spec runs_owner_spec;
 
 /* A tensor over the value's elements, which lasts as long as the list `kept`. NULL on failure. */
-const jf_tensor *runs_wrap(PyObject *name, PyObject *value, PyObject *kept);
+const jf_tensor *runs_wrap(const runs_tools *tools, PyObject *name, PyObject *value,
+                           PyObject *kept);
 
 /* An array that owns the tensor. It is freed even if this fails. */
-PyObject *runs_unwrap(jf_tensor *tensor);
+PyObject *runs_unwrap(const runs_tools *tools, jf_tensor *tensor);
 
 #endif

@@ -232,6 +232,13 @@ static bool suits_kernels(const jf_step *step) {
            fits_columns(jf_optional_input(step, b->scale), columns) && fits_columns(zero, columns);
 }
 
+/* Whether a scale or a zero point is sure to have the same shape in every plan. */
+static bool keeps_its_shape(const jf_value *value) {
+    return !value || value->known == JF_KNOWN_PER_SESSION ||
+           (value->producer && value->producer->op->infer == dynamic_infer &&
+            value != value->producer->outputs[0]);
+}
+
 /* The step turns into a MatMul or a Conv whose operands are bytes. */
 static jf_status become_product(jf_step *step, jf_error *err) {
     const quantized_operand *a = ((const product_params *)step->params)->operands, *b = a + 1;
@@ -256,6 +263,9 @@ static jf_status become_product(jf_step *step, jf_error *err) {
         return jf_fail_memory(err);
     for (size_t i = 0; i < JF_PRODUCT_BYTE_INPUTS; i++)
         step->inputs[i] = jf_optional_input(&given, sources[i]);
+    /* Other shapes may not suit the kernels, and that plan would read the weights as they came. */
+    for (size_t i = JF_PRODUCT_A_SCALE; i <= JF_PRODUCT_B_SCALE; i++)
+        step->inputs[JF_PRODUCT_B]->is_disposable &= keeps_its_shape(step->inputs[i]);
     step->op = product->op;
     step->params = product->params;
     step->axes = product->axes;

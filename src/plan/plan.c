@@ -191,8 +191,11 @@ static jf_status add_step(builder *b, jf_step *step) {
         step->outputs[0]->deferred = step;
         return JF_OK;
     }
-    if (!can_fold || !known || (known == JF_KNOWN_PER_PLAN && !is_worth_folding(b, step)))
+    if (!can_fold || !known || (known == JF_KNOWN_PER_PLAN && !is_worth_folding(b, step))) {
+        for (size_t i = 0; i < step->output_count; i++)
+            step->outputs[i]->producer = step;
         return jf_array_push(&b->plan->steps, step) ? JF_OK : jf_fail_memory(b->err);
+    }
     JF_TRY(settle_weights(b, step));
     return known == JF_KNOWN_PER_SESSION ? fold_for_session(b, step)
                                          : jf_plan_fold(b->plan, b->context, step, b->err);

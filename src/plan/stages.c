@@ -147,11 +147,7 @@ static bool add_part(cutter *c, long time) {
             return false;
     }
     c->members.count = 0;
-    size_t *whole_edges;
-    if (!JF_ARENA_FILL(c->arena, whole_edges, c->part_edges.count))
-        return false;
     const jf_stage stage = {.part = part,
-                            .whole_edges = whole_edges,
                             .inputs = list_ports(c, &c->inputs, &part->inputs.items),
                             .outputs = list_ports(c, &c->outputs, &part->outputs.items),
                             .input_count = c->inputs.count,
@@ -159,10 +155,8 @@ static bool add_part(cutter *c, long time) {
     if (!stage.inputs || !stage.outputs ||
         !JF_ARENA_FILL(c->arena, part->edges.items, c->part_edges.count))
         return false;
-    for (size_t i = 0; i < c->part_edges.count; i++) {
-        whole_edges[i] = c->part_edges.items[i];
-        part->edges.items[part->edges.count++] = c->graph->edges.items[whole_edges[i]];
-    }
+    for (size_t i = 0; i < c->part_edges.count; i++)
+        part->edges.items[part->edges.count++] = c->graph->edges.items[c->part_edges.items[i]];
     part->opset = c->graph->opset;
     part->inputs.count = stage.input_count;
     part->outputs.count = stage.output_count;

@@ -13,7 +13,6 @@ typedef struct {
     size_t input_count, output_count;
     size_t *released; /* What no later stage reads, and is no output of the graph. */
     size_t released_count;
-    const size_t *whole_edges; /* For each edge of a part, its number in the whole graph. */
     size_t companion_count;    /* How many of the next stages may run beside it. */
 } jf_stage;
 

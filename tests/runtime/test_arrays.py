@@ -1,6 +1,7 @@
 """Arrays of every kind, on their way to the engine and back."""
 
 import gc
+import subprocess
 import sys
 import types
 
@@ -61,3 +62,29 @@ def test_every_type_comes_back_in_an_array_of_its_own(dtype):
         np.testing.assert_array_equal(result, array, strict=True)
         assert result.flags.writeable
         assert not np.shares_memory(result, array)
+
+
+IMPORTED_TWICE = """
+import sys
+
+def start():
+    for name in [name for name in sys.modules if name.startswith("jouleflow")]:
+        del sys.modules[name]
+    import jouleflow as jf
+
+    graph = jf.Graph()
+    graph.output("y", graph.placeholder("x", (), "int64") + 1)
+    return jf.Error, jf.Session(graph)
+
+for error, session in [start(), start()]:
+    for call in (lambda: session.run({}), lambda: session.map([{}])):
+        try:
+            call()
+        except error:
+            print(session.run({"x": 1})["y"])
+"""
+
+
+def test_each_import_of_the_package_raises_its_own_errors():
+    done = subprocess.run([sys.executable, "-c", IMPORTED_TWICE], capture_output=True, text=True)
+    assert done.stdout.split() == ["2"] * 4, done.stderr

@@ -6,6 +6,7 @@ import warnings
 
 import numpy as np
 import pytest
+from onnx import helper
 
 import jouleflow as jf
 from support.onnx_models import assert_close, floats, node, run_reference, save
@@ -177,6 +178,29 @@ def test_weights_with_other_uses_outlive_their_packing(tmp_path):
     for size in (4, 34, 5):
         feeds = {"x": floats(RANDOM, size, 96), "image": floats(RANDOM, 1, 96, size, size)}
         assert_close(session.run(feeds), run_reference(path, feeds), 1e-5)
+
+
+@pytest.mark.parametrize("depth", [1, 2])
+def test_weights_that_a_subgraph_shares_outlive_their_packing(tmp_path, depth):
+    inner = node("MatMul", "p,w", "y0")
+    for level in range(depth):
+        result = helper.make_empty_tensor_value_info(f"y{level}")
+        branch = helper.make_graph([inner], "branch", [], [result])
+        inner = node("If", "c", f"y{level + 1}", then_branch=branch, else_branch=branch)
+    feeds, weights = {"x": floats(RANDOM, 3, 96), "c": np.array(True)}, floats(RANDOM, 96, 96)
+    path = save(tmp_path, [node("MatMul", "x,w", "p"), inner], feeds, {"w": weights}, inner.output)
+    assert_close(jf.Session(path).run(feeds), [feeds["x"] @ weights @ weights], 1e-5)
+
+
+def test_byte_weights_outlive_a_plan_that_happens_to_suit_the_kernels(tmp_path):
+    """A zero point for each row suits them only when there is one row."""
+    x, zeros, weights = codes(np.uint8, 3, 128), codes(np.uint8, 3), codes(np.int8, 128, 128)
+    nodes = [node("MatMulInteger", "x,w,z")]
+    session = jf.Session(save(tmp_path, nodes, {"x": x, "z": zeros}, {"w": weights}))
+    want = (x.astype(int) - zeros[:, None]) @ weights
+    for rows in (1, 3):
+        got = session.run({"x": x[:rows], "z": zeros[:rows]})["y"]
+        np.testing.assert_array_equal(got, want[:rows])
 
 
 def test_a_wholly_masked_query_gives_zeros_where_the_exporter_clears_nan(tmp_path):
