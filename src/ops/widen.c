@@ -103,7 +103,8 @@ static jf_status widened_run(const jf_step *step, const jf_context *context, jf_
     jf_context inner = *context;
     if (w->twin_bytes)
         inner.scratch += w->twin_bytes;
-    JF_TRY(w->inner_op->run(&w->inner, &inner, err));
+    /* Not inner_op: prepare may have put another in its place. */
+    JF_TRY(w->inner.op->run(&w->inner, &inner, err));
     for (size_t i = step->input_count; i < count; i++)
         convert(context, &w->twins[i].wide, w->twins[i].own);
     return JF_OK;

@@ -203,6 +203,16 @@ def test_byte_weights_outlive_a_plan_that_happens_to_suit_the_kernels(tmp_path):
         np.testing.assert_array_equal(got, want[:rows])
 
 
+def test_a_float16_convolution_takes_either_arrangement_of_its_weights(tmp_path):
+    """The larger image is worth Winograd's."""
+    weights = floats(RANDOM, 64, 64, 3, 3).astype(np.float16)
+    images = [floats(RANDOM, 1, 64, size, size).astype(np.float16) for size in (4, 34)]
+    path = save(tmp_path, [node("Conv", "x,w")], {"x": images[0]}, {"w": weights})
+    session = jf.Session(path)
+    for x in images:
+        assert_close(session.run({"x": x}), run_reference(path, {"x": x}), 1e-3)
+
+
 def test_a_wholly_masked_query_gives_zeros_where_the_exporter_clears_nan(tmp_path):
     nodes = [node("MatMul", "q,k", "s"), node("Add", "s,mask", "m"), node("Softmax", "m", "p")]
     nodes += [node("IsNaN", "p", "n"), node("Where", "n,zero,p", "w"), node("MatMul", "w,v")]
