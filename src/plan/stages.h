@@ -13,7 +13,7 @@ typedef struct {
     size_t input_count, output_count;
     size_t *released; /* What no later stage reads, and is no output of the graph. */
     size_t released_count;
-    size_t companion_count;    /* How many of the next stages may run beside it. */
+    size_t companion_count; /* How many of the next stages may run beside it. */
 } jf_stage;
 
 typedef JF_ARRAY(jf_stage) jf_stage_list;
