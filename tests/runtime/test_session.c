@@ -47,6 +47,10 @@ WRAP(jf_label, jf_label_get, (const char *name, const char *type, const char *si
     return label_count;
 }
 
+WRAP(bool, jf_measuring, (void)) {
+    return logging;
+}
+
 WRAP(jf_span, jf_span_begin, (jf_label label)) {
     if (label)
         jf_line_append(span_log, "(%s", labels[label]);
