@@ -51,6 +51,23 @@ static jf_status conv_infer(jf_step *step, jf_error *err) {
     return jf_widen_floats(step, &jf_op_wide_conv, err);
 }
 
+/* Fills every stride-th place of the table for a pixel. Those of the pixel before it, if there are
+ * any, can usually just slide along the row. They may be the table itself. */
+static void find_taps(const jf_window *window, const jf_pixel *pixel, const float *x,
+                      const float *padding, const float *const *before, const float **table,
+                      size_t stride) {
+    const jf_window_axis *across = &window->axes[JF_WINDOW_COLUMNS];
+    const int64_t at = pixel->at[JF_WINDOW_COLUMNS];
+    if (!before || at == 0 || jf_window_reach(across, at - 1, 0) < 0 ||
+        jf_window_reach(across, at, across->kernel - 1) >= across->input) {
+        jf_window_taps(window, pixel, x, padding, table, stride);
+        return;
+    }
+    const size_t step = (size_t)across->stride * window->channels;
+    for (size_t i = 0; i < window->taps * stride; i += stride)
+        table[i] = before[i] == padding ? padding : before[i] + step;
+}
+
 static void locate_taps(const jf_job *job, jf_product_rows *block) {
     const conv_params *conv = job->step->params;
     const float *x = block->data->a + block->batch * conv->product.depth;
@@ -58,9 +75,9 @@ static void locate_taps(const jf_job *job, jf_product_rows *block) {
     block->c_offset = block->bias_offset = block->batch * conv->product.columns;
     jf_pixel pixel = jf_window_pixel(&conv->window, block->first_row);
     for (size_t r = 0; r < block->rows; r++, jf_window_advance(&conv->window, &pixel))
-        jf_window_taps(&conv->window, &pixel, x,
-                       block->data->padding + (size_t)pixel.image * block->data->padding_stride,
-                       block->table + r, block->rows);
+        find_taps(&conv->window, &pixel, x,
+                  block->data->padding + (size_t)pixel.image * block->data->padding_stride,
+                  r ? block->table + r - 1 : NULL, block->table + r, block->rows);
 }
 
 /* Makes each row of the window one segment. Rows that cross the left or the right edge are not in
@@ -205,8 +222,7 @@ static void depthwise_pixels(void *context, size_t begin, size_t end, int thread
     const float **taps = jf_thread_scratch(step, work->job.context, thread);
     jf_pixel pixel = jf_window_pixel(&conv->window, begin);
     for (size_t i = begin; i < end; i++, jf_window_advance(&conv->window, &pixel)) {
-        jf_window_taps(&conv->window, &pixel, jf_input_floats(step, JF_PRODUCT_A), conv->zeros,
-                       taps, 1);
+        find_taps(&conv->window, &pixel, data->a, conv->zeros, i > begin ? taps : NULL, taps, 1);
         kernels->weigh_rows(conv->window.taps, taps, conv->filters, data->packed, data->bias,
                             data->c + i * conv->filters);
     }

@@ -44,14 +44,32 @@ static void sum_of_rows(size_t row_count, const float *const *rows, size_t count
     });
 }
 
+SPECIALIZED void weigh_vectors(size_t row_count, const float *const *rows, size_t count,
+                               const float *weights, const float *bias, float *out, size_t first,
+                               int vectors, size_t n) {
+    vec totals[4];
+    UNROLLED for (int v = 0; v < vectors; v++) {
+        totals[v] = bias ? load(bias + first + v * LANES, n) : vec_splat(0);
+    }
+    for (size_t r = 0; r < row_count; r++) {
+        const float *row = rows[r] + first, *factors = weights + r * count + first;
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            totals[v] = vec_fma(load(row + v * LANES, n), load(factors + v * LANES, n), totals[v]);
+        }
+    }
+    UNROLLED for (int v = 0; v < vectors; v++) {
+        store(out + first + v * LANES, n, totals[v]);
+    }
+}
+
 static void weigh_rows(size_t row_count, const float *const *rows, size_t count,
                        const float *weights, const float *bias, float *out) {
-    FOR_EACH_VECTOR(count, {
-        vec total = bias ? load(bias + i, n) : vec_splat(0);
-        for (size_t r = 0; r < row_count; r++)
-            total = vec_fma(load(rows[r] + i, n), load(weights + r * count + i, n), total);
-        store(out + i, n, total);
-    });
+    size_t done = 0;
+    for (; done + 4 * LANES <= count; done += 4 * LANES)
+        weigh_vectors(row_count, rows, count, weights, bias, out, done, 4, LANES);
+    const size_t rest = count - done;
+    FOR_EACH_VECTOR(rest,
+                    weigh_vectors(row_count, rows, count, weights, bias, out, done + i, 1, n));
 }
 
 static void dot_rows(size_t row_count, const float *rows, size_t stride, size_t count,
