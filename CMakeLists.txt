@@ -51,6 +51,7 @@ add_subdirectory(src/graph)
 add_subdirectory(src/kernels)
 add_subdirectory(src/ops)
 add_subdirectory(src/plan)
+add_subdirectory(src/device)
 add_subdirectory(src/runtime)
 
 add_library(jouleflow SHARED)

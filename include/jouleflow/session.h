@@ -39,6 +39,9 @@ typedef struct {
      * memory. The graph must then be used for nothing else but its inputs and outputs, and must
      * share its weights with no other. */
     int consumes_graph;
+    jf_device device;         /* Operators that it lacks run on the CPU. */
+    const jf_choice *choices; /* For operators that are not to follow the precision above. */
+    size_t choice_count;
 } jf_session_options;
 
 typedef struct {

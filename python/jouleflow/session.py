@@ -27,6 +27,7 @@ _Options = options_struct(
     chooses_files=c_int,
     precision=c_int,
     consumes_graph=c_int,
+    device=c_int,
 )
 
 
@@ -41,6 +42,7 @@ _isa = function("jf_session_isa", c_char_p, c_void_p)
 _precision = function("jf_session_precision", c_int, c_void_p)
 _precision_name = function("jf_precision_name", c_char_p, c_int)
 _parse_precision = fallible("jf_precision_parse", c_char_p, POINTER(c_int))
+_parse_device = fallible("jf_device_parse", c_char_p, POINTER(c_int))
 
 
 @runtime_checkable
@@ -118,12 +120,15 @@ class Session:
         *,
         threads: int | None = None,
         precision: str = "fp32",
+        device: str = "cpu",
         fusion: bool = True,
         operators: Mapping[str, Operator] | None = None,
         chooses_files: bool = False,
     ) -> None:
         thread_count, wanted = _count("threads", threads), c_int()
         _parse_precision(str(precision).encode(errors="replace"), wanted)
+        place = c_int()
+        _parse_device(str(device).encode(errors="replace"), place)
         (graph, functions), self._handle = _load(model), c_void_p()
         # A daemon thread may still be in a run at exit, so nothing is freed then.
         weakref.finalize(self, _free, self._handle, graph).atexit = False
@@ -136,6 +141,7 @@ class Session:
             chooses_files=chooses_files,
             precision=wanted,
             consumes_graph=not isinstance(model, Model),
+            device=place,
         )
         _create(graph, ctypes.byref(options), self._handle)
         self._inputs, self._outputs = input_ports(graph), output_ports(graph)

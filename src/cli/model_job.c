@@ -49,7 +49,8 @@ static jf_status prepare(model_job *job, const model_job_options *options, jf_er
     const jf_session_options session_options = {.size = sizeof session_options,
                                                 .threads = options->threads,
                                                 .precision = options->precision,
-                                                .consumes_graph = 1};
+                                                .consumes_graph = 1,
+                                                .device = options->device};
     JF_TRY(jf_session_create(job->graph, &session_options, &job->session, err));
     job->input_count = jf_graph_input_count(job->graph);
     job->output_count = jf_graph_output_count(job->graph);

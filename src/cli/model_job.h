@@ -16,6 +16,7 @@ typedef struct {
     const char *outputs_folder; /* Or NULL. */
     int threads;                /* 0 for the default. */
     jf_precision precision;
+    jf_device device;
 } model_job_options;
 
 typedef struct model_job model_job;

@@ -43,7 +43,9 @@ static const char MODEL_USAGE[] =
     "  --dim NAME=N               the size of a free dimension in those; repeatable\n"
     "  --save-outputs DIR         write DIR/OUTPUT_NAME.npy\n"
     "  --threads N                all the CPUs that this process may use by default\n"
-    "  --precision FORMAT         fp32 (the default), bf16 or int8, for products with weights\n"
+    "  --precision FORMAT         for products with weights: fp32 (the default), int16, bf16\n"
+    "                             or int8; on a GPU, tf32, fp16 or bf16\n"
+    "  --device cpu|cuda          where the model runs\n"
     "  --repeat N                 this many inferences, not as many as fit in 3 s\n";
 
 enum { MOST_ISOLATED = 64, MOST_WARM_UPS = 1000000, LIST_COUNT = 5 };
@@ -74,6 +76,7 @@ enum {
     SAVE,
     THREADS,
     PRECISION,
+    DEVICE,
 };
 
 static const struct option long_options[] = {
@@ -98,6 +101,7 @@ static const struct option long_options[] = {
     {"dim", required_argument, NULL, DIM},
     {"save-outputs", required_argument, NULL, SAVE},
     {"threads", required_argument, NULL, THREADS},
+    {"device", required_argument, NULL, DEVICE},
     {"precision", required_argument, NULL, PRECISION},
     {"repeat", required_argument, NULL, REPEAT},
     {0},
@@ -212,6 +216,9 @@ static bool take_option(run_options *options, int option, const char *value) {
             return false;
         options->model.threads = (int)threads;
         return true;
+    case DEVICE:
+        return jf_device_parse(value, &options->model.device, &err) == JF_OK ||
+               cli_fail(false, "%s", err.message);
     case PRECISION:
         return jf_precision_parse(value, &options->model.precision, &err) == JF_OK ||
                cli_fail(false, "%s", err.message);

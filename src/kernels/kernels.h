@@ -233,6 +233,9 @@ typedef struct {
     const jf_multiplier *bf16; /* Or NULL. */
 } jf_level;
 
+/* The kernels for products of floats in a precision, or in the next wider. NULL for fp32. */
+const jf_multiplier *jf_level_multiplier(const jf_level *level, jf_precision wanted);
+
 /* The widest kernels that the CPU and the system support, up to the level that cap names. A NULL or
  * empty cap is no limit. */
 jf_status jf_level_select(const char *cap, jf_level *level, jf_error *err);

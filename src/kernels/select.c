@@ -50,3 +50,9 @@ jf_status jf_level_select(const char *cap, jf_level *level, jf_error *err) {
                        "JOULEFLOW_ISA is \"%s\"; it can be neon, portable, avx2 or avx512", cap);
     return JF_OK;
 }
+
+const jf_multiplier *jf_level_multiplier(const jf_level *level, jf_precision wanted) {
+    if (wanted == JF_PRECISION_INT8 && level->int8 != &jf_int8_portable)
+        return level->int8;
+    return wanted == JF_PRECISION_INT8 || wanted == JF_PRECISION_BF16 ? level->bf16 : NULL;
+}

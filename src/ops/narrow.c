@@ -20,8 +20,9 @@ const jf_multiplier *jf_narrow_choose(const jf_step *step, const jf_context *con
         return context->int8;
     const bool pays = JF_MIN(weights->depth, weights->columns) >= JF_FEWEST_NARROW_ELEMENTS &&
                       weights->segments * weights->depth <= JF_MOST_INTEGER_DEPTH;
-    return pays && b->known == JF_KNOWN_PER_SESSION && a->known != JF_KNOWN_PER_SESSION
-               ? context->narrow
+    return pays && context->level && b->known == JF_KNOWN_PER_SESSION &&
+                   a->known != JF_KNOWN_PER_SESSION
+               ? jf_level_multiplier(context->level, step->wanted.precision)
                : NULL;
 }
 
@@ -49,7 +50,8 @@ jf_status jf_narrow_prepare(jf_step *step, const jf_context *context, const jf_m
     if (!JF_ARENA_FILL(step->arena, n, 1))
         return jf_fail_memory(err);
     *narrowing = n;
-    n->multiplier = product->multiplier = jf_is_byte(a->type) ? context->int8 : context->narrow;
+    n->multiplier = product->multiplier = jf_narrow_choose(step, context, weights);
+    step->precision = n->multiplier->precision;
     n->row_elements = weights->depth;
     n->row_words = product->depth = jf_divide_up(weights->depth, n->multiplier->word_elements);
     n->rows = jf_value_count(a) / weights->depth;

@@ -13,8 +13,7 @@ enum { JF_FEWEST_NARROW_ELEMENTS = 16 };
 
 typedef struct jf_narrowing jf_narrowing;
 
-/* The step's multiplier, or NULL for float32. It depends on the weights alone, so every plan of a
- * session makes the same choice. */
+/* The step's multiplier, or NULL for float32. It does not depend on the shapes of a plan. */
 const jf_multiplier *jf_narrow_choose(const jf_step *step, const jf_context *context,
                                       const jf_matrices *weights);
 

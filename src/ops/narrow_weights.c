@@ -162,9 +162,10 @@ jf_status jf_narrow_weights_get(const jf_step *step, const jf_context *context,
     const size_t packed_floats = panels * job.panel_floats;
     const size_t column_bytes = sizeof *job.first_strays + sizeof *job.scales + sizeof *job.sums;
     bool is_new;
-    job.packed =
-        jf_pack_cache_find(context->packs, step, from_floats ? JF_PACKED_NARROW : JF_PACKED_BYTES,
-                           packed_floats + (columns + 1) * column_bytes / sizeof(float), &is_new);
+    job.packed = jf_pack_cache_find(
+        context->packs, step,
+        from_floats ? JF_PACKED_NARROW + (int)multiplier->precision : JF_PACKED_BYTES,
+        packed_floats + (columns + 1) * column_bytes / sizeof(float), &is_new);
     if (!job.packed)
         return jf_fail_memory(err);
     job.first_strays = (size_t *)(job.packed + packed_floats);

@@ -13,6 +13,8 @@ typedef struct jf_op jf_op;
 typedef struct jf_step jf_step;
 typedef struct jf_value jf_value;
 typedef struct jf_pack_cache jf_pack_cache;
+typedef struct jf_choices jf_choices;
+typedef struct jf_backend jf_backend;
 
 /* When the elements of a value become known. A later one is never needed for an earlier one. */
 typedef enum { JF_KNOWN_PER_RUN, JF_KNOWN_PER_PLAN, JF_KNOWN_PER_SESSION } jf_known;
@@ -69,6 +71,8 @@ struct jf_step {
     jf_value **inputs, **outputs;
     size_t input_count, output_count;
 
+    jf_choice wanted; /* How the session would have it run. */
+
     /* Set by infer. */
     void *params;      /* op->params_bytes, zeroed at first. */
     unsigned axes;     /* A bit for each axis that it works along. A new layout moves them. */
@@ -80,6 +84,13 @@ struct jf_step {
     bool is_view;          /* The output is input 0 in another shape, so nothing runs. */
     unsigned overwritable; /* A bit for each input whose memory output 0 may take over. */
     size_t scratch_bytes, thread_scratch_bytes;
+    jf_precision precision; /* The one that it multiplies in. */
+
+    /* For a step that stands for several which run on a device. While context->is_timed, its run
+     * gives each member's time. While the process is measured, it opens their spans itself. */
+    jf_step **members;
+    int64_t *members_ns;
+    size_t member_count;
 
     /* The planner's. Waves count from 1, and the steps of one may run side by side. */
     size_t wave, scratch_offset_in_wave;
@@ -87,8 +98,11 @@ struct jf_step {
 
 typedef struct {
     const jf_kernels *kernels;
-    const jf_multiplier *int8;   /* For products of bytes. */
-    const jf_multiplier *narrow; /* For products with float32 weights; NULL keeps them so. */
+    const jf_multiplier *int8; /* For products of bytes. */
+    const jf_level *level; /* For narrow products of floats. It may be NULL, as may the next two. */
+    const jf_choices *choices;
+    jf_backend *backend;
+    bool is_timed; /* The monitor wants the times of this run. */
     jf_pool *pool;
     int threads;
     jf_pack_cache *packs;
@@ -159,6 +173,9 @@ struct jf_op {
     bool reads_files;   /* Its input 0 holds their paths. */
     jf_layout layout;
     unsigned layout_inputs; /* Those that are in the layout of the outputs. */
+
+    /* Optional. Frees what a step holds outside the plan's arena. */
+    void (*release)(jf_step *step);
 
     /* In place of infer and run, for an operator whose shapes depend on its inputs' elements, that
      * makes strings, or that must never be computed ahead. Its node runs between plans. A string

@@ -25,8 +25,8 @@ struct jf_pack_cache {
     struct jf_pack_entry *newest;
 };
 
-/* The arrangements. Those of widened weights are negative. */
-enum { JF_PACKED_PLAIN, JF_PACKED_WINOGRAD, JF_PACKED_NARROW, JF_PACKED_BYTES, JF_PACKED_STRAYS };
+/* The arrangements. Those of widened weights are negative, and a precision is added to the last. */
+enum { JF_PACKED_PLAIN, JF_PACKED_WINOGRAD, JF_PACKED_BYTES, JF_PACKED_STRAYS, JF_PACKED_NARROW };
 
 /* The room for one arrangement of a step's weights, which must be known per session. If it is new,
  * the caller fills it and then calls jf_pack_cache_commit. NULL with no memory. */

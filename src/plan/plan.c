@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 #include "base/pages.h"
+#include "device/backend.h"
 #include "ops/shared.h"
+#include "plan/choices.h"
 #include "plan/passes.h"
 
 /* Every cached plan keeps its own folded values, so large ones are left to each run. */
@@ -208,6 +210,7 @@ static jf_status add_node(builder *b, const jf_node *node, const jf_op *op) {
         return jf_fail_memory(b->err);
     step->node = node;
     step->opset = b->planner->graph->opset;
+    step->wanted = jf_choices_get(b->context->choices, step->name);
     return jf_step_blame(step, add_step(b, step), b->err);
 }
 
@@ -293,7 +296,13 @@ static jf_status build(builder *b, const jf_tensor *const *inputs) {
     JF_TRY(jf_plan_choose_layouts(plan, b->context, b->err));
     for (size_t s = 0; s < plan->steps.count; s++) {
         jf_step *step = plan->steps.items[s];
+        step->wanted = jf_choices_get(b->context->choices, step->name);
         JF_TRY(settle_weights(b, step));
+    }
+    if (b->context->backend)
+        JF_TRY(jf_plan_place_on_device(plan, b->context, b->err));
+    for (size_t s = 0; s < plan->steps.count; s++) {
+        jf_step *step = plan->steps.items[s];
         JF_TRY(jf_step_blame(step, prepare(step, b->context, b->err), b->err));
     }
     JF_TRY(jf_plan_form_waves(plan, b->context->threads, b->err));
@@ -316,6 +325,9 @@ jf_status jf_plan_create(jf_planner *planner, const jf_context *context,
 void jf_plan_free(jf_plan *plan) {
     if (!plan)
         return;
+    for (size_t s = 0; s < plan->steps.count; s++)
+        if (plan->steps.items[s] && plan->steps.items[s]->op->release)
+            plan->steps.items[s]->op->release(plan->steps.items[s]);
     for (size_t i = 0; i < plan->constants.count; i++)
         free(plan->constants.items[i]);
     free(plan->constants.items);

@@ -6,6 +6,7 @@
 
 #include "base/cpus.h"
 #include "base/options.h"
+#include "device/backend.h"
 #include "runtime/feeds.h"
 
 jf_status jf_session_begin_turn(jf_session *session, jf_error *err) {
@@ -37,12 +38,6 @@ void jf_replica_free(jf_replica *replica) {
     free(replica->inputs);
 }
 
-static const jf_multiplier *choose_narrow(const jf_level *level, jf_precision wanted) {
-    if (wanted == JF_PRECISION_INT8 && level->int8 != &jf_int8_portable)
-        return level->int8;
-    return wanted == JF_PRECISION_FP32 ? NULL : level->bf16;
-}
-
 static jf_status set_up(jf_session *session, const jf_graph *graph, const jf_session_options *given,
                         const jf_level *level, jf_error *err) {
     jf_session_options options;
@@ -55,8 +50,18 @@ static jf_status set_up(jf_session *session, const jf_graph *graph, const jf_ses
     const int threads = options.threads ? options.threads : jf_cpus_available();
     jf_context context = {.kernels = level->kernels,
                           .int8 = level->int8,
-                          .narrow = choose_narrow(level, options.precision),
+                          .level = &session->level,
+                          .choices = &session->choices,
                           .threads = JF_MIN(threads, JF_MAX_THREADS)};
+    session->level = *level;
+    if (!jf_device_name(options.device))
+        return jf_fail(err, JF_BAD_ARGUMENT, "%d is not a device", (int)options.device);
+    if (options.device != JF_DEVICE_CPU)
+        JF_TRY(jf_backend_open(options.device, &session->backend, err));
+    context.backend = session->backend;
+    JF_TRY(jf_choices_init(&session->choices, graph, options.precision, err));
+    for (size_t i = 0; i < options.choice_count; i++)
+        JF_TRY(jf_choices_set(&session->choices, options.choices[i], err));
     session->run_label = jf_label_get("jouleflow.Session.run", NULL, NULL);
     JF_TRY(jf_program_create(graph, &options, &session->program, err));
     session->assigned = calloc(graph->variables.count + 1, sizeof *session->assigned);
@@ -100,6 +105,8 @@ void jf_session_free(jf_session *session) {
         jf_tensor_free(session->assigned[i]);
     free((void *)session->assigned);
     jf_program_free(session->program);
+    jf_backend_free(session->backend);
+    jf_choices_free(&session->choices);
     free(session);
 }
 
@@ -160,7 +167,9 @@ int jf_session_threads(const jf_session *session) {
 }
 
 jf_precision jf_session_precision(const jf_session *session) {
-    const jf_multiplier *narrow = session->threaded.worker.context.narrow;
+    if (session->backend)
+        return jf_backend_precision(session->backend, session->choices.precision);
+    const jf_multiplier *narrow = jf_level_multiplier(&session->level, session->choices.precision);
     return narrow ? narrow->precision : JF_PRECISION_FP32;
 }
 

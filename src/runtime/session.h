@@ -2,6 +2,7 @@
 #ifndef JF_RUNTIME_SESSION_H
 #define JF_RUNTIME_SESSION_H
 
+#include "plan/choices.h"
 #include "runtime/runner.h"
 
 /* All that one run at a time needs for itself. */
@@ -15,6 +16,9 @@ typedef struct {
  * session is whole at every instant, because another thread may fork at any of them. */
 struct jf_session {
     jf_program *program;
+    jf_level level;
+    jf_choices choices;
+    jf_backend *backend; /* NULL on the CPU. */
     jf_label run_label;
     jf_tensor *_Atomic *assigned; /* For each variable: its value, or NULL for the initial one. */
     _Atomic pid_t planning_in;

@@ -74,12 +74,12 @@ def test_a_missing_format_is_named_and_a_wider_one_used(tmp_path, monkeypatch):
         session = jf.Session(path, precision="bf16")
     assert session.precision == "fp32"
     assert_close(session.run({"x": x}), run_reference(path, {"x": x}), 1e-6)
-    with pytest.raises(jf.Error, match='"fp8"; it can be fp32, bf16 or int8'):
+    with pytest.raises(jf.Error, match='"fp8"; it can be fp32, bf16, int8, '):
         jf.Session(path, precision="fp8")
 
     np.save(tmp_path / "x.npy", x)
     command = [sys.executable, "-m", "jouleflow", "run", path, "--input=x=x.npy", "--repeat=2"]
-    for precision, status, text in [("bf16", 0, "ran in fp32"), ("half", 125, "bf16 or int8")]:
+    for precision, status, text in [("bf16", 0, "ran in fp32"), ("half", 125, "tf32 or fp16")]:
         done = subprocess.run(
             [*command, "--precision", precision], cwd=tmp_path, capture_output=True, text=True
         )

@@ -1,0 +1,32 @@
+/* Numbers that change while a job runs: those that it records, and its joules so far. These calls
+ * are thread-safe, and do next to nothing while the process is not measured. */
+#ifndef JOULEFLOW_SERIES_H
+#define JOULEFLOW_SERIES_H
+
+#include "jouleflow/span.h"
+
+/* Records the present value of one quantity of a subject, such as the "latency_s" of an operator.
+ * It never blocks. Ignores NaN and infinities. */
+JF_API void jf_series_add(jf_label subject, jf_label quantity, double value);
+
+/* What the calls of one label cost lately, with the spans nested in them. */
+typedef struct {
+    int64_t until_ns; /* The end of the stretch that was analysed, on CLOCK_MONOTONIC. */
+    double calls;     /* In that stretch. The rest are means per call. */
+    double joules, net_joules, net_joules_low, net_joules_high;
+    bool resolved, estimated;
+} jf_recent_joules;
+
+/* Asks the recorder to go on analysing the last few seconds, as often as a small share of a core
+ * allows, and once more when it stops. Never blocks. Returns a number that changes with each
+ * analysis, and is 0 before the first. */
+JF_API uint64_t jf_recent_follow(void);
+
+/* Asks for an analysis that ends about now, and waits for it, for a few seconds at most. */
+JF_API void jf_recent_refresh(void);
+
+/* From the latest analysis, which outlasts its meter. False if that saw no call of the label. It
+ * never blocks. */
+JF_API bool jf_recent_get(jf_label label, jf_recent_joules *recent);
+
+#endif

@@ -1,0 +1,1 @@
+target_sources(jouleflow_core PRIVATE backend.c)
