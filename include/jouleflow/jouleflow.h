@@ -10,6 +10,7 @@
 #include "jouleflow/meter.h"
 #include "jouleflow/report.h"
 #include "jouleflow/sensor.h"
+#include "jouleflow/series.h"
 #include "jouleflow/session.h"
 #include "jouleflow/span.h"
 #include "jouleflow/study.h"

@@ -15,6 +15,7 @@
 #include <stdint.h>
 
 #include "jouleflow/status.h"
+#include "meter/board.h"
 
 #define JF_CHANNEL_VARIABLE "JOULEFLOW_CHANNEL"
 
@@ -37,6 +38,8 @@ typedef enum {
     JF_EVENT_SHAPES, /* Its subject is the text for the next event, which gives the arguments. */
     JF_EVENT_ARGUMENTS,
     JF_EVENT_RENAME,
+    JF_EVENT_QUANTITY, /* Gives the quantity and the time of the next event, which is a value. */
+    JF_EVENT_VALUE,
     /* A piece of GPU work is these three. The subjects are its device's label and its thread. */
     JF_EVENT_GPU_LAUNCH,
     JF_EVENT_GPU_START,
@@ -48,7 +51,7 @@ typedef enum {
 typedef struct {
     union {
         int64_t time_ns;
-        double amount;    /* Of a count; or the bytes of arguments. */
+        double amount;    /* Of a count or a value; or the bytes of arguments. */
         uint32_t renamed; /* The position of that span's begin. */
     };
     /* The label's offset in the channel's text; for an end, the position of its begin. */
@@ -85,6 +88,7 @@ typedef struct {
     _Atomic uint64_t commits_asked, commits_done;
     pthread_mutex_t recorder_life;
     char recording_path[PATH_MAX];
+    jf_board board;
     jf_lane lanes[JF_LANE_COUNT];
     char text[JF_CHANNEL_TEXT_BYTES];
     jf_event long_rings[JF_LONG_LANE_COUNT][JF_LONG_LANE_EVENTS];
@@ -105,6 +109,11 @@ jf_channel *jf_channel_attach(const char *address);
  * killed or execs, so others can tell without a system call and without trusting process ids. */
 bool jf_life_begin(pthread_mutex_t *life);
 bool jf_life_goes_on(pthread_mutex_t *life);
+
+/* Whether a live recorder is in the middle of a job. */
+static inline bool jf_channel_is_recording(jf_channel *channel) {
+    return channel && channel->recording && jf_life_goes_on(&channel->recorder_life);
+}
 
 static inline uint32_t jf_lane_capacity(size_t lane) {
     return lane < JF_LONG_LANE_COUNT ? JF_LONG_LANE_EVENTS : JF_SHORT_LANE_EVENTS;

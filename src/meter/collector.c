@@ -1,5 +1,6 @@
 #include "meter/collector.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,7 +18,8 @@ typedef struct {
     bool in_use;
     jf_recorded_thread thread;
     JF_ARRAY(open_span) open;
-    uint32_t shapes; /* The label that holds the text for the next arguments. */
+    uint32_t shapes;         /* The label that holds the text for the next arguments. */
+    jf_recorded_value value; /* The quantity and the time of the next one. */
     jf_gpu_lane gpu;
 } lane_reader;
 
@@ -34,6 +36,7 @@ struct jf_collector {
     size_t labels_taken;
     JF_ARRAY(jf_event) foreign_ends;
     JF_ARRAY(jf_recorded_count) counts;
+    jf_recorded_values values;
     jf_text_set argument_keys; /* Numbers the pairs of a label and its shapes, as in arguments. */
     JF_ARRAY(jf_recorded_arguments) arguments;
     jf_gpu_trace gpu;
@@ -48,6 +51,7 @@ jf_collector *jf_collector_create(jf_channel *channel) {
     collector->channel = channel;
     channel->dropped_events = 0;
     channel->gpu_synced = false;
+    jf_board_clear(&channel->board);
     for (size_t i = 0; i < JF_MIN(channel->lanes_used, JF_LANE_COUNT); i++)
         channel->lanes[i].read = channel->lanes[i].written;
     return collector;
@@ -140,6 +144,16 @@ static bool add_arguments(jf_collector *collector, uint32_t label, uint32_t shap
     return true;
 }
 
+static bool add_value(jf_collector *collector, lane_reader *reader, uint32_t subject,
+                      double amount) {
+    jf_recorded_value value = reader->value;
+    value.subject = subject;
+    value.value = amount;
+    reader->value.time_ns = 0;
+    return value.time_ns != 0 && is_recent(value.time_ns) && isfinite(amount) &&
+           jf_array_push(&collector->values, value);
+}
+
 static bool handle_gpu_event(jf_collector *collector, lane_reader *reader, jf_event event) {
     uint32_t label;
     const bool has_text =
@@ -167,6 +181,12 @@ static bool handle(jf_collector *collector, size_t lane, uint32_t position, jf_e
         return add_count(collector, label, event.amount);
     if (event.kind == JF_EVENT_ARGUMENTS)
         return add_arguments(collector, label, collector->lanes[lane].shapes, event);
+    if (event.kind == JF_EVENT_VALUE)
+        return add_value(collector, &collector->lanes[lane], label, event.amount);
+    if (event.kind == JF_EVENT_QUANTITY) {
+        collector->lanes[lane].value = (jf_recorded_value){event.time_ns, .quantity = label};
+        return true;
+    }
     if (event.kind == JF_EVENT_RENAME) {
         rename_span(&collector->lanes[lane], event.renamed, label);
         return true;
@@ -301,6 +321,8 @@ bool jf_collector_take(jf_collector *collector, int64_t now_ns, jf_recording *pa
     for (size_t i = 0; ok && i < collector->warnings.count; i++)
         ok = jf_array_push(&part->warnings, collector->warnings.items[i]);
     collector->counts.count = collector->warnings.count = 0;
+    part->values = collector->values;
+    collector->values = (jf_recorded_values){0};
     part->run.dropped_events = (int64_t)(collector->channel->dropped_events % JF_TIME_LIMIT_NS);
     return ok;
 }
@@ -317,6 +339,7 @@ void jf_collector_free(jf_collector *collector) {
     free(collector->ended_threads.items);
     free(collector->foreign_ends.items);
     free(collector->counts.items);
+    free(collector->values.items);
     free(collector->arguments.items);
     jf_text_set_free(&collector->argument_keys);
     jf_gpu_trace_free(&collector->gpu);

@@ -236,7 +236,7 @@ jf_span jf_emit_next(jf_span span, jf_label label) {
 }
 
 const char *jf_emit_label_name(jf_label label) {
-    return label - 1 < process.label_count ? entry_of(label)->text.bytes : "";
+    return label - 1 < process.label_count ? entry_of(label)->text.bytes : "\0\0";
 }
 
 /* Not inlined, so that spans which do not wait save no registers for it. */

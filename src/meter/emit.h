@@ -13,7 +13,7 @@ void jf_emit_set_channel(jf_channel *channel);
 /* jf_span_next, without the waits of isolation. */
 jf_span jf_emit_next(jf_span span, jf_label label);
 
-/* Empty for what is no label. */
+/* Empty for what is no label. A label's type and site follow its name, each terminated. */
 const char *jf_emit_label_name(jf_label label);
 
 /* What stands for a label in an event; 0 if the channel has no room for it. */

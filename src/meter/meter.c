@@ -78,21 +78,17 @@ static bool has_nvidia_gpu(const jf_sensors *sensors) {
     return false;
 }
 
-static bool is_recording(jf_channel *channel) {
-    return channel && channel->recording && jf_life_goes_on(&channel->recorder_life);
-}
-
 /* Returns once the recorder has committed all that came before, or has stopped. */
 static void await_commit(jf_channel *channel) {
     const uint64_t ticket = ++channel->commits_asked;
-    while (channel->commits_done < ticket && is_recording(channel))
+    while (channel->commits_done < ticket && jf_channel_is_recording(channel))
         pause_s(0.001);
 }
 
 jf_status jf_meter_check_path(const char *path, jf_error *err) {
     jf_channel *channel = jf_emit_channel();
     char absolute_path[PATH_MAX];
-    if (is_recording(channel) && realpath(path, absolute_path) &&
+    if (jf_channel_is_recording(channel) && realpath(path, absolute_path) &&
         strncmp(absolute_path, channel->recording_path, PATH_MAX) == 0)
         return jf_fail(
             err, JF_BAD_ARGUMENT,
@@ -183,7 +179,7 @@ static jf_status start(jf_meter *meter, const char *path, const jf_meter_options
     JF_TRY(describe_run(meter, options, err));
 
     meter->channel = jf_emit_channel();
-    const bool joins = is_recording(meter->channel);
+    const bool joins = jf_channel_is_recording(meter->channel);
     JF_TRY(jf_meter_check_path(path, err));
     if (!meter->writer)
         JF_TRY(jf_writer_create(path, &meter->writer, err));

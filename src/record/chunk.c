@@ -1,5 +1,8 @@
 #include "record/chunk.h"
 
+#include <math.h>
+#include <string.h>
+
 /* Differences are taken modulo 2^64, so no input can overflow. */
 
 static uint8_t *put_unsigned(uint8_t *next, uint64_t value) {
@@ -84,6 +87,38 @@ bool jf_decode_spans(const uint8_t *bytes, size_t length, size_t label_count,
         from.damaged |= label >= label_count || !jf_time_is_valid(span.start_ns) ||
                         !jf_time_is_valid(span.end_ns) || span.end_ns < span.start_ns;
         spans[i] = span;
+    }
+    return !from.damaged && from.position == length;
+}
+
+/* A double's bytes are reversed, so that a round number takes few. */
+size_t jf_encode_values(const jf_recorded_value *values, size_t count, uint8_t *bytes) {
+    uint8_t *next = bytes;
+    uint64_t time_ns = 0, bits;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&bits, &values[i].value, sizeof bits);
+        next = put_unsigned(next, values[i].subject);
+        next = put_unsigned(next, values[i].quantity);
+        next = put_signed(next, (uint64_t)values[i].time_ns - time_ns);
+        next = put_unsigned(next, __builtin_bswap64(bits));
+        time_ns = (uint64_t)values[i].time_ns;
+    }
+    return (size_t)(next - bytes);
+}
+
+bool jf_decode_values(const uint8_t *bytes, size_t length, size_t label_count,
+                      jf_recorded_value *values, size_t count) {
+    cursor from = {.bytes = bytes, .length = length};
+    uint64_t time_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t subject = take_unsigned(&from);
+        const uint64_t quantity = take_unsigned(&from);
+        time_ns += take_signed(&from);
+        const uint64_t bits = __builtin_bswap64(take_unsigned(&from));
+        values[i] = (jf_recorded_value){(int64_t)time_ns, (uint32_t)subject, (uint32_t)quantity, 0};
+        memcpy(&values[i].value, &bits, sizeof bits);
+        from.damaged |= subject >= label_count || quantity >= label_count ||
+                        !jf_time_is_valid(values[i].time_ns) || !isfinite(values[i].value);
     }
     return !from.damaged && from.position == length;
 }

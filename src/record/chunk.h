@@ -1,4 +1,4 @@
-/* The delta coding of samples, spans and GPU work. docs/recordings.md gives the format. */
+/* The delta coding of samples, spans, values and GPU work. docs/recordings.md gives the format. */
 #ifndef JF_RECORD_CHUNK_H
 #define JF_RECORD_CHUNK_H
 
@@ -13,12 +13,15 @@ enum {
 /* These take at most JF_CHUNK_ITEMS, and return the number of bytes written. */
 size_t jf_encode_samples(const jf_sample *samples, size_t count, uint8_t *bytes);
 size_t jf_encode_spans(const jf_recorded_span *spans, size_t count, uint8_t *bytes);
+size_t jf_encode_values(const jf_recorded_value *values, size_t count, uint8_t *bytes);
 size_t jf_encode_gpu_work(const jf_gpu_work *work, size_t count, uint8_t *bytes);
 
 /* These return false unless the bytes hold exactly count valid items. */
 bool jf_decode_samples(const uint8_t *bytes, size_t length, jf_sample *samples, size_t count);
 bool jf_decode_spans(const uint8_t *bytes, size_t length, size_t label_count,
                      jf_recorded_span *spans, size_t count);
+bool jf_decode_values(const uint8_t *bytes, size_t length, size_t label_count,
+                      jf_recorded_value *values, size_t count);
 bool jf_decode_gpu_work(const uint8_t *bytes, size_t length, jf_gpu_work *work, size_t count);
 
 static inline bool jf_time_is_valid(int64_t time_ns) {

@@ -126,3 +126,15 @@ void jf_database_execute(jf_database *database, const char *sql, const jf_sql_va
                          size_t value_count) {
     jf_database_query(database, sql, values, value_count, NULL, NULL);
 }
+
+static void visit_table(void *found, sqlite3_stmt *row) {
+    (void)row;
+    *(bool *)found = true;
+}
+
+bool jf_database_has_table(jf_database *database, const char *name) {
+    bool found = false;
+    jf_database_query(database, "SELECT 1 FROM sqlite_master WHERE name = ?",
+                      JF_SQL_VALUES(JF_SQL_TEXT(name)), visit_table, &found);
+    return found;
+}

@@ -59,4 +59,6 @@ void jf_database_query(jf_database *database, const char *sql, const jf_sql_valu
                        size_t value_count, void (*visit)(void *context, sqlite3_stmt *row),
                        void *context);
 
+bool jf_database_has_table(jf_database *database, const char *name);
+
 #endif

@@ -13,18 +13,6 @@ static const char SCHEMA[] =
     "CREATE TABLE gpu_gaps (run INTEGER, process_id INTEGER, start_ns INTEGER, end_ns INTEGER,"
     " dropped_records INTEGER)";
 
-static void visit_table(void *found, sqlite3_stmt *row) {
-    (void)row;
-    *(bool *)found = true;
-}
-
-static bool has_tables(jf_database *database) {
-    bool found = false;
-    jf_database_query(database, "SELECT 1 FROM sqlite_master WHERE name = 'gpu_chunks'", NULL, 0,
-                      visit_table, &found);
-    return found;
-}
-
 static void write_queue(jf_database *database, int64_t run_number, const jf_gpu_queue *queue,
                         uint8_t *scratch) {
     for (size_t first = 0; first < queue->work.count; first += JF_CHUNK_ITEMS) {
@@ -46,7 +34,7 @@ static void write_queue(jf_database *database, int64_t run_number, const jf_gpu_
 
 void jf_gpu_tables_write(jf_database *database, int64_t run_number, const jf_gpu_trace *part,
                          uint8_t *scratch) {
-    if (has_tables(database))
+    if (jf_database_has_table(database, "gpu_chunks"))
         jf_database_execute(database, "DELETE FROM gpu_gaps WHERE run = ? AND end_ns = ?",
                             JF_SQL_VALUES(JF_SQL_INT(run_number), JF_SQL_INT(JF_STILL_OPEN)));
     else if (part->queues.count > 0 || part->gaps.count > 0)
@@ -110,7 +98,7 @@ static void visit_gap(void *context, sqlite3_stmt *row) {
 #define IN_JOB " FROM gpu_chunks WHERE run = ? AND last_ns >= ? AND first_ns <= ?"
 
 void jf_gpu_tables_read(jf_database *database, int64_t run_number, jf_recording *recording) {
-    if (!has_tables(database))
+    if (!jf_database_has_table(database, "gpu_chunks"))
         return;
     loader from = {database, recording, NULL};
     const jf_sql_value number = JF_SQL_INT(run_number), start = JF_SQL_INT(recording->run.start_ns),

@@ -10,6 +10,7 @@
 #include "record/chunk.h"
 #include "record/format.h"
 #include "record/gpu_tables.h"
+#include "record/value_table.h"
 
 /* Slow sensors report a window's energy a little outside it, and a GPU's tail follows it. */
 static const int64_t WINDOW_MARGIN_NS = 10 * JF_NS_PER_S;
@@ -313,6 +314,7 @@ jf_status jf_recording_load(const char *path, int64_t run_number, const jf_windo
     const int version = jf_format_open(&from.database, path);
     load_run_info(&from, window);
     load_tables(&from, version);
+    jf_value_table_read(&from.database, from.run_number, recording);
     jf_gpu_tables_read(&from.database, from.run_number, recording);
     JF_TRY(jf_database_close(&from.database, err));
     for (size_t i = 0; i < recording->threads.count; i++) {

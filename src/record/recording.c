@@ -12,6 +12,7 @@ void jf_recording_free(jf_recording *recording) {
     free(recording->labels.items);
     free(recording->threads.items);
     free(recording->counts.items);
+    free(recording->values.items);
     free(recording->arguments.items);
     free(recording->warnings.items);
     jf_gpu_trace_free(&recording->gpu);

@@ -42,6 +42,15 @@ typedef struct {
     double amount;
 } jf_recorded_count;
 
+/* What a quantity of a subject was at one time. Both are labels. */
+typedef struct {
+    int64_t time_ns;
+    uint32_t subject, quantity;
+    double value;
+} jf_recorded_value;
+
+typedef JF_ARRAY(jf_recorded_value) jf_recorded_values;
+
 /* The sampled calls of one label whose arguments had the same shapes. */
 typedef struct {
     uint32_t label;
@@ -77,6 +86,7 @@ typedef struct {
     JF_ARRAY(jf_recorded_label) labels;
     JF_ARRAY(jf_recorded_thread) threads;
     JF_ARRAY(jf_recorded_count) counts;
+    jf_recorded_values values; /* Those of one thread are in order. */
     JF_ARRAY(jf_recorded_arguments) arguments;
     jf_gpu_trace gpu;
     JF_ARRAY(const char *) warnings;

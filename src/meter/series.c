@@ -1,0 +1,63 @@
+/* The measured side of jouleflow/series.h. */
+#include "jouleflow/series.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/size.h"
+#include "meter/cuda/tracer.h"
+#include "meter/emit.h"
+#include "meter/watch.h"
+
+static const int64_t LONGEST_REFRESH_NS = 5 * JF_NS_PER_S, REFRESH_POLL_NS = 2 * JF_NS_PER_MS;
+
+void jf_series_add(jf_label subject, jf_label quantity, double value) {
+    if (!subject || !quantity || !isfinite(value) || !jf_measuring())
+        return;
+    jf_channel *channel = jf_emit_channel();
+    const jf_event events[] = {{.kind = JF_EVENT_QUANTITY,
+                                .subject = jf_emit_label_offset(channel, quantity),
+                                .time_ns = jf_now_ns()},
+                               {.kind = JF_EVENT_VALUE,
+                                .subject = jf_emit_label_offset(channel, subject),
+                                .amount = value}};
+    if (!events[0].subject || !events[1].subject ||
+        !jf_emit_together(channel, events, JF_COUNT_OF(events)))
+        channel->dropped_events++;
+}
+
+uint64_t jf_recent_follow(void) {
+    jf_channel *channel = jf_emit_channel();
+    if (!channel)
+        return 0;
+    if (!channel->board.followed && channel->recording)
+        channel->board.followed = true;
+    return (uint64_t)channel->board.until_ns;
+}
+
+void jf_recent_refresh(void) {
+    jf_channel *channel = jf_emit_channel();
+    if (!jf_channel_is_recording(channel))
+        return;
+    jf_board *board = &channel->board;
+    const int64_t now_ns = jf_now_ns();
+    board->followed = true;
+    jf_tracer_catch_up();
+    int64_t wanted_ns = board->wanted_ns;
+    while (wanted_ns < now_ns &&
+           !atomic_compare_exchange_weak(&board->wanted_ns, &wanted_ns, now_ns))
+        continue;
+    while (board->until_ns < now_ns && jf_channel_is_recording(channel) &&
+           jf_now_ns() - now_ns < LONGEST_REFRESH_NS)
+        jf_sleep_until(jf_now_ns() + REFRESH_POLL_NS);
+}
+
+bool jf_recent_get(jf_label label, jf_recent_joules *recent) {
+    const jf_channel *channel = jf_emit_channel();
+    if (!channel || !label)
+        return false;
+    const char *name = jf_emit_label_name(label), *type = name + strlen(name) + 1;
+    return jf_board_find(&channel->board, jf_board_key(name, type, type + strlen(type) + 1),
+                         recent);
+}
