@@ -6,12 +6,13 @@ import warnings
 import weakref
 from collections.abc import Iterable, Mapping
 from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from jouleflow._custom import CustomOperators, Operator
 from jouleflow._library import Error, fallible, function, options_struct
+from jouleflow._models import Model, free_graph, load_model
 from jouleflow._ports import Port, input_ports, output_ports
 from jouleflow._runs import Feeds, Outputs, runs
 from jouleflow._tensors import Tensor
@@ -31,8 +32,6 @@ _Options = options_struct(
 )
 
 
-_graph_load = fallible("jf_graph_load_onnx", c_char_p, _Handles)
-_graph_free = function("jf_graph_free", None, c_void_p)
 _create = fallible("jf_session_create", c_void_p, c_void_p, _Handles)
 _session_free = function("jf_session_free", None, c_void_p)
 _start_replicas = fallible("jf_session_start_replicas", c_void_p, c_int)
@@ -43,14 +42,6 @@ _precision = function("jf_session_precision", c_int, c_void_p)
 _precision_name = function("jf_precision_name", c_char_p, c_int)
 _parse_precision = fallible("jf_precision_parse", c_char_p, POINTER(c_int))
 _parse_device = fallible("jf_device_parse", c_char_p, POINTER(c_int))
-
-
-@runtime_checkable
-class Model(Protocol):
-    """What a session can be made from, besides the path of an ONNX file."""
-
-    def _for_session(self) -> tuple[c_void_p, Mapping[str, Operator]]:
-        """A jf_graph for the session to own, and the Python functions of its operators."""
 
 
 class MapError(Error):
@@ -68,27 +59,13 @@ class MapError(Error):
 
 def _free(session: c_void_p, graph: c_void_p) -> None:
     _session_free(session)
-    _graph_free(graph)
+    free_graph(graph)
 
 
 def _count(name: str, value: int | None) -> int:
     if value is not None and not 0 < value < 2**31:
         raise Error(f"{name} is {value}, but must be a positive count")
     return value or 0
-
-
-def _load(model: str | os.PathLike[str] | Model) -> tuple[c_void_p, Mapping[str, Operator]]:
-    if isinstance(model, Model):
-        return model._for_session()
-    if not isinstance(model, str | os.PathLike):
-        raise TypeError(
-            f"Session takes a Graph or the path of an ONNX file, not {type(model).__name__}"
-        )
-    path, graph = os.fsencode(model), c_void_p()
-    if b"\0" in path:
-        raise Error("the model's path has a null character in it")
-    _graph_load(path, graph)
-    return graph, {}
 
 
 def _with_cause(error: Error, raised: Mapping[str, BaseException]) -> Error:
@@ -129,7 +106,7 @@ class Session:
         _parse_precision(str(precision).encode(errors="replace"), wanted)
         place = c_int()
         _parse_device(str(device).encode(errors="replace"), place)
-        (graph, functions), self._handle = _load(model), c_void_p()
+        (graph, functions), self._handle = load_model(model), c_void_p()
         # A daemon thread may still be in a run at exit, so nothing is freed then.
         weakref.finalize(self, _free, self._handle, graph).atexit = False
         self._custom = CustomOperators({**functions, **(operators or {})})
