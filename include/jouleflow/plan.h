@@ -25,6 +25,15 @@ JF_API const char *jf_metric_name(jf_metric metric);
 JF_API jf_status jf_goal_parse(const char *name, jf_goal *goal, jf_error *err);
 JF_API jf_status jf_metric_parse(const char *name, jf_metric *metric, jf_error *err);
 
+/* What ties a plan to its model: 16 hexadecimal digits and a terminator. It covers the opset, the
+ * ports, and each node's name, type, attributes, subgraphs, wiring and weights. Saving and loading
+ * a graph leaves it the same. Not for secrets. */
+typedef struct {
+    char text[17];
+} jf_fingerprint;
+JF_API jf_status jf_graph_fingerprint(const jf_graph *graph, jf_fingerprint *fingerprint,
+                                      jf_error *err);
+
 /* Only the library makes one, and later releases may add fields at its end. No text is NULL. */
 typedef struct {
     const char *model_name;        /* For people. */
@@ -51,6 +60,14 @@ JF_API jf_status jf_tuned_plan_load(const char *path, jf_tuned_plan **plan, jf_e
 
 /* An earlier file is replaced whole or not at all. */
 JF_API jf_status jf_tuned_plan_save(const jf_tuned_plan *plan, const char *path, jf_error *err);
+
+/* The same in memory. The text is terminated, and the caller releases it with jf_text_free. */
+JF_API jf_status jf_tuned_plan_decode(const char *text, size_t size, jf_tuned_plan **plan,
+                                      jf_error *err);
+JF_API jf_status jf_tuned_plan_encode(const jf_tuned_plan *plan, char **text, jf_error *err);
+
+/* The two share nothing. */
+JF_API jf_status jf_tuned_plan_copy(const jf_tuned_plan *plan, jf_tuned_plan **copy, jf_error *err);
 
 /* Accepts NULL. */
 JF_API void jf_tuned_plan_free(jf_tuned_plan *plan);

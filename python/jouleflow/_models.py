@@ -20,6 +20,12 @@ class Model(Protocol):
         """A jf_graph for the session to own, and the Python functions of its operators."""
 
 
+def c_path(path: str | os.PathLike[str]) -> bytes:
+    if b"\0" in (encoded := os.fsencode(path)):
+        raise Error("the path has a null character in it")
+    return encoded
+
+
 def load_model(model: str | os.PathLike[str] | Model) -> tuple[c_void_p, Mapping[str, Operator]]:
     """A jf_graph for `free_graph`, and the Python functions of its operators."""
     if isinstance(model, Model):
@@ -28,8 +34,5 @@ def load_model(model: str | os.PathLike[str] | Model) -> tuple[c_void_p, Mapping
         raise TypeError(
             f"a model is a Graph or the path of an ONNX file, not {type(model).__name__}"
         )
-    path, graph = os.fsencode(model), c_void_p()
-    if b"\0" in path:
-        raise Error("the model's path has a null character in it")
-    _load_graph(path, graph)
+    _load_graph(c_path(model), graph := c_void_p())
     return graph, {}

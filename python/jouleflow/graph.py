@@ -15,17 +15,12 @@ from jouleflow import _builder
 from jouleflow._builder import ShapeLike, as_dtype, c_name
 from jouleflow._custom import Operator
 from jouleflow._library import Error
+from jouleflow._models import c_path
 from jouleflow._ports import Port, input_ports, output_ports, read_port
 from jouleflow._tensors import Tensor, as_array
 from jouleflow.value import Value
 
 __all__ = ["Graph", "Value"]
-
-
-def _c_path(path: str | os.PathLike[str]) -> bytes:
-    if b"\0" in (encoded := os.fsencode(path)):
-        raise Error("the path has a null character in it")
-    return encoded
 
 
 def _array(elements: Any, dtype: Any, role: str) -> Any:
@@ -72,7 +67,7 @@ class Graph:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Graph":
         """Read an ONNX file."""
-        return cls.__new__(cls)._open(_builder.load, _c_path(path))
+        return cls.__new__(cls)._open(_builder.load, c_path(path))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Graph":
@@ -264,7 +259,7 @@ class Graph:
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an ONNX file. An earlier one is replaced whole or not at all."""
         with self._lock:
-            _builder.save(self._handle, _c_path(path))
+            _builder.save(self._handle, c_path(path))
 
     def to_bytes(self) -> bytes:
         """The content of an ONNX file."""
