@@ -65,7 +65,8 @@ typedef struct {
     int8_t weight;
 } jf_stray_weight;
 
-/* What turns the sums of a product of integers into its result. Sums wrap at 32 bits. */
+/* What turns the sums of a product of integers into its result. Sums wrap at 32 bits. A product
+ * of int16 has no zero points, and needs only the scales of its rows and columns. */
 typedef struct {
     const jf_row_coding *rows;
     const int32_t *column_sums;    /* Of the weights, the strays included. */
@@ -95,7 +96,7 @@ typedef struct {
     size_t addend_stride;
     /* The B of the next call, or NULL. It is fetched meanwhile, since weights are rarely cached. */
     const float *next_b;
-    const jf_integer_terms *integers; /* For int8 only. */
+    const jf_integer_terms *integers; /* For int8 and int16 only. */
     size_t first_column;              /* This panel's place in their arrays. */
 } jf_panel_product;
 
@@ -107,8 +108,8 @@ typedef struct {
     size_t panel_width;   /* A multiple of 8. */
     size_t panel_depth;   /* How many rows of a panel to use at once, for the caches' sake. */
     size_t word_elements; /* 1, 2 or 4. */
-    size_t weight_bytes;  /* Weights are float32, bfloat16 or int8. */
-    int32_t code_offset;  /* Words hold codes from 0 to 255, less this. */
+    size_t weight_bytes;  /* Weights are float32, bfloat16, int16 or int8. */
+    int32_t code_offset;  /* Words of int8 hold codes from 0 to 255, less this. */
     bool limits_pairs; /* Weights 2k and 2k + 1 of a column must add up to between -128 and 128. */
 
     void (*multiply_panel)(const jf_panel_product *product);
@@ -118,10 +119,14 @@ typedef struct {
     void (*multiply_row)(const jf_panel_product *product, size_t panel_floats);
 
     /* The rest is for narrow numbers. These fill the last word with zeros. The first rounds to
-     * bfloat16, or to the code nearest x factor + zero. The second takes codes, after an XOR. */
+     * bfloat16, or to the code nearest x factor + zero, which for int16 must be in range. The
+     * second takes codes, after an XOR. */
     void (*encode)(size_t count, const float *x, float factor, int32_t zero, float *words);
     void (*encode_bytes)(size_t count, const uint8_t *x, uint8_t flip, float *words);
     int32_t (*sum_words)(size_t word_count, const float *words);
+
+    /* For int16: the 2-norm, of numbers of any size. */
+    double (*norm)(size_t count, const float *x);
 } jf_multiplier;
 
 static inline size_t jf_panel_row_floats(const jf_multiplier *multiplier) {
@@ -229,8 +234,9 @@ extern const jf_multiplier jf_int8_portable;
 /* All the kernels that one CPU runs. */
 typedef struct {
     const jf_kernels *kernels;
-    const jf_multiplier *int8; /* The portable one is exact too, but no faster than fp32. */
-    const jf_multiplier *bf16; /* Or NULL. */
+    const jf_multiplier *int8;  /* The portable one is exact too, but no faster than fp32. */
+    const jf_multiplier *bf16;  /* Or NULL. */
+    const jf_multiplier *int16; /* Or NULL, where it would be no faster than fp32. */
 } jf_level;
 
 /* The kernels for products of floats in a precision, or in the next wider. NULL for fp32. */

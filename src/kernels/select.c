@@ -8,17 +8,23 @@
 #if defined(__x86_64__)
 extern const jf_kernels jf_kernels_avx2, jf_kernels_avx512;
 extern const jf_multiplier jf_int8_avx2, jf_int8_avx512, jf_bf16_avx512;
+extern const jf_multiplier jf_int16_avx2, jf_int16_avx512, jf_int16_vnni_avx512;
 
 /* These tests also check that the system saves the wide registers. */
 static void raise_level(bool allow_widest, jf_level *level) {
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        *level = (jf_level){&jf_kernels_avx2, &jf_int8_avx2, NULL};
+        *level = (jf_level){&jf_kernels_avx2, &jf_int8_avx2, NULL, &jf_int16_avx2};
     if (!allow_widest || !__builtin_cpu_supports("avx512f"))
         return;
     level->kernels = &jf_kernels_avx512;
-    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vnni"))
+    if (!__builtin_cpu_supports("avx512bw"))
+        return;
+    level->int16 = &jf_int16_avx512;
+    if (__builtin_cpu_supports("avx512vnni")) {
         level->int8 = &jf_int8_avx512;
-    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512bf16"))
+        level->int16 = &jf_int16_vnni_avx512;
+    }
+    if (__builtin_cpu_supports("avx512bf16"))
         level->bf16 = &jf_bf16_avx512;
 }
 #elif defined(__aarch64__)
@@ -42,7 +48,7 @@ static void raise_level(bool allow_widest, jf_level *level) {
 
 jf_status jf_level_select(const char *cap, jf_level *level, jf_error *err) {
     const bool allow_widest = !cap || !*cap || strcmp(cap, "avx512") == 0;
-    *level = (jf_level){&jf_kernels_portable, &jf_int8_portable, NULL};
+    *level = (jf_level){&jf_kernels_portable, &jf_int8_portable, NULL, NULL};
     if (allow_widest || strcmp(cap, "avx2") == 0 || strcmp(cap, "neon") == 0)
         raise_level(allow_widest, level);
     else if (strcmp(cap, "portable") != 0)
@@ -52,6 +58,8 @@ jf_status jf_level_select(const char *cap, jf_level *level, jf_error *err) {
 }
 
 const jf_multiplier *jf_level_multiplier(const jf_level *level, jf_precision wanted) {
+    if (wanted == JF_PRECISION_INT16)
+        return level->int16;
     if (wanted == JF_PRECISION_INT8 && level->int8 != &jf_int8_portable)
         return level->int8;
     return wanted == JF_PRECISION_INT8 || wanted == JF_PRECISION_BF16 ? level->bf16 : NULL;

@@ -9,4 +9,4 @@ target_sources(jouleflow_core PRIVATE
 add_subdirectory(text)
 target_sources(jouleflow_core PRIVATE masked_attention.c quantize.c recurrent.c resize.c
   standardize.c transformer.c wide_conv.c wide_product.c widen.c)
-target_sources(jouleflow_core PRIVATE bytes.c narrow.c narrow_weights.c)
+target_sources(jouleflow_core PRIVATE bytes.c narrow.c narrow_rows.c narrow_weights.c)

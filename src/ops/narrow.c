@@ -2,13 +2,14 @@
 
 #include "base/pages.h"
 #include "ops/bytes.h"
+#include "ops/narrow_rows.h"
 #include "ops/narrow_weights.h"
 
 struct jf_narrowing {
     const jf_multiplier *multiplier;
     jf_narrow_weights weights;
     size_t rows, row_elements, row_words; /* Of A in memory. */
-    size_t runs, columns;
+    size_t runs, segments, columns;
     const float *zeros; /* For padding; NULL if the product has none. */
     size_t codings_offset, padding_offset, scales_offset, floats_offset; /* In the scratch. */
 };
@@ -53,9 +54,15 @@ jf_status jf_narrow_prepare(jf_step *step, const jf_context *context, const jf_m
     n->multiplier = product->multiplier = jf_narrow_choose(step, context, weights);
     step->precision = n->multiplier->precision;
     n->row_elements = weights->depth;
-    n->row_words = product->depth = jf_divide_up(weights->depth, n->multiplier->word_elements);
+    n->row_words = jf_divide_up(weights->depth, n->multiplier->word_elements);
     n->rows = jf_value_count(a) / weights->depth;
-    n->runs = a->type == JF_FLOAT32 && n->multiplier->precision == JF_PRECISION_INT8 ? runs : 1;
+    n->runs = a->type == JF_FLOAT32 ? runs : 1;
+    n->segments = weights->segments;
+    /* Rows that share no memory are encoded just before their use, and so stay in the cache. */
+    if (a->type == JF_FLOAT32 && n->segments == 1)
+        product->encode = jf_narrow_block;
+    else
+        product->depth = n->row_words;
     n->columns = weights->count * weights->columns;
     if (product->has_padding && !JF_ARENA_FILL(step->arena, n->zeros, n->row_elements))
         return jf_fail_memory(err);
@@ -63,79 +70,76 @@ jf_status jf_narrow_prepare(jf_step *step, const jf_context *context, const jf_m
 
     const size_t row_bytes = n->row_words * sizeof(float);
     step->scratch_bytes = 0;
-    reserve(step, n->rows * row_bytes);
-    n->codings_offset = reserve(step, n->runs * sizeof(jf_row_coding));
-    n->padding_offset = reserve(step, n->zeros ? n->runs * row_bytes : 0);
-    n->scales_offset = reserve(step, n->columns * sizeof(float));
-    n->floats_offset =
-        reserve(step, jf_is_byte(out->type) ? jf_value_count(out) * sizeof(float) : 0);
+    if (!product->encode) {
+        reserve(step, n->rows * row_bytes);
+        n->codings_offset = reserve(step, n->runs * sizeof(jf_row_coding));
+        n->padding_offset = reserve(step, n->zeros ? n->runs * row_bytes : 0);
+        n->scales_offset = reserve(step, n->columns * sizeof(float));
+        n->floats_offset =
+            reserve(step, jf_is_byte(out->type) ? jf_value_count(out) * sizeof(float) : 0);
+    }
     return jf_narrow_weights_get(step, context, n->multiplier, weights, &n->weights, err);
 }
 
+/* Of one run. */
 typedef struct {
     const jf_narrowing *n;
-    const jf_kernels *kernels;
     const jf_value *a;
-    jf_row_coding *codings;
+    size_t first_row;
+    jf_row_coding coding;
     float *words;
-    bool fits_rows; /* Each row is a run, and is given its coding as it is met. */
 } encode_job;
-
-static jf_row_coding fit_coding(const encode_job *job, jf_pool *pool, size_t run) {
-    const size_t count = job->n->rows / job->n->runs * job->n->row_elements;
-    const jf_byte_coding fit =
-        jf_byte_coding_fit(job->kernels, pool, count, (const float *)job->a->data + run * count);
-    return (jf_row_coding){fit.scale, fit.zero, 0};
-}
 
 static void encode_rows(void *context, size_t begin, size_t end, int thread) {
     (void)thread;
     const encode_job *job = context;
     const jf_narrowing *n = job->n;
-    const size_t count = n->row_elements, rows_per_run = n->rows / n->runs;
-    for (size_t row = begin; row < end; row++) {
+    const size_t rows_at_once = n->row_elements % n->multiplier->word_elements ? 1 : end - begin;
+    const size_t count = rows_at_once * n->row_elements;
+    for (size_t row = job->first_row + begin; row < job->first_row + end; row += rows_at_once) {
         float *words = job->words + row * n->row_words;
-        if (job->a->type != JF_FLOAT32) {
-            n->multiplier->encode_bytes(count, (const uint8_t *)job->a->data + row * count,
+        const size_t offset = row * n->row_elements;
+        if (job->a->type == JF_FLOAT32)
+            n->multiplier->encode(count, (const float *)job->a->data + offset,
+                                  1 / job->coding.scale, job->coding.zero, words);
+        else
+            n->multiplier->encode_bytes(count, (const uint8_t *)job->a->data + offset,
                                         jf_byte_flip(job->a->type), words);
-            continue;
-        }
-        if (job->fits_rows)
-            job->codings[row] = fit_coding(job, NULL, row);
-        const jf_row_coding *coding = &job->codings[row / rows_per_run];
-        n->multiplier->encode(count, (const float *)job->a->data + row * count, 1 / coding->scale,
-                              coding->zero, words);
     }
 }
 
+static jf_row_coding coding_of_run(const jf_narrowing *n, const jf_job *job, size_t run) {
+    const jf_value *a = job->step->inputs[JF_PRODUCT_A];
+    if (a->type != JF_FLOAT32)
+        return (jf_row_coding){
+            1, jf_byte_coding_of(a->type, NULL, job->step->inputs[JF_PRODUCT_A_ZERO]).zero, 0};
+    const size_t rows = n->rows / n->runs;
+    return jf_narrow_coding_fit(n->multiplier, job->context->kernels, job->context->pool, rows,
+                                n->row_elements, n->segments,
+                                (const float *)a->data + run * rows * n->row_elements);
+}
+
+/* All of A, before the product starts. */
 static void encode(const jf_narrowing *n, const jf_job *job, jf_product_data *data) {
     const jf_context *context = job->context;
-    encode_job work = {n,
-                       context->kernels,
-                       job->step->inputs[JF_PRODUCT_A],
-                       (jf_row_coding *)(context->scratch + n->codings_offset),
-                       (float *)context->scratch,
-                       false};
-    work.codings[0] = (jf_row_coding){.scale = 1};
-    if (work.a->type != JF_FLOAT32) {
-        work.codings[0].zero =
-            jf_byte_coding_of(work.a->type, NULL, job->step->inputs[JF_PRODUCT_A_ZERO]).zero;
-    } else if (n->multiplier->precision == JF_PRECISION_INT8) {
-        work.fits_rows = n->runs == n->rows;
-        for (size_t run = 0; !work.fits_rows && run < n->runs; run++)
-            work.codings[run] = fit_coding(&work, context->pool, run);
+    jf_row_coding *codings = (jf_row_coding *)(context->scratch + n->codings_offset);
+    float *words = (float *)context->scratch;
+    for (size_t run = 0; run < n->runs; run++) {
+        const size_t rows = n->rows / n->runs;
+        codings[run] = coding_of_run(n, job, run);
+        jf_parallel_for(
+            context->pool, rows, JF_ELEMENTS_PER_PIECE / n->row_elements, encode_rows,
+            &(encode_job){n, job->step->inputs[JF_PRODUCT_A], run * rows, codings[run], words});
     }
-    jf_parallel_for(context->pool, n->rows, JF_ELEMENTS_PER_PIECE / n->row_elements, encode_rows,
-                    &work);
 
     float *padding = (float *)(context->scratch + n->padding_offset);
     for (size_t run = 0; n->zeros && run < n->runs; run++)
-        n->multiplier->encode(n->row_elements, n->zeros, 1, work.codings[run].zero,
+        n->multiplier->encode(n->row_elements, n->zeros, 1, codings[run].zero,
                               padding + run * n->row_words);
-    data->a = work.words;
+    data->a = words;
     data->padding = padding;
     data->padding_stride = n->runs > 1 ? n->row_words : 0;
-    data->codings = work.codings;
+    data->codings = codings;
 }
 
 /* For a product of bytes: all its scales in one. NULL if its result is int32. */
@@ -159,7 +163,9 @@ void jf_narrow_run(const jf_narrowing *n, const jf_product *product, const jf_jo
                    jf_product_data data) {
     const jf_step *step = job->step;
     const jf_value *out = step->outputs[0];
-    encode(n, job, &data);
+    data.padding = n->zeros;
+    if (!product->encode)
+        encode(n, job, &data);
     data.packed = n->weights.packed;
     data.integers = n->weights.terms;
     data.rows_per_coding = product->rows / n->runs;

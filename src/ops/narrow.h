@@ -1,5 +1,5 @@
-/* Products in bfloat16 or int8: those that a session's precision narrows, and those whose operands
- * are bytes already. The weights are packed once, and A is put into words in each run. */
+/* Products in bfloat16, int16 or int8: those that a session's precision narrows, and those whose
+ * operands are bytes already. The weights are packed once, and A is put into words in each run. */
 #ifndef JF_OPS_NARROW_H
 #define JF_OPS_NARROW_H
 
@@ -18,9 +18,9 @@ const jf_multiplier *jf_narrow_choose(const jf_step *step, const jf_context *con
                                       const jf_matrices *weights);
 
 /* In place of jf_product_prepare and jf_pack_prepare. A lies in memory as rows as long as the
- * weights are deep, and product->depth becomes their length in words. For int8, the rows of A and
- * of the product fall into a number of equal runs, each with a scale of its own: so that a result
- * does not depend on what else is in the batch, one for each row of a matrix or each image. */
+ * weights are deep, and product->depth becomes the distance between those that locate finds. A
+ * result does not depend on what else is in the batch: floats get a scale for each row if there is
+ * one segment, and otherwise for each of a number of equal runs, which are the images. */
 jf_status jf_narrow_prepare(jf_step *step, const jf_context *context, const jf_matrices *weights,
                             size_t runs, jf_product *product, const jf_narrowing **narrowing,
                             jf_error *err);

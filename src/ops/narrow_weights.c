@@ -1,12 +1,12 @@
 #include "ops/narrow_weights.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/bfloat16.h"
 #include "ops/bytes.h"
-
-enum { LARGEST_CODE = 127 };
+#include "ops/narrow_rows.h"
 
 typedef struct {
     const jf_multiplier *multiplier;
@@ -30,11 +30,13 @@ static size_t row_offset(const jf_matrices *m, const panel *p, size_t segment, s
     return p->source_offset + segment * m->segment_stride + k * m->depth_stride;
 }
 
-/* Where pairs are limited, the scale keeps them within that. A column that is not finite gets a
+/* Where pairs are limited, the scale keeps them within that, and for int16 it keeps the norm within
+ * its limit. A column that is not finite gets a
  * scale of NaN, and so do its results. */
 static void choose_scales(const pack_job *job, panel *p) {
     const jf_matrices *m = job->matrices;
-    float largest[JF_MOST_PANEL_WIDTH] = {0}, zero_if_finite[JF_MOST_PANEL_WIDTH] = {0};
+    float largest[JF_MOST_PANEL_WIDTH] = {0};
+    double squares[JF_MOST_PANEL_WIDTH] = {0};
     for (size_t k = 0; k < m->depth; k++) {
         for (size_t segment = 0; segment < m->segments; segment++) {
             const float *row = m->data + row_offset(m, p, segment, k);
@@ -45,12 +47,16 @@ static void choose_scales(const pack_job *job, panel *p) {
                 const float weight = row[c * m->column_stride];
                 const float pair = weight + share * partners[c * m->column_stride];
                 largest[c] = JF_MAX(largest[c], JF_MAX(fabsf(weight), fabsf(pair)));
-                zero_if_finite[c] += weight * 0;
+                squares[c] += (double)weight * weight;
             }
         }
     }
     for (size_t c = 0; c < p->count; c++) {
-        const float scale = largest[c] / LARGEST_CODE + zero_if_finite[c];
+        const float least =
+            job->multiplier->precision == JF_PRECISION_INT8
+                ? largest[c] / INT8_MAX
+                : JF_MAX(largest[c] / INT16_MAX, (float)(sqrt(squares[c]) / JF_INT16_COLUMN_NORM));
+        const float scale = isfinite(squares[c]) ? JF_MAX(least, FLT_MIN) : NAN;
         job->scales[p->first_column + c] = scale * p->factors[c];
         p->factors[c] = isnormal(scale) ? 1 / scale : 0;
     }
@@ -87,7 +93,10 @@ static void pack_row(const pack_job *job, const panel *p, size_t offset, void *t
             code = (bytes[offset + c * stride] ^ flip) + INT8_MIN;
         else if (p->factors[c] != 0)
             code = (int32_t)rintf(job->matrices->data[offset + c * stride] * p->factors[c]);
-        ((int8_t *)to)[c * step] = (int8_t)code;
+        if (job->multiplier->precision == JF_PRECISION_INT16)
+            ((int16_t *)to)[c * step] = (int16_t)code;
+        else
+            ((int8_t *)to)[c * step] = (int8_t)code;
         job->sums[p->first_column + c] += code;
     }
 }
@@ -107,7 +116,7 @@ static void pack_panels(void *context, size_t begin, size_t end, int thread) {
             p.factors[c] = m->column_scales ? m->column_scales[p.first_column + c] : 1;
             job->sums[p.first_column + c] = 0;
         }
-        if (format->precision == JF_PRECISION_INT8 && job->source->type == JF_FLOAT32)
+        if (format->precision != JF_PRECISION_BF16 && job->source->type == JF_FLOAT32)
             choose_scales(job, &p);
         float *to = job->packed + index * job->panel_floats;
         memset(to, 0, job->panel_floats * sizeof *to);

@@ -1,4 +1,4 @@
-/* Weights packed in bfloat16 or int8. */
+/* Weights packed in bfloat16, int16 or int8. */
 #ifndef JF_OPS_NARROW_WEIGHTS_H
 #define JF_OPS_NARROW_WEIGHTS_H
 
@@ -7,11 +7,11 @@
 typedef struct {
     const float *packed;
     jf_integer_terms
-        terms; /* For int8: those of its columns. Weights that came as bytes have no scales. */
+        terms; /* For integers: those of its columns. Weights that came as bytes have no scales. */
 } jf_narrow_weights;
 
 /* Packs the step's weights, which are known per session, unless an earlier plan has. Floats are
- * rounded, for int8 with a scale for each column. Bytes keep their values. */
+ * rounded, for integers with a scale for each column. Bytes keep their values. */
 jf_status jf_narrow_weights_get(const jf_step *step, const jf_context *context,
                                 const jf_multiplier *multiplier, const jf_matrices *matrices,
                                 jf_narrow_weights *weights, jf_error *err);

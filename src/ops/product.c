@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/pages.h"
+
 /* A task's part of A, at the kernels' depth, and its part of C stay in an L2 of 512 KiB together.
  */
 enum {
@@ -38,12 +40,22 @@ static size_t table_bytes(const jf_product *p) {
     return p->task_rows * p->segments * sizeof(const float *);
 }
 
+/* In a thread's scratch they follow the block, its table and its codings. */
+static size_t patches_offset(const jf_product *p) {
+    return jf_round_up(sizeof(jf_product_rows) + table_bytes(p) +
+                           p->task_rows * sizeof(jf_row_coding),
+                       JF_CACHE_LINE_BYTES);
+}
+
 void jf_product_prepare(jf_product *p, jf_step *step, const jf_context *context) {
     if (!p->multiplier)
         p->multiplier = &context->kernels->fp32;
+    p->words = p->encode ? jf_divide_up(p->depth, p->multiplier->word_elements) : p->depth;
+    if (p->encode)
+        p->patch_floats = p->words;
     const size_t width = p->multiplier->panel_width * (is_one_row(p) ? JF_PANELS_PER_ROW : 1);
     const size_t threads = (size_t)context->threads;
-    const size_t slice_words = JF_MIN(p->segments * p->depth, p->multiplier->panel_depth);
+    const size_t slice_words = JF_MIN(p->segments * p->words, p->multiplier->panel_depth);
     p->task_rows = even_part(
         p->rows, JF_MIN(MOST_TASK_ROWS, MOST_TASK_WORDS / JF_MAX(slice_words, 1)), JF_TILE_ROWS);
     /* A thread that keeps the same rows from one layer to the next finds them in its own cache. */
@@ -54,16 +66,14 @@ void jf_product_prepare(jf_product *p, jf_step *step, const jf_context *context)
      * all the weights again. */
     p->task_columns = width;
     while (threads > 1 && count_tasks(p) < threads * TASKS_PER_THREAD &&
-           p->task_rows * width * p->segments * p->depth >= 2 * LEAST_TASK_MULTIPLIES) {
+           p->task_rows * width * p->segments * p->words >= 2 * LEAST_TASK_MULTIPLIES) {
         const size_t tasks = count_tasks(p);
         const bool uneven = tasks < threads * 4 || tasks % threads;
         if (p->task_rows <= (tasks < threads ? 2 : 8) * (size_t)JF_TILE_ROWS || !uneven)
             break;
         p->task_rows = even_part(p->rows, p->task_rows - JF_TILE_ROWS, JF_TILE_ROWS);
     }
-    step->thread_scratch_bytes =
-        sizeof(jf_product_rows) + table_bytes(p) +
-        p->task_rows * (sizeof(jf_row_coding) + p->patch_floats * sizeof(float));
+    step->thread_scratch_bytes = patches_offset(p) + p->task_rows * p->patch_floats * sizeof(float);
 }
 
 jf_product_data jf_product_operands(const jf_step *step) {
@@ -177,7 +187,7 @@ static void multiply_block(const product_job *work, const jf_product_rows *block
     const jf_product *p = work->product;
     const jf_product_data *data = work->data;
     const size_t width = p->multiplier->panel_width;
-    const size_t stride = panel_floats(p->multiplier, p->segments * p->depth);
+    const size_t stride = panel_floats(p->multiplier, p->segments * p->words);
     const size_t matrix_floats = jf_divide_up(p->columns, width) * stride;
     jf_integer_terms integers = data->integers;
     integers.rows = block->codings;
@@ -188,7 +198,7 @@ static void multiply_block(const product_job *work, const jf_product_rows *block
         .rows = block->rows,
         .columns = JF_MIN(columns, p->columns - column),
         .segments = p->segments,
-        .depth = p->depth,
+        .depth = p->words,
         .a = block->table,
         .b = matrix + column / width * stride,
         .c = data->c + offset,
@@ -225,7 +235,7 @@ static void describe_rows(const product_job *work, const jf_product_rows *block)
             continue;
         coding->sum = (p->multiplier->code_offset - coding->zero) * (int32_t)data->row_elements;
         for (size_t s = 0; s < p->segments; s++)
-            coding->sum += p->multiplier->sum_words(p->depth, block->table[s * block->rows + r]);
+            coding->sum += p->multiplier->sum_words(p->words, block->table[s * block->rows + r]);
     }
 }
 
@@ -247,9 +257,11 @@ static void run_tasks(void *context, size_t begin, size_t end, int thread) {
                                        .data = work->data,
                                        .codings = codings,
                                        .table = (const float **)(block + 1),
-                                       .patches = (float *)(codings + p->task_rows)};
+                                       .patches = (float *)((char *)block + patches_offset(p))};
             p->locate(work->job, block);
-            if (p->multiplier->precision == JF_PRECISION_INT8)
+            if (p->encode)
+                p->encode(p, work->job->context->kernels, block);
+            else if (work->data->codings)
                 describe_rows(work, block);
         }
         run = even_part(JF_MIN(end - task, across - task % across),
@@ -262,7 +274,7 @@ void jf_product_run(const jf_product *p, const jf_job *job, const jf_product_dat
     for (int thread = 0; thread < job->context->threads; thread++)
         ((jf_product_rows *)jf_thread_scratch(job->step, job->context, thread))->rows = 0;
     const size_t multiplies =
-        JF_MIN(p->task_rows, p->rows) * p->task_columns * p->segments * p->depth;
+        JF_MIN(p->task_rows, p->rows) * p->task_columns * p->segments * p->words;
     jf_parallel_taper(job->context->pool, count_tasks(p),
                       LEAST_TASK_MULTIPLIES / JF_MAX(multiplies, 1), run_tasks,
                       &(product_job){p, job, data});

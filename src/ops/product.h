@@ -9,14 +9,14 @@
 typedef struct {
     size_t batch, first_row, rows;
     const struct jf_product_data *data;
-    jf_row_coding *codings; /* For int8. The product fills them. */
+    jf_row_coding *codings; /* For integers. The product fills them. */
     const float **table;    /* To fill: segment s of row r starts at table[s * rows + r]. */
     float *patches; /* Room to assemble patch_floats of each row, if they are not in memory. */
     /* To set, for this batch: which packed matrix to use, and the offsets of C and of the bias. */
     size_t matrix, c_offset, bias_offset;
 } jf_product_rows;
 
-typedef struct {
+typedef struct jf_product {
     size_t batches, rows, columns, segments, depth;
     size_t c_stride, patch_floats;
     bool has_padding;
@@ -24,7 +24,13 @@ typedef struct {
     float scale;
     void (*locate)(const jf_job *job, jf_product_rows *block);
 
+    /* Or NULL. With it, the rows located are floats in one segment, and the depth counts floats. It
+     * puts them into words in the block's patches, and fills the table and the codings. */
+    void (*encode)(const struct jf_product *product, const jf_kernels *kernels,
+                   jf_product_rows *block);
+
     /* Set by jf_product_prepare. */
+    size_t words; /* In a segment, as the multiplier reads it. */
     size_t task_rows, task_columns;
 } jf_product;
 
@@ -38,7 +44,8 @@ typedef struct jf_product_data {
         *padding; /* A row of A that stands for zeros. Each image's is a stride further on. */
     size_t padding_stride;
 
-    /* For int8. The terms lack their rows, which come in runs that share a coding. */
+    /* For integers. The terms lack their rows, which come in runs that share a coding, unless the
+     * product encodes them. */
     jf_integer_terms integers;
     const jf_row_coding *codings;
     size_t rows_per_coding, row_elements;

@@ -1,4 +1,4 @@
-/* The products in int8 and bfloat16 at every level, against plain arithmetic. */
+/* The products in int8, int16 and bfloat16 at every level, against plain arithmetic. */
 #include "base/bfloat16.h"
 #include "kernels/guarded.h"
 
@@ -112,6 +112,39 @@ static void check_int8(const jf_multiplier *m, size_t rows, size_t columns, size
     }
 }
 
+/* The first weights are so large that sums pass 32 bits on their way. The next undo them. */
+static void check_int16(const jf_multiplier *m, size_t rows, size_t columns, size_t depth) {
+    const product p = set_up(m, rows, columns, depth);
+    float *a = guarded(3, rows * depth, INT16_MAX / 4.0F);
+    const float *scales = guarded(4, columns, 1);
+    int16_t *weights = (int16_t *)p.b;
+    jf_row_coding codings[MOST_ROWS];
+    const size_t large = depth == MOST_DEPTH ? 8 : 0;
+    for (size_t r = 0; r < rows; r++) {
+        for (size_t k = 0; k < large; k++)
+            a[r * depth + k] = (r % 2 ? -INT16_MAX : INT16_MAX) / 4.0F;
+        m->encode(depth, a + r * depth, 4, 0, p.a + r * p.words);
+        codings[r] = (jf_row_coding){.scale = 1.0F / (float)(1 << r)};
+    }
+    for (size_t i = 0; i < depth * columns; i++) {
+        const size_t k = i / columns;
+        const long weight = k >= large      ? nrand48(seed) % 8191 - 4095
+                            : k < large / 2 ? INT16_MAX
+                                            : -INT16_MAX;
+        weights[weight_index(&p, k, i % columns)] =
+            (int16_t)(large || depth > 2 ? weight : 8 * weight);
+    }
+    multiply(&p, &(jf_integer_terms){.rows = codings, .column_scales = scales}, NULL);
+    for (size_t i = 0; i < rows * columns; i++) {
+        const size_t r = i / columns, c = i % columns;
+        int64_t want = 0;
+        for (size_t k = 0; k < depth; k++)
+            want += lrintf(4 * a[r * depth + k]) * weights[weight_index(&p, k, c)];
+        require(p.c[i] == (float)want * scales[c] * codings[r].scale,
+                "%s: element %zu of %zu x %zu x %zu is wrong", m->name, i, rows, columns, depth);
+    }
+}
+
 static float widened(uint16_t half) {
     const uint32_t bits = (uint32_t)half << 16;
     float x;
@@ -154,6 +187,39 @@ TEST(int8_products_are_exact) {
     }
 }
 
+TEST(int16_products_are_exact) {
+    FOR_EACH_LEVEL(level) {
+        if (level->int16)
+            check_every_shape(level->int16, check_int16);
+    }
+#ifndef JF_NO_EMULATION
+    check_every_shape(&jf_int16_emulated_avx512, check_int16);
+#endif
+}
+
+static void check_norm(const jf_multiplier *m, size_t count) {
+    static const float ranges[] = {0, 1e-42F, 1e-22F, 1e-12F, 1, 1e19F, 3e38F};
+    for (size_t i = 0; i < JF_COUNT_OF(ranges); i++) {
+        float *x = guarded(0, count, ranges[i]);
+        double squares = 0;
+        for (size_t k = 0; k < count; k++)
+            squares += (double)x[k] * x[k];
+        require(fabs(m->norm(count, x) - sqrt(squares)) <= 1e-6 * sqrt(squares),
+                "%s: the norm of %zu numbers up to %g is wrong", m->name, count, ranges[i]);
+        if (count) {
+            x[count - 1] = i % 2 ? NAN : -INFINITY;
+            assert_false(isfinite(m->norm(count, x)));
+        }
+    }
+}
+
+TEST(norms_of_numbers_of_any_size) {
+    FOR_EACH_LEVEL(level) FOR_EACH_SIZE(count) {
+        if (level->int16)
+            check_norm(level->int16, count);
+    }
+}
+
 TEST(bf16_products) {
     FOR_EACH_LEVEL(level) {
         if (level->bf16)
@@ -170,8 +236,8 @@ TEST(rounding_to_bfloat16) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(int8_products_are_exact),
-        cmocka_unit_test(bf16_products),
+        cmocka_unit_test(int8_products_are_exact),      cmocka_unit_test(int16_products_are_exact),
+        cmocka_unit_test(norms_of_numbers_of_any_size), cmocka_unit_test(bf16_products),
         cmocka_unit_test(rounding_to_bfloat16),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

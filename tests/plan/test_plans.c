@@ -203,9 +203,9 @@ static void agrees_with_the_plainest_run(void **state) {
     run_case(c, graph, level_at(0), 1, false, JF_PRECISION_FP32, want);
     FOR_EACH_LEVEL(level) for (int threads = 1; threads <= 3; threads++) {
         /* Narrow products take turns with the counts of threads, to keep this quick. */
-        static const double most_errors[] = {1e-5, 2e-2, 8e-2};
-        for (jf_precision precision = 0; precision <= JF_PRECISION_INT8; precision++) {
-            if (precision != JF_PRECISION_FP32 && (int)precision + 1 != threads)
+        static const double most_errors[] = {1e-5, 2e-2, 8e-2, 2e-3};
+        for (jf_precision precision = 0; precision <= JF_PRECISION_INT16; precision++) {
+            if (precision != JF_PRECISION_FP32 && (int)precision % 3 + 1 != threads)
                 continue;
             run_case(c, graph, level, threads, true, precision, got);
             for (size_t i = 0; i < jf_graph_output_count(graph); i++) {

@@ -20,6 +20,13 @@ def open_quietly(path, **options):
         return jf.Session(path, **options)
 
 
+def open_or_skip(path, precision, **options):
+    session = open_quietly(path, precision=precision, **options)
+    if session.precision != precision:
+        pytest.skip(f"this CPU has no {precision} kernels")
+    return session
+
+
 def codes(dtype, *shape):
     return RANDOM.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
 
@@ -37,33 +44,67 @@ PRODUCTS = {
 }
 
 
-@pytest.mark.parametrize("kind", PRODUCTS)
-def test_int8_is_close_and_keeps_the_rows_of_a_batch_apart(tmp_path, kind):
-    x_shape, w_shape, attributes = PRODUCTS[kind]
+ERRORS = {"int8": (1e-3, 0.015), "int16": (1e-5, 3e-4)}
+FLOAT_PRODUCTS = PRODUCTS | {
+    "Conv of one tap": ((3, 34, 9, 9), (40, 17, 1, 1), {"group": 2}),
+    "Conv that skips": ((3, 33, 3, 3), (40, 33, 1, 1), {"pads": [1] * 4, "strides": [2, 2]}),
+}
+
+
+@pytest.mark.parametrize("precision", ERRORS)
+@pytest.mark.parametrize("kind", FLOAT_PRODUCTS)
+def test_integers_are_close_and_keep_the_rows_of_a_batch_apart(tmp_path, kind, precision):
+    x_shape, w_shape, attributes = FLOAT_PRODUCTS[kind]
     x, weights = floats(RANDOM, *x_shape) + 0.5, floats(RANDOM, *w_shape)
-    path = save(tmp_path, [node(kind, "x,w", **attributes)], {"x": x}, {"w": weights})
-    session = open_quietly(path, precision="int8", threads=3)
-    if session.precision != "int8":
-        pytest.skip("this CPU has no int8 kernels")
+    path = save(tmp_path, [node(kind.split()[0], "x,w", **attributes)], {"x": x}, {"w": weights})
+    session = open_or_skip(path, precision, threads=3)
     got, (want,) = session.run({"x": x})["y"], run_reference(path, {"x": x})
-    assert 1e-3 < np.linalg.norm(got - want) / np.linalg.norm(want) < 0.015
-    batch = np.concatenate([x, 1e6 * x[:1], np.full_like(x[:1], np.nan), 0 * x[:1]])
-    *same, _, undefined, zeros = session.run({"x": batch})["y"]
+    least, most = ERRORS[precision]
+    assert least < np.linalg.norm(got - want) / np.linalg.norm(want) < most
+    batch = np.concatenate([x, 1e6 * x[:1], np.nan * x[:1], np.inf * x[:1], 0 * x[:1]])
+    *same, _, undefined, infinite, zeros = session.run({"x": batch})["y"]
     np.testing.assert_array_equal(same, got)
-    assert np.isnan(undefined).all()
+    np.testing.assert_array_equal(np.isnan(undefined), want[0] != 0)
+    np.testing.assert_array_equal(np.isfinite(infinite), want[0] == 0)
     assert not zeros.any()
     np.testing.assert_array_equal(session.map([{"x": x}] * 2)[1]["y"], got)
 
 
-def test_columns_of_very_different_sizes_each_keep_their_precision(tmp_path):
+@pytest.mark.parametrize("precision", ERRORS)
+def test_columns_of_very_different_sizes_each_keep_their_precision(tmp_path, precision):
     x = floats(RANDOM, 40, 64)
-    weights = floats(RANDOM, 64, 32) * np.logspace(-20, 20, 32, dtype=np.float32)
+    weights = floats(RANDOM, 64, 32) * np.logspace(-30, 30, 32, dtype=np.float32)
     weights[:, 3], weights[5, 4] = 0, np.inf
     path = save(tmp_path, [node("MatMul", "x,w")], {"x": x}, {"w": weights})
-    got, want = open_quietly(path, precision="int8").run({"x": x})["y"], x.astype(float) @ weights
+    got, want = open_or_skip(path, precision).run({"x": x})["y"], x.astype(float) @ weights
     assert not np.isfinite(got[:, 4]).any()
     got, want = np.delete(got, 4, 1), np.delete(want, 4, 1)
-    assert (np.linalg.norm(got - want, axis=0) <= 0.02 * np.linalg.norm(want, axis=0)).all()
+    most = 1.4 * ERRORS[precision][1]
+    assert (np.linalg.norm(got - want, axis=0) <= most * np.linalg.norm(want, axis=0)).all()
+
+
+def test_int16_takes_rows_of_any_size(tmp_path):
+    x = floats(RANDOM, 84, 64) * np.logspace(-45, 37.5, 84, dtype=np.float32)[:, None]
+    weights = floats(RANDOM, 64, 32) / 100
+    path = save(tmp_path, [node("MatMul", "x,w")], {"x": x}, {"w": weights})
+    got, want = open_or_skip(path, "int16").run({"x": x})["y"], x.astype(float) @ weights
+    most = 3e-4 * np.linalg.norm(want, axis=1) + np.finfo(np.float32).tiny
+    assert (np.linalg.norm(got - want, axis=1) <= most).all()
+
+
+@pytest.mark.parametrize(
+    "shape", [(16, 1, 1), (4099, 1, 1), (32768, 1, 1), (17, 3, 3), (3640, 3, 3)]
+)
+def test_int16_sums_fit_when_an_input_is_parallel_to_the_weights(tmp_path, shape):
+    """These are the largest sums, and with equal numbers all the roundings go the same way."""
+    weights = floats(RANDOM, 16, *shape)
+    for filter_, count in enumerate([1, 2, 3, 4, 5, shape[0] - 1, shape[0]]):
+        weights[filter_] = (np.arange(shape[0]) < count)[:, None, None]
+    x = np.concatenate([weights, -weights])
+    path = save(tmp_path, [node("Conv", "x,w")], {"x": x}, {"w": weights})
+    got = open_or_skip(path, "int16").run({"x": x})["y"][..., 0, 0]
+    want = x.reshape(32, -1).astype(float) @ weights.reshape(16, -1).T
+    assert (np.linalg.norm(got - want, axis=1) <= 5e-3 * np.linalg.norm(want, axis=1)).all()
 
 
 def test_a_missing_format_is_named_and_a_wider_one_used(tmp_path, monkeypatch):

@@ -29,7 +29,12 @@ static inline void store_masked(float *to, uint16_t mask, simde__m512 v) {
 #define _mm512_maskz_loadu_ps load_masked  // NOLINT(bugprone-reserved-identifier): Intel's name
 #define _mm512_mask_storeu_ps store_masked // NOLINT(bugprone-reserved-identifier): Intel's name
 
+/* Its alias for this one has the wrong number of arguments. */
+#undef _mm512_madd_epi16
+#define _mm512_madd_epi16 simde_mm512_madd_epi16 // NOLINT(bugprone-reserved-identifier): Intel's
+
 #define add_into(instruction, sum, a, b, by_intrinsic) ((sum) = (vec)(by_intrinsic))
+#define keep_in_register(sum) ((void)0)
 #define JF_COMPACT_KERNELS
 
 #endif

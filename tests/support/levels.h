@@ -8,6 +8,7 @@
 
 extern const jf_kernels jf_kernels_emulated_avx512;
 extern const jf_multiplier jf_int8_emulated_avx512, jf_bf16_emulated_avx512;
+extern const jf_multiplier jf_int16_emulated_avx512, jf_int16_vnni_emulated_avx512;
 
 /* The portable kernels are level 0. NULL after the last level. */
 static inline const jf_level *level_at(size_t index) {
@@ -20,8 +21,8 @@ static inline const jf_level *level_at(size_t index) {
         count += count == 0 || levels[count].kernels != levels[count - 1].kernels;
     }
 #ifndef JF_NO_EMULATION
-    levels[count++] =
-        (jf_level){&jf_kernels_emulated_avx512, &jf_int8_emulated_avx512, &jf_bf16_emulated_avx512};
+    levels[count++] = (jf_level){&jf_kernels_emulated_avx512, &jf_int8_emulated_avx512,
+                                 &jf_bf16_emulated_avx512, &jf_int16_vnni_emulated_avx512};
 #endif
     return index < count ? &levels[index] : NULL;
 }

@@ -33,6 +33,7 @@ typedef uint32_t vec_bits __attribute__((vector_size(64)));
 #ifndef add_into
 #define add_into(instruction, sum, a, b, by_intrinsic)                                             \
     __asm__ volatile(instruction " %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b))
+#define keep_in_register(sum) __asm__ volatile("" : "+v"(sum))
 #endif
 #define vec_fma_into(sum, a, b) add_into("vfmadd231ps", sum, a, b, vec_fma(a, b, sum))
 

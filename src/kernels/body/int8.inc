@@ -8,8 +8,6 @@
 enum { WORD_ELEMENTS = sizeof(float) / sizeof(code) };
 enum { PANEL_ROW_FLOATS = LANES * TILE_VECTORS * WORD_ELEMENTS / sizeof(float) };
 
-typedef int32_t vec_integers __attribute__((vector_size(sizeof(vec))));
-
 SPECIALIZED vec_bits load_integers(const int32_t *from, size_t count) {
     return (vec_bits)load((const float *)from, count);
 }
@@ -33,8 +31,7 @@ SPECIALIZED void multiply_strays(const jf_panel_product *p, sum_block block, siz
     }
 }
 
-/* Returns whether the sums have become floats. */
-SPECIALIZED bool centre_and_scale(const jf_panel_product *p, sum_block block) {
+SPECIALIZED void centre(const jf_panel_product *p, sum_block block) {
     const jf_integer_terms *terms = p->integers;
     const jf_row_coding *rows = terms->rows + block.row;
     const size_t first = p->first_column + block.column, n = block.lanes;
@@ -52,11 +49,6 @@ SPECIALIZED bool centre_and_scale(const jf_panel_product *p, sum_block block) {
                      (vec_bits)sum - OF_COLUMNS(terms->column_zeros) * (uint32_t)rows[r].sum);
     if (terms->offsets)
         FOR_EACH_SUM(block, (vec_bits)sum + OF_COLUMNS(terms->offsets));
-    if (!terms->column_scales)
-        return false;
-    FOR_EACH_SUM(block, __builtin_convertvector((vec_integers)sum, vec) *
-                            (load(terms->column_scales + first + v * LANES, n) * rows[r].scale));
-    return true;
 }
 #define WITH_INTEGER_SUMS
 

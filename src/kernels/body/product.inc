@@ -3,7 +3,8 @@
  *   PANEL_ROW_FLOATS              the room that one row of a panel takes
  *   load_weights(row, v)          vector v of such a row
  *   multiply_into(sums, a, b)     adds to a variable, with one word of A in every lane
- *   WITH_INTEGER_SUMS             if they are; see int8.inc */
+ *   WITH_INTEGER_SUMS             if they are
+ *   centre(p, block)              then takes the zero points out of them */
 
 enum { PANEL_WIDTH = LANES * TILE_VECTORS };
 
@@ -36,6 +37,22 @@ SPECIALIZED void accumulate(vec sums[JF_TILE_ROWS][TILE_VECTORS], int rows, int 
         }
     }
 }
+
+#ifdef WITH_INTEGER_SUMS
+typedef int32_t vec_integers __attribute__((vector_size(sizeof(vec))));
+
+/* Returns whether the sums have become floats. The two scales' own product might underflow. */
+SPECIALIZED bool centre_and_scale(const jf_panel_product *p, sum_block block) {
+    centre(p, block);
+    if (!p->integers->column_scales)
+        return false;
+    const float *scales = p->integers->column_scales + p->first_column + block.column;
+    const jf_row_coding *rows = p->integers->rows + block.row;
+    FOR_EACH_SUM(block, __builtin_convertvector((vec_integers)sum, vec) *
+                            load(scales + v * LANES, block.lanes) * rows[r].scale);
+    return true;
+}
+#endif
 
 /* Stores the sums. Each choice is made once for the whole block. */
 SPECIALIZED void finish(const jf_panel_product *p, sum_block block) {

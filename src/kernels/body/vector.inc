@@ -84,11 +84,14 @@ SPECIALIZED uint32_t bits_of(float x) {
     return bits;
 }
 
+/* Added to a small number, it leaves the nearest whole one in the lowest bits. */
+#define CODE_ROUNDER 0x1.8p23F
+
 /* The whole number nearest x, plus zero, held between 0 and 255. Loops over this vectorise. */
 SPECIALIZED int32_t nearest_code(float x, int32_t zero) {
-    const float rounder = 0x1.8p23F, low = (float)-zero, high = (float)(255 - zero);
+    const float low = (float)-zero, high = (float)(255 - zero);
     const float above = x > low ? x : low, within = above < high ? above : high;
-    return (int32_t)(bits_of(within + rounder) - bits_of(rounder)) + zero;
+    return (int32_t)(bits_of(within + CODE_ROUNDER) - bits_of(CODE_ROUNDER)) + zero;
 }
 
 /* Sums of a product, in registers, and their place in C. Each vector has this many lanes in use. */

@@ -1,0 +1,7 @@
+#include <immintrin.h>
+
+#define MULTIPLIER jf_int16_vnni_avx512
+#define MULTIPLIER_NAME "avx512-vnni-int16"
+#define WITH_VNNI
+
+#include "kernels/avx512/int16.inc"
