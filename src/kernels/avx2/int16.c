@@ -14,4 +14,15 @@
                          : "x"(a), "x"(b));                                                        \
     } while (0)
 
+/* Zen 3 keeps its pipes fuller with both products first. The second takes the factor's register,
+ * since the tile leaves no other. */
+#define multiply_two_into(sums, a, b)                                                              \
+    do {                                                                                           \
+        vec first, second = (a);                                                                   \
+        __asm__ volatile("vpmaddwd %4, %3, %2; vpmaddwd %5, %3, %3;"                               \
+                         "vpaddd %2, %0, %0; vpaddd %3, %1, %1"                                    \
+                         : "+x"((sums)[0]), "+x"((sums)[1]), "=&x"(first), "+&x"(second)           \
+                         : "x"((b)[0]), "x"((b)[1]));                                              \
+    } while (0)
+
 #include "kernels/body/int16.inc"

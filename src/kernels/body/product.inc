@@ -3,7 +3,8 @@
  *   PANEL_ROW_FLOATS              the room that one row of a panel takes
  *   load_weights(row, v)          vector v of such a row
  *   multiply_into(sums, a, b)     adds to a variable, with one word of A in every lane
- *   WITH_INTEGER_SUMS             if they are
+ *   multiply_two_into             if it is faster: the same for two sums and two weights
+ *   WITH_INTEGER_SUMS             if the sums are integers
  *   centre(p, block)              then takes the zero points out of them */
 
 enum { PANEL_WIDTH = LANES * TILE_VECTORS };
@@ -32,6 +33,12 @@ SPECIALIZED void accumulate(vec sums[JF_TILE_ROWS][TILE_VECTORS], int rows, int 
     }
     UNROLLED for (int r = 0; r < rows; r++) {
         const vec factor = vec_splat(a[r][k]);
+#ifdef multiply_two_into
+        if (vectors == 2) {
+            multiply_two_into(sums[r], factor, weights);
+            continue;
+        }
+#endif
         UNROLLED for (int v = 0; v < vectors; v++) {
             multiply_into(sums[r][v], factor, weights[v]);
         }
