@@ -111,6 +111,23 @@ typedef struct {
     jf_energy with_tail; /* The surest figure, since it does not rest on when the call ended. */
 } jf_isolated;
 
+typedef struct {
+    double seconds; /* Since the job's start. */
+    double value;
+} jf_timed_value;
+
+/* What jf_series_add recorded of one quantity of a subject, in one run. */
+typedef struct {
+    const char *subject, *type, *site, *quantity;
+    int run; /* From 1, in the order of jf_report_run. */
+    const jf_timed_value *points;
+    size_t point_count; /* At least one. */
+    double median, p95, p99, least, most, last;
+    /* How far the median of the last third of the points lies above that of the first third, as a
+     * share of the latter. NaN with under six points, or for a change from zero. */
+    double trend;
+} jf_recorded_history;
+
 JF_API jf_status jf_report_open(const char *path, const jf_report_options *options,
                                 jf_report **report, jf_error *err);
 
@@ -129,6 +146,7 @@ JF_API const jf_run_totals *jf_report_run(const jf_report *report, size_t index)
 JF_API const jf_run_totals *jf_report_point(const jf_report *report, size_t index);
 JF_API const jf_growth *jf_report_growth(const jf_report *report, size_t index);
 JF_API const jf_isolated *jf_report_isolated(const jf_report *report, size_t index);
+JF_API const jf_recorded_history *jf_report_history(const jf_report *report, size_t index);
 JF_API const char *jf_report_warning(const jf_report *report, size_t index);
 
 /* Zero means the default. */

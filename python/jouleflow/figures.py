@@ -107,6 +107,30 @@ class Isolated:
 
 
 @dataclass(frozen=True)
+class RecordedHistory:
+    """One quantity of a subject, such as an operator's "latency_s", over one run.
+
+    The statistics are of all `count` points, and `seconds` and `values` hold at most 200 of them.
+    """
+
+    subject: str
+    type: str
+    site: str
+    quantity: str
+    run: int
+    count: int
+    median: float
+    p95: float
+    p99: float
+    least: float
+    most: float
+    last: float
+    trend: float | None
+    seconds: list[float] = dataclasses.field(repr=False)
+    values: list[float] = dataclasses.field(repr=False)
+
+
+@dataclass(frozen=True)
 class Report(Energy):
     """Printing it gives the table. With several runs, its figures are means per run."""
 
@@ -126,6 +150,7 @@ class Report(Energy):
     points: list[Run]
     growth: list[Growth]
     isolated: list[Isolated]
+    histories: list[RecordedHistory] = dataclasses.field(repr=False)
     _table: str = dataclasses.field(repr=False)
 
     def __str__(self) -> str:
@@ -182,5 +207,6 @@ def report_from(values: Mapping[str, Any], table: str) -> Report:
             build(Isolated, call, with_tail=build(Energy, call["with_tail"]))
             for call in values["isolated"]
         ],
+        histories=[build(RecordedHistory, history) for history in values["histories"]],
         _table=table,
     )

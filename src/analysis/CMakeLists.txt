@@ -17,3 +17,6 @@ target_sources(jouleflow_core PRIVATE direct.c direct_baseline.c energy_curve.c 
 
 # Charging GPU work to the calls that launched it.
 target_sources(jouleflow_core PRIVATE gpu_coverage.c gpu_timeline.c gpu_warnings.c launchers.c)
+
+# What a job records and learns while it runs.
+target_sources(jouleflow_core PRIVATE histories.c recent.c)

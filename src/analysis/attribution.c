@@ -163,7 +163,8 @@ static void find_errors(splitter *s, jf_attribution *result) {
         for (int lane = 0; lane < JF_LANES; lane++)
             s->signs[bits][lane] = bits >> lane & 1 ? 1 : -1;
     double trials = 0, cells_visited = 0;
-    while (trials < LEAST_TRIALS || (trials < MOST_TRIALS && cells_visited < CELL_BUDGET)) {
+    const double budget = result->few_trials ? CELL_BUDGET / 100 : CELL_BUDGET;
+    while (trials < LEAST_TRIALS || (trials < MOST_TRIALS && cells_visited < budget)) {
         s->seed = jf_hash_mix(s->seed);
         cells_visited += (double)run_trials(s, result) * (double)s->fit->design->cells.count;
         trials += JF_LANES;

@@ -13,6 +13,7 @@ typedef struct {
     jf_net total;
     jf_net *own, *inclusive; /* For each row. The caller provides them, zeroed. */
     double idle_watts;
+    bool few_trials; /* The caller sets it to get rougher errors sooner. */
 } jf_attribution;
 
 /* The half-width of a 95% interval in standard errors, allowing for how they were found. */

@@ -112,8 +112,11 @@ static void find_work(gpu *g) {
  * open well before it is used. */
 static int64_t find_bare_level(gpu *g, int64_t until_ns) {
     const jf_reading *readings = g->readings->list.items;
+    /* Where the job is a later stretch of a longer one, work may have come before it. */
+    const bool is_later = jf_run_has_idle_stretch(g->run) && g->run->idle_end_ns < g->run->start_ns;
+    const int64_t bare_until_ns = is_later ? JF_MIN(until_ns, g->run->idle_end_ns) : until_ns;
     size_t count = 0;
-    while (count < g->readings->list.count && readings[count].end.time_ns <= until_ns)
+    while (count < g->readings->list.count && readings[count].end.time_ns <= bare_until_ns)
         count++;
     level first_third = {0}, bare = {0};
     for (size_t i = 0; i < jf_divide_up(count, 3); i++)

@@ -326,7 +326,8 @@ static bool list_rows(summariser *s) {
         for (int kind = 0; kind < JF_KIND_COUNT; kind++)
             row.by_kind[kind] = energy_of(s->rows[i].by_kind[kind]);
         /* Judged before the bounds, which narrow an interval without any reading of the row. */
-        row.resolved = jf_is_resolved(&row.own) && !s->rows[i].is_partial;
+        row.resolved =
+            jf_is_resolved(report->is_recent ? &row.inclusive : &row.own) && !s->rows[i].is_partial;
         row.error_joules = sqrt(s->rows[i].own.variance_j2);
         if (i != s->grouping.row_of_node[JF_NODE_UNATTRIBUTED]) {
             bound(&row.own, &report->totals.energy);
@@ -361,7 +362,8 @@ bool jf_summarise(const jf_recording *recording, jf_report *report) {
     const jf_run_info *run = &recording->run;
     report->totals = (jf_totals){
         .program = run->program, .runs = 1, .seconds = jf_seconds(run->end_ns - run->start_ns)};
-    summariser s = {.recording = recording, .report = report};
+    summariser s = {
+        .recording = recording, .report = report, .attribution.few_trials = report->is_recent};
     bool ok = jf_timeline_make(recording, &s.timeline) &&
               jf_grouping_make(recording, &s.timeline, report->key, &s.scratch, &s.grouping) &&
               JF_ARENA_FILL(&s.scratch, s.rows, s.grouping.row_count) &&

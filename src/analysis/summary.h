@@ -15,11 +15,15 @@ typedef struct {
 
 struct jf_report {
     jf_row_key key;
+    /* For recent joules: intervals rest on the fewest trials, and a row is resolved by its
+     * inclusive figure. */
+    bool is_recent;
     jf_totals totals;
     JF_ARRAY(jf_sensor_totals) sensors;
     JF_ARRAY(jf_row) rows;
     JF_ARRAY(jf_counted) counts;
     JF_ARRAY(const char *) warnings;
+    JF_ARRAY(jf_recorded_history) histories;
     JF_ARRAY(jf_isolated) isolated; /* In the summary of a run, one for each call. */
     /* These are empty in the summary of a run. */
     JF_ARRAY(jf_source) sources;
@@ -30,8 +34,8 @@ struct jf_report {
     jf_arena recorded_texts; /* The recording's arena, once the rest of it is freed. */
 };
 
-/* Fills a report that is zeroed but for its key. Its texts point into the recording's arena, which
- * must outlive it. False with no memory. */
+/* Fills a report that is zeroed but for its first two fields. Its texts point into the recording's
+ * arena, which must outlive it. False with no memory. */
 bool jf_summarise(const jf_recording *recording, jf_report *report);
 
 /* Whether an interval is narrow enough to rely on. */

@@ -14,6 +14,7 @@
 #include "meter/cuda/tracer.h"
 #include "meter/emit.h"
 #include "meter/sampler.h"
+#include "meter/series.h"
 #include "meter/settle.h"
 #include "meter/timing.h"
 #include "record/identity.h"
@@ -273,6 +274,8 @@ static jf_status copy_own_stretch(jf_meter *meter, jf_error *err) {
     pause_s(jf_sensor_lag_s(meter->sensors));
     jf_tracer_catch_up();
     await_commit(meter->channel);
+    if (meter->channel->board.followed)
+        jf_await_recent_joules(meter->channel, window.end_ns);
     char source[PATH_MAX];
     snprintf(source, sizeof source, "%.*s", PATH_MAX - 1, meter->channel->recording_path);
     jf_recording stretch;

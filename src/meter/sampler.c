@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/size.h"
 #include "meter/collector.h"
+#include "meter/follower.h"
 #include "meter/tail.h"
 #include "meter/watch.h"
 
@@ -19,13 +20,16 @@ struct jf_sampler {
     jf_sampler_setup setup;
     pthread_t reading_thread, writing_thread;
     bool reading, writing; /* Whether each thread was started. */
+    jf_follower follower;  /* It belongs to the thread that commits. */
 
     pthread_mutex_t lock; /* Guards all below. */
     pthread_cond_t writer_wake;
     jf_collector *collector;
     jf_recording gathered; /* Samples since the last commit. */
     job_phase phase;
-    bool alive, commit_due;
+    bool alive, commit_due, committing;
+    clockid_t writer_clock;
+    int64_t writer_cpu_ns; /* As far as it is owned up to. */
     _Atomic bool stopping;
     jf_error failure;
     int64_t *due_ns;          /* For each probe. */
@@ -82,7 +86,7 @@ static void read_probes(jf_sampler *sampler, bool only_if_due) {
     jf_collector_drain(sampler->collector);
 }
 
-/* Call it with the lock held. It lets go of the lock while it writes. */
+/* Call it with the lock held. It lets go of the lock while it writes and analyses. */
 static void commit(jf_sampler *sampler) {
     if (sampler->failure.status != JF_OK)
         return;
@@ -95,12 +99,15 @@ static void commit(jf_sampler *sampler) {
     if (jf_list_series(sampler->setup.sensors, &sampler->gathered) &&
         jf_collector_take(sampler->collector, jf_now_ns(), &part)) {
         jf_error failure;
+        const bool job_goes_on = sampler->phase == IN_JOB;
         pthread_mutex_unlock(&sampler->lock);
         const jf_status status = jf_writer_append(sampler->setup.writer, &part, &failure);
-        pthread_mutex_lock(&sampler->lock);
-        if (status == JF_OK)
+        if (status == JF_OK) {
             sampler->setup.channel->commits_done = asked;
-        else
+            jf_follower_take(&sampler->follower, &part, job_goes_on);
+        }
+        pthread_mutex_lock(&sampler->lock);
+        if (status != JF_OK)
             fail(sampler, &failure);
     } else {
         fail_for_memory(sampler);
@@ -108,10 +115,9 @@ static void commit(jf_sampler *sampler) {
     jf_recording_free(&part);
 }
 
-static void own_up_to_cpu_time(jf_sampler *sampler, int64_t *reported_ns) {
+static void own_up_to_cpu_time(jf_sampler *sampler, clockid_t clock, int64_t *reported_ns) {
     struct timespec used;
-    if (sampler->setup.sensors->env.job_is_children ||
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) != 0)
+    if (sampler->setup.sensors->env.job_is_children || clock_gettime(clock, &used) != 0)
         return;
     sampler->setup.sensors->recorder_cpu_ns += jf_timespec_ns(used) - *reported_ns;
     *reported_ns = jf_timespec_ns(used);
@@ -126,10 +132,14 @@ static void *keep_reading(void *argument) {
     sampler->alive = true;
     pthread_cond_broadcast(&sampler->writer_wake);
     while (!sampler->stopping) {
-        own_up_to_cpu_time(sampler, &cpu_ns);
+        own_up_to_cpu_time(sampler, CLOCK_THREAD_CPUTIME_ID, &cpu_ns);
+        /* An analysis can last for many readings, which must not charge it to the job. */
+        if (sampler->committing)
+            own_up_to_cpu_time(sampler, sampler->writer_clock, &sampler->writer_cpu_ns);
         read_probes(sampler, true);
         const int64_t now_ns = jf_now_ns();
-        if (now_ns >= commit_ns || channel->commits_asked != channel->commits_done) {
+        if (now_ns >= commit_ns || channel->commits_asked != channel->commits_done ||
+            jf_follower_is_awaited(&sampler->follower, sampler->setup.run.end_ns)) {
             commit_ns = now_ns + COMMIT_PERIOD_NS;
             sampler->commit_due = true;
             pthread_cond_broadcast(&sampler->writer_wake);
@@ -150,13 +160,14 @@ static void *keep_reading(void *argument) {
 
 static void *keep_writing(void *argument) {
     jf_sampler *sampler = argument;
-    int64_t cpu_ns = 0;
     pthread_mutex_lock(&sampler->lock);
+    pthread_getcpuclockid(pthread_self(), &sampler->writer_clock);
     while (!sampler->stopping) {
         if (sampler->commit_due) {
+            sampler->committing = true;
             commit(sampler);
-            sampler->commit_due = false;
-            own_up_to_cpu_time(sampler, &cpu_ns);
+            sampler->commit_due = sampler->committing = false;
+            own_up_to_cpu_time(sampler, sampler->writer_clock, &sampler->writer_cpu_ns);
         } else {
             pthread_cond_wait(&sampler->writer_wake, &sampler->lock);
         }
@@ -193,6 +204,7 @@ static void stop_threads(jf_sampler *sampler) {
 
 static void free_sampler(jf_sampler *sampler) {
     free(sampler->due_ns);
+    jf_follower_free(&sampler->follower);
     jf_collector_free(sampler->collector);
     jf_recording_free(&sampler->gathered);
     pthread_cond_destroy(&sampler->writer_wake);
@@ -207,6 +219,7 @@ jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
     if (!sampler)
         return jf_fail_memory(err);
     sampler->setup = *setup;
+    sampler->follower = jf_follower_make(&setup->channel->board, setup->sensors, setup->period_ns);
     sampler->gathered = *earlier;
     const bool has_samples = earlier->series.count > 0;
     sampler->setup.run.idle_start_ns = has_samples ? earlier->run.start_ns : jf_now_ns();

@@ -1,5 +1,5 @@
 /* Two threads: one reads the sensors and drains the channel on time, and one commits what it has
- * gathered, however long the disk takes. */
+ * gathered, however long the disk takes, and finds recent joules. */
 #ifndef JF_METER_SAMPLER_H
 #define JF_METER_SAMPLER_H
 

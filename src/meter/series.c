@@ -1,5 +1,4 @@
-/* The measured side of jouleflow/series.h. */
-#include "jouleflow/series.h"
+#include "meter/series.h"
 
 #include <math.h>
 #include <string.h>
@@ -36,21 +35,27 @@ uint64_t jf_recent_follow(void) {
     return (uint64_t)channel->board.until_ns;
 }
 
+void jf_await_recent_joules(jf_channel *channel, int64_t until_ns) {
+    jf_board *board = &channel->board;
+    const int64_t deadline_ns = jf_now_ns() + LONGEST_REFRESH_NS;
+    /* An earlier wish is left to be met first, so that a stream of them cannot put it off. */
+    while (board->until_ns < until_ns && jf_channel_is_recording(channel) &&
+           jf_now_ns() < deadline_ns) {
+        int64_t wanted_ns = board->wanted_ns;
+        if (wanted_ns <= board->until_ns)
+            atomic_compare_exchange_strong(&board->wanted_ns, &wanted_ns, until_ns);
+        jf_sleep_until(jf_now_ns() + REFRESH_POLL_NS);
+    }
+}
+
 void jf_recent_refresh(void) {
     jf_channel *channel = jf_emit_channel();
     if (!jf_channel_is_recording(channel))
         return;
-    jf_board *board = &channel->board;
     const int64_t now_ns = jf_now_ns();
-    board->followed = true;
+    channel->board.followed = true;
     jf_tracer_catch_up();
-    int64_t wanted_ns = board->wanted_ns;
-    while (wanted_ns < now_ns &&
-           !atomic_compare_exchange_weak(&board->wanted_ns, &wanted_ns, now_ns))
-        continue;
-    while (board->until_ns < now_ns && jf_channel_is_recording(channel) &&
-           jf_now_ns() - now_ns < LONGEST_REFRESH_NS)
-        jf_sleep_until(jf_now_ns() + REFRESH_POLL_NS);
+    jf_await_recent_joules(channel, now_ns);
 }
 
 bool jf_recent_get(jf_label label, jf_recent_joules *recent) {

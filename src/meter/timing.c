@@ -47,3 +47,20 @@ double jf_sensor_lag_s(const jf_sensors *sensors) {
     }
     return lag_s;
 }
+
+double jf_total_lag_s(const jf_sensors *sensors) {
+    double lag_s = SHORTEST_LAG_S;
+    for (size_t i = 0; i < sensors->probes.count; i++) {
+        const jf_sensor_info *sensor = &sensors->probes.items[i].series.sensor;
+        double least_s = INFINITY;
+        for (size_t other = 0; sensor->in_total && other < sensors->probes.count; other++) {
+            const jf_probe *probe = &sensors->probes.items[other];
+            const jf_series *series = &probe->series;
+            if (jf_series_gives_watts(series) && strcmp(series->sensor.name, sensor->name) == 0)
+                least_s =
+                    fmin(least_s, 2 * fmax(series->update_s, probe->read_s) + series->averaging_s);
+        }
+        lag_s = isinf(least_s) ? lag_s : fmax(lag_s, least_s);
+    }
+    return lag_s;
+}

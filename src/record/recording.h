@@ -36,6 +36,8 @@ typedef struct {
     JF_ARRAY(jf_recorded_span) spans;
 } jf_recorded_thread;
 
+typedef JF_ARRAY(jf_recorded_thread) jf_recorded_threads;
+
 typedef struct {
     int64_t time_ns;
     uint32_t label;
@@ -84,7 +86,7 @@ typedef struct {
     jf_run_info run;
     JF_ARRAY(jf_recorded_series) series;
     JF_ARRAY(jf_recorded_label) labels;
-    JF_ARRAY(jf_recorded_thread) threads;
+    jf_recorded_threads threads;
     JF_ARRAY(jf_recorded_count) counts;
     jf_recorded_values values; /* Those of one thread are in order. */
     JF_ARRAY(jf_recorded_arguments) arguments;

@@ -2,5 +2,5 @@ jf_require(jf::jansson jansson.h jansson libjansson-dev)
 target_link_libraries(jouleflow_core PUBLIC jf::jansson)
 target_sources(jouleflow_core PRIVATE formats.c json.c open.c report.c summary_tables.c table.c)
 target_sources(jouleflow_core PRIVATE
-  compare.c comparison_text.c json_values.c study_tables.c terminal.c)
+  compare.c comparison_text.c json_values.c monitor_table.c study_tables.c terminal.c)
 target_sources(jouleflow_core PRIVATE fecom.c fecom_calls.c fecom_record.c)

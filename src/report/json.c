@@ -3,8 +3,11 @@
 
 #include "analysis/parameters.h"
 #include "base/date.h"
+#include "base/size.h"
 #include "report/formats.h"
 #include "report/json_values.h"
+
+enum { MOST_HISTORY_POINTS = 200 };
 
 static json_t *energy_json(const jf_energy *energy) {
     return json_pack("{so so so so}", JF_FIELD(energy, joules), JF_FIELD(energy, net_joules),
@@ -88,6 +91,32 @@ static json_t *isolated_json(const void *item) {
                      JF_FIELD(call, tail_net_joules), "with_tail", energy_json(&call->with_tail));
 }
 
+static json_t *seconds_json(const void *item) {
+    return jf_json_figure(round(((const jf_timed_value *)item)->seconds * 1e6) / 1e6);
+}
+
+static json_t *value_json(const void *item) {
+    return jf_json_amount(((const jf_timed_value *)item)->value);
+}
+
+/* A long history is thinned evenly, and one that never changes is given by its ends. */
+static json_t *history_json(const void *item) {
+    const jf_recorded_history *history = item;
+    const size_t most = history->least == history->most ? 2 : MOST_HISTORY_POINTS;
+    const size_t count = JF_MIN(history->point_count, most);
+    jf_timed_value points[MOST_HISTORY_POINTS];
+    for (size_t i = 0; i < count; i++)
+        points[i] = history->points[i ? i * (history->point_count - 1) / (count - 1) : 0];
+    return json_pack("{ss ss ss ss si sI so so so so so so so so so}", "subject", history->subject,
+                     "type", history->type, "site", history->site, "quantity", history->quantity,
+                     "run", history->run, "count", (json_int_t)history->point_count,
+                     JF_FIELD(history, median), JF_FIELD(history, p95), JF_FIELD(history, p99),
+                     JF_FIELD(history, least), JF_FIELD(history, most), JF_FIELD(history, last),
+                     JF_FIELD(history, trend), "seconds",
+                     jf_json_list(points, count, sizeof *points, seconds_json), "values",
+                     jf_json_list(points, count, sizeof *points, value_json));
+}
+
 static json_t *preparation_json(const jf_totals *totals) {
     json_t *calibration =
         totals->calibrated_unix_s
@@ -122,6 +151,8 @@ bool jf_write_json(const jf_report *report, const jf_format_options *options, FI
                   JF_JSON_LIST(report->sensors, sensor_json), "rows",
                   JF_JSON_LIST(report->rows, row_json), "counts", counts, "warnings",
                   JF_JSON_LIST(report->warnings, jf_json_text_item)));
-    return jf_json_write(
-        jf_json_joined(jf_json_joined(root, preparation_json(totals)), study_json(report)), out);
+    root = jf_json_joined(jf_json_joined(root, preparation_json(totals)), study_json(report));
+    json_t *histories =
+        json_pack("{so}", "histories", JF_JSON_LIST(report->histories, history_json));
+    return jf_json_write(jf_json_joined(root, histories), out);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/growth.h"
+#include "analysis/histories.h"
 #include "analysis/job_figures.h"
 #include "analysis/parameters.h"
 #include "analysis/points.h"
@@ -33,7 +34,8 @@ static jf_status analyse(jf_source *source, jf_row_key key, jf_error *err) {
     summary->key = key;
     jf_recording recording;
     jf_status status = jf_recording_load(source->path, source->run_number, NULL, &recording, err);
-    if (status == JF_OK && !jf_summarise(&recording, summary))
+    if (status == JF_OK &&
+        !(jf_summarise(&recording, summary) && jf_list_histories(&recording, summary)))
         status = jf_fail_memory(err);
     summary->totals.settled = recording.run.settled;
     summary->totals.settle_seconds = recording.run.settle_s;
@@ -161,7 +163,8 @@ static jf_status fill(jf_report *report, const char *const *paths, size_t path_c
     keep_complete_runs(&c);
     for (size_t i = 0; i < report->sources.count; i++)
         JF_TRY(analyse(&report->sources.items[i], report->key, err));
-    if (!jf_average_runs(report) || !jf_list_runs_and_points(report) || !jf_fit_growth(report))
+    if (!jf_average_runs(report) || !jf_list_runs_and_points(report) || !jf_fit_growth(report) ||
+        !jf_gather_histories(report))
         return jf_fail_memory(err);
     warn_about_mixed_jobs(report);
     warn_about_inferences(report);

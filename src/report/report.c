@@ -10,6 +10,7 @@ static void free_figures(jf_report *report) {
     free(report->rows.items);
     free(report->counts.items);
     free(report->warnings.items);
+    free(report->histories.items);
     free(report->isolated.items);
     free(report->sources.items);
     free(report->runs.items);
@@ -56,6 +57,10 @@ const jf_growth *jf_report_growth(const jf_report *report, size_t index) {
 
 const jf_isolated *jf_report_isolated(const jf_report *report, size_t index) {
     return index < report->isolated.count ? &report->isolated.items[index] : NULL;
+}
+
+const jf_recorded_history *jf_report_history(const jf_report *report, size_t index) {
+    return index < report->histories.count ? &report->histories.items[index] : NULL;
 }
 
 const char *jf_report_warning(const jf_report *report, size_t index) {

@@ -3,6 +3,7 @@
 
 #include "base/size.h"
 #include "report/formats.h"
+#include "report/monitor_table.h"
 #include "report/study_tables.h"
 #include "report/terminal.h"
 
@@ -182,6 +183,8 @@ bool jf_write_table(const jf_report *report, const jf_format_options *options, F
         write_row(&t, &report->rows.items[i], false);
     if (cut)
         write_other_rows(&t, shown);
+    if (!jf_write_monitor_table(report, options->most_rows, out, &any_unresolved))
+        return false;
     if (any_unresolved)
         fputs("\n? Unresolved: the best figure, but the interval is too wide to rely on it.\n",
               out);

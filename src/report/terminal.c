@@ -6,7 +6,7 @@
 #include "base/size.h"
 
 jf_short_text jf_with_unit(double value, const char *unit) {
-    static const char *const prefixes[] = {"n", "u", "m", "", "k", "M", "G"};
+    static const char *const prefixes[] = {"n", "u", "m", "", "k", "M", "G", "T"};
     enum { NO_PREFIX = 3 };
     jf_short_text result = {"-"};
     if (isnan(value))

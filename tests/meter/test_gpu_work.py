@@ -66,6 +66,19 @@ def traced_pieces(machine):
         return database.execute("SELECT total(count) FROM gpu_chunks").fetchone()[0]
 
 
+def test_recent_joules_follow_the_trace(machine):
+    script = """
+        from support import series
+        series.follow()
+    """
+    reading = """
+        series.refresh()
+        print(series.get("launch").net_joules, series.get("wait").net_joules)
+    """
+    result, _ = machine.measure(source_of(script, JOB, reading))
+    assert list(map(float, result.stdout.split())) == pytest.approx([200, 0], abs=40)
+
+
 def test_work_is_charged_to_its_launch_with_no_waiting(machine):
     machine.write(
         "library/framework.py",
