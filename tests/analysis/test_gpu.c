@@ -98,6 +98,19 @@ TEST(a_burst_at_the_end_is_counted_when_the_gauge_shows_it) {
     scene_free(s);
 }
 
+TEST(earlier_work_is_not_taken_for_the_bare_level_of_a_later_stretch) {
+    scene *s = scene_create(60, 60);
+    s->recording.run.start_ns = 52 * JF_NS_PER_S;
+    scene_call(s, 0, NULL, 0.2, 61, 20);
+    scene_call(s, 0, NULL, 0.5, 52, 200);
+    scene_call(s, 0, "work", 52, 60, 200);
+    scene_call(s, 0, NULL, 60, 61, 200);
+    add_counter(s, 1, 0.3);
+    add_status(s, JF_GPU_CONTEXTS, 0.2, 61, 0.3);
+    assert_near(net_of(scene_report(s, JF_BY_NAME), "work"), 1600, 80);
+    scene_free(s);
+}
+
 TEST(a_counter_and_its_gauge_count_once) {
     scene *s = busy_scene();
     add_counter(s, 1, 0.3);
@@ -211,6 +224,7 @@ int main(void) {
         cmocka_unit_test(a_gauge_with_no_stated_timing_sums_to_trapezoids),
         cmocka_unit_test(the_sleep_after_a_burst_is_not_charged_for_it),
         cmocka_unit_test(a_burst_at_the_end_is_counted_when_the_gauge_shows_it),
+        cmocka_unit_test(earlier_work_is_not_taken_for_the_bare_level_of_a_later_stretch),
         cmocka_unit_test(a_counter_and_its_gauge_count_once),
         cmocka_unit_test(a_counter_that_loses_energy_gives_way_to_the_gauge),
         cmocka_unit_test(a_counters_gap_is_bridged_from_the_gauge),
