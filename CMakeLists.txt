@@ -53,6 +53,7 @@ add_subdirectory(src/ops)
 add_subdirectory(src/plan)
 add_subdirectory(src/device)
 add_subdirectory(src/runtime)
+add_subdirectory(src/tune)
 
 add_library(jouleflow SHARED)
 target_link_libraries(jouleflow PRIVATE jouleflow_core)

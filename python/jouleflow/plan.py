@@ -9,9 +9,10 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from jouleflow._library import fallible, function
+from jouleflow._library import Error, fallible, function
 from jouleflow._models import Model, c_path, free_graph, load_model
 
 __all__ = ["Choice", "Plan", "fingerprint"]
@@ -38,6 +39,7 @@ _load = fallible("jf_tuned_plan_load", c_char_p, POINTER(c_void_p))
 _save = fallible("jf_tuned_plan_save", c_void_p, c_char_p)
 _decode = fallible("jf_tuned_plan_decode", c_char_p, c_size_t, POINTER(c_void_p))
 _encode = fallible("jf_tuned_plan_encode", c_void_p, POINTER(c_char_p))
+_export = fallible("jf_tuned_plan_export", c_void_p, c_void_p, c_char_p, POINTER(c_char_p))
 _fingerprint = fallible("jf_graph_fingerprint", c_void_p, c_char_p)
 _free = function("jf_tuned_plan_free", None, c_void_p)
 _free_text = function("jf_text_free", None, c_char_p)
@@ -153,6 +155,16 @@ class Plan:
     def save(self, path: str | os.PathLike[str]) -> None:
         """An earlier file is replaced whole or not at all."""
         _save(self._handle, c_path(path))
+
+    def export(self, model: str | os.PathLike[str] | Model, path: str | os.PathLike[str]) -> str:
+        """Write the model as standard ONNX, with this plan's quantisation spelt out.
+
+        Returns a note on the operators that had to stay float32, which is empty if none did.
+        """
+        with _graph_of(model) as graph:
+            if not isinstance(model, Model) and os.path.exists(path) and Path(path).samefile(model):
+                raise Error(f"{os.fspath(path)} is the model itself; export to another file")
+            return _text_from(_export, self._handle, graph, c_path(path))
 
     def to_json(self) -> str:
         return _text_from(_encode, self._handle)
