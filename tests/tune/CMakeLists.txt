@@ -1,1 +1,2 @@
 jf_add_engine_test(tuned_plan)
+jf_add_test(against ../../src/cli/against.c ../../src/cli/python_environment.c)

@@ -143,7 +143,12 @@ def test_each_image_of_a_convolution_has_its_own_scale(export, window, options):
 
 @pytest.mark.parametrize(
     ("opset", "outputs", "bias_varies", "is_folded"),
-    [(9, "y", False, True), (15, "y", False, True), (15, "yc", False, False), (15, "y", True, False)],
+    [
+        (9, "y", False, True),
+        (15, "y", False, True),
+        (15, "yc", False, False),
+        (15, "y", True, False),
+    ],
 )
 def test_batch_normalization_is_folded_if_it_can_be(export, opset, outputs, bias_varies, is_folded):
     feeds = {"x": floats(RANDOM, 2, 32, 5, 5)}

@@ -1,3 +1,5 @@
+#include "base/size.h"
+#include "graph/graph.h"
 #include "runtime/tuned_plan.h"
 #include "support/folder.h"
 #include "support/model_text.h"
@@ -89,11 +91,58 @@ TEST(a_damaged_plan_is_refused_or_read) {
     jf_graph_free(graph);
 }
 
+/* Models from text have none, and the writer needs them. */
+static void give_attributes_kinds(jf_node *node) {
+    for (size_t i = 0; i < node->attribute_count; i++) {
+        jf_attribute *a = &node->attributes[i];
+        a->kind = a->integer_count > 1 ? JF_ATTRIBUTE_INTEGERS
+                  : a->real != 0       ? JF_ATTRIBUTE_REAL
+                                       : JF_ATTRIBUTE_INTEGER;
+    }
+}
+
+/* The Python tests judge the results. This runs the same forms, and wrong ones, under ASan. */
+TEST(any_model_is_exported) {
+    static const char *const nodes[] = {
+        "c = Conv x,w,b pads=1,1,1,1; y = BatchNormalization c,b,b,b,b;",
+        "c = Conv x,w; y = BatchNormalization c,b,b,w,b;",
+        "y = Conv x,w strides=2;",
+        "y = Conv x,w dilations=0,0 group=0;",
+        "y = Conv x,m;",
+        "t = Transpose w; y = MatMul x,t;",
+        "t = Transpose m; y = Gemm x,t,b transA=1 beta=2.0;",
+        "y = MatMul x,b;",
+        "y = MatMul x;",
+    };
+    for (size_t i = 0; i < 4 * JF_COUNT_OF(nodes); i++) {
+        jf_line text = "";
+        jf_line_append(text, "opset %d; input x 1,32,4,4; weights w 64,32,3,3; positive b 64; ",
+                       i % 2 ? 9 : 20);
+        jf_line_append(text, "weights m 256,256; %s output y;", nodes[i / 4]);
+        jf_graph *graph = model_load(text), *exported;
+        give_attributes_kinds(&graph->nodes.items[0]);
+        give_attributes_kinds(&graph->nodes.items[graph->nodes.count - 1]);
+        jf_tuned_plan *plan = plan_for(graph);
+        plan->choice_count = 0;
+        plan->precision = i % 4 < 2 ? JF_PRECISION_INT8 : JF_PRECISION_FP16;
+        char *note;
+        jf_error err;
+        assert_ok(jf_tuned_plan_export(plan, graph, "tuned.onnx", &note, &err), err);
+        assert_ok(jf_graph_load_onnx("tuned.onnx", &exported, &err), err);
+        assert_true(i >= 8 || (!note && exported->nodes.count > graph->nodes.count));
+        free(note);
+        jf_graph_free(exported);
+        jf_tuned_plan_free(plan);
+        jf_graph_free(graph);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         test_in_folder(a_saved_plan_comes_back_the_same),
         test_in_folder(another_model_is_refused_and_other_hardware_gets_a_warning),
         test_in_folder(a_damaged_plan_is_refused_or_read),
+        test_in_folder(any_model_is_exported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
