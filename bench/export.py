@@ -16,7 +16,8 @@ import numpy as np
 import jouleflow as jf
 from jouleflow._against import import_runtime
 
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("examples", "tests")]
+sys.path.insert(0, str(Path(__file__).parents[1] / "examples"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import models
 
 from support.plans import make_plan

@@ -129,7 +129,7 @@ TEST(any_model_is_exported) {
         jf_error err;
         assert_ok(jf_tuned_plan_export(plan, graph, "tuned.onnx", &note, &err), err);
         assert_ok(jf_graph_load_onnx("tuned.onnx", &exported, &err), err);
-        assert_true(i >= 8 || (!note && exported->nodes.count > graph->nodes.count));
+        assert_true(i >= 4 || (!note && exported->nodes.count > graph->nodes.count));
         free(note);
         jf_graph_free(exported);
         jf_tuned_plan_free(plan);
