@@ -8,6 +8,7 @@
 #include "jouleflow/fecom.h"
 #include "jouleflow/import.h"
 #include "jouleflow/meter.h"
+#include "jouleflow/monitor.h"
 #include "jouleflow/plan.h"
 #include "jouleflow/report.h"
 #include "jouleflow/sensor.h"

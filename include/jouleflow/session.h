@@ -5,6 +5,8 @@
 #include <stddef.h>
 
 #include "jouleflow/graph.h"
+#include "jouleflow/monitor.h"
+#include "jouleflow/plan.h"
 #include "jouleflow/precision.h"
 #include "jouleflow/status.h"
 #include "jouleflow/tensor.h"
@@ -42,6 +44,18 @@ typedef struct {
     jf_device device;         /* Operators that it lacks run on the CPU. */
     const jf_choice *choices; /* For operators that are not to follow the precision above. */
     size_t choice_count;
+    /* Gives the device, the precisions and the kernels, and what is 0 of threads and max_error. It
+     * is not needed afterwards. A plan for another model is refused. */
+    const jf_tuned_plan *plan;
+
+    int no_monitor;
+    size_t history_length; /* 256, or fewer for a graph of thousands of nodes. */
+    /* The share of runs that are inspected, and checked against fp32; negative for none. By
+     * default, as many as cost under 1% of the time. */
+    double check_share;
+    double drift_factor; /* How many times its baseline a figure must be to alert: 2 by default. */
+    double max_error;    /* The relative error of an output past which to alert. */
+    int widens;          /* Nonzero then moves the operators at fault to a wider precision. */
 } jf_session_options;
 
 typedef struct {
@@ -91,6 +105,14 @@ JF_API int jf_session_threads(const jf_session *session);
 
 /* The one in use, which may be wider than the one that was asked for. */
 JF_API jf_precision jf_session_precision(const jf_session *session);
+
+JF_API jf_device jf_session_device(const jf_session *session);
+
+/* NULL with no_monitor. */
+JF_API jf_monitor *jf_session_monitor(const jf_session *session);
+
+/* How this machine differs from the one that the plan was made on; NULL if it does not. */
+JF_API const char *jf_session_warning(const jf_session *session);
 
 /* The kernels in use: "portable", "avx2", "avx512" or "neon". */
 JF_API const char *jf_session_isa(const jf_session *session);

@@ -13,15 +13,21 @@ from jouleflow.spans import count, span
 if TYPE_CHECKING:
     from jouleflow import ops
     from jouleflow.graph import Graph, Value
+    from jouleflow.monitor import Alert, BudgetWarning, MonitorOptions
+    from jouleflow.plan import Plan
     from jouleflow.session import MapError, Session
 
 __all__ = [
+    "Alert",
+    "BudgetWarning",
     "Comparison",
     "Energy",
     "Error",
     "Graph",
     "MapError",
     "Meter",
+    "MonitorOptions",
+    "Plan",
     "Recording",
     "Report",
     "Row",
@@ -36,7 +42,16 @@ __all__ = [
     "span",
 ]
 
-_MODULE_OF = {"Graph": "graph", "Value": "graph", "MapError": "session", "Session": "session"}
+_MODULE_OF = {
+    "Alert": "monitor",
+    "BudgetWarning": "monitor",
+    "MonitorOptions": "monitor",
+    "Plan": "plan",
+    "Graph": "graph",
+    "Value": "graph",
+    "MapError": "session",
+    "Session": "session",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -56,4 +56,18 @@ def fallible(name: str, *arguments: Any) -> Callable[..., None]:
     return call
 
 
+@functools.cache
+def enum_name(enumeration: str, value: int) -> str:
+    """The name of a value of jf_precision, for "precision", and so on."""
+    return str(function(f"jf_{enumeration}_name", ctypes.c_char_p, ctypes.c_int)(value).decode())
+
+
+@functools.cache
+def enum_value(enumeration: str, name: str) -> int:
+    """The reverse. Its error lists the names that there are."""
+    parse = fallible(f"jf_{enumeration}_parse", ctypes.c_char_p, ctypes.POINTER(ctypes.c_int))
+    parse(str(name).replace("\0", "?").encode(errors="replace"), value := ctypes.c_int())
+    return value.value
+
+
 __version__: str = function("jf_version", ctypes.c_char_p)().decode()

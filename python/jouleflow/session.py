@@ -5,17 +5,20 @@ import os
 import warnings
 import weakref
 from collections.abc import Iterable, Mapping
-from ctypes import POINTER, c_char_p, c_int, c_size_t, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p
 from typing import Any
 
 from numpy.typing import ArrayLike
 
+from jouleflow._alerts import Listeners
 from jouleflow._custom import CustomOperators, Operator
-from jouleflow._library import Error, fallible, function, options_struct
+from jouleflow._library import Error, enum_name, enum_value, fallible, function, options_struct
 from jouleflow._models import Model, free_graph, load_model
 from jouleflow._ports import Port, input_ports, output_ports
 from jouleflow._runs import Feeds, Outputs, runs
 from jouleflow._tensors import Tensor
+from jouleflow.monitor import Monitor, MonitorOptions
+from jouleflow.plan import Plan
 
 __all__ = ["MapError", "Port", "Session"]
 
@@ -29,7 +32,20 @@ _Options = options_struct(
     precision=c_int,
     consumes_graph=c_int,
     device=c_int,
+    choices=c_void_p,
+    choice_count=c_size_t,
+    plan=c_void_p,
+    no_monitor=c_int,
+    history_length=c_size_t,
+    check_share=c_double,
+    drift_factor=c_double,
+    max_error=c_double,
+    widens=c_int,
 )
+
+
+class _Choice(ctypes.Structure):
+    _fields_ = (("node", c_char_p), ("precision", c_int), ("kernel", c_int))
 
 
 _create = fallible("jf_session_create", c_void_p, c_void_p, _Handles)
@@ -39,9 +55,9 @@ _assign = fallible("jf_session_assign", c_void_p, c_char_p, c_void_p)
 _threads = function("jf_session_threads", c_int, c_void_p)
 _isa = function("jf_session_isa", c_char_p, c_void_p)
 _precision = function("jf_session_precision", c_int, c_void_p)
-_precision_name = function("jf_precision_name", c_char_p, c_int)
-_parse_precision = fallible("jf_precision_parse", c_char_p, POINTER(c_int))
-_parse_device = fallible("jf_device_parse", c_char_p, POINTER(c_int))
+_device = function("jf_session_device", c_int, c_void_p)
+_monitor = function("jf_session_monitor", c_void_p, c_void_p)
+_warning = function("jf_session_warning", c_char_p, c_void_p)
 
 
 class MapError(Error):
@@ -68,6 +84,23 @@ def _count(name: str, value: int | None) -> int:
     return value or 0
 
 
+def _positive(name: str, value: float | None) -> float:
+    if value is not None and not value > 0:
+        raise Error(f"{name} is {value}, but must be above 0")
+    return value or 0
+
+
+def _monitor_fields(monitor: bool | MonitorOptions) -> dict[str, Any]:
+    if not isinstance(monitor, MonitorOptions):
+        return {"no_monitor": not monitor}
+    share = monitor.check_share
+    return {
+        "history_length": _count("history", monitor.history),
+        "check_share": -1 if share == 0 else _positive("check_share", share),
+        "drift_factor": _positive("drift_factor", monitor.drift_factor),
+    }
+
+
 def _with_cause(error: Error, raised: Mapping[str, BaseException]) -> Error:
     for text, exception in raised.items():
         if not isinstance(exception, Exception):
@@ -84,11 +117,15 @@ class Session:
         logits = session.run({"image": batch})["logits"]
 
     `threads` defaults to what the process's affinity and CPU quota allow. `precision` is that of
-    products and convolutions with constant weights: "fp32", "bf16" or "int8". With `fusion=False`
-    every operator runs apart, which is slower but gives each its own row in a report. `operators`
-    gives Python functions for operator types, such as {"my.Scale": scale}. A graph reads only
-    the files whose paths are its inputs, unless it `chooses_files`. Threads may share a session;
-    their runs take turns, without the GIL.
+    products and convolutions with constant weights, such as "int8"; or a mapping from the names of
+    some of them to theirs. A `plan` from the tuner, or the path of one, gives those and the
+    `device`. If an output's error passes `max_error`, or the plan's budget, the session warns, and
+    with `widen` it moves the operators at fault to a wider precision.
+
+    With `fusion=False` every operator runs apart, which is slower but gives each its own row in a
+    report. `operators` gives Python functions for operator types, such as {"my.Scale": scale}. A
+    graph reads only the files whose paths are its inputs, unless it `chooses_files`. Threads may
+    share a session; their runs take turns, without the GIL.
     """
 
     def __init__(
@@ -96,36 +133,56 @@ class Session:
         model: str | os.PathLike[str] | Model,
         *,
         threads: int | None = None,
-        precision: str = "fp32",
+        precision: str | Mapping[str, str] = "fp32",
         device: str = "cpu",
+        plan: Plan | str | os.PathLike[str] | None = None,
+        monitor: bool | MonitorOptions = True,
+        max_error: float | None = None,
+        widen: bool = False,
         fusion: bool = True,
         operators: Mapping[str, Operator] | None = None,
         chooses_files: bool = False,
     ) -> None:
-        thread_count, wanted = _count("threads", threads), c_int()
-        _parse_precision(str(precision).encode(errors="replace"), wanted)
-        place = c_int()
-        _parse_device(str(device).encode(errors="replace"), place)
+        self._plan = plan if plan is None or isinstance(plan, Plan) else Plan.load(plan)
+        by_node = precision if isinstance(precision, Mapping) else {}
+        wanted = "fp32" if isinstance(precision, Mapping) else precision
+        choices = (_Choice * len(by_node))(
+            *(
+                (node.encode(errors="surrogateescape"), enum_value("precision", name))
+                for node, name in by_node.items()
+            )
+        )
+        options = _Options(
+            threads=_count("threads", threads),
+            no_fusion=not fusion,
+            chooses_files=chooses_files,
+            precision=enum_value("precision", wanted),
+            consumes_graph=not isinstance(model, Model),
+            device=enum_value("device", device),
+            choices=ctypes.addressof(choices),
+            choice_count=len(choices),
+            plan=self._plan and self._plan._handle,
+            max_error=_positive("max_error", max_error),
+            widens=widen,
+            **_monitor_fields(monitor),
+        )
         (graph, functions), self._handle = load_model(model), c_void_p()
         # A daemon thread may still be in a run at exit, so nothing is freed then.
         weakref.finalize(self, _free, self._handle, graph).atexit = False
         self._custom = CustomOperators({**functions, **(operators or {})})
-        options = _Options(
-            threads=thread_count,
-            no_fusion=not fusion,
-            operators=ctypes.addressof(self._custom.table),
-            operator_count=len(self._custom.table),
-            chooses_files=chooses_files,
-            precision=wanted,
-            consumes_graph=not isinstance(model, Model),
-            device=place,
-        )
+        options.operators = ctypes.addressof(self._custom.table)
+        options.operator_count = len(self._custom.table)
         _create(graph, ctypes.byref(options), self._handle)
         self._inputs, self._outputs = input_ports(graph), output_ports(graph)
         self._output_names = tuple(port.name for port in self._outputs)
-        if self.precision != precision:
-            lack = f"the {self.isa} kernels of this CPU have no {precision}"
-            warnings.warn(f"{lack}, so the session runs in {self.precision}", RuntimeWarning, 2)
+        watcher = _monitor(self._handle)
+        self._listeners = Listeners(watcher) if watcher else None
+        if warning := _warning(self._handle):
+            warnings.warn(warning.decode(errors="replace"), RuntimeWarning, 2)
+        if self._plan is None and self.precision != wanted:
+            place = f"the {self.isa} kernels of this CPU have" if device == "cpu" else "the GPU has"
+            lack = f"{place} no {wanted}, so the session runs in {self.precision}"
+            warnings.warn(lack, RuntimeWarning, 2)
 
     @property
     def inputs(self) -> tuple[Port, ...]:
@@ -142,7 +199,22 @@ class Session:
     @property
     def precision(self) -> str:
         """The one in use. Where the CPU lacks the one asked for, it is the next wider."""
-        return str(_precision_name(_precision(self._handle)).decode())
+        return enum_name("precision", _precision(self._handle))
+
+    @property
+    def device(self) -> str:
+        return enum_name("device", _device(self._handle))
+
+    @property
+    def plan(self) -> Plan | None:
+        return self._plan
+
+    @property
+    def monitor(self) -> Monitor:
+        """The recent latency, throughput, energy and error of each operator, by its name."""
+        if self._listeners is None:
+            raise Error("this session was made with monitor=False")
+        return Monitor(self, _monitor(self._handle), self._listeners)
 
     @property
     def isa(self) -> str:

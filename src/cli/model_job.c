@@ -10,8 +10,11 @@
 #include "jouleflow/session.h"
 #include "jouleflow/span.h"
 
+enum { WARM_UP_RUNS = 2 };
+
 struct model_job {
     jf_graph *graph;
+    jf_tuned_plan *plan;
     jf_session *session;
     size_t input_count, output_count;
     jf_tensor **inputs, **outputs; /* The outputs are those of the latest run. */
@@ -46,11 +49,14 @@ static jf_status save_output(const char *folder, const char *name, const jf_tens
 
 static jf_status prepare(model_job *job, const model_job_options *options, jf_error *err) {
     JF_TRY(jf_graph_load_onnx(options->path, &job->graph, err));
+    if (options->plan_path)
+        JF_TRY(jf_tuned_plan_load(options->plan_path, &job->plan, err));
     const jf_session_options session_options = {.size = sizeof session_options,
                                                 .threads = options->threads,
                                                 .precision = options->precision,
                                                 .consumes_graph = 1,
-                                                .device = options->device};
+                                                .device = options->device,
+                                                .plan = job->plan};
     JF_TRY(jf_session_create(job->graph, &session_options, &job->session, err));
     job->input_count = jf_graph_input_count(job->graph);
     job->output_count = jf_graph_output_count(job->graph);
@@ -63,7 +69,8 @@ static jf_status prepare(model_job *job, const model_job_options *options, jf_er
     JF_TRY(model_inputs_get(job->graph, options, job->inputs, err));
     for (size_t i = 0; i < job->input_count; i++)
         job->feeds[i] = (jf_feed){jf_port_name(jf_graph_input(job->graph, i)), job->inputs[i]};
-    JF_TRY(model_job_run_once(job, err));
+    for (int run = 0; run < WARM_UP_RUNS; run++)
+        JF_TRY(model_job_run_once(job, err));
     if (!options->outputs_folder)
         return JF_OK;
     JF_TRY(make_folders(options->outputs_folder, err));
@@ -86,11 +93,21 @@ jf_status model_job_prepare(const model_job_options *options, model_job **job, j
 void model_job_warn(const model_job *job, jf_precision wanted) {
     const jf_precision used = jf_session_precision(job->session);
     char message[128];
-    snprintf(message, sizeof message,
-             "The %s kernels of this CPU have no %s, so the model ran in %s.",
-             jf_session_isa(job->session), jf_precision_name(wanted), jf_precision_name(used));
-    if (used != wanted)
+    if (jf_session_device(job->session) == JF_DEVICE_CPU)
+        snprintf(message, sizeof message,
+                 "The %s kernels of this CPU have no %s, so the model ran in %s.",
+                 jf_session_isa(job->session), jf_precision_name(wanted), jf_precision_name(used));
+    else
+        snprintf(message, sizeof message, "The GPU has no %s, so the model ran in %s.",
+                 jf_precision_name(wanted), jf_precision_name(used));
+    if (used != wanted && !job->plan)
         jf_warn(message);
+    if (jf_session_warning(job->session))
+        jf_warn(jf_session_warning(job->session));
+}
+
+void model_job_flush(const model_job *job) {
+    jf_monitor_flush(jf_session_monitor(job->session));
 }
 
 jf_status model_job_run_once(model_job *job, jf_error *err) {
@@ -107,6 +124,7 @@ void model_job_free(model_job *job) {
     free(job->outputs);
     free(job->feeds);
     jf_session_free(job->session);
+    jf_tuned_plan_free(job->plan);
     jf_graph_free(job->graph);
     free(job);
 }

@@ -17,18 +17,24 @@ typedef struct {
     int threads;                /* 0 for the default. */
     jf_precision precision;
     jf_device device;
+    const char *plan_path; /* Or NULL. */
 } model_job_options;
 
 typedef struct model_job model_job;
 
 /* Loads the model, reads its inputs, and makes up the others, saying so on standard error. Then
- * runs it once, to warm up, and saves the outputs as OUTPUTS_FOLDER/NAME.npy. */
+ * runs it twice, to warm up and for the monitor's first check, and saves the outputs as
+ * OUTPUTS_FOLDER/NAME.npy. */
 jf_status model_job_prepare(const model_job_options *options, model_job **job, jf_error *err);
 
-/* Tells the report if the CPU lacks the precision that was asked for. */
+/* Tells the report if the precision is not the one that was asked for, or the plan is for other
+ * hardware. */
 void model_job_warn(const model_job *job, jf_precision wanted);
 
 jf_status model_job_run_once(model_job *job, jf_error *err);
+
+/* Gives the recording the rest of the monitor's histories. */
+void model_job_flush(const model_job *job);
 
 void model_job_free(model_job *job);
 

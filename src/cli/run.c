@@ -37,6 +37,7 @@ static jf_status repeat_model(model_job *model, long repeat, jf_error *err) {
         JF_TRY(model_job_run_once(model, err));
         jf_count(inferences, 1);
     }
+    model_job_flush(model);
     return JF_OK;
 }
 

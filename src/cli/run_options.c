@@ -46,6 +46,7 @@ static const char MODEL_USAGE[] =
     "  --precision FORMAT         for products with weights: fp32 (the default), int16, bf16\n"
     "                             or int8; on a GPU, tf32, fp16 or bf16\n"
     "  --device cpu|cuda          where the model runs\n"
+    "  --plan PLAN                the settings that `jouleflow tune` found\n"
     "  --repeat N                 this many inferences, not as many as fit in 3 s\n";
 
 enum { MOST_ISOLATED = 64, MOST_WARM_UPS = 1000000, LIST_COUNT = 5 };
@@ -77,6 +78,7 @@ enum {
     THREADS,
     PRECISION,
     DEVICE,
+    PLAN,
 };
 
 static const struct option long_options[] = {
@@ -102,6 +104,7 @@ static const struct option long_options[] = {
     {"save-outputs", required_argument, NULL, SAVE},
     {"threads", required_argument, NULL, THREADS},
     {"device", required_argument, NULL, DEVICE},
+    {"plan", required_argument, NULL, PLAN},
     {"precision", required_argument, NULL, PRECISION},
     {"repeat", required_argument, NULL, REPEAT},
     {0},
@@ -215,6 +218,9 @@ static bool take_option(run_options *options, int option, const char *value) {
         if (!cli_parse_count("--threads", value, 4096, &threads))
             return false;
         options->model.threads = (int)threads;
+        return true;
+    case PLAN:
+        options->model.plan_path = value;
         return true;
     case DEVICE:
         return jf_device_parse(value, &options->model.device, &err) == JF_OK ||

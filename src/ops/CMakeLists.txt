@@ -10,3 +10,4 @@ add_subdirectory(text)
 target_sources(jouleflow_core PRIVATE masked_attention.c quantize.c recurrent.c resize.c
   standardize.c transformer.c wide_conv.c wide_product.c widen.c)
 target_sources(jouleflow_core PRIVATE bytes.c narrow.c narrow_rows.c narrow_weights.c)
+target_sources(jouleflow_core PRIVATE difference.c work.c)

@@ -167,6 +167,15 @@ static void prepare_product(jf_step *step, const jf_context *context) {
     jf_product_prepare(product, step, context);
 }
 
+static bool wants_winograd(const jf_step *step) {
+    const conv_params *conv = step->params;
+    if (step->wanted.kernel == JF_KERNEL_AUTO)
+        return jf_winograd_pays(&conv->window, conv->filters);
+    return step->wanted.kernel == JF_KERNEL_WINOGRAD && jf_winograd_fits(&conv->window) &&
+           conv->window.axes[0].output == 1 &&
+           JF_MIN(conv->window.channels, conv->filters) >= FEWEST_CHANNELS_PER_SEGMENT;
+}
+
 static jf_status conv_prepare(jf_step *step, const jf_context *context, jf_error *err) {
     conv_params *conv = step->params;
     const size_t taps = conv->window.taps, depth = conv->window.channels / conv->groups;
@@ -191,8 +200,7 @@ static jf_status conv_prepare(jf_step *step, const jf_context *context, jf_error
      */
     jf_value *weights = step->inputs[JF_PRODUCT_B];
     weights->is_disposable &= !step->batch_norm || !jf_winograd_fits(&conv->window);
-    if (conv->groups == 1 && weights->known == JF_KNOWN_PER_SESSION &&
-        jf_winograd_pays(&conv->window, conv->filters))
+    if (conv->groups == 1 && weights->known == JF_KNOWN_PER_SESSION && wants_winograd(step))
         return jf_winograd_prepare(step, context, &conv->window, &conv->weights, conv->folded_bias,
                                    err);
     if (conv->depthwise) {

@@ -76,7 +76,8 @@ static jf_status noise_evaluate(const jf_call *call, jf_error *err) {
     return JF_OK;
 }
 
-#define NOISE(kind) .variant = (kind), .evaluate = noise_evaluate, .open = noise_open, .close = free
+#define NOISE(kind)                                                                                \
+    .variant = (kind), .evaluate = noise_evaluate, .open = noise_open, .close = free, .varies = true
 
 const jf_op jf_noise_ops[] = {
     {"RandomNormal", 0, 0, NOISE(NORMAL)},

@@ -25,7 +25,8 @@ struct jf_value {
     jf_type type;
     jf_shape shape;
     jf_known known;
-    void *data; /* If known per run, it is set only during one. */
+    void *data;      /* If known per run, it is set only during one. */
+    unsigned faults; /* What the latest run that was inspected found in it. */
 
     /* For weights that one product alone reads. The first is the step that would compute them, if
      * that waits in case the product can do without. The second lets go of them once packed. */
@@ -71,7 +72,9 @@ struct jf_step {
     jf_value **inputs, **outputs;
     size_t input_count, output_count;
 
-    jf_choice wanted; /* How the session would have it run. */
+    jf_choice wanted;   /* How the session would have it run. */
+    bool keeps_weights; /* Another arrangement of them may be wanted later. */
+    bool is_check;      /* It only serves to find the error of another step. */
 
     /* Set by infer. */
     void *params;      /* op->params_bytes, zeroed at first. */
@@ -87,7 +90,7 @@ struct jf_step {
     jf_precision precision; /* The one that it multiplies in. */
 
     /* For a step that stands for several which run on a device. While context->is_timed, its run
-     * gives each member's time. While the process is measured, it opens their spans itself. */
+     * gives each member's time. While context->has_spans, it opens their spans itself. */
     jf_step **members;
     int64_t *members_ns;
     size_t member_count;
@@ -96,13 +99,18 @@ struct jf_step {
     size_t wave, scratch_offset_in_wave;
 };
 
+/* The last two are the monitor's: with a twin in fp32 for each narrow product, and all in fp32. */
+typedef enum { JF_PLAN_AS_CHOSEN, JF_PLAN_TWINNED, JF_PLAN_REFERENCE } jf_plan_form;
+
 typedef struct {
     const jf_kernels *kernels;
     const jf_multiplier *int8; /* For products of bytes. */
     const jf_level *level; /* For narrow products of floats. It may be NULL, as may the next two. */
     const jf_choices *choices;
     jf_backend *backend;
-    bool is_timed; /* The monitor wants the times of this run. */
+    bool is_timed;  /* The monitor wants the times of this run. */
+    bool has_spans; /* The steps of this run are to have them. */
+    jf_plan_form form;
     jf_pool *pool;
     int threads;
     jf_pack_cache *packs;
@@ -170,6 +178,7 @@ struct jf_op {
     bool reads_only_shapes;
     bool takes_strings; /* A step may copy or read them. It cannot make new ones. */
     bool uses_threads;  /* Its evaluate needs the pool, so it never runs beside another. */
+    bool varies;        /* The same inputs may give another result, or have some effect. */
     bool reads_files;   /* Its input 0 holds their paths. */
     jf_layout layout;
     unsigned layout_inputs; /* Those that are in the layout of the outputs. */

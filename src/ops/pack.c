@@ -106,7 +106,7 @@ void jf_pack_cache_commit(jf_pack_cache *cache) {
 
 void jf_pack_discard_source(const jf_step *step) {
     const jf_value *weights = step->inputs[JF_PRODUCT_B];
-    if (weights->is_disposable)
+    if (weights->is_disposable && !step->keeps_weights)
         jf_pages_discard(weights->data, jf_value_bytes(weights));
 }
 

@@ -84,6 +84,7 @@ static jf_status widened_prepare(jf_step *step, const jf_context *context, jf_er
     if (w->inner_op->prepare)
         JF_TRY(w->inner_op->prepare(&w->inner, context, err));
     step->scratch_bytes = w->twin_bytes + w->inner.scratch_bytes;
+    step->precision = w->inner.precision;
     step->thread_scratch_bytes = w->inner.thread_scratch_bytes;
     return JF_OK;
 }

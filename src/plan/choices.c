@@ -53,6 +53,22 @@ jf_choice jf_choices_get(const jf_choices *choices, const char *node) {
     return (jf_choice){node, choices ? choices->precision : JF_PRECISION_FP32, JF_KERNEL_AUTO};
 }
 
+bool jf_choices_reduce(const jf_choices *choices) {
+    for (size_t i = 0; i < choices->listed.count; i++)
+        if (choices->listed.items[i].precision != JF_PRECISION_FP32)
+            return true;
+    return false;
+}
+
+void jf_step_choose(jf_step *step, const jf_context *context) {
+    const jf_choices *choices = context->choices;
+    const jf_choice chosen = jf_choices_get(choices, step->name);
+    step->wanted = context->form == JF_PLAN_REFERENCE ? jf_reference_choice(chosen) : chosen;
+    step->keeps_weights =
+        choices &&
+        (choices->may_change || (choices->are_checked && chosen.precision != JF_PRECISION_FP32));
+}
+
 jf_status jf_choices_set(jf_choices *choices, jf_choice choice, jf_error *err) {
     if (!choice.node || !jf_precision_name(choice.precision) ||
         !jf_kernel_choice_name(choice.kernel))

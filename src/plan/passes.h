@@ -28,6 +28,9 @@ jf_status jf_plan_fuse_epilogues(jf_plan *plan, jf_error *err);
 /* Moves convolutions, poolings and what lies between them to the channels-last layout. */
 jf_status jf_plan_choose_layouts(jf_plan *plan, const jf_context *context, jf_error *err);
 
+/* Adds the steps that find the error of each narrow product. */
+jf_status jf_plan_add_twins(jf_plan *plan, const jf_context *context, jf_error *err);
+
 /* Orders the steps into waves of steps that do not need each other. */
 jf_status jf_plan_form_waves(jf_plan *plan, int threads, jf_error *err);
 

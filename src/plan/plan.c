@@ -210,7 +210,7 @@ static jf_status add_node(builder *b, const jf_node *node, const jf_op *op) {
         return jf_fail_memory(b->err);
     step->node = node;
     step->opset = b->planner->graph->opset;
-    step->wanted = jf_choices_get(b->context->choices, step->name);
+    jf_step_choose(step, b->context);
     return jf_step_blame(step, add_step(b, step), b->err);
 }
 
@@ -264,7 +264,7 @@ void jf_plan_sweep(jf_plan *plan) {
     for (size_t i = 0; i < plan->output_count; i++)
         plan->outputs[i]->reader_count++;
     for (size_t s = plan->steps.count; s-- > 0;) {
-        bool needed = false;
+        bool needed = steps[s] && steps[s]->is_check;
         for (size_t i = 0; steps[s] && i < steps[s]->output_count; i++)
             needed |= steps[s]->outputs[i]->reader_count > 0;
         for (size_t i = 0; needed && i < steps[s]->input_count; i++)
@@ -296,9 +296,11 @@ static jf_status build(builder *b, const jf_tensor *const *inputs) {
     JF_TRY(jf_plan_choose_layouts(plan, b->context, b->err));
     for (size_t s = 0; s < plan->steps.count; s++) {
         jf_step *step = plan->steps.items[s];
-        step->wanted = jf_choices_get(b->context->choices, step->name);
+        jf_step_choose(step, b->context);
         JF_TRY(settle_weights(b, step));
     }
+    if (b->context->form == JF_PLAN_TWINNED)
+        JF_TRY(jf_plan_add_twins(plan, b->context, b->err));
     if (b->context->backend)
         JF_TRY(jf_plan_place_on_device(plan, b->context, b->err));
     for (size_t s = 0; s < plan->steps.count; s++) {

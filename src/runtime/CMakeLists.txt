@@ -1,2 +1,3 @@
-target_sources(jouleflow_core PRIVATE execute.c feeds.c map.c plan_cache.c program.c runner.c session.c)
+target_sources(jouleflow_core PRIVATE execute.c feeds.c map.c options.c plan_cache.c program.c runner.c session.c)
 target_sources(jouleflow_core PRIVATE tuned_plan.c tuned_plan_file.c)
+add_subdirectory(monitor)

@@ -4,12 +4,16 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "ops/difference.h"
 
 /* The first run is slow for reasons of its own, such as page faults. */
 enum { TRIAL_RUNS = 2 };
 
 /* To save less than this is not worth waking a thread and moving data to its cache. */
 enum { LEAST_SAVING_NS = 20 * 1000 };
+
+/* About what the two readings of the clock around a step cost. */
+enum { CLOCKING_NS = 60 };
 
 jf_status jf_schedule_init(jf_schedule *schedule, jf_plan *plan, jf_error *err) {
     *schedule = (jf_schedule){.plan = plan};
@@ -25,7 +29,12 @@ jf_status jf_schedule_init(jf_schedule *schedule, jf_plan *plan, jf_error *err) 
         if (!jf_step_runs(step))
             continue;
         jf_task *task = &schedule->tasks[schedule->task_count++];
-        *task = (jf_task){step, jf_label_get(step->name, step->type, NULL), .least_ns = INT64_MAX};
+        *task = (jf_task){step, .least_ns = INT64_MAX};
+        if (!step->member_count)
+            task->label =
+                step->is_check ? jf_check_label() : jf_label_get(step->name, step->type, NULL);
+        if (!JF_ARENA_FILL(&plan->arena, task->notes, JF_MAX(step->member_count, 1)))
+            return jf_fail_memory(err);
         if (!first || first->step->wave != step->wave)
             first = task;
         if (++first->wave_length > 1)
@@ -73,14 +82,44 @@ static jf_status bind(jf_schedule *schedule, char *workspace, const jf_tensor *c
     return JF_OK;
 }
 
-static jf_status run_step(const jf_step *step, const jf_context *context, jf_error *err) {
-    const jf_status status = step->op->run(step, context, err);
-    return status == JF_OK ? JF_OK : jf_step_blame(step, status, err);
+/* What all the tasks of one run have in common. */
+typedef struct {
+    const jf_context *context;
+    jf_run_watch *watch;
+    bool is_trial, is_clocked;
+} run;
+
+static jf_status blame(const jf_step *step, const run *r, jf_status status, jf_error *err) {
+    if (!step->member_count)
+        jf_run_watch_failure(r->watch, step->name, step->type);
+    return jf_step_blame(step, status, err);
+}
+
+/* A trial notes how long a step takes if it has no use for the other threads. */
+static jf_status run_clocked(jf_task *task, const run *r, const jf_context *context,
+                             jf_error *err) {
+    const unsigned loops = r->is_trial ? jf_pool_loop_count(context->pool) : 0;
+    const int64_t start_ns = jf_now_ns();
+    JF_TRY(task->step->op->run(task->step, context, err));
+    task->took_ns = jf_now_ns() - start_ns;
+    if (r->is_trial)
+        task->least_ns =
+            jf_pool_loop_count(context->pool) == loops ? JF_MIN(task->least_ns, task->took_ns) : 0;
+    if (r->watch->inspects && !task->step->is_check)
+        jf_step_inspect(task->step, context->kernels);
+    return JF_OK;
+}
+
+static inline jf_status run_task(jf_task *task, const run *r, const jf_context *context,
+                                 jf_error *err) {
+    const jf_status status = r->is_clocked ? run_clocked(task, r, context, err)
+                                           : task->step->op->run(task->step, context, err);
+    return status == JF_OK ? JF_OK : blame(task->step, r, status, err);
 }
 
 typedef struct {
-    const jf_task *tasks;
-    const jf_context *context;
+    jf_task *tasks;
+    const run *r;
     _Atomic jf_status status;
     jf_error *err;
 } wave_job;
@@ -88,28 +127,18 @@ typedef struct {
 static void run_beside(void *context, size_t begin, size_t end, int thread) {
     (void)thread;
     wave_job *job = context;
-    for (const jf_task *task = job->tasks + begin; task < job->tasks + end; task++) {
+    for (jf_task *task = job->tasks + begin; task < job->tasks + end; task++) {
         if (!task->runs_beside)
             continue;
-        jf_context alone = jf_context_alone(job->context);
+        jf_context alone = jf_context_alone(job->r->context);
         alone.scratch += task->step->scratch_offset_in_wave;
         jf_error failure;
-        const jf_span span = jf_span_begin(task->label);
-        const jf_status status = run_step(task->step, &alone, &failure);
+        const jf_span span = alone.has_spans ? jf_span_begin(task->label) : 0;
+        const jf_status status = run_task(task, job->r, &alone, &failure);
         jf_span_end(span);
         if (status != JF_OK && atomic_exchange(&job->status, status) == JF_OK && job->err)
             *job->err = failure;
     }
-}
-
-/* Runs a step with all the threads, and notes how long it takes if it has no use for them. */
-static jf_status try_out(jf_task *task, const jf_context *context, jf_error *err) {
-    const unsigned loops = jf_pool_loop_count(context->pool);
-    const int64_t start_ns = jf_now_ns();
-    JF_TRY(run_step(task->step, context, err));
-    const int64_t took_ns = jf_pool_loop_count(context->pool) == loops ? jf_now_ns() - start_ns : 0;
-    task->least_ns = JF_MIN(task->least_ns, took_ns);
-    return JF_OK;
 }
 
 /* A step that can divide its own work does that. The others of a wave take a thread each. */
@@ -127,8 +156,8 @@ static void choose_side_by_side(jf_schedule *schedule) {
     }
 }
 
-static jf_status run_tasks(jf_schedule *schedule, const jf_context *context, jf_error *err) {
-    const bool is_measured = jf_measuring(), is_trial = schedule->trials_left > 0;
+static jf_status run_tasks(jf_schedule *schedule, const run *r, jf_error *err) {
+    const jf_context *context = r->context;
     const jf_task *end = schedule->tasks + schedule->task_count;
     jf_status status = JF_OK;
     jf_span span = 0;
@@ -136,28 +165,64 @@ static jf_status run_tasks(jf_schedule *schedule, const jf_context *context, jf_
         if (task->wave_spreads) {
             jf_span_end(span);
             span = 0;
-            wave_job job = {task, context, JF_OK, err};
+            wave_job job = {task, r, JF_OK, err};
             jf_parallel_for(context->pool, task->wave_length, 1, run_beside, &job);
             status = job.status;
         }
         if (task->runs_beside || status != JF_OK)
             continue;
-        if (is_measured)
+        if (context->has_spans)
             span = jf_span_next(span, task->label);
-        status = is_trial ? try_out(task, context, err) : run_step(task->step, context, err);
+        status = run_task(task, r, context, err);
     }
     jf_span_end(span);
-    if (status == JF_OK && is_trial && --schedule->trials_left == 0)
+    if (status == JF_OK && r->is_trial && --schedule->trials_left == 0)
         choose_side_by_side(schedule);
     return status;
 }
 
+/* In a run that inspects, all the time between the steps is put down to that. */
+static void show_to_monitor(const jf_schedule *schedule, const run *r, int64_t start_ns) {
+    jf_run_watch *watch = r->watch;
+    const int64_t end_ns = jf_now_ns();
+    int64_t between_ns = end_ns - start_ns;
+    jf_fork_lock_take(&watch->monitor->lock);
+    for (const jf_task *task = schedule->tasks; task < schedule->tasks + schedule->task_count;
+         task++) {
+        jf_run_watch_step(watch, task->step, task->notes, task->took_ns,
+                          task->runs_beside ? 1 : r->context->threads);
+        between_ns -= task->took_ns;
+    }
+    jf_fork_lock_give(&watch->monitor->lock);
+    const int64_t inspecting_ns = watch->inspects ? JF_MAX(between_ns, 0) : 0;
+    watch->check_ns += inspecting_ns;
+    watch->own_ns +=
+        inspecting_ns + (int64_t)schedule->task_count * CLOCKING_NS + jf_now_ns() - end_ns;
+}
+
+static jf_status run_watched(jf_schedule *schedule, jf_context *context, jf_run_watch *watch,
+                             jf_error *err) {
+    const bool is_watched = watch->times || watch->inspects, is_trial = schedule->trials_left > 0;
+    context->is_timed = watch->times;
+    context->has_spans = jf_run_has_spans(watch) && jf_measuring();
+    if (schedule->plan->warning && context->has_spans && !schedule->has_warned)
+        jf_warn(schedule->plan->warning);
+    schedule->has_warned = context->has_spans;
+    const run r = {context, watch, is_trial, is_trial || is_watched};
+    const int64_t start_ns = is_watched ? jf_now_ns() : 0;
+    JF_TRY(run_tasks(schedule, &r, err));
+    if (is_watched)
+        show_to_monitor(schedule, &r, start_ns);
+    return JF_OK;
+}
+
 jf_status jf_schedule_run(jf_schedule *schedule, jf_context context, char *workspace,
-                          const jf_tensor *const *inputs, jf_tensor **outputs, jf_error *err) {
+                          jf_run_watch *watch, const jf_tensor *const *inputs, jf_tensor **outputs,
+                          jf_error *err) {
     const jf_plan *plan = schedule->plan;
     JF_TRY(bind(schedule, workspace, inputs, outputs, err));
     context.scratch = workspace + plan->scratch_offset;
-    JF_TRY(run_tasks(schedule, &context, err));
+    JF_TRY(run_watched(schedule, &context, watch, err));
 
     /* An output that is an input, a constant or a second view of another output is copied. */
     for (size_t i = 0; i < plan->output_count; i++)

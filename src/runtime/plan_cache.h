@@ -2,8 +2,6 @@
 #ifndef JF_RUNTIME_PLAN_CACHE_H
 #define JF_RUNTIME_PLAN_CACHE_H
 
-#include <sys/types.h>
-
 #include "runtime/execute.h"
 
 /* A plan holds neither weights nor workspace, only about a kilobyte for each node. */
@@ -15,15 +13,16 @@ typedef struct {
     jf_context context;
     char *_Atomic workspace; /* As large as the largest plan has needed. */
     _Atomic size_t workspace_bytes;
-    /* Replicas share their planners, and take turns to plan. This holds the id of the process in
-     * which one is planning; unlike a mutex, it cannot stay locked in a forked child. */
-    _Atomic pid_t *planning_in;
+    jf_fork_lock *planning; /* Replicas share their planners, and take turns to plan. */
+    jf_run_watch watch;
 } jf_worker;
 
 /* A zeroed one is empty. */
 typedef struct {
     struct jf_cached_plan {
         jf_schedule schedule;
+        jf_plan_form form;
+        unsigned choice_changes;
         _Atomic uint64_t last_run; /* 0 while the slot is empty. */
     } plans[JF_CACHED_PLANS];
     uint64_t run_count;

@@ -26,8 +26,9 @@ static jf_status custom_evaluate(const jf_call *call, jf_error *err) {
     return JF_OK;
 }
 
-static const jf_op custom_op = {"custom", 0, JF_MANY_OPTIONAL, .evaluate = custom_evaluate,
-                                .extra_outputs = JF_MANY};
+static const jf_op custom_op = {
+    "custom",      0, JF_MANY_OPTIONAL, .evaluate = custom_evaluate, .extra_outputs = JF_MANY,
+    .varies = true};
 
 static const jf_custom_operator *find_custom(const jf_session_options *options, const char *type) {
     for (size_t i = 0; i < options->operator_count; i++)
@@ -63,7 +64,7 @@ typedef struct {
     const jf_session_options *options;
     const jf_graph *root;
     jf_line missing;
-    bool uses_onnx_domain;
+    bool uses_onnx_domain, varies;
     jf_error first_fault; /* It matters less than a missing operator, so it waits. */
 } survey;
 
@@ -87,6 +88,7 @@ static bool find_ops(const jf_graph *graph, survey *s, const jf_op **ops) {
         const jf_op *op =
             find_custom(s->options, node->op_type) ? &custom_op : jf_op_find(node->op_type);
         s->uses_onnx_domain |= op != &custom_op && !strchr(node->op_type, '.');
+        s->varies |= op && (op->varies || op->reads_files);
         if (op)
             (void)check_arity(node, op, needed, &s->first_fault);
         else
@@ -262,5 +264,6 @@ jf_status jf_program_create(const jf_graph *graph, const jf_session_options *opt
     if (s.first_fault.status != JF_OK)
         return jf_fail(err, s.first_fault.status, "%s", s.first_fault.message);
     JF_TRY(make(graph, options, program, err));
+    (*program)->varies = s.varies;
     return options->consumes_graph ? share_out_constants(*program, err) : JF_OK;
 }

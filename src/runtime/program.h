@@ -21,6 +21,7 @@ struct jf_program {
     const jf_op **ops;
     jf_stage_list stages;
     jf_ready_stage *ready; /* For each stage. */
+    bool varies; /* A second run on the same inputs might give something else, or be noticed. */
     jf_arena arena;
 };
 

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
+
 _Thread_local const jf_running *jf_innermost_run;
 
 static size_t slots_for(size_t count) {
@@ -97,9 +99,17 @@ static jf_status evaluate(jf_runner *runner, size_t index, const jf_context *con
                           stage->output_count,
                           run_subgraph,
                           &(node_runner){runner, running->bodies}};
-    const jf_span span = jf_span_begin(ready->label);
+    jf_run_watch *watch = &runner->worker->watch;
+    const bool is_watched = watch->times || watch->inspects;
+    const jf_span span = jf_run_has_spans(watch) ? jf_span_begin(ready->label) : 0;
+    const int64_t start_ns = is_watched ? jf_now_ns() : 0;
     const jf_status status = stage->op->evaluate(&call, err);
+    const int64_t took_ns = is_watched ? jf_now_ns() - start_ns : 0;
     jf_span_end(span);
+    if (status != JF_OK)
+        jf_run_watch_failure(watch, stage->node->name, stage->node->op_type);
+    else if (is_watched)
+        jf_run_watch_call(watch, &call, runner->program->graph, took_ns);
     for (size_t i = 0; status == JF_OK && i < stage->output_count; i++)
         if (!running->outputs[i] && stage->outputs[i] != JF_NO_EDGE &&
             i <= stage->op->extra_outputs)

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/cpus.h"
-#include "base/options.h"
 #include "device/backend.h"
 #include "runtime/feeds.h"
+#include "runtime/options.h"
+#include "runtime/tuned_plan.h"
 
 jf_status jf_session_begin_turn(jf_session *session, jf_error *err) {
     for (const jf_running *run = jf_innermost_run; run; run = run->outer)
@@ -20,12 +20,14 @@ jf_status jf_session_begin_turn(jf_session *session, jf_error *err) {
 
 void jf_session_end_turn(jf_session *session) {
     jf_pool_end_turn(session->threaded.worker.context.pool);
+    jf_monitor_deliver(session->monitor);
 }
 
 jf_status jf_replica_init(jf_replica *replica, jf_session *session, jf_context context,
                           jf_error *err) {
     replica->worker.context = context;
-    replica->worker.planning_in = &session->planning_in;
+    replica->worker.planning = &session->planning;
+    replica->worker.watch.monitor = session->monitor;
     replica->runner = jf_runner_create(session->program, &replica->worker);
     replica->inputs = calloc(session->program->graph->inputs.count + 1, sizeof(const jf_tensor *));
     return replica->runner && replica->inputs ? JF_OK : jf_fail_memory(err);
@@ -38,32 +40,42 @@ void jf_replica_free(jf_replica *replica) {
     free(replica->inputs);
 }
 
+static jf_status set_up_choices(jf_session *session, const jf_graph *graph,
+                                const jf_session_options *options, jf_error *err) {
+    jf_choices *choices = &session->choices;
+    JF_TRY(jf_choices_init(choices, graph, options->precision, err));
+    for (size_t i = 0; options->plan && i < options->plan->choice_count; i++)
+        JF_TRY(jf_choices_set(choices, options->plan->choices[i], err));
+    for (size_t i = 0; i < options->choice_count; i++)
+        JF_TRY(jf_choices_set(choices, options->choices[i], err));
+    choices->may_change = options->widens || session->backend;
+    choices->are_checked = !options->no_monitor && options->check_share >= 0;
+    return JF_OK;
+}
+
 static jf_status set_up(jf_session *session, const jf_graph *graph, const jf_session_options *given,
                         const jf_level *level, jf_error *err) {
     jf_session_options options;
-    JF_TRY(jf_options_copy(&options, sizeof options, given, err));
-    if (options.threads < 0 || options.threads > JF_MAX_THREADS)
-        return jf_fail(err, JF_BAD_ARGUMENT, "threads is %d, but must be from 1 to %d",
-                       options.threads, JF_MAX_THREADS);
-    if (!jf_precision_name(options.precision))
-        return jf_fail(err, JF_BAD_ARGUMENT, "%d is not a precision", (int)options.precision);
-    const int threads = options.threads ? options.threads : jf_cpus_available();
+    JF_TRY(jf_session_options_resolve(given, &options, err));
+    session->level = *level;
+    if (options.device != JF_DEVICE_CPU)
+        JF_TRY(jf_backend_open(options.device, &session->backend, err));
+    if (options.plan)
+        JF_TRY(jf_tuned_plan_check(options.plan, graph,
+                                   session->backend ? jf_backend_name(session->backend) : "",
+                                   session->warning, err));
+    JF_TRY(set_up_choices(session, graph, &options, err));
     jf_context context = {.kernels = level->kernels,
                           .int8 = level->int8,
                           .level = &session->level,
                           .choices = &session->choices,
-                          .threads = JF_MIN(threads, JF_MAX_THREADS)};
-    session->level = *level;
-    if (!jf_device_name(options.device))
-        return jf_fail(err, JF_BAD_ARGUMENT, "%d is not a device", (int)options.device);
-    if (options.device != JF_DEVICE_CPU)
-        JF_TRY(jf_backend_open(options.device, &session->backend, err));
-    context.backend = session->backend;
-    JF_TRY(jf_choices_init(&session->choices, graph, options.precision, err));
-    for (size_t i = 0; i < options.choice_count; i++)
-        JF_TRY(jf_choices_set(&session->choices, options.choices[i], err));
+                          .backend = session->backend,
+                          .threads = options.threads};
     session->run_label = jf_label_get("jouleflow.Session.run", NULL, NULL);
     JF_TRY(jf_program_create(graph, &options, &session->program, err));
+    if (!options.no_monitor)
+        JF_TRY(jf_monitor_create(graph, &options, &context, &session->choices, &session->monitor,
+                                 err));
     session->assigned = calloc(graph->variables.count + 1, sizeof *session->assigned);
     if (!session->assigned)
         return jf_fail_memory(err);
@@ -88,13 +100,20 @@ jf_status jf_session_create(const jf_graph *graph, const jf_session_options *opt
                             jf_session **session, jf_error *err) {
     *session = NULL;
     jf_level level;
-    JF_TRY(jf_level_select(getenv("JOULEFLOW_ISA"), &level, err));
+    jf_session_options resolved;
+    JF_TRY(jf_session_options_resolve(options, &resolved, err));
+    const char *cap = getenv("JOULEFLOW_ISA");
+    JF_TRY(
+        jf_level_select((!cap || !*cap) && resolved.plan ? resolved.plan->isa : cap, &level, err));
     return jf_session_create_with(graph, options, &level, session, err);
 }
 
 void jf_session_free(jf_session *session) {
     if (!session)
         return;
+    if (session->monitor)
+        jf_monitor_flush(session->monitor);
+    jf_monitor_free(session->monitor);
     jf_pool_free(session->replica_pool);
     for (size_t i = 0; i < JF_MAX_THREADS && session->replicas[i]; i++) {
         jf_replica_free(session->replicas[i]);
@@ -110,6 +129,12 @@ void jf_session_free(jf_session *session) {
     free(session);
 }
 
+static jf_status repeat(void *context, bool in_fp32, jf_tensor **outputs) {
+    jf_replica *replica = context;
+    replica->worker.context.form = in_fp32 ? JF_PLAN_REFERENCE : JF_PLAN_AS_CHOSEN;
+    return jf_runner_run(replica->runner, replica->inputs, outputs, NULL);
+}
+
 jf_status jf_replica_run(jf_replica *replica, const jf_session *session, const jf_feed *feeds,
                          size_t feed_count, jf_tensor **outputs, jf_error *err) {
     const jf_graph *graph = session->program->graph;
@@ -120,13 +145,20 @@ jf_status jf_replica_run(jf_replica *replica, const jf_session *session, const j
     }
     const jf_running run = {session, jf_innermost_run};
     jf_innermost_run = &run;
-    const jf_span span = jf_span_begin(session->run_label);
+    jf_run_watch *watch = &replica->worker.watch;
+    jf_run_watch_begin(watch);
+    replica->worker.context.form =
+        watch->checks && jf_choices_reduce(&session->choices) ? JF_PLAN_TWINNED : JF_PLAN_AS_CHOSEN;
+    const jf_span span = jf_run_has_spans(watch) ? jf_span_begin(session->run_label) : 0;
     jf_status status = jf_feeds_arrange(graph, feeds, feed_count, replica->inputs, err);
     if (status == JF_OK)
         status =
             jf_feeds_explain(graph, replica->inputs,
                              jf_runner_run(replica->runner, replica->inputs, outputs, err), err);
     jf_span_end(span);
+    jf_run_watch_end(watch, &(jf_run_outcome){status, replica->inputs, outputs,
+                                              replica->worker.context.threads,
+                                              session->program->varies ? NULL : repeat, replica});
     jf_innermost_run = run.outer;
     return status;
 }
@@ -175,4 +207,16 @@ jf_precision jf_session_precision(const jf_session *session) {
 
 const char *jf_session_isa(const jf_session *session) {
     return session->threaded.worker.context.kernels->name;
+}
+
+jf_device jf_session_device(const jf_session *session) {
+    return session->backend ? JF_DEVICE_CUDA : JF_DEVICE_CPU;
+}
+
+jf_monitor *jf_session_monitor(const jf_session *session) {
+    return session->monitor;
+}
+
+const char *jf_session_warning(const jf_session *session) {
+    return *session->warning ? session->warning : NULL;
 }

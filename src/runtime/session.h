@@ -2,6 +2,7 @@
 #ifndef JF_RUNTIME_SESSION_H
 #define JF_RUNTIME_SESSION_H
 
+#include "base/line.h"
 #include "plan/choices.h"
 #include "runtime/runner.h"
 
@@ -21,7 +22,9 @@ struct jf_session {
     jf_backend *backend; /* NULL on the CPU. */
     jf_label run_label;
     jf_tensor *_Atomic *assigned; /* For each variable: its value, or NULL for the initial one. */
-    _Atomic pid_t planning_in;
+    jf_fork_lock planning;
+    jf_monitor *monitor; /* Or NULL. */
+    jf_line warning;
     jf_replica threaded;                          /* For jf_session_run. */
     jf_replica *_Atomic replicas[JF_MAX_THREADS]; /* For jf_session_map, each with one thread. */
     jf_pool *_Atomic replica_pool;

@@ -134,7 +134,7 @@ TEST(old_plans_make_way_and_weights_are_packed_once) {
     close_model(f);
 }
 
-TEST(any_allocation_may_fail) {
+static void fail_each_allocation(const jf_session_options *options) {
     const fixture reference = open_model(MODEL);
     const double want = run(reference, 2);
     close_model(reference);
@@ -146,16 +146,22 @@ TEST(any_allocation_may_fail) {
         jf_error err;
         jf_status status = jf_graph_load_onnx(path, &f.graph, &err);
         if (status == JF_OK)
-            status = jf_session_create(f.graph, NULL, &f.session, &err);
+            status = jf_session_create(f.graph, options, &f.session, &err);
         const bool ran = status == JF_OK && !isnan(run(f, 2));
         const bool was_reached = allocation_count > failing;
         failing_allocation = -1;
         assert_true(status == JF_OK ? run(f, 2) == want : status == JF_NO_MEMORY);
         close_model(f);
-        assert_true(ran != was_reached);
-        if (ran)
+        /* The monitor does without what it cannot get. */
+        assert_true(ran != was_reached || (ran && !options->no_monitor));
+        if (!was_reached)
             break;
     }
+}
+
+TEST(any_allocation_may_fail) {
+    fail_each_allocation(&(jf_session_options){sizeof(jf_session_options), .no_monitor = 1});
+    fail_each_allocation(&(jf_session_options){sizeof(jf_session_options), .check_share = 1});
 }
 
 TEST(each_step_that_runs_has_a_span_inside_that_of_the_run) {
