@@ -111,7 +111,7 @@ JF_API jf_device jf_session_device(const jf_session *session);
 /* NULL with no_monitor. */
 JF_API jf_monitor *jf_session_monitor(const jf_session *session);
 
-/* How this machine differs from the one that the plan was made on; NULL if it does not. */
+/* NULL, unless the plan was made on other hardware or the budget cannot be checked. */
 JF_API const char *jf_session_warning(const jf_session *session);
 
 /* The kernels in use: "portable", "avx2", "avx512" or "neon". */

@@ -3,7 +3,7 @@
 #define JF_METER_CHECK_LOADS_H
 
 #include "analysis/agreement.h"
-#include "meter/ticker.h"
+#include "base/ticker.h"
 
 /* The names of their spans. */
 extern const char *const jf_load_names[JF_LOAD_COUNT][JF_PHASE_COUNT];

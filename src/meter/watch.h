@@ -2,7 +2,7 @@
 #ifndef JF_METER_WATCH_H
 #define JF_METER_WATCH_H
 
-#include "meter/ticker.h"
+#include "base/ticker.h"
 #include "record/recording.h"
 #include "sensor/sensors.h"
 

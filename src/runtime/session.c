@@ -73,6 +73,11 @@ static jf_status set_up(jf_session *session, const jf_graph *graph, const jf_ses
                           .threads = options.threads};
     session->run_label = jf_label_get("jouleflow.Session.run", NULL, NULL);
     JF_TRY(jf_program_create(graph, &options, &session->program, err));
+    if (options.max_error > 0 && session->program->varies && jf_choices_reduce(&session->choices))
+        jf_line_append(session->warning,
+                       "%sA graph that draws random numbers, reads files or has custom operators "
+                       "is never run twice, so its outputs' error cannot be held to its budget.",
+                       *session->warning ? " " : "");
     if (!options.no_monitor)
         JF_TRY(jf_monitor_create(graph, &options, &context, &session->choices, &session->monitor,
                                  err));
@@ -148,7 +153,8 @@ jf_status jf_replica_run(jf_replica *replica, const jf_session *session, const j
     jf_run_watch *watch = &replica->worker.watch;
     jf_run_watch_begin(watch);
     replica->worker.context.form =
-        watch->checks && jf_choices_reduce(&session->choices) ? JF_PLAN_TWINNED : JF_PLAN_AS_CHOSEN;
+        watch->checks && jf_choices_reduce(replica->worker.context.choices) ? JF_PLAN_TWINNED
+                                                                            : JF_PLAN_AS_CHOSEN;
     const jf_span span = jf_run_has_spans(watch) ? jf_span_begin(session->run_label) : 0;
     jf_status status = jf_feeds_arrange(graph, feeds, feed_count, replica->inputs, err);
     if (status == JF_OK)

@@ -1,6 +1,6 @@
 """The histories of a session's operators, and the alerts that they raise."""
 
-import json
+import itertools
 import math
 import os
 import threading
@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 import jouleflow as jf
-from support.commands import jouleflow
 from support.live_counter import LiveCounter, draw
 from support.onnx_models import floats, node, save
 
@@ -60,7 +59,7 @@ def narrow_session(path, **options):
 def custom_session(folder, functions, **options):
     """A chain of Python functions, each named as in the mapping."""
     names = ["x", *functions]
-    nodes = [node(b, a, b, domain="my") for a, b in zip(names, names[1:], strict=False)]
+    nodes = [node(b, a, b, domain="my") for a, b in itertools.pairwise(names)]
     path = save(folder, nodes, {"x": X}, outputs=names[-1:])
     operators = {f"my.{name}": function for name, function in functions.items()}
     return jf.Session(path, operators=operators, threads=1, **options)
@@ -226,6 +225,8 @@ def test_checks_call_no_custom_operator_twice(tmp_path):
     for _ in range(3):
         session.run({"x": X})
     assert (len(calls), len(session.monitor["y"].error)) == (3, 3)
+    with pytest.warns(RuntimeWarning, match="cannot be held to its budget"):
+        jf.Session(path, operators=operators, precision="int8", max_error=0.1)
 
 
 @pytest.mark.parametrize("share", [None, 1])
@@ -318,7 +319,7 @@ def test_energy_comes_from_the_sensor_while_the_session_runs(tmp_path, monkeypat
         return run
 
     session = custom_session(tmp_path, {"hot": drawer("hot", 80), "cool": drawer("cool", 20)})
-    with LiveCounter(tmp_path, 10, 10000), jf.Meter(tmp_path / "run.jf", period=0.004):
+    with LiveCounter(tmp_path, 10, 10000), jf.Meter(tmp_path / "run.jf", period_s=0.004):
         for _ in range(20):
             session.run({"x": X})
         for name, joules in spent.items():
@@ -328,12 +329,12 @@ def test_energy_comes_from_the_sensor_while_the_session_runs(tmp_path, monkeypat
         assert session.monitor["hot"].energy.resolved
 
 
-def test_the_recording_keeps_the_histories_and_the_report_shows_them(branches, tmp_path):
+def test_the_recording_keeps_the_histories_and_the_report_shows_them(branches, workspace):
     narrow_session(branches)
-    recording = tmp_path / "run.jf"
-    options = ["--precision", "int8", "--repeat", "50", "-o", recording]
-    assert "Monitor" in jouleflow("run", branches, *options).stderr
-    report = json.loads(jouleflow("report", recording, "--format", "json").stdout)
+    np.save(workspace.folder / "x.npy", X)
+    options = ["--input=a=x.npy", "--input=b=x.npy", "--precision=int8", "--repeat=50", "-orun.jf"]
+    assert "Monitor" in workspace.succeed("run", branches, *options).stderr
+    report = workspace.report()
     touchy = {h["quantity"]: h for h in report["histories"] if h["subject"] == "touchy"}
     assert {"latency_s", "operations_per_s", "bytes_per_s", "peak_share", "error"} <= set(touchy)
     assert 1e-3 < touchy["error"]["median"] < 3e-2

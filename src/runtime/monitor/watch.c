@@ -28,7 +28,9 @@ static bool has_credit(jf_run_watch *watch) {
     const int64_t now_ns = coarse_now_ns();
     if (now_ns == watch->credited_at_ns)
         return false;
-    const int64_t earned_ns = watch->credited_at_ns ? (now_ns - watch->credited_at_ns) / TIME_OVER_TIMING : MOST_CREDIT_NS;
+    const int64_t earned_ns = watch->credited_at_ns
+                                  ? (now_ns - watch->credited_at_ns) / TIME_OVER_TIMING
+                                  : MOST_CREDIT_NS;
     watch->credit_ns = JF_MIN(watch->credit_ns + earned_ns, MOST_CREDIT_NS);
     watch->credited_at_ns = now_ns;
     return watch->credit_ns > 0;
@@ -37,7 +39,8 @@ static bool has_credit(jf_run_watch *watch) {
 /* Of the replicas that find it due, one gets it. */
 static bool claim(_Atomic uint64_t *next_run, uint64_t run) {
     uint64_t due = atomic_load_explicit(next_run, memory_order_relaxed);
-    return run >= due && atomic_compare_exchange_strong(next_run, &due, run + FEWEST_RUNS_PER_CHECK);
+    return run >= due &&
+           atomic_compare_exchange_strong(next_run, &due, run + FEWEST_RUNS_PER_CHECK);
 }
 
 /* From 0 up to 1. A fixed stride could keep missing one kind of input. */
@@ -50,16 +53,17 @@ void jf_run_watch_begin(jf_run_watch *watch) {
     if (!monitor)
         return;
     watch->number = atomic_fetch_add_explicit(&monitor->runs, 1, memory_order_relaxed) + 1;
-    watch->checks = watch->inspects = monitor->check_share == 0 ? claim(&monitor->next_check_run, watch->number)
-                                                                : chance_of(watch->number) < monitor->check_share;
-    watch->times = watch->checks || watch->times_all || has_credit(watch);
+    watch->checks = watch->inspects = monitor->check_share == 0
+                                          ? claim(&monitor->next_check_run, watch->number)
+                                          : chance_of(watch->number) < monitor->check_share;
+    watch->times = watch->checks || watch->is_trial || has_credit(watch);
     if (!watch->times)
         return;
     memset(watch->operations, 0, sizeof watch->operations);
     watch->bytes = 0;
     watch->own_ns = watch->check_ns = watch->planning_ns = 0;
     watch->is_reduced = false;
-    if (!watch->has_no_spans)
+    if (!watch->is_trial)
         jf_recent_follow();
     watch->start_ns = jf_now_ns();
 }
@@ -70,7 +74,8 @@ static jf_observation whole_run(const jf_run_watch *watch, int threads, int64_t 
     for (unsigned device = 0; device < JF_DEVICE_COUNT; device++) {
         for (unsigned precision = 0; precision < JF_PRECISION_COUNT; precision++) {
             seen.operations += (float)watch->operations[device][precision];
-            if (watch->operations[device][precision] > watch->operations[seen.device][seen.precision]) {
+            if (watch->operations[device][precision] >
+                watch->operations[seen.device][seen.precision]) {
                 seen.device = device;
                 seen.precision = precision;
             }
@@ -116,8 +121,9 @@ static void end_timed_run(jf_run_watch *watch, const jf_run_outcome *outcome) {
     const jf_graph *graph = monitor->graph;
     const int64_t end_ns = jf_now_ns();
     const jf_observation seen = whole_run(watch, outcome->threads, end_ns);
-    const unsigned faults = jf_faults_between(monitor->level->kernels, outcome->inputs, graph->inputs.count,
-                                              outcome->outputs, graph->outputs.count);
+    const unsigned faults =
+        jf_faults_between(monitor->level->kernels, outcome->inputs, graph->inputs.count,
+                          outcome->outputs, graph->outputs.count);
     jf_fork_lock_take(&monitor->lock);
     jf_monitor_observe(monitor, monitor->whole, JF_RING_LATENCY, seen);
     jf_subject_count_faults(monitor->whole, faults);
@@ -125,13 +131,20 @@ static void end_timed_run(jf_run_watch *watch, const jf_run_outcome *outcome) {
     const int64_t noted_ns = jf_now_ns(), planning_ns = watch->planning_ns;
     watch->credit_ns -= watch->own_ns - watch->check_ns + noted_ns - end_ns;
 
+    if (watch->is_trial)
+        return;
     if (watch->checks) {
-        const bool again = watch->is_reduced && outcome->repeat && check_outputs(watch, outcome, seen);
-        const int64_t cost_ns = watch->check_ns + jf_now_ns() - noted_ns - (watch->planning_ns - planning_ns);
+        const bool again =
+            watch->is_reduced && outcome->repeat && check_outputs(watch, outcome, seen);
+        const int64_t cost_ns =
+            watch->check_ns + jf_now_ns() - noted_ns - (watch->planning_ns - planning_ns);
         const double run_s = fmax(seen.value - jf_seconds(planning_ns), 1e-9);
-        const double runs = fmax(RUNS_OVER_CHECKING * jf_seconds(cost_ns) / run_s, FEWEST_RUNS_PER_CHECK);
-        monitor->next_check_run = watch->number + (again ? 1 : (uint64_t)(runs * (1 + chance_of(watch->number) / 4)));
-    } else if (faults & (JF_FAULT_NAN | JF_FAULT_OVERFLOW) && claim(&monitor->next_replay_run, watch->number)) {
+        const double runs =
+            fmax(RUNS_OVER_CHECKING * jf_seconds(cost_ns) / run_s, FEWEST_RUNS_PER_CHECK);
+        monitor->next_check_run =
+            watch->number + (again ? 1 : (uint64_t)(runs * (1 + chance_of(watch->number) / 4)));
+    } else if (faults & (JF_FAULT_NAN | JF_FAULT_OVERFLOW) &&
+               claim(&monitor->next_replay_run, watch->number)) {
         /* Only an inspected run can tell which operator gave them. */
         if (outcome->repeat)
             repeat(watch, outcome, false);
@@ -153,7 +166,7 @@ void jf_run_watch_end(jf_run_watch *watch, const jf_run_outcome *outcome) {
         if (watch->checks)
             monitor->next_check_run = watch->number + 1;
     }
-    if (!watch->has_no_spans)
+    if (!watch->is_trial)
         jf_monitor_meet_meter(monitor, jf_now_ns());
 }
 

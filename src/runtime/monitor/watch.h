@@ -11,8 +11,8 @@ typedef struct {
 } jf_step_note;
 
 typedef struct {
-    jf_monitor *monitor;               /* NULL if it is off. */
-    bool times_all, has_no_spans;      /* For the tuner, which measures its sessions itself. */
+    jf_monitor *monitor; /* NULL if it is off. */
+    bool is_trial; /* The tuner's runs are all timed, have no spans, and are never repeated. */
     int64_t credit_ns, credited_at_ns; /* The time that it may spend on timing. */
 
     /* The rest is about the present run. A repeat is a run of the monitor's own, with no spans. */
@@ -28,7 +28,7 @@ typedef struct {
 void jf_run_watch_begin(jf_run_watch *watch);
 
 static inline bool jf_run_has_spans(const jf_run_watch *watch) {
-    return !watch->has_no_spans && !watch->is_repeat;
+    return !watch->is_trial && !watch->is_repeat;
 }
 
 /* For the spans of work that only the monitor wants. */

@@ -1,6 +1,6 @@
 /* Telling the caller of a long task how far it has got. */
-#ifndef JF_METER_TICKER_H
-#define JF_METER_TICKER_H
+#ifndef JF_BASE_TICKER_H
+#define JF_BASE_TICKER_H
 
 #include "base/clock.h"
 #include "base/error.h"
