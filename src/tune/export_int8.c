@@ -44,7 +44,7 @@ static float column_scale(const jf_export_weights *w, size_t column) {
 /* Adds the codes as a constant. Multiplies each of the scales by its column's, and gives what a
  * row of ones would come to. */
 static size_t add_codes(jf_rewrite *r, const jf_export_weights *w, float *scales, float *sums) {
-    int8_t *codes = calloc(depth_of(w), w->columns);
+    int8_t *codes = calloc(JF_MAX(depth_of(w) * w->columns, 1), 1);
     r->store->out_of_memory |= !codes;
     for (size_t column = 0; codes && column < w->columns; column++) {
         const float scale = column_scale(w, column);
