@@ -147,19 +147,13 @@ def against(
     runtime: str,
     model: _Path,
     inputs: Mapping[str, ArrayLike],
-    plan: Plan | _Path,
-    *,
-    exported: _Path | None = None,
-    batch: int | None = None,
-    time_limit_s: float = 10,
+    plan: Plan,
+    exported: _Path | None,
+    batch: int | None,
+    time_limit_s: float,
 ) -> list[RuntimeRow]:
-    """Measure a runtime at its defaults, on a model and on its export, beside Jouleflow's plan.
-
-    The first axis of each input lists the samples. `batch` defaults to the plan's. Each runtime
-    runs at least twice, even if that takes longer than the limit.
-    """
+    """See `Plan.against`."""
     start_s, module = time.monotonic(), import_runtime(runtime)
-    plan = plan if isinstance(plan, Plan) else Plan.load(plan)
     batch = plan.batch if batch is None else batch
     if batch < 1 or not 0 < time_limit_s < math.inf:
         raise Error(f"the batch ({batch}) and the time limit ({time_limit_s}) must be above 0")
@@ -244,7 +238,7 @@ def main() -> None:
             given.runtime,
             given.model,
             dict(_read_input(setting, names) for setting in given.input),
-            given.plan,
+            Plan.load(given.plan),
             exported=given.exported,
             batch=given.batch or None,
             time_limit_s=given.time_limit,

@@ -10,10 +10,15 @@ from collections.abc import Callable, Iterator, Mapping
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from numpy.typing import ArrayLike
 
 from jouleflow._library import Error, fallible, function
 from jouleflow._models import Model, c_path, free_graph, load_model
+
+if TYPE_CHECKING:
+    from jouleflow._against import RuntimeRow
 
 __all__ = ["Choice", "Plan", "fingerprint"]
 
@@ -165,6 +170,25 @@ class Plan:
             if not isinstance(model, Model) and os.path.exists(path) and Path(path).samefile(model):
                 raise Error(f"{os.fspath(path)} is the model itself; export to another file")
             return _text_from(_export, self._handle, graph, c_path(path))
+
+    def against(
+        self,
+        runtime: str,
+        model: str | os.PathLike[str],
+        inputs: Mapping[str, ArrayLike],
+        *,
+        exported: str | os.PathLike[str] | None = None,
+        batch: int | None = None,
+        time_limit_s: float = 10,
+    ) -> list["RuntimeRow"]:
+        """Measure a runtime at its defaults, on the model and on its export, beside this plan.
+
+        The first axis of each input lists the samples. `batch` defaults to the plan's. Each
+        runtime runs at least twice, even if that takes longer than the limit.
+        """
+        from jouleflow._against import against  # It needs sessions, which need plans.
+
+        return against(runtime, model, inputs, self, exported, batch, time_limit_s)
 
     def to_json(self) -> str:
         return _text_from(_encode, self._handle)

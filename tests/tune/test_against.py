@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import jouleflow as jf
-from jouleflow._against import _worst_error, against, import_runtime
+from jouleflow._against import _worst_error, import_runtime
+from jouleflow.plan import Plan
 from support.cpu_counter import CpuCounter
 from support.onnx_models import floats, node, save
 from support.plans import make_plan
@@ -38,8 +39,8 @@ def files(tmp_path, monkeypatch):
 def test_joules_are_those_of_each_runtimes_own_time(files, tmp_path):
     model, exported = files
     with CpuCounter(tmp_path / "sys", idle_watts=50, busy_watts=0):
-        rows = against(
-            "onnxruntime", model, {"x": X}, "plan.json", exported=exported, time_limit_s=1.5
+        rows = Plan.load("plan.json").against(
+            "onnxruntime", model, {"x": X}, exported=exported, time_limit_s=1.5
         )
     assert [row.name for row in rows] == NAMES
     assert rows[0].error < 1e-5
@@ -76,7 +77,7 @@ def test_mistakes_are_named(files, monkeypatch):
         ({"x": X}, {"exported": "plan.json"}, "ONNX Runtime fails on plan.json"),
     ]:
         with pytest.raises(jf.Error, match=message):
-            against("onnxruntime", model, inputs, "plan.json", **options)
+            Plan.load("plan.json").against("onnxruntime", model, inputs, **options)
     with pytest.raises(jf.Error, match='the runtime is "os"; it can be onnxruntime'):
         import_runtime("os")
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
