@@ -158,7 +158,7 @@ def against(
     if batch < 1 or not 0 < time_limit_s < math.inf:
         raise Error(f"the batch ({batch}) and the time limit ({time_limit_s}) must be above 0")
     batches, sample_count = _batches(inputs, batch)
-    tuned, exact = Session(model, precision=plan.precision), Session(model)
+    tuned, exact = Session(model, plan=plan), Session(model)
     contenders = [_in_peer(module, "ONNX Runtime", model)]
     if exported is not None:
         contenders.append(_in_peer(module, "ONNX Runtime, exported", exported))

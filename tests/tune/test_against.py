@@ -28,7 +28,7 @@ def files(tmp_path, monkeypatch):
     (tmp_path / "sys").mkdir()
     monkeypatch.setenv("JOULEFLOW_SYSFS", str(tmp_path / "sys"))
     model = save(tmp_path, [node("MatMul", "x,w")], {"x": X}, {"w": W})
-    plan = make_plan(model, precision="int8", batch=2)
+    plan = make_plan(model, {"y": "int8"}, batch=2)
     plan.export(model, "tuned.onnx")
     plan.save("plan.json")
     np.save("x.npy", X.astype(">f4"))
@@ -45,7 +45,8 @@ def test_joules_are_those_of_each_runtimes_own_time(files, tmp_path):
     assert [row.name for row in rows] == NAMES
     assert rows[0].error < 1e-5
     assert 1e-3 < rows[1].error < 2e-2
-    assert rows[2].error < 2e-2
+    has_int8 = jf.Session(model, precision="int8").precision == "int8"
+    assert (1e-3 if has_int8 else 0) <= rows[2].error < 2e-2
     for row in rows:
         assert (row.estimated, row.batch, row.checked_samples) == (False, 2, 5)
         assert row.joules_per_sample * row.samples_per_s == pytest.approx(50, rel=0.3)
