@@ -11,8 +11,8 @@
 typedef struct {
     const jf_multiplier *multiplier;
     const jf_matrices *matrices;
-    const jf_value *source;
-    size_t words, panel_floats; /* The first is of one segment. */
+    const jf_value *bytes;              /* Or NULL, for the floats of the matrices. */
+    size_t words, panel_floats, panels; /* The first is of one segment. */
     float *packed, *scales;
     int32_t *sums;
     size_t *first_strays; /* While strays is NULL, they are counted here, one place on. */
@@ -85,8 +85,8 @@ static void pack_row(const pack_job *job, const panel *p, size_t offset, void *t
                 jf_nearest_bfloat16(job->matrices->data[offset + c * stride] * p->factors[c]);
         return;
     }
-    const uint8_t *bytes = job->source->type == JF_FLOAT32 ? NULL : job->source->data;
-    const uint8_t flip = jf_byte_flip(job->source->type);
+    const uint8_t *bytes = job->bytes ? job->bytes->data : NULL;
+    const uint8_t flip = job->bytes ? jf_byte_flip(job->bytes->type) : 0;
     for (size_t c = 0; c < p->count; c++) {
         int32_t code = 0;
         if (bytes)
@@ -116,7 +116,7 @@ static void pack_panels(void *context, size_t begin, size_t end, int thread) {
             p.factors[c] = m->column_scales ? m->column_scales[p.first_column + c] : 1;
             job->sums[p.first_column + c] = 0;
         }
-        if (format->precision != JF_PRECISION_BF16 && job->source->type == JF_FLOAT32)
+        if (format->precision != JF_PRECISION_BF16 && !job->bytes)
             choose_scales(job, &p);
         float *to = job->packed + index * job->panel_floats;
         memset(to, 0, job->panel_floats * sizeof *to);
@@ -126,7 +126,7 @@ static void pack_panels(void *context, size_t begin, size_t end, int thread) {
                 int8_t *first = (int8_t *)(to + row * jf_panel_row_floats(format)) +
                                 k % format->word_elements * format->weight_bytes;
                 pack_row(job, &p, row_offset(m, &p, segment, k), first);
-                if (format->limits_pairs && k % 2 && job->source->type != JF_FLOAT32)
+                if (format->limits_pairs && k % 2 && job->bytes)
                     find_strays(job, &p, segment, k, first);
             }
         }
@@ -135,9 +135,52 @@ static void pack_panels(void *context, size_t begin, size_t end, int thread) {
     }
 }
 
-static void pack_all(const jf_context *context, pack_job *job, size_t panels) {
-    jf_parallel_for(context->pool, panels, JF_ELEMENTS_PER_PIECE / job->panel_floats, pack_panels,
-                    job);
+static pack_job lay_out(const jf_multiplier *multiplier, const jf_matrices *matrices) {
+    pack_job job = {
+        multiplier, matrices, .words = jf_divide_up(matrices->depth, multiplier->word_elements),
+        .panels = matrices->count * jf_divide_up(matrices->columns, multiplier->panel_width)};
+    job.panel_floats = matrices->segments * job.words * jf_panel_row_floats(multiplier);
+    return job;
+}
+
+size_t jf_narrow_room_floats(const jf_multiplier *multiplier, const jf_matrices *matrices) {
+    const pack_job job = lay_out(multiplier, matrices);
+    const size_t column_bytes = sizeof *job.first_strays + sizeof *job.scales + sizeof *job.sums;
+    return job.panels * job.panel_floats +
+           (matrices->count * matrices->columns + 1) * column_bytes / sizeof(float);
+}
+
+static pack_job job_in(const jf_multiplier *multiplier, const jf_matrices *matrices, float *room) {
+    const size_t columns = matrices->count * matrices->columns;
+    pack_job job = lay_out(multiplier, matrices);
+    job.packed = room;
+    job.first_strays = (size_t *)(room + job.panels * job.panel_floats);
+    job.scales = (float *)(job.first_strays + columns + 1);
+    job.sums = (int32_t *)(job.scales + columns);
+    return job;
+}
+
+static void pack_all(const jf_context *context, pack_job job) {
+    jf_parallel_for(context->pool, job.panels, JF_ELEMENTS_PER_PIECE / job.panel_floats,
+                    pack_panels, &job);
+}
+
+static jf_narrow_weights result_of(pack_job job) {
+    return (jf_narrow_weights){job.packed,
+                               {.column_sums = job.sums,
+                                .column_scales = job.bytes ? NULL : job.scales,
+                                .strays = job.strays,
+                                .first_strays = job.first_strays}};
+}
+
+void jf_narrow_pack(const jf_context *context, const jf_multiplier *multiplier,
+                    const jf_matrices *matrices, float *room) {
+    pack_all(context, job_in(multiplier, matrices, room));
+}
+
+jf_narrow_weights jf_narrow_weights_in(const jf_multiplier *multiplier, const jf_matrices *matrices,
+                                       float *room) {
+    return result_of(job_in(multiplier, matrices, room));
 }
 
 /* Gives NULL if every zero point, as an int8, is 0. */
@@ -162,26 +205,18 @@ jf_status jf_narrow_weights_get(const jf_step *step, const jf_context *context,
                                 const jf_multiplier *multiplier, const jf_matrices *matrices,
                                 jf_narrow_weights *weights, jf_error *err) {
     const size_t columns = matrices->count * matrices->columns;
-    const size_t panels =
-        matrices->count * jf_divide_up(matrices->columns, multiplier->panel_width);
-    pack_job job = {multiplier, matrices, step->inputs[JF_PRODUCT_B],
-                    .words = jf_divide_up(matrices->depth, multiplier->word_elements)};
-    job.panel_floats = matrices->segments * job.words * jf_panel_row_floats(multiplier);
-    const bool from_floats = job.source->type == JF_FLOAT32;
-    const size_t packed_floats = panels * job.panel_floats;
-    const size_t column_bytes = sizeof *job.first_strays + sizeof *job.scales + sizeof *job.sums;
+    const bool from_floats = step->inputs[JF_PRODUCT_B]->type == JF_FLOAT32;
     bool is_new;
-    job.packed = jf_pack_cache_find(
-        context->packs, step,
-        from_floats ? JF_PACKED_NARROW + (int)multiplier->precision : JF_PACKED_BYTES,
-        packed_floats + (columns + 1) * column_bytes / sizeof(float), &is_new);
-    if (!job.packed)
+    float *room = jf_pack_cache_find(context->packs, step,
+                                     from_floats ? JF_PACKED_NARROW + (int)multiplier->precision
+                                                 : JF_PACKED_BYTES,
+                                     jf_narrow_room_floats(multiplier, matrices), &is_new);
+    if (!room)
         return jf_fail_memory(err);
-    job.first_strays = (size_t *)(job.packed + packed_floats);
-    job.scales = (float *)(job.first_strays + columns + 1);
-    job.sums = (int32_t *)(job.scales + columns);
+    pack_job job = job_in(multiplier, matrices, room);
+    job.bytes = from_floats ? NULL : step->inputs[JF_PRODUCT_B];
     if (is_new) {
-        pack_all(context, &job, panels);
+        pack_all(context, job);
         job.first_strays[0] = 0;
         for (size_t c = 0; c < columns; c++)
             job.first_strays[c + 1] += job.first_strays[c];
@@ -196,16 +231,12 @@ jf_status jf_narrow_weights_get(const jf_step *step, const jf_context *context,
         if (!job.strays)
             return jf_fail_memory(err);
         if (is_new) {
-            pack_all(context, &job, panels);
+            pack_all(context, job);
             jf_pack_cache_commit(context->packs);
         }
     }
     if (is_new)
         jf_pack_discard_source(step);
-    *weights = (jf_narrow_weights){job.packed,
-                                   {.column_sums = job.sums,
-                                    .column_scales = from_floats ? job.scales : NULL,
-                                    .strays = job.strays,
-                                    .first_strays = job.first_strays}};
+    *weights = result_of(job);
     return from_floats ? JF_OK : list_zeros(step, columns, &weights->terms.column_zeros, err);
 }

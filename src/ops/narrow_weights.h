@@ -16,4 +16,12 @@ jf_status jf_narrow_weights_get(const jf_step *step, const jf_context *context,
                                 const jf_multiplier *multiplier, const jf_matrices *matrices,
                                 jf_narrow_weights *weights, jf_error *err);
 
+/* The same in pieces, for floats that are not the step's own weights: the size of their room, the
+ * packing, and what a room that has been packed holds. */
+size_t jf_narrow_room_floats(const jf_multiplier *multiplier, const jf_matrices *matrices);
+void jf_narrow_pack(const jf_context *context, const jf_multiplier *multiplier,
+                    const jf_matrices *matrices, float *room);
+jf_narrow_weights jf_narrow_weights_in(const jf_multiplier *multiplier, const jf_matrices *matrices,
+                                       float *room);
+
 #endif

@@ -5,11 +5,11 @@
 #include "base/pages.h"
 
 /* A task's part of A, at the kernels' depth, and its part of C stay in an L2 of 512 KiB together.
- */
+ * Only integers, whose depth is not sliced, reach the limit on words. */
 enum {
     MOST_TASK_ROWS = 12 * JF_TILE_ROWS,
     MOST_BLOCK_COLUMNS = 512,
-    MOST_TASK_WORDS = MOST_TASK_ROWS * 512
+    MOST_TASK_WORDS = MOST_TASK_ROWS * 1024
 };
 
 /* With fewer rows than this to use each weight, a thread would be waiting for memory. */

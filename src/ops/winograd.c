@@ -2,9 +2,12 @@
  * own, of tiles by channels with channels by filters. The results are transformed back to 4 x 4. */
 #include "ops/winograd.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "ops/product.h"
+#include "ops/narrow.h"
+#include "ops/narrow_rows.h"
+#include "ops/narrow_weights.h"
 
 enum { TAPS = 3, OUTPUT_SIDE = 4, INPUT_SIDE = 6, POINTS = INPUT_SIDE * INPUT_SIDE };
 
@@ -18,12 +21,16 @@ enum { POINT_BYTES_PER_ROUND = 4 << 20, FEWEST_TILES_PER_ROUND = 48 };
 /* Keeps the 36 matrices from falling on the same cache sets. */
 enum { POINT_PADDING_FLOATS = 16 };
 
+/* An arrangement that is free, since float32 is never narrow. */
+enum { PACKED_INT16_POINTS = JF_PACKED_NARROW + JF_PRECISION_FP32 };
+
 typedef struct {
     jf_window tiles; /* Its pixels are the tiles, and its taps their input pixels. */
     size_t height, width, filters;
     jf_product product; /* Of a full round. */
     size_t input_point_floats, output_point_floats;
-    const float *packed, *folded_bias, *zeros;
+    jf_narrow_weights weights; /* In float32 they have no terms. */
+    const float *folded_bias, *zeros;
 } winograd_params;
 
 static jf_window tiles_of(const jf_window *window) {
@@ -109,6 +116,58 @@ static void transform_weights(void *context, size_t begin, size_t end, int threa
     }
 }
 
+static void transform_all(const jf_step *step, const jf_context *context, weights_job job) {
+    const jf_matrices *w = job.weights;
+    jf_pack_restore_source(step, context, w);
+    jf_parallel_for(context->pool,
+                    w->depth * jf_round_up(w->columns, job.panel_width) / STRIP_FILTERS, w->depth,
+                    transform_weights, &job);
+}
+
+static bool pack_floats(const jf_step *step, const jf_context *context, const jf_matrices *weights,
+                        jf_narrow_weights *packed) {
+    const size_t width = context->kernels->fp32.panel_width;
+    bool is_new;
+    float *room =
+        jf_pack_cache_find(context->packs, step, JF_PACKED_WINOGRAD,
+                           POINTS * weights->depth * jf_round_up(weights->columns, width), &is_new);
+    if (is_new) {
+        transform_all(step, context, (weights_job){weights, width, room});
+        jf_pack_cache_commit(context->packs);
+    }
+    *packed = (jf_narrow_weights){.packed = room};
+    return room;
+}
+
+/* The points differ greatly in size, so each has its own scales. They pass through plain matrices,
+ * which are single panels as wide as all the filters. */
+static bool pack_int16(const jf_step *step, const jf_context *context, const jf_multiplier *int16,
+                       const jf_matrices *weights, jf_narrow_weights *packed) {
+    const size_t width = jf_round_up(weights->columns, STRIP_FILTERS);
+    float *plain = malloc(POINTS * weights->depth * width * sizeof *plain);
+    const jf_matrices points = {.data = plain,
+                                .count = POINTS,
+                                .segments = 1,
+                                .depth = weights->depth,
+                                .columns = weights->columns,
+                                .matrix_stride = weights->depth * width,
+                                .depth_stride = width,
+                                .column_stride = 1};
+    bool is_new = false;
+    float *room = plain ? jf_pack_cache_find(context->packs, step, PACKED_INT16_POINTS,
+                                             jf_narrow_room_floats(int16, &points), &is_new)
+                        : NULL;
+    if (is_new) {
+        transform_all(step, context, (weights_job){weights, width, plain});
+        jf_narrow_pack(context, int16, &points, room);
+        jf_pack_cache_commit(context->packs);
+    }
+    if (room)
+        *packed = jf_narrow_weights_in(int16, &points, room);
+    free(plain);
+    return room;
+}
+
 static float *input_points(const jf_job *job) {
     return (float *)job->context->scratch;
 }
@@ -124,6 +183,7 @@ static void locate_tiles(const jf_job *job, jf_product_rows *block) {
     for (size_t r = 0; r < block->rows; r++)
         block->table[r] = point + (block->first_row + r) * w->tiles.channels;
     block->matrix = block->batch;
+    block->bias_offset = block->batch * w->filters;
     block->c_offset = block->batch * w->output_point_floats;
 }
 
@@ -184,7 +244,8 @@ static jf_status winograd_run(const jf_step *step, const jf_context *context, jf
     (void)err;
     const winograd_params *w = step->params;
     round_job round = {{step, context}, 0};
-    const jf_product_data data = {.packed = w->packed, .c = output_points(&round.job)};
+    const jf_product_data data = {
+        .packed = w->weights.packed, .integers = w->weights.terms, .c = output_points(&round.job)};
     for (; round.first_tile < w->tiles.pixels; round.first_tile += w->product.rows) {
         jf_product product = w->product;
         product.rows = JF_MIN(product.rows, w->tiles.pixels - round.first_tile);
@@ -203,21 +264,15 @@ jf_status jf_winograd_prepare(jf_step *step, const jf_context *context, const jf
                               const jf_matrices *weights, const float *folded_bias, jf_error *err) {
     static const jf_op winograd = {"Conv", .run = winograd_run};
     const size_t channels = weights->depth, filters = weights->columns;
-    const size_t panel_width = context->kernels->fp32.panel_width;
-    const size_t point_floats = channels * jf_round_up(filters, panel_width);
-    bool is_new;
+    const jf_multiplier *narrow = jf_narrow_choose(step, context, weights);
+    const jf_multiplier *int16 = jf_winograd_takes(narrow) ? narrow : NULL;
     winograd_params *w = jf_arena_alloc(step->arena, 1, sizeof *w);
     const float *zeros = jf_arena_alloc(step->arena, channels, sizeof *zeros);
-    float *packed = jf_pack_cache_find(context->packs, step, JF_PACKED_WINOGRAD,
-                                       POINTS * point_floats, &is_new);
-    if (!w || !zeros || !packed)
+    jf_narrow_weights packed;
+    if (!w || !zeros ||
+        !(int16 ? pack_int16(step, context, int16, weights, &packed)
+                : pack_floats(step, context, weights, &packed)))
         return jf_fail_memory(err);
-    if (is_new) {
-        jf_pack_restore_source(step, context, weights);
-        jf_parallel_for(context->pool, point_floats / STRIP_FILTERS, channels, transform_weights,
-                        &(weights_job){weights, panel_width, packed});
-        jf_pack_cache_commit(context->packs);
-    }
 
     const jf_window tiles = tiles_of(window);
     const size_t fitting = POINT_BYTES_PER_ROUND / (POINTS * (channels + filters) * sizeof(float));
@@ -235,14 +290,17 @@ jf_status jf_winograd_prepare(jf_step *step, const jf_context *context, const jf
                     .depth = channels,
                     .c_stride = filters,
                     .scale = 1,
-                    .locate = locate_tiles},
+                    .multiplier = int16,
+                    .locate = locate_tiles,
+                    .encode = int16 ? jf_narrow_block : NULL},
         .input_point_floats = rows * channels + POINT_PADDING_FLOATS,
         .output_point_floats = rows * filters + POINT_PADDING_FLOATS,
-        .packed = packed,
+        .weights = packed,
         .folded_bias = folded_bias,
         .zeros = zeros,
     };
     jf_product_prepare(&w->product, step, context);
+    step->precision = w->product.multiplier->precision;
     step->op = &winograd;
     step->params = w;
     step->scratch_bytes = POINTS * (w->input_point_floats + w->output_point_floats) * sizeof(float);

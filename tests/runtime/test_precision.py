@@ -107,6 +107,19 @@ def test_int16_sums_fit_when_an_input_is_parallel_to_the_weights(tmp_path, shape
     assert (np.linalg.norm(got - want, axis=1) <= 5e-3 * np.linalg.norm(want, axis=1)).all()
 
 
+def test_int16_convolutions_of_small_and_large_images_share_their_weights(tmp_path):
+    """The larger image is worth Winograd's."""
+    weights = {"w": floats(RANDOM, 70, 65, 3, 3), "b": floats(RANDOM, 70)}
+    images = [floats(RANDOM, 2, 65, size, size) for size in (4, 19, 5)]
+    nodes = [node("Conv", "x,w,b", "c", pads=[1] * 4), node("Relu", "c")]
+    path = save(tmp_path, nodes, {"x": images[0]}, weights)
+    session, alone = (open_or_skip(path, "int16", threads=threads) for threads in (3, 1))
+    for x in images:
+        got, (want,) = session.run({"x": x})["y"], run_reference(path, {"x": x})
+        assert 1e-5 < np.linalg.norm(got - want) / np.linalg.norm(want) < 2e-3
+        np.testing.assert_array_equal(alone.run({"x": x})["y"], got)
+
+
 def test_a_missing_format_is_named_and_a_wider_one_used(tmp_path, monkeypatch):
     x = floats(RANDOM, 4, 32)
     path = save(tmp_path, [node("MatMul", "x,w")], {"x": x}, {"w": floats(RANDOM, 32, 32)})
@@ -115,6 +128,8 @@ def test_a_missing_format_is_named_and_a_wider_one_used(tmp_path, monkeypatch):
         session = jf.Session(path, precision="bf16")
     assert session.precision == "fp32"
     assert_close(session.run({"x": x}), run_reference(path, {"x": x}), 1e-6)
+    with pytest.warns(RuntimeWarning, match="no int16, so the session runs in fp32"):
+        jf.Session(path, precision="int16")
     with pytest.raises(jf.Error, match='"fp8"; it can be fp32, bf16, int8, '):
         jf.Session(path, precision="fp8")
 

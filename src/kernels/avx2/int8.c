@@ -22,4 +22,15 @@ static const vec_bits ones = {0x10001, 0x10001, 0x10001, 0x10001,
                          : "x"(a), "x"(b), "m"(ones));                                             \
     } while (0)
 
+/* As for int16, Zen 3 is faster with the two in step. */
+#define multiply_two_into(sums, a, b)                                                              \
+    do {                                                                                           \
+        vec first, second = (a);                                                                   \
+        __asm__ volatile("vpmaddubsw %4, %3, %2; vpmaddubsw %5, %3, %3;"                           \
+                         "vpmaddwd %6, %2, %2; vpmaddwd %6, %3, %3;"                               \
+                         "vpaddd %2, %0, %0; vpaddd %3, %1, %1"                                    \
+                         : "+x"((sums)[0]), "+x"((sums)[1]), "=&x"(first), "+&x"(second)           \
+                         : "x"((b)[0]), "x"((b)[1]), "m"(ones));                                   \
+    } while (0)
+
 #include "kernels/body/int8.inc"
