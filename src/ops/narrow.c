@@ -52,6 +52,8 @@ jf_status jf_narrow_prepare(jf_step *step, const jf_context *context, const jf_m
         return jf_fail_memory(err);
     *narrowing = n;
     n->multiplier = product->multiplier = jf_narrow_choose(step, context, weights);
+    if (!n->multiplier)
+        return jf_fail(err, JF_UNSUPPORTED, "a narrow product of these operands is not supported");
     step->precision = n->multiplier->precision;
     n->row_elements = weights->depth;
     n->row_words = jf_divide_up(weights->depth, n->multiplier->word_elements);
