@@ -1,34 +1,112 @@
-#include "device/backend.h"
-
+/* Finds and opens a device's plug-in. */
+#include <dlfcn.h>
+#include <limits.h>
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "device/card.h"
+
+static const char VARIABLE[] = "JOULEFLOW_CUDA_PLUGIN", FILE_NAME[] = "libjouleflow_cuda.so";
+
+static jf_status find_plugin(char path[PATH_MAX], jf_error *err) {
+    const char *named = secure_getenv(VARIABLE);
+    if (named && *named) {
+        (void)snprintf(path, PATH_MAX, "%s%s", strchr(named, '/') ? "" : "./", named);
+        if (access(path, F_OK) != 0)
+            return jf_fail(err, JF_UNAVAILABLE, "%s names %s, which is missing", VARIABLE, named);
+        return JF_OK;
+    }
+    Dl_info library;
+    const char *own = dladdr(FILE_NAME, &library) ? library.dli_fname : "";
+    const char *slash = strrchr(own, '/');
+    (void)snprintf(path, PATH_MAX, "%.*s/%s", slash ? (int)(slash - own) : 1, slash ? own : ".",
+                   FILE_NAME);
+    if (access(path, F_OK) != 0)
+        return jf_fail(err, JF_UNAVAILABLE,
+                       "the CUDA plug-in is missing (%s); with the CUDA toolkit and cuDNN 9 "
+                       "installed, build it by `pip install . -Ccmake.define.JF_CUDA=ON`",
+                       path);
+    return JF_OK;
+}
+
+/* A plug-in is never unloaded, since CUDA's runtime leaves threads and exit handlers behind. */
+static jf_status load_plugin(const jf_plugin **plugin, jf_error *err) {
+    char path[PATH_MAX];
+    JF_TRY(find_plugin(path, err));
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (!library)
+        return jf_fail(err, JF_UNAVAILABLE,
+                       "the CUDA plug-in cannot be loaded (%s); it needs cuBLASLt and cuDNN 9, so "
+                       "install them or add their folder to LD_LIBRARY_PATH",
+                       dlerror());
+    const jf_plugin *(*table)(void);
+    *(void **)&table = dlsym(library, "jf_plugin_table");
+    dlclose(library);
+    *plugin = table ? table() : NULL;
+    if (!*plugin || (*plugin)->version != JF_PLUGIN_VERSION)
+        return jf_fail(err, JF_UNAVAILABLE,
+                       "%s is not a plug-in for this release of Jouleflow; build the two together",
+                       path);
+    return JF_OK;
+}
 
 jf_status jf_backend_open(jf_device device, jf_backend **backend, jf_error *err) {
     *backend = NULL;
-    return jf_fail(err, JF_UNAVAILABLE, "this build has no %s plug-in", jf_device_name(device));
+    const jf_plugin *plugin;
+    JF_TRY(load_plugin(&plugin, err));
+    jf_backend *opened = malloc(sizeof *opened);
+    if (!opened)
+        return jf_fail_memory(err);
+    *opened = (jf_backend){device, plugin, .process_id = getpid(),
+                           .turn = PTHREAD_MUTEX_INITIALIZER};
+    const jf_status status = plugin->open(&opened->card, &opened->facts, err);
+    if (status == JF_OK)
+        *backend = opened;
+    else
+        jf_backend_free(opened);
+    return status;
 }
 
 void jf_backend_free(jf_backend *backend) {
-    (void)backend;
+    if (!backend)
+        return;
+    if (backend->card && jf_backend_begin_turn(backend, NULL) == JF_OK) {
+        jf_backend_release_weights(backend);
+        backend->plugin->close(backend->card);
+        jf_backend_end_turn(backend);
+    }
+    free(backend);
+}
+
+jf_status jf_backend_begin_turn(jf_backend *backend, jf_error *err) {
+    if (getpid() != backend->process_id)
+        return jf_fail(err, JF_UNAVAILABLE,
+                       "a session on the GPU cannot be used after a fork; start the process by "
+                       "\"spawn\", and open the session there");
+    pthread_mutex_lock(&backend->turn);
+    return JF_OK;
+}
+
+void jf_backend_end_turn(jf_backend *backend) {
+    pthread_mutex_unlock(&backend->turn);
 }
 
 const char *jf_backend_name(const jf_backend *backend) {
-    (void)backend;
-    return "";
+    return backend->facts.name;
 }
 
 jf_precision jf_backend_precision(const jf_backend *backend, jf_precision wanted) {
-    (void)backend;
-    return wanted;
+    if (wanted == JF_PRECISION_INT8)
+        wanted = JF_PRECISION_FP16;
+    const bool has = (unsigned)wanted < JF_DEVICE_PRECISIONS && backend->facts.has[wanted];
+    return has ? wanted : JF_PRECISION_FP32;
 }
 
 double jf_backend_peak(jf_backend *backend, jf_precision precision) {
-    (void)backend;
-    (void)precision;
-    return NAN;
-}
-
-jf_status jf_plan_place_on_device(jf_plan *plan, const jf_context *context, jf_error *err) {
-    (void)plan;
-    (void)context;
-    return jf_fail(err, JF_UNAVAILABLE, "this build has no plug-in");
+    const double peak =
+        backend->facts.peak_operations_per_s[jf_backend_precision(backend, precision)];
+    return peak > 0 ? peak : NAN;
 }

@@ -55,7 +55,8 @@ bool jf_plan_fits(const jf_plan *plan, const jf_tensor *const *inputs);
 /* Whether a step has anything to compute. */
 bool jf_step_runs(const jf_step *step);
 
-/* Puts the step's name before the message of a failure, and returns the status. */
+/* Puts the step's name before the message of a failure, and returns the status. A step with
+ * members has named the one at fault itself. */
 jf_status jf_step_blame(const jf_step *step, jf_status status, jf_error *err);
 
 #endif
