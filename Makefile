@@ -10,10 +10,13 @@ TEST_PACKAGES := libcmocka-dev libsimde-dev
 CROSS_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 LINT_PACKAGES := clang-format clang-tidy
 
-C_FILES = $(shell find bench examples include python src tests -name '*.[ch]' -o -name '*.inc')
+C_FILES = $(shell find bench examples include python src tests -name '*.[ch]' -o -name '*.inc' \
+  -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
+NVCC := $(shell command -v nvcc || command -v /usr/local/cuda/bin/nvcc)
 
 .PHONY: demo test test-all bench bench-accuracy bench-calls bench-compare bench-graphs \
-  bench-histogram bench-overhead test-neon lint format deps install clean c-tests test-deps lint-deps
+  bench-histogram bench-overhead test-neon lint format deps install clean c-tests test-deps lint-deps \
+  cuda-build gpu-check
 
 demo: install
 	mkdir -p build/demo
@@ -21,13 +24,29 @@ demo: install
 	model=$$($(BIN)/python examples/models.py minilm) && $(BIN)/jouleflow run "$$model" \
 	  --dim sequence_length=128 -o build/demo/minilm.jf
 
-test: c-tests install .venv/group-test
+test: c-tests cuda-build install .venv/group-test
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow and not paced'
 	$(BIN)/pytest -q -m 'not slow and paced'
 
-test-all: c-tests test-neon install .venv/group-test .venv/group-slow
+test-all: c-tests cuda-build test-neon install .venv/group-test .venv/group-slow
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not paced'
 	$(BIN)/pytest -q -m paced
+
+cuda-build: deps
+ifeq ($(NVCC),)
+	@echo "Skipped compiling the CUDA plug-in: nvcc was not found."
+else
+	cmake -S . -B build/cuda -G Ninja -DJF_CUDA=ON -DJF_WERROR=ON -DCMAKE_CUDA_COMPILER=$(NVCC) \
+	  -DCMAKE_CUDA_ARCHITECTURES=80-real
+	cmake --build build/cuda --target jouleflow_cuda -j $(JOBS)
+endif
+
+gpu-check: deps .venv/group-test
+	@test -n "$(NVCC)" || { echo "gpu-check needs the CUDA toolkit: nvcc was not found." >&2; exit 1; }
+	$(BIN)/pip install --quiet --no-build-isolation --no-deps --no-index --force-reinstall . \
+	  -Cbuild-dir=build/wheel-cuda -Ccmake.define.JF_CUDA=ON \
+	  -Ccmake.define.CMAKE_CUDA_COMPILER=$(NVCC)
+	$(BIN)/python bench/gpu_check.py
 
 test-neon: deps
 	@cmake/install-packages $(CROSS_PACKAGES)

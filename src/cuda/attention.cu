@@ -88,7 +88,8 @@ __device__ __forceinline__ void fetch(const attention_job &job, int first_row, T
         const int64_t start = row * job.form.strides[OPERAND][ROW];
         T *to = tile + row * (WIDTH + PADDING) + column;
         if (job.is_chunked[OPERAND] && row < rows && column < width) {
-            *reinterpret_cast<uint4 *>(to) = *reinterpret_cast<const uint4 *>(from + start + column);
+            *reinterpret_cast<uint4 *>(to) =
+                *reinterpret_cast<const uint4 *>(from + start + column);
             continue;
         }
         for (int i = 0; i < CHUNK; i++)
@@ -118,7 +119,8 @@ template <class T, int WIDTH, int WARPS> __global__ void attend(const attention_
         fetch<JF_B, TILE, WIDTH>(job, first_key, keys);
         fetch<JF_C, TILE, WIDTH>(job, first_key, values);
         __syncthreads();
-        multiply<WIDTH, true>(queries + warp_row * PITCH, keys, PITCH, sums + warp_row * SUMS_PITCH);
+        multiply<WIDTH, true>(queries + warp_row * PITCH, keys, PITCH,
+                              sums + warp_row * SUMS_PITCH);
 
         float scores[SHARE], new_largest = largest;
 #pragma unroll

@@ -28,14 +28,12 @@ inline __device__ unsigned thread_number() {
     return blockIdx.x * BLOCK + threadIdx.x;
 }
 
-template <class T, int N> struct alignas(sizeof(T) * N) pack {
-    T of[N];
-};
+template <class T, int N> struct alignas(sizeof(T) * N) pack { T of[N]; };
 
 template <class Stored, class Through, class T, int N>
 __device__ void read_as(const void *data, size_t at, T (&to)[N]) {
-    const auto stored = *reinterpret_cast<const pack<Stored, N> *>(
-        static_cast<const Stored *>(data) + at);
+    const auto stored =
+        *reinterpret_cast<const pack<Stored, N> *>(static_cast<const Stored *>(data) + at);
 #pragma unroll
     for (int i = 0; i < N; i++)
         to[i] = static_cast<T>(static_cast<Through>(stored.of[i]));

@@ -132,8 +132,9 @@ template <class T, int N> __global__ void map_elements(const map_job job) {
 }
 
 bool can_go_wide(const tensor &operand, const int64_t *strides, int rank) {
-    bool can = strides[rank - 1] == 1 && is_float(operand.type) &&
-               reinterpret_cast<uintptr_t>(operand.data) % (WIDE * element_bytes(operand.type)) == 0;
+    bool can =
+        strides[rank - 1] == 1 && is_float(operand.type) &&
+        reinterpret_cast<uintptr_t>(operand.data) % (WIDE * element_bytes(operand.type)) == 0;
     for (int axis = 0; axis < rank - 1; axis++)
         can = can && strides[axis] % WIDE == 0;
     return can;
@@ -147,7 +148,8 @@ jf_status launch_form(const task &work, const tensor *operands, const jf_map_for
     map_job job = {{}, 1, {}, {}, form.rank, form.operation, work.command->unary};
     for (int i = 0; i <= JF_C; i++) {
         job.operands[i] = operands[i];
-        is_wide &= form.strides[i][last] == 0 || can_go_wide(operands[i], form.strides[i], form.rank);
+        is_wide &=
+            form.strides[i][last] == 0 || can_go_wide(operands[i], form.strides[i], form.rank);
     }
     for (int axis = 0; axis < form.rank; axis++) {
         const unsigned group = axis == 0 && is_wide ? WIDE : 1;

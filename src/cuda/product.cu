@@ -29,10 +29,12 @@ class product final : public library_call {
                             form.b_is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, err));
         JF_TRY(set<int32_t>(description, CUBLASLT_MATMUL_DESC_TRANSB,
                             form.a_is_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, err));
-        JF_TRY(lay_out(work, JF_A, form.rows, form.depth, form.a_is_transposed, form.a_stride, err));
+        JF_TRY(
+            lay_out(work, JF_A, form.rows, form.depth, form.a_is_transposed, form.a_stride, err));
         JF_TRY(lay_out(work, JF_B, form.depth, form.columns, form.b_is_transposed, form.b_stride,
                        err));
-        JF_TRY(lay_out(work, JF_OUT, form.rows, form.columns, false, form.rows * form.columns, err));
+        JF_TRY(
+            lay_out(work, JF_OUT, form.rows, form.columns, false, form.rows * form.columns, err));
         JF_TRY(state_preference(err));
         takes_terms = form.batches == 1;
         if (takes_terms && choose(work, nullptr) == JF_OK)
@@ -47,15 +49,15 @@ class product final : public library_call {
         const void *addend = takes_terms ? work.operands[JF_D].data : nullptr;
         const float beta = addend ? 1 : 0;
         if (takes_terms && work.operands[JF_C].data)
-            JF_TRY(set(description, CUBLASLT_MATMUL_DESC_BIAS_POINTER, work.operands[JF_C].data,
-                       err));
+            JF_TRY(
+                set(description, CUBLASLT_MATMUL_DESC_BIAS_POINTER, work.operands[JF_C].data, err));
         JF_CALL(cublasLtMatmul, work.card->blas, description, &form.scale, work.operands[JF_B].data,
                 layouts[JF_B], work.operands[JF_A].data, layouts[JF_A], &beta,
                 addend ? addend : out, layouts[JF_OUT], out, layouts[JF_OUT], &choice.algo,
                 work.scratch, scratch_bytes, work.card->stream);
-        return takes_unary ? JF_OK
-                           : launch_finish(work, form.batches * form.rows, form.columns,
-                                           !takes_terms, err);
+        return takes_unary
+                   ? JF_OK
+                   : launch_finish(work, form.batches * form.rows, form.columns, !takes_terms, err);
     }
 
     ~product() override {
@@ -114,8 +116,8 @@ class product final : public library_call {
                              bias || function ? bias | function : +CUBLASLT_EPILOGUE_DEFAULT, err));
         /* The choice goes by the bias's alignment, which is the same wherever it lies. */
         if (bias)
-            JF_TRY(set(description, CUBLASLT_MATMUL_DESC_BIAS_POINTER, work.operands[JF_C].data,
-                       err));
+            JF_TRY(
+                set(description, CUBLASLT_MATMUL_DESC_BIAS_POINTER, work.operands[JF_C].data, err));
         int found = 0;
         JF_CALL(cublasLtMatmulAlgoGetHeuristic, work.card->blas, description, layouts[JF_B],
                 layouts[JF_A], layouts[JF_OUT], layouts[JF_OUT], preference, 1, &choice, &found);

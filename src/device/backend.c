@@ -60,8 +60,8 @@ jf_status jf_backend_open(jf_device device, jf_backend **backend, jf_error *err)
     jf_backend *opened = malloc(sizeof *opened);
     if (!opened)
         return jf_fail_memory(err);
-    *opened = (jf_backend){device, plugin, .process_id = getpid(),
-                           .turn = PTHREAD_MUTEX_INITIALIZER};
+    *opened =
+        (jf_backend){device, plugin, .process_id = getpid(), .turn = PTHREAD_MUTEX_INITIALIZER};
     const jf_status status = plugin->open(&opened->card, &opened->facts, err);
     if (status == JF_OK)
         *backend = opened;

@@ -26,7 +26,7 @@ typedef enum {
     JF_CONSTANT_PLAIN,
     JF_CONSTANT_FILTERS, /* With channels last, and scaled by the batch normalisation, if any. */
     JF_CONSTANT_SCALES,  /* Of the batch normalisation, with no value. */
-    JF_CONSTANT_SHIFTS,  /* Its shifts, with the value in them as a bias that came before, if any. */
+    JF_CONSTANT_SHIFTS, /* Its shifts, with the value in them as a bias that came before, if any. */
 } jf_constant_form;
 
 /* How to make elements that are known ahead. */

@@ -27,7 +27,8 @@ static int compare_notes(const void *left, const void *right) {
 }
 
 jf_value_note *jf_draft_note(jf_draft *draft, const jf_value *value) {
-    jf_value_note *note, **found = tfind(&(jf_value_note){.value = value}, &draft->notes, compare_notes);
+    jf_value_note *note,
+        **found = tfind(&(jf_value_note){.value = value}, &draft->notes, compare_notes);
     if (!found && JF_ARENA_FILL(&draft->arena, note, 1)) {
         note->value = value;
         found = tsearch(note, &draft->notes, compare_notes);
@@ -115,10 +116,27 @@ jf_type jf_draft_floats_of(jf_draft *draft, const jf_step *step) {
 
 jf_buffer *jf_draft_result(jf_draft *draft, const jf_value *value, jf_type floats) {
     jf_value_note *note = jf_draft_note(draft, value);
-    const jf_type type = value->type != JF_FLOAT32 ? value->type
-                         : note->wanted_type       ? note->wanted_type
-                                                   : floats;
+    jf_type type = value->type != JF_FLOAT32 ? value->type
+                   : note->wanted_type       ? note->wanted_type
+                                             : floats;
+    if (note->is_checked && type != value->type) {
+        note->type_after_check = type;
+        type = value->type;
+    }
     return note->buffer = jf_draft_buffer(draft, type, jf_value_count(value));
+}
+
+void jf_draft_settle(jf_draft *draft, jf_value *value) {
+    jf_value_note *note = jf_draft_note(draft, value);
+    if (!note->type_after_check)
+        return;
+    jf_buffer *wide = note->buffer,
+              *narrow = jf_draft_converted(draft, value, note->type_after_check);
+    if (draft->is_out_of_memory)
+        return;
+    wide->twin = NULL;
+    narrow->twin = wide;
+    note->buffer = narrow;
 }
 
 jf_command *jf_draft_command(jf_draft *draft, jf_command_kind kind,

@@ -28,9 +28,10 @@ typedef struct {
 /* What is known of a value. It is zeroed at first. */
 typedef struct {
     const jf_value *value;
-    size_t phase; /* When it is made. See place.c. */
-    bool leaves;  /* It is needed outside the stretch that makes it. */
-    jf_type wanted_type;
+    size_t phase;    /* When it is made. See place.c. */
+    bool leaves;     /* It is needed outside the stretch that makes it. */
+    bool is_checked; /* A check reads it. That must not change the type that the others read. */
+    jf_type wanted_type, type_after_check;
     jf_buffer *buffer;
 } jf_value_note;
 
@@ -67,6 +68,9 @@ bool jf_draft_can_narrow(jf_draft *draft, jf_value *value, jf_type type);
 
 /* Gives an output its buffer. Floats take the type that their readers want, or else this one. */
 jf_buffer *jf_draft_result(jf_draft *draft, const jf_value *value, jf_type floats);
+
+/* A result that a check reads is made in float32. This gives the others their copy of it. */
+void jf_draft_settle(jf_draft *draft, jf_value *value);
 
 /* The 16-bit type of a step's floats, if they share one and its constants suit it; else float32. */
 jf_type jf_draft_floats_of(jf_draft *draft, const jf_step *step);

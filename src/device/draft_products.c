@@ -32,9 +32,9 @@ static bool draft_attention(jf_draft *draft, const jf_step *step, jf_precision p
     jf_draft_note(draft, step->outputs[0])->buffer = buffers[JF_OUT];
     jf_command *command = jf_draft_command(draft, JF_COMMAND_ATTENTION, buffers);
     command->precision = precision;
-    command->attention =
-        (jf_attention_form){a->batches,   a->heads,       a->queries,        a->keys,
-                            a->key_width, a->value_width, .scale = a->scale, .clears_nan = a->clears_nan};
+    command->attention = (jf_attention_form){
+        a->batches,   a->heads,       a->queries,        a->keys,
+        a->key_width, a->value_width, .scale = a->scale, .clears_nan = a->clears_nan};
     for (size_t i = 0; i <= JF_ATTENTION_OUT; i++)
         for (size_t axis = 0; axis < JF_ATTENTION_RANK; axis++)
             command->attention.strides[i == JF_ATTENTION_OUT ? JF_OUT : JF_A + i][axis] =
@@ -46,11 +46,11 @@ static bool draft_attention(jf_draft *draft, const jf_step *step, jf_precision p
 static bool describe_product(const jf_step *step, jf_product_form *form) {
     const jf_shape *a = &step->inputs[JF_PRODUCT_A]->shape, *b = &step->inputs[JF_PRODUCT_B]->shape;
     const bool is_gemm = jf_step_is(step, "Gemm");
-    *form = (jf_product_form){
-        .batches = 1,
-        .a_is_transposed = is_gemm && jf_node_integer(step->node, "transA", 0),
-        .b_is_transposed = is_gemm && jf_node_integer(step->node, "transB", 0),
-        .scale = is_gemm ? jf_node_real(step->node, "alpha", 1) : 1};
+    *form =
+        (jf_product_form){.batches = 1,
+                          .a_is_transposed = is_gemm && jf_node_integer(step->node, "transA", 0),
+                          .b_is_transposed = is_gemm && jf_node_integer(step->node, "transB", 0),
+                          .scale = is_gemm ? jf_node_real(step->node, "alpha", 1) : 1};
     form->depth = a->dims[form->a_is_transposed ? 0 : a->rank - 1];
     form->columns = b->rank == 1 ? 1 : b->dims[b->rank - 1 - form->b_is_transposed];
     const int64_t count = jf_value_count(step->outputs[0]);
@@ -83,9 +83,10 @@ static jf_buffer *draft_scaled_term(jf_draft *draft, const jf_step *step) {
     const jf_shape *shape = &step->outputs[0]->shape;
     jf_value *c = step->inputs[JF_PRODUCT_BIAS];
     jf_buffer *term = jf_draft_buffer(draft, JF_FLOAT32, jf_shape_count(shape));
-    jf_draft_map(draft, JF_MAP_COPY, shape,
-                 (jf_strided[JF_C + 1]){jf_dense(term, shape, shape->rank),
-                                        jf_dense(jf_draft_stored(draft, c), &c->shape, shape->rank)})
+    jf_draft_map(
+        draft, JF_MAP_COPY, shape,
+        (jf_strided[JF_C + 1]){jf_dense(term, shape, shape->rank),
+                               jf_dense(jf_draft_stored(draft, c), &c->shape, shape->rank)})
         ->unary = (jf_unary){JF_UNARY_AFFINE, jf_node_real(step->node, "beta", 1), 0};
     return term;
 }

@@ -92,9 +92,9 @@ static bool draft_transpose(jf_draft *draft, const jf_step *step, int operation)
 
 static bool draft_parts(jf_draft *draft, const jf_step *step, int joins) {
     const jf_shape *shape = &(joins ? step->outputs[0] : step->inputs[0])->shape;
-    jf_strided whole = jf_dense(joins ? result_of(draft, step)
-                                      : jf_draft_stored(draft, step->inputs[0]),
-                                shape, shape->rank);
+    jf_strided whole =
+        jf_dense(joins ? result_of(draft, step) : jf_draft_stored(draft, step->inputs[0]), shape,
+                 shape->rank);
     for (size_t i = 0; i < (joins ? step->input_count : step->output_count); i++) {
         jf_value *value = joins ? step->inputs[i] : step->outputs[i];
         if (jf_value_count(value) == 0)

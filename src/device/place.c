@@ -102,7 +102,8 @@ static void note_what_leaves(jf_draft *notes, const jf_plan *plan, const entry *
                 continue;
             /* Indices are checked on the CPU, once the stretch has run. */
             jf_value_note *note = jf_draft_note(notes, e->step->inputs[i]);
-            note->leaves |= note->phase != e->phase || (i == 1 && jf_step_is(e->step, "Gather"));
+            if (note->phase != e->phase || (i == 1 && jf_step_is(e->step, "Gather")))
+                *(e->step->is_check ? &note->is_checked : &note->leaves) = true;
         }
     }
     for (size_t i = 0; i < plan->output_count; i++)
@@ -110,7 +111,7 @@ static void note_what_leaves(jf_draft *notes, const jf_plan *plan, const entry *
 }
 
 static bool falls_back(const entry *e) {
-    return !is_on_device(e->phase) && jf_step_runs(e->step);
+    return !is_on_device(e->phase) && jf_step_runs(e->step) && !e->step->is_check;
 }
 
 /* Names the steps that are of the same type as the first, and marks them. NULL with no memory. */
@@ -140,7 +141,8 @@ static jf_status warn_of_fallback(jf_plan *plan, jf_draft *notes, const entry *e
         const char *item = types++ < MOST_TYPES_NAMED
                                ? name_type(&notes->arena, entries + i, count - i, is_named + i)
                                : "and other types";
-        list = item ? jf_arena_printf(&notes->arena, "%s%s%s", list, *list ? "; " : "", item) : NULL;
+        list =
+            item ? jf_arena_printf(&notes->arena, "%s%s%s", list, *list ? "; " : "", item) : NULL;
     }
     if (list && *list)
         list = plan->warning =

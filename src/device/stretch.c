@@ -3,6 +3,7 @@
 
 #include "device/draft.h"
 #include "plan/passes.h"
+#include "runtime/monitor/watch.h"
 
 static void want(jf_draft *draft, const jf_value *value, jf_type type) {
     jf_value_note *note = jf_draft_note(draft, value);
@@ -18,10 +19,17 @@ static void note_wanted_types(jf_draft *draft, jf_draft *notes, jf_step *const *
         for (size_t i = 0; i < step->output_count; i++)
             if (jf_draft_note(notes, step->outputs[i])->leaves)
                 want(draft, step->outputs[i], JF_FLOAT32);
-        if (step->is_view)
-            want(draft, step->inputs[0], jf_draft_note(draft, step->outputs[0])->wanted_type);
+        if (step->is_view) {
+            const jf_value_note *view = jf_draft_note(draft, step->outputs[0]);
+            want(draft, step->inputs[0], view->wanted_type);
+            jf_draft_note(draft, step->inputs[0])->is_checked |= view->is_checked;
+        }
         for (size_t i = 0; i <= JF_PRODUCT_B && jf_step_uses_tensor_cores(step); i++)
-            want(draft, step->inputs[i], jf_stored_type(jf_device_precision(draft->backend, step)));
+            if (step->is_check)
+                jf_draft_note(draft, step->inputs[i])->is_checked = true;
+            else
+                want(draft, step->inputs[i],
+                     jf_stored_type(jf_device_precision(draft->backend, step)));
     }
 }
 
@@ -42,7 +50,9 @@ static void draft_member(stretch_draft *s, jf_draft *notes, jf_step *step) {
         step->precision = jf_device_precision(draft->backend, step);
     for (size_t i = 0; i < step->output_count; i++) {
         jf_value *value = step->outputs[i];
-        if (!jf_draft_note(notes, value)->leaves)
+        jf_draft_settle(draft, value);
+        const jf_value_note *note = jf_draft_note(notes, value);
+        if (!note->leaves && !note->is_checked)
             continue;
         s->outputs[s->output_count++] = value;
         jf_buffer *buffer = jf_draft_converted(draft, value, value->type);
@@ -152,7 +162,9 @@ static jf_status assemble(jf_plan *plan, stretch_draft *s, jf_step **made, jf_er
         return jf_fail_memory(err);
     JF_TRY(load(step, draft, err));
     for (size_t i = 0; i < s->member_count; i++)
-        stretch->labels[i] = jf_label_get(s->members[i]->name, s->members[i]->type, NULL);
+        stretch->labels[i] = s->members[i]->is_check
+                                 ? jf_check_label()
+                                 : jf_label_get(s->members[i]->name, s->members[i]->type, NULL);
     for (size_t i = 0, input = 0; i < draft->buffers.count; i++) {
         const jf_buffer *buffer = draft->buffers.items[i];
         if (buffer->role == JF_BUFFER_INPUT) {

@@ -46,7 +46,7 @@ static jf_status run_in_turn(const jf_step *step, const jf_context *context, jf_
              jf_value_bytes(step->inputs[i]));
     open_member open = {step, 0};
     const jf_watcher watcher = {context->is_timed ? step->members_ns : NULL,
-                                jf_measuring() ? announce : NULL, &open};
+                                context->has_spans ? announce : NULL, &open};
     const jf_status status = plugin->run(stretch->routine, &watcher, err);
     jf_span_end(open.span);
     for (size_t i = 0; status == JF_OK && i < step->output_count; i++)

@@ -102,7 +102,7 @@ static jf_status fold_for_session(builder *b, jf_step *step) {
         JF_TRY(jf_plan_fold(b->plan, b->context, step, b->err));
     for (size_t i = 0; i < step->output_count; i++) {
         step->outputs[i]->known = JF_KNOWN_PER_SESSION;
-        step->outputs[i]->is_disposable = !b->context->backend && !step->is_view && edges[i] != JF_NO_EDGE &&
+        step->outputs[i]->is_disposable = !step->is_view && edges[i] != JF_NO_EDGE &&
                                           b->planner->edges[edges[i]].reader_count == 1;
         if (kept || step->is_view || edges[i] == JF_NO_EDGE)
             continue;
@@ -231,7 +231,7 @@ static jf_status add_values(builder *b, const jf_tensor *const *inputs) {
                                       .shape = constant->shape,
                                       .known = JF_KNOWN_PER_SESSION,
                                       .data = constant->data,
-                                      .is_disposable = !b->context->backend && b->planner->edges[i].is_own_constant &&
+                                      .is_disposable = b->planner->edges[i].is_own_constant &&
                                                        b->planner->edges[i].reader_count == 1};
         b->values[i].name = graph->edges.items[i].name;
     }

@@ -1,16 +1,15 @@
 """The CUDA plug-in against the CPU."""
 
 import gc
+import itertools
 import multiprocessing
-import runpy
 
 import numpy as np
 import pytest
 
 import jouleflow as jf
-from support import gpus, networks
-from support.commands import ROOT
-from support.gpus import only_emulated
+from support import networks
+from support.gpus import fallbacks, measure, on_gpu, only_emulated
 from support.networks import Network
 from support.onnx_models import assert_close
 
@@ -22,22 +21,8 @@ each_precision = pytest.mark.parametrize("precision", MOST_ERROR)
 both_widths = pytest.mark.parametrize("precision", ["fp32", "fp16"])
 
 
-def on_gpu(path, precision="fp32", **options):
-    return jf.Session(path, device="cuda", precision=precision, threads=2, **options)
-
-
-def measure(session, feeds):
-    with jf.Meter() as meter:
-        outputs = session.run(feeds)
-    return outputs, meter.report()
-
-
-def fallbacks(report):
-    return [warning for warning in report.warnings if "ran on the CPU" in warning]
-
-
 def compare(path, feeds, precision="fp32", most_error=None, falls_back=False, **options):
-    """Runs by single launches, then twice as a graph. Returns the outputs of the GPU and the CPU."""
+    """Runs eagerly, then twice as a graph. Returns the GPU's outputs and the CPU's."""
     want = list(jf.Session(path, threads=1, **options).run(feeds).values())
     session = on_gpu(path, precision, **options)
     got, report = measure(session, feeds)
@@ -243,8 +228,40 @@ def test_each_operator_has_a_row(encoder):
     _, report = measure(on_gpu(encoder, "fp16"), networks.sentences(1, 3))
     _, of_cpu = measure(jf.Session(encoder), networks.sentences(1, 3))
     calls = {row.name: row.calls for row in report.rows if row.calls}
-    assert calls.pop("cuda from Cast1") == 1
     assert calls == {row.name: row.calls for row in of_cpu.rows if row.calls}
+
+
+@pytest.mark.parametrize("precision", ["fp16", "bf16"])
+@pytest.mark.parametrize("network", NETWORKS)
+def test_the_monitor_finds_times_and_errors_and_changes_no_result(network, precision, tmp_path):
+    net, output = network()
+    path = net.save(tmp_path, output)
+    want = on_gpu(path, precision).run(net.feeds)[output]
+    checked = on_gpu(path, precision, monitor=jf.MonitorOptions(check_share=1))
+    timed = on_gpu(path, precision, monitor=jf.MonitorOptions(check_share=0))
+    for _ in range(4):
+        for session in (checked, timed):
+            np.testing.assert_array_equal(session.run(net.feeds)[output], want)
+    products = [one for one in checked.monitor.values() if one.type[:4] in ("MatM", "Gemm", "Conv")]
+    assert len(products) >= 5
+    for product in products:
+        assert (product.device, product.precision) == ("cuda", precision)
+        assert 1e-5 < product.error.median < MOST_ERROR[precision]
+        latency = timed.monitor[product.name].latency
+        assert 0 < latency.median < timed.monitor.session.latency.percentile(100)
+
+
+@pytest.mark.parametrize("network", NETWORKS)
+def test_each_product_has_its_own_precision(network, tmp_path):
+    net, output = network()
+    names = [node.name for node in net.nodes if node.op_type in ("MatMul", "Gemm", "Conv")]
+    chosen = dict(zip(names, itertools.cycle(MOST_ERROR)))
+    path = net.save(tmp_path, output)
+    session = on_gpu(path, chosen, monitor=True)
+    assert_close(session.run(net.feeds), jf.Session(path).run(net.feeds).values(), 4e-2)
+    used = {name: one for name, one in session.monitor.items() if one.type != "Attention"}
+    assert {one.precision for one in used.values()} == set(MOST_ERROR)
+    assert all(one.precision == chosen.get(name, "fp32") for name, one in used.items())
 
 
 @only_emulated
@@ -305,21 +322,3 @@ def test_a_precision_that_the_card_lacks_is_widened(asked, used, encoder, monkey
     monkeypatch.setenv("EMULATOR_FAULT", "turing")
     with pytest.warns(RuntimeWarning, match=f"runs in {used}"):
         assert on_gpu(encoder, asked).precision == used
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["minilm", "vit", "resnet18", "resnet50"])
-@each_precision
-def test_example_models(name, precision):
-    if gpus.IS_REAL:
-        import gpu_models
-
-        path, feeds = gpu_models.path(name), gpu_models.feeds(name, batch=3)
-    else:
-        examples = runpy.run_path(str(ROOT / "examples/models.py"))
-        batch = 2 if name == "minilm" else 1
-        path, feeds = examples["path"](name), examples["feeds"](name, batch, length=40)
-    want = jf.Session(path).run(feeds).values()
-    got, report = measure(on_gpu(path, precision), feeds)
-    assert not fallbacks(report)
-    assert_close(got, want, {"fp32": 1e-4, "bf16": 1e-1}.get(precision, 2e-2))

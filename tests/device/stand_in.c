@@ -21,7 +21,8 @@ static jf_status open_card(jf_card **card, jf_device_facts *facts, jf_error *err
     (void)err;
     static jf_card only;
     *card = &only;
-    *facts = (jf_device_facts){"a stand-in", {[JF_PRECISION_FP32] = true, [JF_PRECISION_TF32] = true},
+    *facts = (jf_device_facts){"a stand-in",
+                               {[JF_PRECISION_FP32] = true, [JF_PRECISION_TF32] = true},
                                {[JF_PRECISION_TF32] = 5e12}};
     return JF_OK;
 }

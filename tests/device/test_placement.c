@@ -16,7 +16,8 @@ static const struct placement_case {
     const char *text, *steps, *on_cpu;
 } CASES[] = {
     {CHAIN, "1[MatMul+Relu Add MatMul]1", NULL},
-    {PORTS "p = MatMul x,w; s = Sin p; y = MatMul s,v;", "1[MatMul]1 Sin 1[MatMul]1", "Sin (\"s\")"},
+    {PORTS "p = MatMul x,w; s = Sin p; y = MatMul s,v;", "1[MatMul]1 Sin 1[MatMul]1",
+     "Sin (\"s\")"},
     /* The library has commands for these two, but the back end does not. */
     {PORTS "a = Softmax x; p = MatMul a,w; y = Mul p,x;", "Softmax 1[MatMul]1 Mul",
      "Softmax (\"a\"); Mul (\"y\")"},
@@ -129,7 +130,8 @@ TEST(each_member_has_its_own_precision_and_time) {
 TEST(plans_share_their_weights) {
     void *library = dlopen(STAND_IN, RTLD_NOW);
     require(library, "%s", dlerror());
-    int *uploads = dlsym(library, "stand_in_uploads"), *releases = dlsym(library, "stand_in_releases");
+    int *uploads = dlsym(library, "stand_in_uploads"),
+        *releases = dlsym(library, "stand_in_releases");
     *uploads = *releases = 0;
     jf_graph *graph = model_load(CHAIN);
     jf_session *session = open_session(graph, (jf_session_options){.device = JF_DEVICE_CUDA});

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import pytest
 
+import jouleflow as jf
 from support.commands import ROOT
 
 IS_REAL = os.environ.get("JOULEFLOW_TEST_GPU") == "1"
+SYSTEM_HEADERS = [Path("/usr/include"), *Path("/usr/include").glob("*-linux-gnu")]
 
 only_emulated = pytest.mark.skipif(IS_REAL, reason="it looks inside the emulated GPU")
 
@@ -22,9 +24,6 @@ def toolkit_headers():
     if not (folder / "cublasLt.h").exists() or not has_cudnn:
         pytest.skip("the emulated GPU needs the headers of the CUDA toolkit and of cuDNN")
     return folder
-
-
-SYSTEM_HEADERS = [Path("/usr/include"), *Path("/usr/include").glob("*-linux-gnu")]
 
 
 def build_emulated_plugin():
@@ -45,6 +44,21 @@ def build_emulated_plugin():
     unit = "".join(f'#include "{source}"\n' for source in sources)
     subprocess.run(command, input=unit, text=True, check=True)
     return draft.replace(library)
+
+
+def on_gpu(path, precision="fp32", **options):
+    options = {"threads": 2, "monitor": False, **options}
+    return jf.Session(path, device="cuda", precision=precision, **options)
+
+
+def measure(session, feeds):
+    with jf.Meter() as meter:
+        outputs = session.run(feeds)
+    return outputs, meter.report()
+
+
+def fallbacks(report):
+    return [warning for warning in report.warnings if "ran on the CPU" in warning]
 
 
 class Log:

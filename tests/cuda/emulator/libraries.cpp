@@ -165,7 +165,8 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t, cublasLtMatmulDe
                                               cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
                                               cublasLtMatrixLayout_t, cublasLtMatrixLayout_t,
                                               cublasLtMatmulPreference_t, int,
-                                              cublasLtMatmulHeuristicResult_t *results, int *found) {
+                                              cublasLtMatmulHeuristicResult_t *results,
+                                              int *found) {
     *found = !has_fault("no fusion") ||
              of(operation).find(CUBLASLT_MATMUL_DESC_EPILOGUE) == CUBLASLT_EPILOGUE_DEFAULT;
     results->workspaceSize = SCRATCH_BYTES;
@@ -310,10 +311,11 @@ cudnnStatus_t cudnnSetActivationDescriptor(cudnnActivationDescriptor_t activatio
     return CUDNN_STATUS_SUCCESS;
 }
 
-cudnnStatus_t cudnnGetConvolutionForwardWorkspaceSize(
-    cudnnHandle_t, cudnnTensorDescriptor_t x, cudnnFilterDescriptor_t w,
-    cudnnConvolutionDescriptor_t conv, cudnnTensorDescriptor_t y, cudnnConvolutionFwdAlgo_t,
-    size_t *bytes) {
+cudnnStatus_t cudnnGetConvolutionForwardWorkspaceSize(cudnnHandle_t, cudnnTensorDescriptor_t x,
+                                                      cudnnFilterDescriptor_t w,
+                                                      cudnnConvolutionDescriptor_t conv,
+                                                      cudnnTensorDescriptor_t y,
+                                                      cudnnConvolutionFwdAlgo_t, size_t *bytes) {
     REQUIRE(x->type == y->type && w->type == y->type && x->n == y->n && y->c == w->n &&
             x->c == w->c * conv->groups);
     REQUIRE(y->h == 1 + (x->h + 2 * conv->pad_h - (w->h - 1) * conv->dilation_h - 1) / conv->u &&
@@ -353,7 +355,8 @@ cudnnStatus_t cudnnConvolutionBiasActivationForward(
         std::vector<float> patches(conv.groups * depth);
         for (size_t pixel = 0; pixel < Y.count() / Y.c; pixel++) {
             for (size_t i = 0; i < conv.groups * taps; i++) {
-                const int row = pixel / Y.w % Y.h * conv.u + i % taps / W.w * conv.dilation_h - conv.pad_h;
+                const int row =
+                    pixel / Y.w % Y.h * conv.u + i % taps / W.w * conv.dilation_h - conv.pad_h;
                 const int column = pixel % Y.w * conv.v + i % W.w * conv.dilation_w - conv.pad_w;
                 const bool is_inside = row >= 0 && row < X.h && column >= 0 && column < X.w;
                 const size_t at = ((pixel / Y.w / Y.h * X.h + row) * X.w + column) * X.c;
@@ -380,6 +383,6 @@ cudnnStatus_t cudnnConvolutionForward(cudnnHandle_t handle, const void *alpha,
                                       size_t scratch_bytes, const void *beta,
                                       cudnnTensorDescriptor_t y_shape, void *y) {
     return cudnnConvolutionBiasActivationForward(handle, alpha, x_shape, x, w_shape, w, operation,
-                                                 algorithm, scratch, scratch_bytes, beta, y_shape, y,
-                                                 nullptr, nullptr, nullptr, y_shape, y);
+                                                 algorithm, scratch, scratch_bytes, beta, y_shape,
+                                                 y, nullptr, nullptr, nullptr, y_shape, y);
 }

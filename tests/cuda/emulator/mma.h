@@ -37,7 +37,8 @@ template <class Sums> void fill_fragment(Sums &total, float x) {
         sum = x;
 }
 
-template <class Operand, class T> void load_matrix_sync(Operand &to, const T *data, unsigned pitch) {
+template <class Operand, class T>
+void load_matrix_sync(Operand &to, const T *data, unsigned pitch) {
     require_aligned(data, pitch);
     to.data = data;
     to.pitch = pitch;
@@ -55,7 +56,8 @@ void mma_sync(Sums &total, const A &a, const B &b, const Sums &before) {
     }
 }
 
-template <class Sums> void store_matrix_sync(float *to, const Sums &from, unsigned pitch, layout_t) {
+template <class Sums>
+void store_matrix_sync(float *to, const Sums &from, unsigned pitch, layout_t) {
     require_aligned(to, pitch);
     for (int i = 0; i < 8; i++)
         to[(threadIdx.x % 32 / 16 * 8 + i) * pitch + threadIdx.x % 16] = from.sums[i];

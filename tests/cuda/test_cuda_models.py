@@ -1,0 +1,46 @@
+"""MiniLM, ViT and the ResNets, wholly on the GPU."""
+
+import runpy
+
+import gpu_models
+import pytest
+
+import jouleflow as jf
+from support import gpus
+from support.commands import ROOT
+from support.onnx_models import assert_close
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("gpu")]
+
+MOST_ERROR = {"fp32": 1e-4, "tf32": 2e-2, "fp16": 2e-2, "bf16": 1e-1}
+examples = runpy.run_path(str(ROOT / "examples/models.py"))
+
+
+def check(name, path):
+    """The emulator takes a minute over ViT, so it gets one image and fewer precisions."""
+    is_quick = gpus.IS_REAL or name == "minilm"
+    feeds = examples["feeds"](name, batch=3 if is_quick else 1, length=40)
+    want = jf.Session(path).run(feeds).values()
+    for precision in MOST_ERROR if is_quick else ["fp32", "fp16"]:
+        session = gpus.on_gpu(path, precision)
+        got, report = gpus.measure(session, feeds)
+        assert not gpus.fallbacks(report)
+        assert_close(got, want, MOST_ERROR[precision], precision)
+        if is_quick:
+            assert_close(session.run(feeds), want, MOST_ERROR[precision], precision)
+
+
+@pytest.mark.parametrize("name", gpu_models.NAMES)
+def test_example_models(name):
+    try:
+        path = examples["path"](name)
+    except (ImportError, OSError) as error:
+        if not gpus.IS_REAL:
+            raise
+        pytest.skip(f"it is not cached, and gpu-check downloads nothing: {error}")
+    check(name, path)
+
+
+@pytest.mark.parametrize("name", gpu_models.NAMES if gpus.IS_REAL else ["minilm", "resnet18"])
+def test_the_benchmarks_models(name):
+    check(name, gpu_models.path(name))
