@@ -40,7 +40,7 @@ def time_nodes(count: int, rounds: int) -> float:
     for index in range(count):
         ours, theirs = ours + step, pyCompute.add(theirs, their_step, f"add{index}")
     graph.output("y", ours)
-    session, peer = jf.Session(graph, fusion=False), pyCompute.SequentialSession()
+    session, peer = jf.Session(graph, fusion=False, monitor=False), pyCompute.SequentialSession()
     feeds = {"x": np.float32(0), "step": np.float32(1)}
     sys.setrecursionlimit(count + 1000)  # bzCompute walks its graphs by recursion.
     runs = {

@@ -16,5 +16,6 @@
 #include "jouleflow/session.h"
 #include "jouleflow/span.h"
 #include "jouleflow/study.h"
+#include "jouleflow/tune.h"
 
 #endif

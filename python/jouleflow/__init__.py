@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from jouleflow.monitor import Alert, BudgetWarning, MonitorOptions
     from jouleflow.plan import Plan
     from jouleflow.session import MapError, Session
+    from jouleflow.tuning import Tuning, tune
 
 __all__ = [
     "Alert",
@@ -33,6 +34,7 @@ __all__ = [
     "Row",
     "Sensor",
     "Session",
+    "Tuning",
     "Value",
     "__version__",
     "compare",
@@ -40,6 +42,7 @@ __all__ = [
     "open",
     "ops",
     "span",
+    "tune",
 ]
 
 _MODULE_OF = {
@@ -47,6 +50,8 @@ _MODULE_OF = {
     "BudgetWarning": "monitor",
     "MonitorOptions": "monitor",
     "Plan": "plan",
+    "Tuning": "tuning",
+    "tune": "tuning",
     "Graph": "graph",
     "Value": "graph",
     "MapError": "session",

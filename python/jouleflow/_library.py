@@ -56,6 +56,13 @@ def fallible(name: str, *arguments: Any) -> Callable[..., None]:
     return call
 
 
+def positive_count(name: str, value: int | None) -> int:
+    """For a C int in which 0 asks for the default."""
+    if value is not None and not 0 < value < 2**31:
+        raise Error(f"{name} is {value}, but must be a positive count")
+    return value or 0
+
+
 @functools.cache
 def enum_name(enumeration: str, value: int) -> str:
     """The name of a value of jf_precision, for "precision", and so on."""

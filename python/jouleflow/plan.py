@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from jouleflow._library import Error, fallible, function
+from jouleflow._library import Error, enum_name, fallible, function
 from jouleflow._models import Model, c_path, free_graph, load_model
 
 if TYPE_CHECKING:
@@ -48,11 +48,6 @@ _export = fallible("jf_tuned_plan_export", c_void_p, c_void_p, c_char_p, POINTER
 _fingerprint = fallible("jf_graph_fingerprint", c_void_p, c_char_p)
 _free = function("jf_tuned_plan_free", None, c_void_p)
 _free_text = function("jf_text_free", None, c_char_p)
-
-
-@functools.cache
-def _name(enumeration: str, value: int) -> str:
-    return str(function(f"jf_{enumeration}_name", c_char_p, c_int)(value).decode())
 
 
 def _text_from(make: Callable[..., None], *arguments: Any) -> str:
@@ -120,7 +115,7 @@ class Plan:
         for field in fields(cls):
             value = getattr(plan._fields, field.name)
             if field.type is str:
-                value = value.decode() if isinstance(value, bytes) else _name(field.name, value)
+                value = value.decode() if isinstance(value, bytes) else enum_name(field.name, value)
             vars(plan)[field.name] = value
         return plan
 
@@ -151,7 +146,8 @@ class Plan:
         return types.MappingProxyType(
             {
                 choice.node.decode(errors="surrogateescape"): Choice(
-                    _name("precision", choice.precision), _name("kernel_choice", choice.kernel)
+                    enum_name("precision", choice.precision),
+                    enum_name("kernel_choice", choice.kernel),
                 )
                 for choice in self._fields.choices[: self._fields.choice_count]
             }

@@ -12,7 +12,15 @@ from numpy.typing import ArrayLike
 
 from jouleflow._alerts import Listeners
 from jouleflow._custom import CustomOperators, Operator
-from jouleflow._library import Error, enum_name, enum_value, fallible, function, options_struct
+from jouleflow._library import (
+    Error,
+    enum_name,
+    enum_value,
+    fallible,
+    function,
+    options_struct,
+    positive_count,
+)
 from jouleflow._models import Model, free_graph, load_model
 from jouleflow._ports import Port, input_ports, output_ports
 from jouleflow._runs import Feeds, Outputs, runs
@@ -78,12 +86,6 @@ def _free(session: c_void_p, graph: c_void_p) -> None:
     free_graph(graph)
 
 
-def _count(name: str, value: int | None) -> int:
-    if value is not None and not 0 < value < 2**31:
-        raise Error(f"{name} is {value}, but must be a positive count")
-    return value or 0
-
-
 def _positive(name: str, value: float | None) -> float:
     if value is not None and not value > 0:
         raise Error(f"{name} is {value}, but must be above 0")
@@ -95,7 +97,7 @@ def _monitor_fields(monitor: bool | MonitorOptions) -> dict[str, Any]:
         return {"no_monitor": not monitor}
     share = monitor.check_share
     return {
-        "history_length": _count("history", monitor.history),
+        "history_length": positive_count("history", monitor.history),
         "check_share": -1 if share == 0 else _positive("check_share", share),
         "drift_factor": _positive("drift_factor", monitor.drift_factor),
     }
@@ -153,7 +155,7 @@ class Session:
             )
         )
         options = _Options(
-            threads=_count("threads", threads),
+            threads=positive_count("threads", threads),
             no_fusion=not fusion,
             chooses_files=chooses_files,
             precision=enum_value("precision", wanted),
@@ -234,7 +236,7 @@ class Session:
 
     def start_workers(self, workers: int | None = None) -> None:
         """Start the replicas of `map` now, rather than at its first call."""
-        _start_replicas(self._handle, _count("workers", workers))
+        _start_replicas(self._handle, positive_count("workers", workers))
 
     def map(self, feeds: Iterable[Feeds], workers: int | None = None) -> list[Outputs]:
         """Run on each of the feeds, several at once, and return their outputs in the same order.
@@ -245,7 +247,7 @@ class Session:
         if isinstance(feeds, Mapping):
             raise TypeError("map() takes a list of mappings, one for each run")
         results = runs.map(
-            self._handle.value, self._output_names, tuple(feeds), _count("workers", workers)
+            self._handle.value, self._output_names, tuple(feeds), positive_count("workers", workers)
         )
         outputs = [result for result in results if not isinstance(result, Error)]
         if len(outputs) == len(results):

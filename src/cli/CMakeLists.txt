@@ -2,7 +2,7 @@
 add_executable(jouleflow_cli
   calibrate.c cli.c compare.c experiment.c gpu_environment.c grid.c import.c job.c launch.c main.c
   model_inputs.c model_job.c progress.c python_environment.c recorder.c report.c run.c run_options.c
-  sensors.c study_id.c sweep.c ../base/error.c)
+  sensors.c study_id.c sweep.c tune.c ../base/error.c)
 target_include_directories(jouleflow_cli PRIVATE ..)
 target_link_libraries(jouleflow_cli PRIVATE jouleflow m)
 set_target_properties(jouleflow_cli PROPERTIES

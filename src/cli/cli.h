@@ -13,6 +13,7 @@ enum { EXIT_FAILED = 2, EXIT_RUN_FAILED = 125 };
 int cli_run(int argc, char **argv);
 int cli_sweep(int argc, char **argv);
 int cli_compare(int argc, char **argv);
+int cli_tune(int argc, char **argv);
 int cli_report(int argc, char **argv);
 int cli_import(int argc, char **argv);
 int cli_sensors(int argc, char **argv);

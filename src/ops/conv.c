@@ -200,7 +200,9 @@ static jf_status conv_prepare(jf_step *step, const jf_context *context, jf_error
      */
     jf_value *weights = step->inputs[JF_PRODUCT_B];
     weights->is_disposable &= !step->batch_norm || !jf_winograd_fits(&conv->window);
-    if (conv->groups == 1 && weights->known == JF_KNOWN_PER_SESSION && wants_winograd(step))
+    step->is_winograd =
+        conv->groups == 1 && weights->known == JF_KNOWN_PER_SESSION && wants_winograd(step);
+    if (step->is_winograd)
         return jf_winograd_prepare(step, context, &conv->window, &conv->weights, conv->folded_bias,
                                    err);
     if (conv->depthwise) {

@@ -88,6 +88,7 @@ struct jf_step {
     unsigned overwritable; /* A bit for each input whose memory output 0 may take over. */
     size_t scratch_bytes, thread_scratch_bytes;
     jf_precision precision; /* The one that it multiplies in. */
+    bool is_winograd;
 
     /* For a step that stands for several which run on a device. While context->is_timed, its run
      * gives each member's time. While context->has_spans, it opens their spans itself. */

@@ -40,6 +40,7 @@ struct jf_subject {
     jf_subject_state state;
     const char *result; /* The name of the edge that its first output is. */
     jf_label label;
+    bool is_winograd; /* In its latest run. */
     jf_ring rings[JF_RING_COUNT];
     jf_baseline *baselines;
     double operations_since_energy, bytes_since_energy, runs_since_energy;

@@ -24,15 +24,21 @@ static void note_error(jf_run_watch *watch, const jf_compare_params *compared) {
     subject->checked_in_run = watch->number;
     jf_monitor_observe(watch->monitor, subject, JF_RING_ERROR,
                        (jf_observation){watch->start_ns, (float)compared->error,
-                                        .precision = step->precision, .device = subject->state.device});
+                                        .precision = step->precision,
+                                        .device = subject->state.device});
 }
 
-static void note_operator(jf_run_watch *watch, const jf_step *step, jf_step_note *note, jf_observation seen) {
+static void note_operator(jf_run_watch *watch, const jf_step *step, jf_step_note *note,
+                          jf_observation seen) {
     if (!note->subject)
-        *note = (jf_step_note){jf_monitor_subject(watch->monitor, step->name, step->type, step->outputs[0]->name),
-                               jf_step_work(step)};
+        *note = (jf_step_note){
+            jf_monitor_subject(watch->monitor, step->name, step->type, step->outputs[0]->name),
+            jf_step_work(step)};
+    if (note->subject)
+        note->subject->is_winograd = step->is_winograd;
     seen.precision = step->precision;
-    watch->is_reduced |= step->precision != JF_PRECISION_FP32 && step->wanted.precision != JF_PRECISION_FP32;
+    watch->is_reduced |=
+        step->precision != JF_PRECISION_FP32 && step->wanted.precision != JF_PRECISION_FP32;
     if (watch->times) {
         add_time(watch, note->subject, note->work, seen);
         add_to_run(watch, note->work, seen);
@@ -53,7 +59,9 @@ void jf_run_watch_step(jf_run_watch *watch, const jf_step *step, jf_step_note *n
         if (step->op == &jf_op_compare)
             note_error(watch, step->params);
     } else if (!step->member_count) {
-        note_operator(watch, step, note, (jf_observation){.value = (float)jf_seconds(duration_ns), .threads = (uint16_t)threads});
+        note_operator(watch, step, note,
+                      (jf_observation){.value = (float)jf_seconds(duration_ns),
+                                       .threads = (uint16_t)threads});
     }
     for (size_t i = 0; i < step->member_count; i++) {
         const jf_step *member = step->members[i];
@@ -62,7 +70,10 @@ void jf_run_watch_step(jf_run_watch *watch, const jf_step *step, jf_step_note *n
             watch->own_ns += member_ns;
             watch->check_ns += member_ns;
         } else if (jf_step_runs(member)) {
-            note_operator(watch, member, &note[i], (jf_observation){.value = (float)jf_seconds(member_ns), .threads = 1, .device = JF_DEVICE_CUDA});
+            note_operator(watch, member, &note[i],
+                          (jf_observation){.value = (float)jf_seconds(member_ns),
+                                           .threads = 1,
+                                           .device = JF_DEVICE_CUDA});
         }
     }
 }
@@ -74,13 +85,19 @@ static bool has_subgraph(const jf_node *node) {
     return false;
 }
 
-void jf_run_watch_call(jf_run_watch *watch, const jf_call *call, const jf_graph *graph, int64_t duration_ns) {
+void jf_run_watch_call(jf_run_watch *watch, const jf_call *call, const jf_graph *graph,
+                       int64_t duration_ns) {
     const int64_t start_ns = jf_now_ns();
     const jf_node *node = call->node;
     const jf_work work = jf_call_work(call);
-    const unsigned faults = watch->inspects ? jf_faults_between(call->context->kernels, call->inputs, call->input_count, call->outputs, call->output_count) : 0;
-    const jf_observation seen = {.value = (float)jf_seconds(duration_ns), .threads = (uint16_t)call->context->threads};
-    const char *result = node->outputs[0] == JF_NO_EDGE ? "" : graph->edges.items[node->outputs[0]].name;
+    const unsigned faults =
+        watch->inspects ? jf_faults_between(call->context->kernels, call->inputs, call->input_count,
+                                            call->outputs, call->output_count)
+                        : 0;
+    const jf_observation seen = {.value = (float)jf_seconds(duration_ns),
+                                 .threads = (uint16_t)call->context->threads};
+    const char *result =
+        node->outputs[0] == JF_NO_EDGE ? "" : graph->edges.items[node->outputs[0]].name;
     jf_fork_lock_take(&watch->monitor->lock);
     jf_subject *subject = jf_monitor_subject(watch->monitor, node->name, node->op_type, result);
     if (watch->times)

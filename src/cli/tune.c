@@ -1,0 +1,224 @@
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/against.h"
+#include "cli/cli.h"
+#include "cli/model_inputs.h"
+#include "cli/progress.h"
+#include "jouleflow/report.h"
+#include "jouleflow/tune.h"
+
+static const char USAGE[] =
+    "Usage: jouleflow tune model.onnx --input NAME=FILE.npy... [OPTIONS] -o PLAN\n\n"
+    "Finds the cheapest precision and kernel for each operator, and the best threads, batch and\n"
+    "device, within an error budget. Use the plan with `jouleflow run --plan` or Session(plan=).\n\n"
+    "  --input NAME=FILE.npy  real samples, along the first axis; a few dozen are enough\n"
+    "  --dim NAME=N           the size of a free dimension in inputs that are made up\n"
+    "  -o PLAN                the plan; MODEL.plan.json by default\n"
+    "  --goal GOAL            energy (the default), latency or throughput\n"
+    "  --max-error E          the budget against fp32 (0.01); 0 keeps everything in fp32\n"
+    "  --metric METRIC        relative (the default), cosine (1 less it) or top1 (the share that\n"
+    "                         disagrees)\n"
+    "  --time-limit SECONDS   for the search (60)\n"
+    "  --net                  count only the joules above idle power\n"
+    "  --threads N, --batch N, --device cpu|cuda\n"
+    "                         fix these, rather than search for them\n"
+    "  --export FILE.onnx     also write the chosen quantisation as standard ONNX\n"
+    "  --against onnxruntime  also measure that runtime, for a quarter of the time limit\n";
+
+enum { INPUT = 256, DIM, GOAL, MAX_ERROR, METRIC, TIME_LIMIT, NET, THREADS, BATCH, DEVICE, EXPORT, AGAINST };
+
+static const struct option long_options[] = {
+    {"help", no_argument, NULL, 'h'},
+    {"output", required_argument, NULL, 'o'},
+    {"input", required_argument, NULL, INPUT},
+    {"dim", required_argument, NULL, DIM},
+    {"goal", required_argument, NULL, GOAL},
+    {"max-error", required_argument, NULL, MAX_ERROR},
+    {"metric", required_argument, NULL, METRIC},
+    {"time-limit", required_argument, NULL, TIME_LIMIT},
+    {"net", no_argument, NULL, NET},
+    {"threads", required_argument, NULL, THREADS},
+    {"batch", required_argument, NULL, BATCH},
+    {"device", required_argument, NULL, DEVICE},
+    {"export", required_argument, NULL, EXPORT},
+    {"against", required_argument, NULL, AGAINST},
+    {0},
+};
+
+static const double DEFAULT_LIMIT_S = 60, AGAINST_SHARE = 0.25;
+
+typedef struct {
+    model_job_options model;
+    const char **inputs, **dims;
+    const char *output, *exported, *against;
+    char default_output[PATH_MAX];
+    jf_tune_options tune;
+
+    jf_graph *graph;
+    jf_tensor **tensors;
+    jf_feed *feeds;
+    jf_tuning *tuning;
+} command;
+
+static bool was_parsed(jf_status status, const jf_error *err) {
+    return status == JF_OK || cli_fail(false, "%s", err->message);
+}
+
+static bool take_count(const char *option, const char *text, int *count) {
+    long value;
+    const bool ok = cli_parse_count(option, text, INT_MAX, &value);
+    *count = ok ? (int)value : 0;
+    return ok;
+}
+
+static bool take_option(command *c, int option, const char *value) {
+    jf_error err;
+    jf_device device;
+    switch (option) {
+    case 'o':
+    case EXPORT:
+    case AGAINST:
+        *(option == 'o' ? &c->output : option == EXPORT ? &c->exported : &c->against) = value;
+        return true;
+    case INPUT:
+        c->inputs[c->model.input_count++] = value;
+        return true;
+    case DIM:
+        c->dims[c->model.dim_count++] = value;
+        return true;
+    case GOAL:
+        return was_parsed(jf_goal_parse(value, &c->tune.goal, &err), &err);
+    case METRIC:
+        return was_parsed(jf_metric_parse(value, &c->tune.metric, &err), &err) &&
+               (c->tune.metric != JF_METRIC_CALLBACK || cli_fail(false, "a callback is for jf.tune in Python, or jf_tune in C"));
+    case MAX_ERROR:
+        if (!cli_parse_number("--max-error", value, 0, 1e6, &c->tune.max_error))
+            return false;
+        c->tune.max_error = c->tune.max_error > 0 ? c->tune.max_error : -1;
+        return true;
+    case TIME_LIMIT:
+        return cli_parse_number("--time-limit", value, 1, 1e6, &c->tune.time_limit_s);
+    case NET:
+        return c->tune.counts_net = true;
+    case THREADS:
+        return take_count("--threads", value, &c->tune.threads);
+    case BATCH:
+        return take_count("--batch", value, &c->tune.batch);
+    case DEVICE:
+        if (!was_parsed(jf_device_parse(value, &device, &err), &err))
+            return false;
+        c->tune.devices |= 1U << device;
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* A mistake in a path should not wait until the search is over. */
+static jf_status check_destination(const command *c, const char *path, jf_error *err) {
+    bool is_source = cli_is_same_file(path, c->model.path);
+    for (size_t i = 0; i < c->model.input_count; i++)
+        is_source |= strchr(c->inputs[i], '=') && cli_is_same_file(path, strchr(c->inputs[i], '=') + 1);
+    if (is_source)
+        return jf_fail(err, JF_BAD_ARGUMENT, "%s is the model or an input; choose another name", path);
+    const char *slash = strrchr(path, '/');
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash - path + 1) : 0, path);
+    return access(folder, W_OK) == 0 ? JF_OK : jf_fail_errno(err, "cannot write %s", path);
+}
+
+static jf_status prepare(command *c, jf_error *err) {
+    JF_TRY(check_destination(c, c->output, err));
+    if (c->exported && (strcmp(c->exported, c->output) == 0 || cli_is_same_file(c->exported, c->output)))
+        return jf_fail(err, JF_BAD_ARGUMENT, "--export and -o both name %s", c->output);
+    if (c->exported)
+        JF_TRY(check_destination(c, c->exported, err));
+    if (c->against)
+        JF_TRY(against_check(c->against, err));
+    JF_TRY(jf_graph_load_onnx(c->model.path, &c->graph, err));
+    const size_t count = jf_graph_input_count(c->graph);
+    c->tensors = calloc(count + 1, sizeof(jf_tensor *));
+    c->feeds = calloc(count + 1, sizeof *c->feeds);
+    if (!c->tensors || !c->feeds)
+        return jf_fail_memory(err);
+    JF_TRY(model_inputs_get(c->graph, &c->model, c->tensors, err));
+    if (c->against && c->model.input_count < count)
+        return jf_fail(err, JF_BAD_ARGUMENT, "--against needs an --input for each of the model's inputs");
+    for (size_t i = 0; i < count; i++)
+        c->feeds[i] = (jf_feed){jf_port_name(jf_graph_input(c->graph, i)), c->tensors[i]};
+    return JF_OK;
+}
+
+static jf_status export(const command *c, jf_error *err) {
+    char *note;
+    JF_TRY(jf_tuned_plan_export(jf_tuning_plan(c->tuning), c->graph, c->exported, &note, err));
+    cli_say("wrote %s%s%s", c->exported, note ? ". " : "", note ? note : "");
+    jf_text_free(note);
+    return JF_OK;
+}
+
+static jf_status tune(command *c, jf_error *err) {
+    JF_TRY(prepare(c, err));
+    progress p;
+    jf_tune_options options = c->tune;
+    options.progress = progress_show;
+    options.progress_context = &p;
+    progress_begin(&p);
+    const jf_status status = jf_tune(c->graph, c->feeds, jf_graph_input_count(c->graph), &options, &c->tuning, err);
+    progress_end(&p);
+    JF_TRY(status);
+    char *table;
+    JF_TRY(jf_tuning_format(c->tuning, &table, err));
+    const jf_status printed = cli_write_output(NULL, table, err);
+    jf_text_free(table);
+    JF_TRY(jf_tuned_plan_save(jf_tuning_plan(c->tuning), c->output, err));
+    JF_TRY(printed);
+    cli_say("wrote %s", c->output);
+    if (c->exported)
+        JF_TRY(export(c, err));
+    const against_options against = {c->against, c->model.path, c->output, c->exported, c->inputs,
+                                     c->model.input_count, 0, AGAINST_SHARE * c->tune.time_limit_s};
+    return c->against ? against_run(&against, err) : JF_OK;
+}
+
+static int parse_and_tune(command *c, int argc, char **argv) {
+    for (int option; (option = cli_next_option(argc, argv, ":o:h", long_options)) != -1;) {
+        if (option == 'h') {
+            fputs(USAGE, stdout);
+            return 0;
+        }
+        if (!take_option(c, option, optarg))
+            return EXIT_FAILED;
+    }
+    if (optind + 1 != argc)
+        return cli_fail(EXIT_FAILED, "tune takes one model; see `jouleflow tune --help`");
+    c->model.path = argv[optind];
+    const char *name = c->tune.model_name = basename(c->model.path), *dot = strrchr(name, '.');
+    snprintf(c->default_output, sizeof c->default_output, "%.*s.plan.json", dot ? (int)(dot - name) : NAME_MAX, name);
+    c->output = c->output ? c->output : c->default_output;
+    jf_error err;
+    return tune(c, &err) == JF_OK ? 0 : cli_fail(EXIT_FAILED, "%s", err.message);
+}
+
+int cli_tune(int argc, char **argv) {
+    const char **lists = calloc(2 * (size_t)argc, sizeof *lists);
+    if (!lists)
+        return cli_fail(EXIT_FAILED, "out of memory");
+    command c = {.model = {.inputs = lists, .dims = lists + argc},
+                 .inputs = lists,
+                 .dims = lists + argc,
+                 .tune = {.size = sizeof c.tune, .time_limit_s = DEFAULT_LIMIT_S}};
+    const int exit_status = parse_and_tune(&c, argc, argv);
+    for (size_t i = 0; c.tensors && i < jf_graph_input_count(c.graph); i++)
+        jf_tensor_free(c.tensors[i]);
+    free(c.tensors);
+    free(c.feeds);
+    jf_tuning_free(c.tuning);
+    jf_graph_free(c.graph);
+    free(lists);
+    return exit_status;
+}
