@@ -15,7 +15,8 @@ C_FILES = $(shell find bench examples include python src tests -name '*.[ch]' -o
 NVCC := $(shell command -v nvcc || command -v /usr/local/cuda/bin/nvcc)
 
 .PHONY: demo test test-all bench bench-accuracy bench-calls bench-compare bench-graphs \
-  bench-histogram bench-overhead test-neon lint format deps install clean c-tests test-deps lint-deps \
+  bench-histogram bench-monitor bench-overhead bench-tuning \
+  test-neon lint format deps install clean c-tests test-deps lint-deps \
   cuda-build gpu-check
 
 demo: install
@@ -74,6 +75,12 @@ bench-graphs: install .venv/group-peers
 
 bench-histogram: install .venv/group-test
 	$(BIN)/python bench/histogram.py
+
+bench-monitor: install .venv/group-test
+	$(BIN)/python bench/monitor.py
+
+bench-tuning: install .venv/group-test
+	$(BIN)/python bench/tuning.py
 
 bench-overhead: deps
 	cmake -S . -B build/bench -G Ninja -DJF_BENCH=ON

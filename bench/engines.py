@@ -1,6 +1,7 @@
 """Jouleflow and its peers behind one interface, and a fair way to time them."""
 
 import importlib.metadata
+import os
 import platform
 import re
 import statistics
@@ -12,6 +13,8 @@ from pathlib import Path
 import numpy as np
 
 Run = Callable[[dict], list[np.ndarray]]
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # It must be set before the import.
 
 PAUSE_SECONDS = 0.15
 WARM_UP_SECONDS, BLOCK_SECONDS = 0.04, 0.15

@@ -1,7 +1,12 @@
+import os
+
 import pytest
 
 from support.commands import Workspace
 from support.live_counter import LiveCounter
+
+# ONNX Runtime may send an event as it is imported, before it can be told not to.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.hookimpl(tryfirst=True)

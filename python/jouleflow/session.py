@@ -150,7 +150,7 @@ class Session:
         wanted = "fp32" if isinstance(precision, Mapping) else precision
         choices = (_Choice * len(by_node))(
             *(
-                (node.encode(errors="surrogateescape"), enum_value("precision", name))
+                _Choice(node.encode(errors="surrogateescape"), enum_value("precision", name))
                 for node, name in by_node.items()
             )
         )

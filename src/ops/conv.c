@@ -194,17 +194,18 @@ static jf_status conv_prepare(jf_step *step, const jf_context *context, jf_error
                                   .column_stride = depth * taps};
     if (step->batch_norm)
         JF_TRY(fold_batch_norm(step, err));
-    if (jf_narrow_choose(step, context, &conv->weights))
-        return prepare_narrow(step, context, err);
-    /* Another size of image may want the other arrangement, and scaled weights cannot be restored.
-     */
+    const jf_multiplier *narrow = jf_narrow_choose(step, context, &conv->weights);
+    /* Another size of image may want the other arrangement, and weights that have been scaled or
+     * rounded cannot be restored. */
     jf_value *weights = step->inputs[JF_PRODUCT_B];
-    weights->is_disposable &= !step->batch_norm || !jf_winograd_fits(&conv->window);
-    step->is_winograd =
-        conv->groups == 1 && weights->known == JF_KNOWN_PER_SESSION && wants_winograd(step);
+    const bool may_transform = jf_winograd_takes(narrow) && jf_winograd_fits(&conv->window);
+    weights->is_disposable &= !(may_transform && (step->batch_norm || narrow));
+    step->is_winograd = may_transform && conv->groups == 1 && weights->known == JF_KNOWN_PER_SESSION && wants_winograd(step);
     if (step->is_winograd)
         return jf_winograd_prepare(step, context, &conv->window, &conv->weights, conv->folded_bias,
                                    err);
+    if (narrow)
+        return prepare_narrow(step, context, err);
     if (conv->depthwise) {
         step->thread_scratch_bytes = taps * sizeof(const float *);
     } else {

@@ -14,6 +14,9 @@ enum { MOST_FINALISTS = 2 + JF_PRECISION_COUNT };
  * what it was on the held-out samples. */
 static const double SERVICE_MARGIN = 2;
 
+/* A race is no finer than this, so a mix must win by more to be sure that it is no worse. */
+static const double LEAST_MIXED_SAVING = 0.02;
+
 /* To see no disagreement in n rows shows, at 95%, only that its share is under this over n. */
 static const double UNSEEN_DISAGREEMENTS = 3;
 
@@ -26,11 +29,13 @@ typedef struct {
 static void enter(final *f, jf_variant *variant, const char *name, bool fits) {
     const jf_setting *s = &variant->setting;
     f->variants[f->count] = variant;
-    f->results[f->count++] = (jf_tune_result){name, jf_session_device(s->platform), s->threads, s->batch, .is_within_budget = fits};
+    f->results[f->count++] = (jf_tune_result){name, jf_session_device(s->platform), s->threads,
+                                              s->batch, .is_within_budget = fits};
 }
 
 static bool is_like_before(const jf_tuner *t, jf_setting setting) {
-    return setting.platform == t->before->setting.platform && setting.threads == t->before->setting.threads && setting.batch == 1;
+    return setting.platform == t->before->setting.platform &&
+           setting.threads == t->before->setting.threads && setting.batch == 1;
 }
 
 /* A precision that is finer than one that fits on the tuning samples fits there too. */
@@ -39,7 +44,8 @@ static jf_status enter_precisions(jf_tuner *t, final *f, jf_setting setting) {
     const size_t count = 1 + jf_tuner_precisions(t, setting.platform, precisions + 1);
     const jf_precision coarsest = setting.precision;
     bool fits_tuning = true;
-    for (size_t i = is_like_before(t, setting); i < count; fits_tuning &= precisions[i++] != coarsest) {
+    for (size_t i = is_like_before(t, setting); i < count;
+         fits_tuning &= precisions[i++] != coarsest) {
         fits_tuning &= i == 0 || coarsest != JF_PRECISION_FP32;
         const double judging_s = t->run_s * (double)t->tuning->held_out_samples;
         if (i > 0 && jf_time_left_s(t, 1) < judging_s)
@@ -50,7 +56,8 @@ static jf_status enter_precisions(jf_tuner *t, final *f, jf_setting setting) {
         const bool is_reference = i == 0 && setting.platform == t->before->setting.platform;
         if (!is_reference)
             JF_TRY(jf_judge(t, variant, true));
-        enter(f, variant, jf_precision_name(precisions[i]), i == 0 || (fits_tuning && jf_errors_fit(t, &variant->held_out, true)));
+        enter(f, variant, jf_precision_name(precisions[i]),
+              i == 0 || (fits_tuning && jf_errors_fit(t, &variant->held_out, true)));
     }
     return JF_OK;
 }
@@ -59,7 +66,8 @@ static bool is_single_precision(const jf_variant *mixed, jf_precision *precision
     const jf_choices *choices = &mixed->choices;
     *precision = choices->listed.items[0].precision;
     for (size_t i = 0; i < choices->listed.count; i++)
-        if (choices->listed.items[i].precision != *precision || choices->listed.items[i].kernel != JF_KERNEL_AUTO)
+        if (choices->listed.items[i].precision != *precision ||
+            choices->listed.items[i].kernel != JF_KERNEL_AUTO)
             return false;
     return true;
 }
@@ -73,18 +81,21 @@ static bool is_entered(const final *f, const jf_variant *mixed) {
 }
 
 static bool may_win(const jf_tuner *t, const jf_tune_result *result) {
-    return result->is_within_budget && (!t->options.devices || t->options.devices >> result->device & 1) &&
+    return result->is_within_budget &&
+           (!t->options.devices || t->options.devices >> result->device & 1) &&
            (!t->options.batch || result->batch == t->options.batch);
 }
 
 /* With nothing measured, it is the last that is allowed, which the earlier steps favour. */
-static size_t winner_of(const jf_tuner *t, const final *f) {
+static size_t winner_of(const jf_tuner *t, const final *f, const jf_variant *mixed) {
     size_t winner = 0;
     double least = INFINITY;
     for (size_t i = 0; i < f->count; i++) {
-        if (may_win(t, &f->results[i]) && jf_cost_of(t, f->variants[i]) <= least) {
+        const double cost =
+            jf_cost_of(t, f->variants[i]) * (f->variants[i] == mixed ? 1 + LEAST_MIXED_SAVING : 1);
+        if (may_win(t, &f->results[i]) && cost <= least) {
             winner = i;
-            least = jf_cost_of(t, f->variants[i]);
+            least = cost;
         }
     }
     return winner;
@@ -100,19 +111,23 @@ static jf_status make_plan(jf_tuner *t, const jf_variant *winner, double error) 
     for (size_t i = 0; i < choices->listed.count; i++) {
         listed[count] = jf_choices_get(choices, choices->listed.items[i].node);
         const bool is_repeat = count > 0 && strcmp(listed[count].node, listed[count - 1].node) == 0;
-        count += !is_repeat && (listed[count].precision != s->precision || listed[count].kernel != JF_KERNEL_AUTO);
+        count += !is_repeat && (listed[count].precision != s->precision ||
+                                listed[count].kernel != JF_KERNEL_AUTO);
     }
     const double budget = fmax(t->options.max_error, 0);
     const double seen = SERVICE_MARGIN * winner->held_out.worst_relative;
     const jf_tuned_plan plan = {.model_name = t->options.model_name,
                                 .model_fingerprint = "",
                                 .cpu = "",
-                                .gpu = s->platform->backend ? jf_backend_name(s->platform->backend) : "",
+                                .gpu = s->platform->backend ? jf_backend_name(s->platform->backend)
+                                                            : "",
                                 .goal = t->options.goal,
                                 .metric = t->options.metric,
                                 .max_error = budget,
                                 .error = error,
-                                .service_error = t->options.metric == JF_METRIC_RELATIVE ? budget : isfinite(seen) ? seen : 0,
+                                .service_error = t->options.metric == JF_METRIC_RELATIVE ? budget
+                                                 : isfinite(seen)                        ? seen
+                                                                                         : 0,
                                 .device = jf_session_device(s->platform),
                                 .isa = jf_session_isa(s->platform),
                                 .threads = s->threads,
@@ -126,14 +141,24 @@ static jf_status make_plan(jf_tuner *t, const jf_variant *winner, double error) 
 static jf_status add_warnings(jf_tuner *t, const jf_variant *winner) {
     const bool is_narrow = jf_choices_reduce(&winner->choices);
     if (isinf(jf_cost_of(t, winner)))
-        JF_TRY(jf_tuner_warn(t, isnan(winner->seconds) ? "The time ran out before the plan could be compared with the others."
-                                                       : "The sensors gave no joules for the plan, so it is not known to be the cheapest."));
+        JF_TRY(jf_tuner_warn(
+            t, isnan(winner->seconds)
+                   ? "The time ran out before the plan could be compared with the others."
+                   : "The sensors gave no joules for the plan, so it is not known to be the "
+                     "cheapest."));
     if (t->tuning->is_estimated)
-        JF_TRY(jf_tuner_warn(t, "No CPU sensor can be read here, so these joules are an estimate from CPU time%s; see `jouleflow sensors`.",
-                             t->options.goal == JF_GOAL_ENERGY ? ", and the plan was tuned on it" : ""));
-    if (is_narrow && t->options.metric == JF_METRIC_TOP1 && winner->held_out.rows * t->options.max_error < UNSEEN_DISAGREEMENTS)
-        JF_TRY(jf_tuner_warn(t, "%.0f held-out answers are too few to show that under %g of them would differ; that takes %.0f.",
-                             winner->held_out.rows, t->options.max_error, ceil(UNSEEN_DISAGREEMENTS / t->options.max_error)));
+        JF_TRY(jf_tuner_warn(t,
+                             "No CPU sensor can be read here, so these joules are an estimate from "
+                             "CPU time%s; see `jouleflow sensors`.",
+                             t->options.goal == JF_GOAL_ENERGY ? ", and the plan was tuned on it"
+                                                               : ""));
+    if (is_narrow && t->options.metric == JF_METRIC_TOP1 &&
+        winner->held_out.rows * t->options.max_error < UNSEEN_DISAGREEMENTS)
+        JF_TRY(jf_tuner_warn(t,
+                             "%.0f held-out answers are too few to show that under %g of them "
+                             "would differ; that takes %.0f.",
+                             winner->held_out.rows, t->options.max_error,
+                             ceil(UNSEEN_DISAGREEMENTS / t->options.max_error)));
     return JF_OK;
 }
 
@@ -153,7 +178,7 @@ jf_status jf_hold_final(jf_tuner *t, jf_setting setting, jf_variant *mixed) {
                 order[entrants.count++] = f.variants[i];
     JF_TRY(jf_race(t, entrants, 1, true));
 
-    const size_t winner = winner_of(t, &f);
+    const size_t winner = winner_of(t, &f, mixed);
     for (size_t i = 0; i < f.count; i++) {
         const jf_variant *variant = f.variants[i];
         jf_tune_result *result = &f.results[i];

@@ -12,6 +12,10 @@
 static const double LEAST_SAVING = 0.04;
 static const double LEAST_SQUARES = 1e-30;
 
+/* A search stops just short of its limit, and a rare input has twice the usual error. The last
+ * moves save little, so it costs little to stay this far below the budget. */
+static const double TAIL_MARGIN = 1.75;
+
 typedef struct {
     jf_profiled *product;
     size_t method, sequence;
@@ -45,7 +49,8 @@ static move best_move(const jf_profile *profile, jf_profiled *p, size_t from) {
 
 static int worthier_first(const void *left, const void *right) {
     const move *a = left, *b = right;
-    return a->worth != b->worth ? (a->worth < b->worth) - (a->worth > b->worth) : (a->sequence > b->sequence) - (a->sequence < b->sequence);
+    return a->worth != b->worth ? (a->worth < b->worth) - (a->worth > b->worth)
+                                : (a->sequence > b->sequence) - (a->sequence < b->sequence);
 }
 
 static jf_status list_moves(ladder *l) {
@@ -53,7 +58,8 @@ static jf_status list_moves(ladder *l) {
     for (size_t i = 0; i < l->profile.products.count; i++) {
         jf_profiled *p = &l->profile.products.items[i];
         double most_worth = INFINITY;
-        for (move next = best_move(&l->profile, p, 0); next.worth > 0; next = best_move(&l->profile, p, next.method)) {
+        for (move next = best_move(&l->profile, p, 0); next.worth > 0;
+             next = best_move(&l->profile, p, next.method)) {
             next.worth = most_worth = fmin(next.worth, most_worth);
             next.sequence = l->moves.count;
             if (!jf_array_push(&l->moves, next))
@@ -78,7 +84,11 @@ static jf_status try_rung(ladder *l, size_t rung, bool on_held_out, bool *fits) 
         JF_TRY(jf_choices_set(&l->variant->choices, choice, l->t->err));
     }
     JF_TRY(jf_judge(l->t, l->variant, on_held_out));
-    *fits = jf_errors_fit(l->t, on_held_out ? &l->variant->held_out : &l->variant->tuned_on, on_held_out);
+    const jf_errors *errors = on_held_out ? &l->variant->held_out : &l->variant->tuned_on;
+    const double margin =
+        l->t->options.metric == JF_METRIC_COSINE ? TAIL_MARGIN * TAIL_MARGIN : TAIL_MARGIN;
+    *fits = jf_errors_fit(l->t, errors, on_held_out) &&
+            margin * jf_errors_figure(l->t, errors) <= l->t->options.max_error;
     return JF_OK;
 }
 
@@ -105,8 +115,10 @@ static jf_status climb(ladder *l, size_t *fitting) {
     jf_tuner *t = l->t;
     const double budget = t->options.max_error;
     const double relative = t->options.metric == JF_METRIC_COSINE ? sqrt(2 * budget) : budget;
-    size_t failing = l->moves.count, rung = rung_within(l, pow(0.7 * relative, 2));
-    for (*fitting = 0; *fitting + 1 < failing && jf_time_left_s(t, l->until_share) > 2 * judging_s(t); rung = (*fitting + failing) / 2) {
+    size_t failing = l->moves.count, rung = rung_within(l, pow(0.8 * relative / TAIL_MARGIN, 2));
+    for (*fitting = 0;
+         *fitting + 1 < failing && jf_time_left_s(t, l->until_share) > 2 * judging_s(t);
+         rung = (*fitting + failing) / 2) {
         bool fits;
         rung = JF_MIN(JF_MAX(rung, *fitting + 1), failing - 1);
         JF_TRY(try_rung(l, rung, false, &fits));
@@ -134,7 +146,8 @@ static jf_status search(ladder *l, jf_setting setting, jf_variant **mixed) {
         JF_TRY(climb(l, &rung));
     }
     /* Each failure on the held-out samples halves the squared error that is allowed. */
-    for (fits = false; !fits && rung > 0 && jf_time_left_s(t, l->until_share) > 0; rung = JF_MIN(rung_within(l, squares_up_to(l, rung) / 2), rung - 1))
+    for (fits = false; !fits && rung > 0 && jf_time_left_s(t, l->until_share) > 0;
+         rung = JF_MIN(rung_within(l, squares_up_to(l, rung) / 2), rung - 1))
         JF_TRY(try_rung(l, rung, true, &fits));
     *mixed = fits ? l->variant : NULL;
     return JF_OK;
@@ -143,7 +156,8 @@ static jf_status search(ladder *l, jf_setting setting, jf_variant **mixed) {
 jf_status jf_find_mix(jf_tuner *t, jf_setting setting, double until_share, jf_variant **mixed) {
     ladder l = {t, .until_share = until_share};
     *mixed = NULL;
-    const jf_status status = t->references.count > 1 && t->options.max_error > 0 ? search(&l, setting, mixed) : JF_OK;
+    const jf_status status =
+        t->references.count > 1 && t->options.max_error > 0 ? search(&l, setting, mixed) : JF_OK;
     free(l.profile.products.items);
     free(l.moves.items);
     return status;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "ops/winograd.h"
 #include "tune/judge.h"
 
 enum { MOST_ROUNDS = 21, CHECKED_SAMPLES = 2, MOST_GAIN_SAMPLES = 4, HISTORY_POINTS = 64 };
@@ -25,7 +26,7 @@ static void list_methods(const jf_tuner *t, jf_profile *profile) {
     const size_t count = 1 + jf_tuner_precisions(t, profile->setting.platform, precisions + 1);
     const bool has_kernels = !profile->setting.platform->backend && has_convolution(t);
     for (size_t i = 0; i < count; i++) {
-        const bool varies = has_kernels && precisions[i] == JF_PRECISION_FP32;
+        const bool varies = has_kernels && jf_winograd_takes(jf_level_multiplier(&profile->setting.platform->level, precisions[i]));
         for (jf_kernel_choice kernel = JF_KERNEL_AUTO;
              kernel <= (varies ? JF_KERNEL_WINOGRAD : JF_KERNEL_AUTO); kernel++)
             profile->methods[profile->method_count++] = (jf_choice){NULL, precisions[i], kernel};
@@ -62,7 +63,7 @@ static void read_times(jf_profile *profile, size_t method, jf_monitor *monitor) 
         const bool applies =
             subject && subject->state.precision == way.precision && !isnan(p->errors[method]) &&
             (way.kernel == JF_KERNEL_AUTO || subject->is_winograd != p->is_winograd);
-        if (method == 0)
+        if (way.kernel == JF_KERNEL_AUTO)
             p->is_winograd = subject && subject->is_winograd;
         /* One in a loop runs several times. */
         p->seconds[method] =

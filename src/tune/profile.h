@@ -11,7 +11,7 @@ typedef struct {
     double seconds[JF_MOST_METHODS]; /* In each run. NaN where the method does not apply. */
     double errors[JF_MOST_METHODS];  /* Of its own result. */
     double gain;                     /* The error of the graph's outputs, over its own. */
-    bool is_winograd;                /* By default. */
+    bool is_winograd;                /* By default, in the precision that was read last. */
     size_t method;                   /* The one that the search has got to. */
 } jf_profiled;
 
