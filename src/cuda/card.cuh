@@ -6,6 +6,7 @@
 #include <cuda_runtime.h>
 #include <cudnn.h>
 
+#include "base/error.h"
 #include "device/plugin.h"
 
 /* Runs take turns, so all of a session's routines share one workspace and one stream. */
@@ -28,13 +29,6 @@ jf_status fail(jf_error *err, jf_status status, const char *format, ...)
 jf_status check(cudaError_t result, const char *call, jf_error *err);
 jf_status check(cublasStatus_t result, const char *call, jf_error *err);
 jf_status check(cudnnStatus_t result, const char *call, jf_error *err);
-
-#define JF_TRY(call)                                                                               \
-    do {                                                                                           \
-        const jf_status tried_ = (call);                                                           \
-        if (tried_ != JF_OK)                                                                       \
-            return tried_;                                                                         \
-    } while (0)
 
 /* Calls one of NVIDIA's functions, and returns its failure in err. */
 #define JF_CALL(function, ...) JF_TRY(jf::check(function(__VA_ARGS__), #function, err))

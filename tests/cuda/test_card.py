@@ -32,7 +32,7 @@ def test_the_meter_agrees_with_nvmls_own_counter():
         while time.monotonic() < start_s + 6:
             session.run(feeds)
         joules = counter.next_reading()[1] - start_joules
-    assert vars(meter.report().by_kind)["gpu"].joules == pytest.approx(joules, rel=0.1)
+    assert meter.report().by_kind["gpu"].joules == pytest.approx(joules, rel=0.1)
 
 
 def test_cupti_charges_work_to_the_call_that_launched_it(machine):
