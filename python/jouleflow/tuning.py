@@ -190,7 +190,7 @@ def tune(
     )
     tensors = {name: Tensor.wrap(array, f'input "{name}"') for name, array in samples.items()}
     feeds = (_Feed * len(tensors))(
-        *((name.encode(errors="surrogateescape"), x.handle) for name, x in tensors.items())
+        *(_Feed(name.encode(errors="surrogateescape"), x.handle) for name, x in tensors.items())
     )
     raised: list[BaseException] = []
     (graph, functions), handle = load_model(model), c_void_p()
