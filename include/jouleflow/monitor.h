@@ -98,8 +98,8 @@ JF_API void jf_monitor_flush(jf_monitor *monitor);
 /* From 0 to 100, between the nearest two points. NaN with none, or with no memory. */
 JF_API double jf_history_percentile(const jf_history_point *points, size_t count, double percent);
 
-/* How far the median of the later half is above that of the earlier half, as a share of the
- * latter. NaN with fewer than four points. */
+/* How far the median of the last third is above that of the first third, as a share of the
+ * latter. NaN with fewer than six points. */
 JF_API double jf_history_trend(const jf_history_point *points, size_t count);
 
 #endif

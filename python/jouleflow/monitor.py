@@ -77,7 +77,7 @@ class History(tuple[float, ...]):
 
     @property
     def trend(self) -> float:
-        """How far the median of the later half is above the earlier half's: 0.1 is 10%."""
+        """How far the median of the last third is above the first third's: 0.1 is 10%."""
         return float(_trend(self._points, len(self)))
 
     def __repr__(self) -> str:

@@ -88,8 +88,8 @@ def test_each_operator_has_a_bounded_history(layers):
         assert first.latency.percentile(percent) == pytest.approx(
             np.percentile(first.latency, percent)
         )
-    halves = np.median(np.reshape(first.latency, (2, 10)), axis=1)
-    assert first.latency.trend == pytest.approx(halves[1] / halves[0] - 1)
+    latency = first.latency
+    assert latency.trend == pytest.approx(np.median(latency[-6:]) / np.median(latency[:6]) - 1)
 
 
 def test_a_fused_node_leads_to_the_operator_that_does_its_work(layers):

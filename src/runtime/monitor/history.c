@@ -24,7 +24,8 @@ size_t jf_monitor_history_length(const jf_monitor *monitor) {
 }
 
 static const jf_subject *maker_of(const jf_monitor *monitor, const jf_node *node) {
-    const char *result = node->outputs[0] == JF_NO_EDGE ? NULL : monitor->graph->edges.items[node->outputs[0]].name;
+    const char *result =
+        node->outputs[0] == JF_NO_EDGE ? NULL : monitor->graph->edges.items[node->outputs[0]].name;
     const jf_subject *subject = result ? monitor->whole->next : NULL;
     while (subject && strcmp(subject->result, result) != 0)
         subject = subject->next;
@@ -68,8 +69,9 @@ static double peak_of(jf_monitor *monitor, const jf_observation *seen) {
     if (seen->device != JF_DEVICE_CPU)
         return *peak != 0 ? *peak : (*peak = jf_backend_peak(monitor->backend, precision));
     if (*peak == 0) {
-        const jf_multiplier *narrow = precision == JF_PRECISION_INT8 ? monitor->level->int8
-                                                                     : jf_level_multiplier(monitor->level, precision);
+        const jf_multiplier *narrow = precision == JF_PRECISION_INT8
+                                          ? monitor->level->int8
+                                          : jf_level_multiplier(monitor->level, precision);
         *peak = jf_multiplier_peak(narrow ? narrow : &monitor->level->kernels->fp32);
     }
     return *peak * seen->threads;
@@ -81,7 +83,8 @@ double jf_monitor_figure(jf_monitor *monitor, const jf_observation *seen, jf_his
         return seen->operations / seconds;
     if (kind == JF_HISTORY_BANDWIDTH)
         return seen->bytes / seconds;
-    return kind == JF_HISTORY_PEAK_SHARE ? seen->operations / seconds / peak_of(monitor, seen) : seen->value;
+    return kind == JF_HISTORY_PEAK_SHARE ? seen->operations / seconds / peak_of(monitor, seen)
+                                         : seen->value;
 }
 
 size_t jf_monitor_history(jf_monitor *monitor, const jf_subject *subject, jf_history_kind kind,
@@ -104,8 +107,9 @@ size_t jf_monitor_history(jf_monitor *monitor, const jf_subject *subject, jf_his
     for (size_t i = 0; i < count; i++) {
         jf_observation seen;
         memcpy(&seen, &points[i], sizeof seen);
-        points[kept] = (jf_history_point){jf_seconds(seen.time_ns), jf_monitor_figure(monitor, &seen, kind),
-                                          seen.estimated, !seen.unresolved};
+        points[kept] =
+            (jf_history_point){jf_seconds(seen.time_ns), jf_monitor_figure(monitor, &seen, kind),
+                               seen.estimated, !seen.unresolved};
         kept += !isnan(points[kept].value);
     }
     return kept;
@@ -130,10 +134,10 @@ double jf_history_percentile(const jf_history_point *points, size_t count, doubl
 }
 
 double jf_history_trend(const jf_history_point *points, size_t count) {
-    const size_t half = count / 2;
-    if (half < 2)
+    const size_t third = count / 3;
+    if (third < 2)
         return NAN;
-    const double earlier = jf_history_percentile(points, half, 50);
-    const double later = jf_history_percentile(points + count - half, half, 50);
-    return later == earlier ? 0 : later / earlier - 1;
+    const double earlier = jf_history_percentile(points, third, 50);
+    const double later = jf_history_percentile(points + count - third, third, 50);
+    return later == earlier ? 0 : earlier == 0 ? NAN : later / earlier - 1;
 }
