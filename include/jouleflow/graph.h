@@ -2,6 +2,7 @@
 #ifndef JOULEFLOW_GRAPH_H
 #define JOULEFLOW_GRAPH_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -24,6 +25,9 @@ JF_API jf_status jf_graph_load_onnx(const char *path, jf_graph **graph, jf_error
 /* The same from memory, which cannot refer to external data. */
 JF_API jf_status jf_graph_decode_onnx(const void *bytes, size_t size, jf_graph **graph,
                                       jf_error *err);
+
+/* Whether the graph was loaded from this file, or its external data was. */
+JF_API bool jf_graph_came_from(const jf_graph *graph, const char *path);
 
 /* Writes one ONNX file, of less than 2 GiB. An earlier file is replaced whole or not at all. */
 JF_API jf_status jf_graph_save_onnx(const jf_graph *graph, const char *path, jf_error *err);

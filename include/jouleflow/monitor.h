@@ -91,8 +91,8 @@ JF_API size_t jf_monitor_history(jf_monitor *monitor, const jf_subject *subject,
 /* Forgets every baseline, so that the present state becomes the normal one. */
 JF_API void jf_monitor_reset_baselines(jf_monitor *monitor);
 
-/* While the process is measured, runs copy the histories to the recording about once a second.
- * This copies what is left. */
+/* While the process is measured, runs copy the histories to the recording a few times a second.
+ * This copies what is left: call it before the meter stops. */
 JF_API void jf_monitor_flush(jf_monitor *monitor);
 
 /* From 0 to 100, between the nearest two points. NaN with none, or with no memory. */

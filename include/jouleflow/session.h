@@ -83,8 +83,8 @@ typedef struct {
     size_t feed_count;
     jf_tensor **outputs; /* As for jf_session_run. */
     jf_status status;
-    char *message; /* After a failure, its cause, for jf_text_free; NULL if memory ran out. */
     int worker;    /* Which replica ran it, from 0. */
+    char *message; /* After a failure, its cause, for jf_text_free; NULL if memory ran out. */
 } jf_map_item;
 
 /* Starts this many replicas now, rather than at the first map. Each runs on one thread, and all

@@ -2,6 +2,7 @@
 
 import ctypes
 import warnings
+from collections import deque
 from collections.abc import Callable
 from ctypes import POINTER, c_char_p, c_double, c_int, c_void_p
 from dataclasses import dataclass
@@ -53,34 +54,39 @@ Listener = Callable[[Alert], object]
 
 
 class Listeners:
-    """It must last as long as the session. An exception in a listener becomes a warning."""
+    """It must last as long as the session.
 
-    MOST_KEPT = 256
+    ctypes would drop an exception that is raised in a callback, so alerts wait for `tell`.
+    """
 
     def __init__(self, monitor: int) -> None:
-        listeners: list[Listener] = []
-        alerts: list[Alert] = []
+        self.functions: list[Listener] = []
+        self.alerts: deque[Alert] = deque(maxlen=256)
+        self.waiting = waiting = deque[Alert]()
 
-        def tell(_context: object, pointer: "ctypes._Pointer[_Alert]") -> None:
+        def keep(_context: object, pointer: "ctypes._Pointer[_Alert]") -> None:
             raw = pointer.contents
             is_whole = raw.subject == whole_subject(monitor)
-            alert = Alert(
-                _KINDS[raw.kind],
-                None if is_whole else name_of(state_of(monitor, raw.subject).name),
-                HISTORIES[raw.history],
-                raw.value,
-                raw.baseline,
-                raw.message.decode(errors="replace"),
-            )
-            alerts.append(alert)
-            del alerts[: -Listeners.MOST_KEPT]
-            for listener in tuple(listeners):
+            name = None if is_whole else name_of(state_of(monitor, raw.subject).name)
+            message = raw.message.decode(errors="replace")
+            history = HISTORIES[raw.history]
+            waiting.append(Alert(_KINDS[raw.kind], name, history, raw.value, raw.baseline, message))
+
+        self._handler = _Handler(keep)
+        _on_alert(monitor, self._handler, None)
+
+    def tell(self) -> None:
+        """An exception in a listener becomes a warning, so that the run's outputs are not lost."""
+        while True:
+            try:
+                alert = self.waiting.popleft()
+            except IndexError:
+                return
+            self.alerts.append(alert)
+            for listener in tuple(self.functions):
                 try:
                     listener(alert)
                 except Exception as error:
                     warnings.warn(f"{listener!r} raised {error!r}", RuntimeWarning, 3)
             if alert.kind == "over_budget":
                 warnings.warn(alert.message, BudgetWarning, 3)
-
-        self.functions, self.alerts, self._handler = listeners, alerts, _Handler(tell)
-        _on_alert(monitor, self._handler, None)

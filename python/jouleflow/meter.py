@@ -6,7 +6,7 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from jouleflow._library import Error, fallible, function, options_struct
@@ -37,6 +37,10 @@ _free = function("jf_meter_free", None, ctypes.c_void_p)
 def _remove_folder(folder: str, owner_id: int) -> None:
     if os.getpid() == owner_id:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+BEFORE_STOPPING: list[Callable[[], None]] = []
+"""For those who hold figures that the recording should have."""
 
 
 class Meter:
@@ -110,6 +114,8 @@ class Meter:
             return
         report = ctypes.c_void_p()
         try:
+            for finish in BEFORE_STOPPING:
+                finish()
             _stop(handle, ctypes.byref(report))
         finally:
             _free(handle)

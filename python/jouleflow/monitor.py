@@ -218,7 +218,7 @@ class Monitor(Mapping[str, Subject]):
         _reset(self._handle)
 
     def flush(self) -> None:
-        """Give the recording what the histories have gained in about the last second."""
+        """Give the recording the latest points now. A `Meter` does that as it stops."""
         _flush(self._handle)
 
     def __getitem__(self, name: str) -> Subject:

@@ -9,12 +9,11 @@ import weakref
 from collections.abc import Callable, Iterator, Mapping
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p
 from dataclasses import dataclass, fields
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from jouleflow._library import Error, enum_name, fallible, function
+from jouleflow._library import enum_name, fallible, function
 from jouleflow._models import Model, c_path, free_graph, load_model
 
 if TYPE_CHECKING:
@@ -163,8 +162,6 @@ class Plan:
         Returns a note on the operators that had to stay float32, which is empty if none did.
         """
         with _graph_of(model) as graph:
-            if not isinstance(model, Model) and os.path.exists(path) and Path(path).samefile(model):
-                raise Error(f"{os.fspath(path)} is the model itself; export to another file")
             return _text_from(_export, self._handle, graph, c_path(path))
 
     def against(

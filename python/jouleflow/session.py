@@ -1,5 +1,6 @@
 """Running graphs on NumPy arrays."""
 
+import atexit
 import ctypes
 import os
 import warnings
@@ -25,6 +26,7 @@ from jouleflow._models import Model, free_graph, load_model
 from jouleflow._ports import Port, input_ports, output_ports
 from jouleflow._runs import Feeds, Outputs, runs
 from jouleflow._tensors import Tensor
+from jouleflow.meter import BEFORE_STOPPING
 from jouleflow.monitor import Monitor, MonitorOptions
 from jouleflow.plan import Plan
 
@@ -66,6 +68,19 @@ _precision = function("jf_session_precision", c_int, c_void_p)
 _device = function("jf_session_device", c_int, c_void_p)
 _monitor = function("jf_session_monitor", c_void_p, c_void_p)
 _warning = function("jf_session_warning", c_char_p, c_void_p)
+
+
+_MONITORED: "weakref.WeakValueDictionary[int, Session]" = weakref.WeakValueDictionary()
+
+
+@atexit.register
+def _flush_monitors() -> None:
+    for reference in _MONITORED.valuerefs():
+        if session := reference():
+            session.monitor.flush()
+
+
+BEFORE_STOPPING.append(_flush_monitors)
 
 
 class MapError(Error):
@@ -135,7 +150,7 @@ class Session:
         model: str | os.PathLike[str] | Model,
         *,
         threads: int | None = None,
-        precision: str | Mapping[str, str] = "fp32",
+        precision: str | Mapping[str, str] | None = None,
         device: str = "cpu",
         plan: Plan | str | os.PathLike[str] | None = None,
         monitor: bool | MonitorOptions = True,
@@ -147,7 +162,9 @@ class Session:
     ) -> None:
         self._plan = plan if plan is None or isinstance(plan, Plan) else Plan.load(plan)
         by_node = precision if isinstance(precision, Mapping) else {}
-        wanted = "fp32" if isinstance(precision, Mapping) else precision
+        wanted = "fp32" if precision is None or isinstance(precision, Mapping) else precision
+        if plan is not None and isinstance(precision, str):
+            raise Error("a plan has its own precisions, so give only one of the two")
         choices = (_Choice * len(by_node))(
             *(
                 _Choice(node.encode(errors="surrogateescape"), enum_value("precision", name))
@@ -179,6 +196,8 @@ class Session:
         self._output_names = tuple(port.name for port in self._outputs)
         watcher = _monitor(self._handle)
         self._listeners = Listeners(watcher) if watcher else None
+        if watcher:
+            _MONITORED[watcher] = self
         if warning := _warning(self._handle):
             warnings.warn(warning.decode(errors="replace"), RuntimeWarning, 2)
         if self._plan is None and self.precision != wanted:
@@ -229,10 +248,15 @@ class Session:
         Each input must have the dtype that the model declares; none is converted silently.
         """
         try:
-            return runs.run(self._handle.value, self._output_names, {} if feeds is None else feeds)
+            outputs = runs.run(
+                self._handle.value, self._output_names, {} if feeds is None else feeds
+            )
         except Error as error:
             _with_cause(error, self._custom.take_exceptions())
             raise
+        if self._listeners and self._listeners.waiting:
+            self._listeners.tell()
+        return outputs
 
     def start_workers(self, workers: int | None = None) -> None:
         """Start the replicas of `map` now, rather than at its first call."""
@@ -249,6 +273,8 @@ class Session:
         results = runs.map(
             self._handle.value, self._output_names, tuple(feeds), positive_count("workers", workers)
         )
+        if self._listeners:
+            self._listeners.tell()
         outputs = [result for result in results if not isinstance(result, Error)]
         if len(outputs) == len(results):
             return outputs

@@ -226,6 +226,7 @@ static bool take_option(run_options *options, int option, const char *value) {
         return jf_device_parse(value, &options->model.device, &err) == JF_OK ||
                cli_fail(false, "%s", err.message);
     case PRECISION:
+        options->has_precision = true;
         return jf_precision_parse(value, &options->model.precision, &err) == JF_OK ||
                cli_fail(false, "%s", err.message);
     case REPEAT:
@@ -307,6 +308,9 @@ options_result run_options_parse(int argc, char **argv, bool is_sweep, run_optio
     if (result == OPTIONS_OK && misplaced)
         return cli_fail(OPTIONS_WRONG, "--%s is for %s only", option_name(misplaced),
                         options->kind == RUN_MODEL ? "scripts and commands" : "ONNX models");
+    if (result == OPTIONS_OK && options->has_precision && options->model.plan_path)
+        return cli_fail(OPTIONS_WRONG,
+                        "a plan has its own precisions, so give only one of the two");
     if (!options->repeat && (options->warm_ups || options->resume == JF_RESUME_ALWAYS))
         options->repeat = 1;
     return result;

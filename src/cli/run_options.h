@@ -13,7 +13,7 @@ typedef struct {
     const char *output, *python;
     const char **libraries, **isolated, **parameters;
     size_t library_count, isolated_count, parameter_count;
-    bool is_sweep, ops, sync;
+    bool is_sweep, ops, sync, has_precision;
     long repeat, warm_ups, isolated_calls; /* 0 if not given. */
     long seed;                             /* -1 if not given. */
     jf_resume resume;

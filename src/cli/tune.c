@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/against.h"
@@ -14,7 +15,8 @@
 static const char USAGE[] =
     "Usage: jouleflow tune model.onnx --input NAME=FILE.npy... [OPTIONS] -o PLAN\n\n"
     "Finds the cheapest precision and kernel for each operator, and the best threads, batch and\n"
-    "device, within an error budget. Use the plan with `jouleflow run --plan` or Session(plan=).\n\n"
+    "device, within an error budget. Use the plan with `jouleflow run --plan` or "
+    "Session(plan=).\n\n"
     "  --input NAME=FILE.npy  real samples, along the first axis; a few dozen are enough\n"
     "  --dim NAME=N           the size of a free dimension in inputs that are made up\n"
     "  -o PLAN                the plan; MODEL.plan.json by default\n"
@@ -29,7 +31,20 @@ static const char USAGE[] =
     "  --export FILE.onnx     also write the chosen quantisation as standard ONNX\n"
     "  --against onnxruntime  also measure that runtime, for a quarter of the time limit\n";
 
-enum { INPUT = 256, DIM, GOAL, MAX_ERROR, METRIC, TIME_LIMIT, NET, THREADS, BATCH, DEVICE, EXPORT, AGAINST };
+enum {
+    INPUT = 256,
+    DIM,
+    GOAL,
+    MAX_ERROR,
+    METRIC,
+    TIME_LIMIT,
+    NET,
+    THREADS,
+    BATCH,
+    DEVICE,
+    EXPORT,
+    AGAINST
+};
 
 static const struct option long_options[] = {
     {"help", no_argument, NULL, 'h'},
@@ -94,7 +109,8 @@ static bool take_option(command *c, int option, const char *value) {
         return was_parsed(jf_goal_parse(value, &c->tune.goal, &err), &err);
     case METRIC:
         return was_parsed(jf_metric_parse(value, &c->tune.metric, &err), &err) &&
-               (c->tune.metric != JF_METRIC_CALLBACK || cli_fail(false, "a callback is for jf.tune in Python, or jf_tune in C"));
+               (c->tune.metric != JF_METRIC_CALLBACK ||
+                cli_fail(false, "a callback is for jf.tune in Python, or jf_tune in C"));
     case MAX_ERROR:
         if (!cli_parse_number("--max-error", value, 0, 1e6, &c->tune.max_error))
             return false;
@@ -120,11 +136,16 @@ static bool take_option(command *c, int option, const char *value) {
 
 /* A mistake in a path should not wait until the search is over. */
 static jf_status check_destination(const command *c, const char *path, jf_error *err) {
-    bool is_source = cli_is_same_file(path, c->model.path);
+    bool is_source = jf_graph_came_from(c->graph, path);
     for (size_t i = 0; i < c->model.input_count; i++)
-        is_source |= strchr(c->inputs[i], '=') && cli_is_same_file(path, strchr(c->inputs[i], '=') + 1);
+        is_source |=
+            strchr(c->inputs[i], '=') && cli_is_same_file(path, strchr(c->inputs[i], '=') + 1);
     if (is_source)
-        return jf_fail(err, JF_BAD_ARGUMENT, "%s is the model or an input; choose another name", path);
+        return jf_fail(err, JF_BAD_ARGUMENT, "%s is the model or an input; choose another name",
+                       path);
+    struct stat facts;
+    if (!*path || (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)))
+        return jf_fail(err, JF_BAD_ARGUMENT, "\"%s\" is not a regular file", path);
     const char *slash = strrchr(path, '/');
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash - path + 1) : 0, path);
@@ -132,14 +153,15 @@ static jf_status check_destination(const command *c, const char *path, jf_error 
 }
 
 static jf_status prepare(command *c, jf_error *err) {
+    JF_TRY(jf_graph_load_onnx(c->model.path, &c->graph, err));
     JF_TRY(check_destination(c, c->output, err));
-    if (c->exported && (strcmp(c->exported, c->output) == 0 || cli_is_same_file(c->exported, c->output)))
+    if (c->exported &&
+        (strcmp(c->exported, c->output) == 0 || cli_is_same_file(c->exported, c->output)))
         return jf_fail(err, JF_BAD_ARGUMENT, "--export and -o both name %s", c->output);
     if (c->exported)
         JF_TRY(check_destination(c, c->exported, err));
     if (c->against)
         JF_TRY(against_check(c->against, err));
-    JF_TRY(jf_graph_load_onnx(c->model.path, &c->graph, err));
     const size_t count = jf_graph_input_count(c->graph);
     c->tensors = calloc(count + 1, sizeof(jf_tensor *));
     c->feeds = calloc(count + 1, sizeof *c->feeds);
@@ -147,7 +169,8 @@ static jf_status prepare(command *c, jf_error *err) {
         return jf_fail_memory(err);
     JF_TRY(model_inputs_get(c->graph, &c->model, c->tensors, err));
     if (c->against && c->model.input_count < count)
-        return jf_fail(err, JF_BAD_ARGUMENT, "--against needs an --input for each of the model's inputs");
+        return jf_fail(err, JF_BAD_ARGUMENT,
+                       "--against needs an --input for each of the model's inputs");
     for (size_t i = 0; i < count; i++)
         c->feeds[i] = (jf_feed){jf_port_name(jf_graph_input(c->graph, i)), c->tensors[i]};
     return JF_OK;
@@ -168,7 +191,8 @@ static jf_status tune(command *c, jf_error *err) {
     options.progress = progress_show;
     options.progress_context = &p;
     progress_begin(&p);
-    const jf_status status = jf_tune(c->graph, c->feeds, jf_graph_input_count(c->graph), &options, &c->tuning, err);
+    const jf_status status =
+        jf_tune(c->graph, c->feeds, jf_graph_input_count(c->graph), &options, &c->tuning, err);
     progress_end(&p);
     JF_TRY(status);
     char *table;
@@ -180,8 +204,9 @@ static jf_status tune(command *c, jf_error *err) {
     cli_say("wrote %s", c->output);
     if (c->exported)
         JF_TRY(export(c, err));
-    const against_options against = {c->against, c->model.path, c->output, c->exported, c->inputs,
-                                     c->model.input_count, 0, AGAINST_SHARE * c->tune.time_limit_s};
+    const against_options against = {
+        c->against, c->model.path,        c->output, c->exported,
+        c->inputs,  c->model.input_count, 0,         AGAINST_SHARE * c->tune.time_limit_s};
     return c->against ? against_run(&against, err) : JF_OK;
 }
 
@@ -198,7 +223,8 @@ static int parse_and_tune(command *c, int argc, char **argv) {
         return cli_fail(EXIT_FAILED, "tune takes one model; see `jouleflow tune --help`");
     c->model.path = argv[optind];
     const char *name = c->tune.model_name = basename(c->model.path), *dot = strrchr(name, '.');
-    snprintf(c->default_output, sizeof c->default_output, "%.*s.plan.json", dot ? (int)(dot - name) : NAME_MAX, name);
+    snprintf(c->default_output, sizeof c->default_output, "%.*s.plan.json",
+             dot ? (int)(dot - name) : NAME_MAX, name);
     c->output = c->output ? c->output : c->default_output;
     jf_error err;
     return tune(c, &err) == JF_OK ? 0 : cli_fail(EXIT_FAILED, "%s", err.message);

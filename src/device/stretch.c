@@ -162,9 +162,10 @@ static jf_status assemble(jf_plan *plan, stretch_draft *s, jf_step **made, jf_er
         return jf_fail_memory(err);
     JF_TRY(load(step, draft, err));
     for (size_t i = 0; i < s->member_count; i++)
-        stretch->labels[i] = s->members[i]->is_check
-                                 ? jf_check_label()
-                                 : jf_label_get(s->members[i]->name, s->members[i]->type, NULL);
+        stretch->labels[i] =
+            s->members[i]->is_check
+                ? jf_check_label()
+                : jf_label_get(s->members[i]->name, s->members[i]->type, plan->site);
     for (size_t i = 0, input = 0; i < draft->buffers.count; i++) {
         const jf_buffer *buffer = draft->buffers.items[i];
         if (buffer->role == JF_BUFFER_INPUT) {

@@ -42,6 +42,23 @@ void jf_file_unmap(jf_bytes content) {
         munmap((void *)content.data, content.size);
 }
 
+bool jf_sources_have(const jf_source_list *sources, const char *path) {
+    struct stat facts;
+    const size_t count = stat(path, &facts) == 0 ? sources->count : 0;
+    for (size_t i = 0; i < count; i++)
+        if (sources->items[i].device == facts.st_dev && sources->items[i].inode == facts.st_ino)
+            return true;
+    return false;
+}
+
+jf_status jf_sources_add(jf_source_list *sources, const char *path, jf_error *err) {
+    struct stat facts;
+    if (jf_sources_have(sources, path) || stat(path, &facts) != 0)
+        return JF_OK;
+    return jf_array_push(sources, (jf_source){facts.st_dev, facts.st_ino}) ? JF_OK
+                                                                           : jf_fail_memory(err);
+}
+
 jf_status jf_file_replace(const char *path, jf_bytes content, jf_error *err) {
     char resolved[PATH_MAX], draft[PATH_MAX + 32];
     const char *target = realpath(path, resolved) ? resolved : path;

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/array.h"
 #include "jouleflow/status.h"
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
@@ -20,6 +21,15 @@ typedef struct {
 jf_status jf_file_map(const char *path, jf_bytes *content, jf_error *err);
 
 void jf_file_unmap(jf_bytes content);
+
+/* Files that were read, known by their inodes. A zeroed list is empty. */
+typedef struct {
+    uint64_t device, inode;
+} jf_source;
+typedef JF_ARRAY(jf_source) jf_source_list;
+
+bool jf_sources_have(const jf_source_list *sources, const char *path);
+jf_status jf_sources_add(jf_source_list *sources, const char *path, jf_error *err);
 
 /* Readers see the old content or the new. A link is followed, and a file keeps its permissions. */
 jf_status jf_file_replace(const char *path, jf_bytes content, jf_error *err);

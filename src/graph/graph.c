@@ -68,6 +68,7 @@ static void free_own_parts(jf_graph *graph) {
     free(graph->subgraphs.items);
     free(graph->domains.items);
     free(graph->values.items);
+    free(graph->sources.items);
     jf_arena_free(&graph->arena);
     free(graph);
 }

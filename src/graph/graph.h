@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/array.h"
+#include "graph/file.h"
 #include "graph/tensor.h"
 #include "jouleflow/builder.h"
 
@@ -88,6 +89,7 @@ struct jf_graph {
     JF_ARRAY(jf_domain) domains; /* Those besides ONNX's own that its file named. */
     JF_ARRAY(jf_port) values;    /* What is known of each edge; empty until a builder asks. */
     size_t loaded_edges;
+    jf_source_list sources;
     jf_graph *original;        /* For a copy: it holds the texts, attributes and tensors. */
     _Atomic size_t copy_count; /* The last of a graph and its copies to be freed frees it. */
 };

@@ -48,7 +48,8 @@ jf_status jf_onnx_keep_tensor(jf_onnx_scope *scope, jf_message message, const jf
     if (!jf_array_push(&scope->graph->tensors, NULL))
         return jf_fail_memory(scope->file->err);
     jf_tensor **owner = &scope->graph->tensors.items[scope->graph->tensors.count - 1];
-    JF_TRY(jf_onnx_read_tensor(message, scope->file->path, owner, scope->file->err));
+    JF_TRY(jf_onnx_read_tensor(message, scope->file->path, &scope->file->root->sources, owner,
+                               scope->file->err));
     *tensor = *owner;
     return JF_OK;
 }
@@ -253,6 +254,8 @@ static jf_status decode(jf_bytes bytes, const char *path, jf_graph **graph, jf_e
     free(file.functions.items);
     if (damaged)
         status = jf_fail(err, JF_BAD_FILE, "the file is cut off, damaged or not an ONNX model");
+    if (status == JF_OK && path)
+        status = jf_sources_add(&file.root->sources, path, err);
     if (status != JF_OK) {
         jf_graph_free(file.root);
         return status;
@@ -260,6 +263,12 @@ static jf_status decode(jf_bytes bytes, const char *path, jf_graph **graph, jf_e
     file.root->loaded_edges = file.root->edges.count;
     *graph = file.root;
     return JF_OK;
+}
+
+bool jf_graph_came_from(const jf_graph *graph, const char *path) {
+    while (graph && !jf_sources_have(&graph->sources, path))
+        graph = graph->original;
+    return graph != NULL;
 }
 
 jf_status jf_graph_decode_onnx(const void *bytes, size_t size, jf_graph **graph, jf_error *err) {

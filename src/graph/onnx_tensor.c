@@ -143,8 +143,8 @@ static jf_status resolve_location(const char *model_path, const char *location,
     return JF_OK;
 }
 
-static jf_status copy_external(jf_message message, const char *model_path, const jf_tensor *wanted,
-                               jf_tensor **tensor, jf_error *err) {
+static jf_status copy_external(jf_message message, const char *model_path, jf_source_list *sources,
+                               const jf_tensor *wanted, jf_tensor **tensor, jf_error *err) {
     if (!model_path)
         return jf_fail(err, JF_UNSUPPORTED, "external data is not supported for a model in memory");
     char location[PATH_MAX], path[PATH_MAX];
@@ -153,6 +153,7 @@ static jf_status copy_external(jf_message message, const char *model_path, const
     JF_TRY(external_size(message, "offset", &offset, err));
     JF_TRY(external_size(message, "length", &length, err));
     JF_TRY(resolve_location(model_path, location, path, err));
+    JF_TRY(jf_sources_add(sources, path, err));
     jf_bytes file;
     JF_TRY(jf_file_map(path, &file, err));
     const jf_status status =
@@ -164,8 +165,8 @@ static jf_status copy_external(jf_message message, const char *model_path, const
     return status;
 }
 
-jf_status jf_onnx_read_tensor(jf_message message, const char *model_path, jf_tensor **tensor,
-                              jf_error *err) {
+jf_status jf_onnx_read_tensor(jf_message message, const char *model_path, jf_source_list *sources,
+                              jf_tensor **tensor, jf_error *err) {
     jf_tensor wanted = {0};
     JF_TRY(
         jf_type_from_onnx((int64_t)jf_message_get(message, TENSOR_TYPE).bits, &wanted.type, err));
@@ -178,7 +179,7 @@ jf_status jf_onnx_read_tensor(jf_message message, const char *model_path, jf_ten
     if (wanted.type == JF_STRING)
         return copy_strings(message, &wanted, tensor, err);
     if (jf_message_get(message, TENSOR_IS_EXTERNAL).bits)
-        return copy_external(message, model_path, &wanted, tensor, err);
+        return copy_external(message, model_path, sources, &wanted, tensor, err);
     const jf_field raw = jf_message_get(message, TENSOR_RAW);
     if (raw.has_content)
         return copy_raw(raw.content.rest, model_path, &wanted, tensor, err);

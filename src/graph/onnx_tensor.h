@@ -8,7 +8,7 @@
 enum { JF_ONNX_TENSOR_NAME = 8 };
 
 /* Copies the tensor out of the message, or out of the file beside model_path that it names. */
-jf_status jf_onnx_read_tensor(jf_message message, const char *model_path, jf_tensor **tensor,
-                              jf_error *err);
+jf_status jf_onnx_read_tensor(jf_message message, const char *model_path, jf_source_list *sources,
+                              jf_tensor **tensor, jf_error *err);
 
 #endif

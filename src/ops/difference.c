@@ -5,8 +5,10 @@
 #include "ops/numbers.h"
 
 static inline void add_pair(jf_difference *sums, double got, double want) {
-    if (!isfinite(want))
+    if (!isfinite(want)) {
+        sums->left_out++;
         return;
+    }
     sums->error_squares += (got - want) * (got - want);
     sums->got_squares += got * got;
     sums->want_squares += want * want;
@@ -32,12 +34,14 @@ jf_difference jf_difference_of(jf_type type, const void *got, const void *want, 
 
 jf_difference jf_tensor_difference(const jf_tensor *got, const jf_tensor *want) {
     if (got->type != want->type || !jf_shape_equal(&got->shape, &want->shape))
-        return (jf_difference){INFINITY, INFINITY, 1, 0};
+        return (jf_difference){INFINITY, INFINITY, 1, 0, 0};
     return jf_difference_of(got->type, got->data, want->data, jf_shape_count(&got->shape));
 }
 
 double jf_relative_error(jf_difference difference) {
     const double error = sqrt(difference.error_squares / difference.want_squares);
+    if (difference.left_out && !isfinite(error))
+        return NAN;
     return difference.error_squares == 0 ? 0 : isnan(error) ? INFINITY : error;
 }
 

@@ -8,6 +8,7 @@
  * differs, as 0. */
 typedef struct {
     double error_squares, got_squares, want_squares, products;
+    size_t left_out;
 } jf_difference;
 
 jf_difference jf_difference_of(jf_type type, const void *got, const void *want, size_t count);
@@ -15,7 +16,8 @@ jf_difference jf_difference_of(jf_type type, const void *got, const void *want, 
 /* Tensors of different shapes are infinitely far apart. */
 jf_difference jf_tensor_difference(const jf_tensor *got, const jf_tensor *want);
 
-/* Never NaN: a result that is not finite is infinitely wrong. */
+/* A result that is not finite is infinitely wrong. But where what is wanted is not finite either,
+ * and that has spread or left nothing to compare, the error is NaN. */
 double jf_relative_error(jf_difference difference);
 
 /* Bits. The last is an infinity that no input had. */

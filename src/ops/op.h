@@ -109,8 +109,9 @@ typedef struct {
     const jf_level *level; /* For narrow products of floats. It may be NULL, as may the next two. */
     const jf_choices *choices;
     jf_backend *backend;
-    bool is_timed;  /* The monitor wants the times of this run. */
-    bool has_spans; /* The steps of this run are to have them. */
+    bool is_timed;    /* The monitor wants the times of this run. */
+    bool has_spans;   /* The steps of this run are to have them. */
+    const char *site; /* Of their labels, which tells the session from others; or NULL. */
     jf_plan_form form;
     jf_pool *pool;
     int threads;

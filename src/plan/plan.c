@@ -316,6 +316,7 @@ jf_status jf_plan_create(jf_planner *planner, const jf_context *context,
     *plan = calloc(1, sizeof **plan);
     if (!*plan)
         return jf_fail_memory(err);
+    (*plan)->site = context->site;
     const jf_status status = build(&(builder){planner, context, *plan, NULL, err}, inputs);
     if (status != JF_OK) {
         jf_plan_free(*plan);

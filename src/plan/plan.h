@@ -39,6 +39,7 @@ typedef struct {
     jf_value **inputs, **outputs; /* In the graph's order. */
     size_t input_count, output_count;
     size_t scratch_offset, workspace_bytes; /* The values come first, then the steps' scratch. */
+    const char *site;                       /* The context's. */
     const char *warning;                    /* For the report of a run that is measured; or NULL. */
 } jf_plan;
 

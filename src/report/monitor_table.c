@@ -34,7 +34,8 @@ static const char *const FAULT_NAMES[][2] = {
     {"NaN", "NaNs"}, {"overflow", "overflows"}, {"failure", "failures"}, {"drift", "drifts"}};
 
 typedef struct {
-    const char *name, *type;
+    const char *name;
+    char type[96];                                 /* With the site, which tells sessions apart. */
     const jf_recorded_history *of[QUANTITY_COUNT]; /* In the run that is shown; or NULL. */
     double faults[QUANTITY_COUNT - NANS];          /* Over all runs. */
 } subject;
@@ -58,9 +59,11 @@ static bool list_subjects(const jf_report *report, int shown_run, subject_list *
         if (quantity == QUANTITY_COUNT)
             continue;
         uint32_t number;
-        ok = jf_row_number(&keys, &scratch, 0, history->subject, history->type, &number) &&
-             (number < subjects->count ||
-              jf_array_push(subjects, (subject){history->subject, .type = history->type}));
+        subject named = {.name = history->subject};
+        snprintf(named.type, sizeof named.type, "%.60s%s%.30s", history->type,
+                 *history->type && *history->site ? ", " : "", history->site);
+        ok = jf_row_number(&keys, &scratch, 0, named.name, named.type, &number) &&
+             (number < subjects->count || jf_array_push(subjects, named));
         if (ok && quantity >= NANS)
             subjects->items[number].faults[quantity - NANS] += history->most;
         else if (ok && history->run == shown_run)

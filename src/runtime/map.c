@@ -74,8 +74,8 @@ jf_status jf_session_start_replicas(jf_session *session, int workers, jf_error *
 jf_status jf_session_map(jf_session *session, jf_map_item *items, size_t item_count, int workers,
                          jf_error *err) {
     for (size_t i = 0; i < item_count; i++) {
-        items[i] = (jf_map_item){
-            items[i].feeds, items[i].feed_count, items[i].outputs, JF_INTERRUPTED, NULL, 0};
+        items[i] = (jf_map_item){items[i].feeds, items[i].feed_count, items[i].outputs,
+                                 .status = JF_INTERRUPTED};
         memset(items[i].outputs, 0, session->program->graph->outputs.count * sizeof(jf_tensor *));
     }
     JF_TRY(run_all(session, items, item_count, workers, err));

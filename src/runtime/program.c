@@ -117,7 +117,6 @@ static jf_status ready_node(jf_program *program, const jf_stage *stage,
                             const jf_session_options *options, jf_ready_stage *ready,
                             jf_error *err) {
     const jf_node *node = stage->node;
-    ready->label = jf_label_get(node->name, node->op_type, NULL);
     if (!JF_ARENA_FILL(&program->arena, ready->bodies, node->attribute_count))
         return jf_fail_memory(err);
     for (size_t i = 0; i < node->attribute_count; i++)

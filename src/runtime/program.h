@@ -3,16 +3,14 @@
 #define JF_RUNTIME_PROGRAM_H
 
 #include "jouleflow/session.h"
-#include "jouleflow/span.h"
 #include "plan/plan.h"
 #include "plan/stages.h"
 
 typedef struct jf_program jf_program;
 
 typedef struct {
-    jf_planner planner; /* For a part. */
-    void *state;        /* The rest is for a node. */
-    jf_label label;
+    jf_planner planner;  /* For a part. */
+    void *state;         /* The rest is for a node. */
     jf_program **bodies; /* For each attribute: that of its subgraph, or NULL. */
 } jf_ready_stage;
 

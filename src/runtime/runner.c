@@ -21,6 +21,8 @@ static bool set_up_stage(jf_runner *runner, size_t index) {
         return false;
     if (!stage->node)
         return JF_ARENA_FILL(&runner->arena, running->cache, 1);
+    running->label =
+        jf_label_get(stage->node->name, stage->node->op_type, runner->worker->context.site);
     bool ok = JF_ARENA_FILL(&runner->arena, running->bodies, stage->node->attribute_count);
     for (size_t i = 0; ok && i < stage->node->attribute_count; i++) {
         jf_program *body = runner->program->ready[index].bodies[i];
@@ -101,7 +103,7 @@ static jf_status evaluate(jf_runner *runner, size_t index, const jf_context *con
                           &(node_runner){runner, running->bodies}};
     jf_run_watch *watch = &runner->worker->watch;
     const bool is_watched = watch->times || watch->inspects;
-    const jf_span span = jf_run_has_spans(watch) ? jf_span_begin(ready->label) : 0;
+    const jf_span span = jf_run_has_spans(watch) ? jf_span_begin(running->label) : 0;
     const int64_t start_ns = is_watched ? jf_now_ns() : 0;
     const jf_status status = stage->op->evaluate(&call, err);
     const int64_t took_ns = is_watched ? jf_now_ns() - start_ns : 0;

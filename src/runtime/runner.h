@@ -23,6 +23,7 @@ struct jf_runner {
     struct jf_running_stage {
         jf_plan_cache *cache; /* For a part. */
         jf_runner **bodies;   /* For a node, as in its jf_ready_stage. */
+        jf_label label;
         const jf_tensor **inputs;
         jf_tensor **outputs;
     } * stages;

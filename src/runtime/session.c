@@ -53,6 +53,16 @@ static jf_status set_up_choices(jf_session *session, const jf_graph *graph,
     return JF_OK;
 }
 
+/* The meter knows operators by their labels, so each session after the first has a site of its own.
+ * The numbers come round again, since a label is kept for good. */
+static void choose_site(jf_session *session) {
+    enum { SITES = 64 };
+    static atomic_uint session_count;
+    const unsigned number = atomic_fetch_add(&session_count, 1) % SITES;
+    if (number)
+        snprintf(session->site, sizeof session->site, "session %u", number + 1);
+}
+
 static jf_status set_up(jf_session *session, const jf_graph *graph, const jf_session_options *given,
                         const jf_level *level, jf_error *err) {
     jf_session_options options;
@@ -65,13 +75,15 @@ static jf_status set_up(jf_session *session, const jf_graph *graph, const jf_ses
                                    session->backend ? jf_backend_name(session->backend) : "",
                                    session->warning, err));
     JF_TRY(set_up_choices(session, graph, &options, err));
-    jf_context context = {.kernels = level->kernels,
+    choose_site(session);
+    jf_context context = {.site = session->site,
+                          .kernels = level->kernels,
                           .int8 = level->int8,
                           .level = &session->level,
                           .choices = &session->choices,
                           .backend = session->backend,
                           .threads = options.threads};
-    session->run_label = jf_label_get("jouleflow.Session.run", NULL, NULL);
+    session->run_label = jf_label_get("jouleflow.Session.run", NULL, session->site);
     JF_TRY(jf_program_create(graph, &options, &session->program, err));
     if (options.max_error > 0 && session->program->varies && jf_choices_reduce(&session->choices))
         jf_line_append(session->warning,

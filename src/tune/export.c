@@ -253,6 +253,10 @@ jf_status jf_tuned_plan_export(const jf_tuned_plan *plan, const jf_graph *graph,
                                char **note, jf_error *err) {
     if (note)
         *note = NULL;
+    if (jf_graph_came_from(graph, path))
+        return jf_fail(err, JF_BAD_ARGUMENT,
+                       "%s is the model itself, or holds its weights; export to another file",
+                       path);
     jf_line other_hardware;
     JF_TRY(jf_tuned_plan_check(plan, graph, "", other_hardware, err));
     exporter e = {0};

@@ -24,6 +24,7 @@ typedef struct {
     jf_variant *variants[MOST_FINALISTS];
     jf_tune_result results[MOST_FINALISTS];
     size_t count;
+    bool lacked_time; /* To judge or to measure one that might have won. */
 } final;
 
 static void enter(final *f, jf_variant *variant, const char *name, bool fits) {
@@ -38,27 +39,36 @@ static bool is_like_before(const jf_tuner *t, jf_setting setting) {
            setting.threads == t->before->setting.threads && setting.batch == 1;
 }
 
-/* A precision that is finer than one that fits on the tuning samples fits there too. */
+static jf_status enter_precision(jf_tuner *t, final *f, jf_setting setting,
+                                 jf_precision precision) {
+    const bool is_exact = precision == JF_PRECISION_FP32;
+    if (is_exact ? is_like_before(t, setting)
+                 : jf_time_left_s(t, 1) < jf_judging_s(t, setting.batch)) {
+        f->lacked_time |= !is_exact && !(setting.misfits >> precision & 1);
+        return JF_OK;
+    }
+    /* The setting's own was judged on the tuning samples, but perhaps in another batch. */
+    const bool bears_out =
+        precision == setting.precision && setting.batch == JF_MAX(t->options.batch, 1);
+    setting.precision = precision;
+    jf_variant *variant;
+    JF_TRY(jf_tuner_add_variant(t, setting, &variant));
+    if (!is_exact || setting.platform != t->before->setting.platform)
+        JF_TRY(jf_judge(t, variant, true));
+    if (!is_exact && !variant->held_out.is_complete && jf_time_left_s(t, 1) < 0)
+        f->lacked_time = true;
+    else
+        enter(f, variant, jf_precision_name(precision),
+              is_exact || (!(setting.misfits >> precision & 1) &&
+                           jf_errors_fit(t, &variant->held_out, bears_out)));
+    return JF_OK;
+}
+
 static jf_status enter_precisions(jf_tuner *t, final *f, jf_setting setting) {
     jf_precision precisions[1 + JF_PRECISION_COUNT] = {JF_PRECISION_FP32};
     const size_t count = 1 + jf_tuner_precisions(t, setting.platform, precisions + 1);
-    const jf_precision coarsest = setting.precision;
-    bool fits_tuning = true;
-    for (size_t i = is_like_before(t, setting); i < count;
-         fits_tuning &= precisions[i++] != coarsest) {
-        fits_tuning &= i == 0 || coarsest != JF_PRECISION_FP32;
-        const double judging_s = t->run_s * (double)t->tuning->held_out_samples;
-        if (i > 0 && jf_time_left_s(t, 1) < judging_s)
-            continue;
-        jf_variant *variant;
-        setting.precision = precisions[i];
-        JF_TRY(jf_tuner_add_variant(t, setting, &variant));
-        const bool is_reference = i == 0 && setting.platform == t->before->setting.platform;
-        if (!is_reference)
-            JF_TRY(jf_judge(t, variant, true));
-        enter(f, variant, jf_precision_name(precisions[i]),
-              i == 0 || (fits_tuning && jf_errors_fit(t, &variant->held_out, true)));
-    }
+    for (size_t i = 0; i < count; i++)
+        JF_TRY(enter_precision(t, f, setting, precisions[i]));
     return JF_OK;
 }
 
@@ -138,14 +148,14 @@ static jf_status make_plan(jf_tuner *t, const jf_variant *winner, double error) 
     return jf_tuned_plan_create(&plan, t->graph, &t->tuning->plan, t->err);
 }
 
-static jf_status add_warnings(jf_tuner *t, const jf_variant *winner) {
+static jf_status add_warnings(jf_tuner *t, const jf_variant *winner, bool lacked_time) {
     const bool is_narrow = jf_choices_reduce(&winner->choices);
-    if (isinf(jf_cost_of(t, winner)))
+    if (lacked_time)
+        JF_TRY(jf_tuner_warn(t, "The time ran out before every precision could be compared, so "
+                                "there may be a cheaper plan."));
+    else if (isinf(jf_cost_of(t, winner)))
         JF_TRY(jf_tuner_warn(
-            t, isnan(winner->seconds)
-                   ? "The time ran out before the plan could be compared with the others."
-                   : "The sensors gave no joules for the plan, so it is not known to be the "
-                     "cheapest."));
+            t, "The sensors gave no joules for the plan, so it is not known to be the cheapest."));
     if (t->tuning->is_estimated)
         JF_TRY(jf_tuner_warn(t,
                              "No CPU sensor can be read here, so these joules are an estimate from "
@@ -169,11 +179,11 @@ jf_status jf_hold_final(jf_tuner *t, jf_setting setting, jf_variant *mixed) {
     if (mixed && !is_entered(&f, mixed))
         enter(&f, mixed, "mixed", true);
 
-    /* If the time is short, those that may win are the ones to measure. */
-    jf_variant *order[MOST_FINALISTS] = {t->before};
-    jf_variant_list entrants = {order, 1, MOST_FINALISTS};
+    /* If the time is short, the narrowest of those that may win are the ones to measure. */
+    jf_variant *order[MOST_FINALISTS];
+    jf_variant_list entrants = {order, 0, MOST_FINALISTS};
     for (int wins = 1; wins >= 0; wins--)
-        for (size_t i = f.count; i-- > 1;)
+        for (size_t i = f.count; i-- > 0;)
             if (may_win(t, &f.results[i]) == wins)
                 order[entrants.count++] = f.variants[i];
     JF_TRY(jf_race(t, entrants, 1, true));
@@ -189,9 +199,10 @@ jf_status jf_hold_final(jf_tuner *t, jf_setting setting, jf_variant *mixed) {
         /* The others are what the errors are measured from. */
         result->error = variant->held_out.count ? jf_errors_figure(t, &variant->held_out) : 0;
         result->is_chosen = i == winner;
+        f.lacked_time |= may_win(t, result) && isnan(variant->seconds);
         if (!jf_array_push(&t->tuning->results, *result))
             return jf_fail_memory(t->err);
     }
-    JF_TRY(add_warnings(t, f.variants[winner]));
+    JF_TRY(add_warnings(t, f.variants[winner], f.lacked_time));
     return make_plan(t, f.variants[winner], f.results[winner].error);
 }

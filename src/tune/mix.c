@@ -106,18 +106,14 @@ static size_t rung_within(const ladder *l, double squares) {
     return rung;
 }
 
-static double judging_s(const jf_tuner *t) {
-    return t->run_s * (double)t->tuning->tuning_samples;
-}
-
 /* The top rung is known not to fit. The first try is the one that the gains predict. */
 static jf_status climb(ladder *l, size_t *fitting) {
     jf_tuner *t = l->t;
     const double budget = t->options.max_error;
     const double relative = t->options.metric == JF_METRIC_COSINE ? sqrt(2 * budget) : budget;
     size_t failing = l->moves.count, rung = rung_within(l, pow(0.8 * relative / TAIL_MARGIN, 2));
-    for (*fitting = 0;
-         *fitting + 1 < failing && jf_time_left_s(t, l->until_share) > 2 * judging_s(t);
+    for (*fitting = 0; *fitting + 1 < failing && jf_time_left_s(t, l->until_share) >
+                                                     2 * jf_judging_s(t, l->profile.setting.batch);
          rung = (*fitting + failing) / 2) {
         bool fits;
         rung = JF_MIN(JF_MAX(rung, *fitting + 1), failing - 1);
@@ -157,7 +153,7 @@ jf_status jf_find_mix(jf_tuner *t, jf_setting setting, double until_share, jf_va
     ladder l = {t, .until_share = until_share};
     *mixed = NULL;
     const jf_status status =
-        t->references.count > 1 && t->options.max_error > 0 ? search(&l, setting, mixed) : JF_OK;
+        t->samples.count > 1 && t->options.max_error > 0 ? search(&l, setting, mixed) : JF_OK;
     free(l.profile.products.items);
     free(l.moves.items);
     return status;

@@ -26,7 +26,8 @@ static void list_methods(const jf_tuner *t, jf_profile *profile) {
     const size_t count = 1 + jf_tuner_precisions(t, profile->setting.platform, precisions + 1);
     const bool has_kernels = !profile->setting.platform->backend && has_convolution(t);
     for (size_t i = 0; i < count; i++) {
-        const bool varies = has_kernels && jf_winograd_takes(jf_level_multiplier(&profile->setting.platform->level, precisions[i]));
+        const bool varies = has_kernels && jf_winograd_takes(jf_level_multiplier(
+                                               &profile->setting.platform->level, precisions[i]));
         for (jf_kernel_choice kernel = JF_KERNEL_AUTO;
              kernel <= (varies ? JF_KERNEL_WINOGRAD : JF_KERNEL_AUTO); kernel++)
             profile->methods[profile->method_count++] = (jf_choice){NULL, precisions[i], kernel};
@@ -96,13 +97,16 @@ static jf_status add_method_variant(jf_tuner *t, const jf_profile *profile, size
 static jf_status find_errors(jf_tuner *t, jf_profile *profile, size_t method) {
     jf_variant *variant;
     JF_TRY(add_method_variant(t, profile, method, &variant));
-    const size_t samples = variant->setting.precision == JF_PRECISION_FP32
-                               ? 0
-                               : JF_MIN(CHECKED_SAMPLES, t->tuning->tuning_samples);
+    const size_t samples =
+        variant->setting.precision == JF_PRECISION_FP32
+            ? 0
+            : JF_MIN(profile->setting.batch > 1 ? 1 : CHECKED_SAMPLES, t->tuning->tuning_samples);
     for (size_t i = 0; i < samples; i++) {
         JF_TRY(jf_tuner_tell(t, "finding each operator's error in %s",
                              jf_precision_name(variant->setting.precision)));
-        JF_TRY(jf_variant_run_samples(variant, &t->samples, 2 * i, 1, true, t->err));
+        JF_TRY(jf_variant_run_samples(variant, &t->samples,
+                                      (jf_batch){2 * i, 2, (size_t)profile->setting.batch}, true,
+                                      t->err));
     }
     read_errors(profile, method, variant->monitor);
     jf_tuner_drop(t, variant);
@@ -119,8 +123,9 @@ static jf_status find_times(jf_tuner *t, jf_profile *profile, double until_share
         const int64_t start_ns = jf_now_ns();
         for (size_t m = 0; m < profile->method_count; m++) {
             JF_TRY(jf_tuner_tell(t, "timing each operator in %zu ways", profile->method_count));
-            JF_TRY(jf_variant_run_samples(variants[m], &t->samples, 0,
-                                          (size_t)profile->setting.batch, false, t->err));
+            JF_TRY(jf_variant_run_samples(variants[m], &t->samples,
+                                          (jf_batch){0, 2, (size_t)profile->setting.batch}, false,
+                                          t->err));
         }
         round_s = jf_seconds(jf_now_ns() - start_ns);
     }
@@ -136,7 +141,7 @@ jf_status jf_profile_make(jf_tuner *t, jf_setting setting, double until_share,
     *profile = (jf_profile){.setting = setting, .run_s = INFINITY};
     list_methods(t, profile);
     const double least_s =
-        (double)profile->method_count * (2 * setting.batch + CHECKED_SAMPLES) * t->run_s;
+        (double)profile->method_count * (2 + CHECKED_SAMPLES) * setting.batch * t->run_s;
     if (profile->method_count == 1)
         return JF_OK;
     if (jf_time_left_s(t, until_share) < least_s)
@@ -163,8 +168,8 @@ static jf_status run_probe(jf_tuner *t, jf_variant *variant, jf_choice way, size
     way.node = p->product->name;
     JF_TRY(jf_tuner_tell(t, "finding how far the error of \"%.60s\" carries", way.node));
     JF_TRY(jf_choices_set(&variant->choices, way, t->err));
-    JF_TRY(jf_variant_run_samples(variant, &t->samples, sample, 1, false, t->err));
-    p->squares += pow(jf_relative_error_of(t, variant, sample), 2);
+    JF_TRY(jf_variant_run_samples(variant, &t->samples, jf_one_sample(sample), false, t->err));
+    p->squares += pow(jf_relative_error_of(t, variant->outputs, sample), 2);
     p->samples++;
     return jf_choices_set(&variant->choices,
                           (jf_choice){way.node, JF_PRECISION_FP32, JF_KERNEL_AUTO}, t->err);
@@ -187,8 +192,8 @@ static jf_status find_gains(jf_tuner *t, jf_profile *profile, double until_share
 
     jf_variant *all, *one;
     JF_TRY(add_method_variant(t, profile, last, &all));
-    JF_TRY(jf_variant_run_samples(all, &t->samples, 0, 1, false, t->err));
-    const double usual_gain = jf_relative_error_of(t, all, 0) / sqrt(own_squares);
+    JF_TRY(jf_variant_run_samples(all, &t->samples, jf_one_sample(0), false, t->err));
+    const double usual_gain = jf_relative_error_of(t, all->outputs, 0) / sqrt(own_squares);
     jf_tuner_drop(t, all);
     JF_TRY(add_method_variant(t, profile, 0, &one));
     const size_t runs = count * JF_MIN(MOST_GAIN_SAMPLES, t->tuning->tuning_samples);

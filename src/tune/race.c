@@ -13,7 +13,8 @@
 enum { MOST_ROUNDS = 15, FEWEST_ROUNDS = 3 };
 
 /* A block should hold several readings of the sensor, and a GPU's are 0.1 s apart. */
-static const double CPU_BLOCK_S = 0.08, GPU_BLOCK_S = 0.3, UNMETERED_BLOCK_S = 0.02, SHORTEST_BLOCK_S = 0.01;
+static const double CPU_BLOCK_S = 0.08, GPU_BLOCK_S = 0.3, UNMETERED_BLOCK_S = 0.02,
+                    SHORTEST_BLOCK_S = 0.01;
 
 /* A meter first watches the idle machine, and afterwards analyses. */
 static const double METER_S = 0.6;
@@ -44,12 +45,14 @@ static double cpu_now_s(void) {
 /* The first runs of a plan pack weights, fault pages in, and try steps side by side. */
 static jf_status warm_up(jf_tuner *t, entrant *e) {
     const double long_run_s = 0.05;
-    JF_TRY(jf_samples_take(&t->samples, 0, (size_t)e->variant->setting.batch, &e->feeds, t->err));
+    JF_TRY(jf_samples_take(&t->samples, (jf_batch){0, 1, (size_t)e->variant->setting.batch},
+                           &e->feeds, t->err));
     for (int run = 0; run < 3 && (run < 1 || e->run_s < long_run_s); run++) {
         JF_TRY(jf_tuner_tell(t, "warming up"));
         const int64_t start_ns = jf_now_ns();
         JF_TRY(jf_variant_run(e->variant, &e->feeds, false, t->err));
-        e->run_s = jf_seconds(jf_now_ns() - start_ns - e->variant->replica.worker.watch.planning_ns);
+        e->run_s =
+            jf_seconds(jf_now_ns() - start_ns - e->variant->replica.worker.watch.planning_ns);
     }
     return JF_OK;
 }
@@ -79,15 +82,21 @@ static jf_status run_block(race *r, entrant *e, double block_s) {
 
 static jf_status run_rounds(race *r, double longest_block_s) {
     const double left_s = jf_time_left_s(r->t, r->until_share);
-    const double block_s = fmax(fmin(left_s / (double)(r->count * 2 * FEWEST_ROUNDS), longest_block_s), SHORTEST_BLOCK_S);
-    for (double round_s = 0; r->rounds < MOST_ROUNDS && (!r->rounds || jf_time_left_s(r->t, r->until_share) > round_s); r->rounds++) {
+    const double block_s = fmax(
+        fmin(left_s / (double)(r->count * 2 * FEWEST_ROUNDS), longest_block_s), SHORTEST_BLOCK_S);
+    for (double round_s = 0;
+         r->rounds < MOST_ROUNDS && (!r->rounds || jf_time_left_s(r->t, r->until_share) > round_s);
+         r->rounds++) {
         JF_TRY(jf_tuner_tell(r->t, "comparing %zu settings, round %zu", r->count, r->rounds + 1));
         const int64_t start_ns = jf_now_ns();
         /* A varied order and length keep a slow sensor from mistaking one entrant for the next. */
         const size_t first = jf_hash_mix(r->rounds) % r->count;
         for (size_t i = 0; i < r->count; i++) {
-            const double stretch = 0.75 + (double)(jf_hash_mix(r->rounds * r->count + i) % 64) / 128;
-            JF_TRY(run_block(r, &r->entrants[(first + (r->rounds % 2 ? r->count - i : i)) % r->count], block_s * stretch));
+            const double stretch =
+                0.75 + (double)(jf_hash_mix(r->rounds * r->count + i) % 64) / 128;
+            JF_TRY(run_block(r,
+                             &r->entrants[(first + (r->rounds % 2 ? r->count - i : i)) % r->count],
+                             block_s * stretch));
         }
         round_s = jf_seconds(jf_now_ns() - start_ns);
     }
@@ -123,9 +132,11 @@ static void settle_joules(const race *r, const jf_report *report) {
         if (strncmp(row->name, LABEL_PREFIX, sizeof LABEL_PREFIX - 1) != 0)
             continue;
         const size_t index = strtoul(row->name + sizeof LABEL_PREFIX - 1, NULL, 10);
-        const double joules = r->t->options.counts_net ? row->inclusive.net_joules : row->inclusive.joules;
+        const double joules =
+            r->t->options.counts_net ? row->inclusive.net_joules : row->inclusive.joules;
         if (index < r->count && joules > 0)
-            r->entrants[index].variant->joules = joules / row->seconds * r->entrants[index].variant->seconds;
+            r->entrants[index].variant->joules =
+                joules / row->seconds * r->entrants[index].variant->seconds;
     }
 }
 
@@ -149,7 +160,8 @@ static jf_status run_metered(race *r, const char *path, double block_s) {
 static jf_status run_in_folder(race *r, double block_s) {
     const char *parent = secure_getenv("TMPDIR");
     char folder[PATH_MAX], path[PATH_MAX + sizeof "/race.jf"];
-    snprintf(folder, sizeof folder, "%s/jouleflow-tune-XXXXXX", parent && *parent ? parent : P_tmpdir);
+    snprintf(folder, sizeof folder, "%s/jouleflow-tune-XXXXXX",
+             parent && *parent ? parent : P_tmpdir);
     if (!mkdtemp(folder))
         return jf_fail_errno(r->t->err, "cannot make the folder %s", folder);
     snprintf(path, sizeof path, "%s/race.jf", folder);
@@ -166,9 +178,12 @@ static jf_status run_race(race *r, jf_variant_list variants, bool finds_joules) 
     for (size_t i = 0; i < variants.count; i++) {
         jf_variant *variant = variants.items[i];
         variant->joules = variant->seconds = variant->cpu_seconds = NAN;
-        const double sample_s = r->count ? r->entrants[r->count - 1].run_s / r->entrants[r->count - 1].variant->setting.batch : t->run_s;
+        const double sample_s = r->count ? r->entrants[r->count - 1].run_s /
+                                               r->entrants[r->count - 1].variant->setting.batch
+                                         : t->run_s;
         const double run_s = sample_s * variant->setting.batch;
-        if (jf_time_left_s(t, r->until_share) - (finds_joules ? METER_S / 2 : 0) < round_s + 2 * run_s)
+        if (jf_time_left_s(t, r->until_share) - (finds_joules ? METER_S / 2 : 0) <
+            round_s + 2 * run_s)
             continue;
         entrant *e = &r->entrants[r->count];
         char name[sizeof LABEL_PREFIX + 24];
@@ -189,7 +204,8 @@ static jf_status run_race(race *r, jf_variant_list variants, bool finds_joules) 
 
 jf_status jf_race(jf_tuner *t, jf_variant_list entrants, double until_share, bool finds_joules) {
     race r = {t, calloc(entrants.count + 1, sizeof *r.entrants), .until_share = until_share};
-    const jf_status status = r.entrants ? run_race(&r, entrants, finds_joules) : jf_fail_memory(t->err);
+    const jf_status status =
+        r.entrants ? run_race(&r, entrants, finds_joules) : jf_fail_memory(t->err);
     for (size_t i = 0; i < r.count; i++)
         jf_feed_set_free(&r.entrants[i].feeds);
     free(r.entrants);

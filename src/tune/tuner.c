@@ -53,9 +53,10 @@ static bool has_precision(const jf_session *platform, jf_precision precision) {
 
 size_t jf_tuner_precisions(const jf_tuner *t, const jf_session *platform,
                            jf_precision precisions[JF_PRECISION_COUNT]) {
-    static const jf_precision by_error[] = {JF_PRECISION_INT16, JF_PRECISION_TF32, JF_PRECISION_FP16,
-                                            JF_PRECISION_BF16, JF_PRECISION_INT8};
-    const bool may_narrow = t->options.max_error > 0 && t->references.count > 1 &&
+    static const jf_precision by_error[] = {JF_PRECISION_INT16, JF_PRECISION_TF32,
+                                            JF_PRECISION_FP16, JF_PRECISION_BF16,
+                                            JF_PRECISION_INT8};
+    const bool may_narrow = t->options.max_error > 0 && t->samples.count > 1 &&
                             (platform->choices.listed.count > 0 || platform->backend);
     size_t count = 0;
     for (size_t i = 0; may_narrow && i < JF_COUNT_OF(by_error); i++)

@@ -27,9 +27,10 @@ typedef struct {
     int64_t told_ns;
 
     jf_samples samples;
-    /* The outputs in fp32 of the first samples. The even ones are tuned on, and the odd held out. */
+    /* The outputs in fp32 of the first samples. The even ones are tuned on, and the odd held out.
+     */
     JF_ARRAY(jf_tensor **) references;
-    double run_s; /* About what one sample takes in fp32. */
+    double run_s, metric_s; /* About what one sample takes to run in fp32, and to be judged. */
 
     jf_session *platforms[JF_MOST_PLATFORMS]; /* The first is the CPU at its widest level. */
     size_t platform_count;
@@ -40,6 +41,12 @@ typedef struct {
 /* The seconds that are left until this share of the time limit has passed. */
 static inline double jf_time_left_s(const jf_tuner *t, double share) {
     return share * t->ticker.limit_s - jf_ticker_elapsed_s(&t->ticker);
+}
+
+/* About what it takes to judge a variant on half of the samples. */
+static inline double jf_judging_s(const jf_tuner *t, int batch) {
+    const size_t samples = jf_round_up(t->tuning->tuning_samples, (size_t)batch);
+    return t->run_s * (double)samples + t->metric_s * (double)t->tuning->tuning_samples;
 }
 
 /* Shows progress, a few times a second at most. */

@@ -32,17 +32,22 @@ void jf_tuning_free(jf_tuning *tuning) {
 }
 
 static void write_heading(FILE *out, const jf_tuning *tuning) {
-    static const char *const budgets[] = {"a relative error", "a cosine distance", "a top-1 disagreement", "an error"};
+    static const char *const budgets[] = {"a relative error", "a cosine distance",
+                                          "a top-1 disagreement", "an error"};
     const jf_tuned_plan *plan = tuning->plan;
     jf_write_text(out, *plan->model_name ? plan->model_name : "The graph");
-    fprintf(out, ", tuned for %s within %s of %g\n", jf_goal_name(plan->goal), budgets[plan->metric], plan->max_error);
+    fprintf(out, ", tuned for %s within %s of %g\n", jf_goal_name(plan->goal),
+            budgets[plan->metric], plan->max_error);
     if (tuning->held_out_samples)
-        fprintf(out, "Errors are on %zu held-out sample%s; it was tuned on %zu more.\n", tuning->held_out_samples,
-                tuning->held_out_samples == 1 ? "" : "s", tuning->tuning_samples);
+        fprintf(out, "Errors are on %zu held-out sample%s; it was tuned on %zu more.\n",
+                tuning->held_out_samples, tuning->held_out_samples == 1 ? "" : "s",
+                tuning->tuning_samples);
     char energy[32];
-    snprintf(energy, sizeof energy, "%s%s", tuning->is_estimated ? "est. " : "", tuning->counts_net ? "net J" : "joules");
+    snprintf(energy, sizeof energy, "%s%s", tuning->is_estimated ? "est. " : "",
+             tuning->counts_net ? "net J" : "joules");
     fprintf(out, "\n%30s %32s\n", "", "---------- per sample ----------");
-    fprintf(out, "  %-7s %-6s %7s %5s %12s %9s %9s %9s %8s\n", "", "device", "threads", "batch", energy, "time", "CPU time", "latency", "error");
+    fprintf(out, "  %-7s %-6s %7s %5s %12s %9s %9s %9s %8s\n", "", "device", "threads", "batch",
+            energy, "time", "CPU time", "latency", "error");
 }
 
 static void write_result(FILE *out, const jf_tune_result *r) {
@@ -61,10 +66,12 @@ static void write_choices(FILE *out, const jf_tuned_plan *plan) {
     bool has_exceptions = false;
     for (jf_precision p = 0; p < (jf_precision)JF_PRECISION_COUNT; p++) {
         if (counts[p] && p != plan->precision)
-            fprintf(out, "%zu product%s in %s, ", counts[p], counts[p] == 1 ? "" : "s", jf_precision_name(p));
+            fprintf(out, "%zu product%s in %s, ", counts[p], counts[p] == 1 ? "" : "s",
+                    jf_precision_name(p));
         has_exceptions |= counts[p] && p != plan->precision;
     }
-    fprintf(out, "%s %s.\n", has_exceptions ? "and the rest in" : "in", jf_precision_name(plan->precision));
+    fprintf(out, "%s %s.\n", has_exceptions ? "and any others in" : "in",
+            jf_precision_name(plan->precision));
 }
 
 static void write_verdict(FILE *out, const jf_tuning *tuning) {
@@ -77,9 +84,11 @@ static void write_verdict(FILE *out, const jf_tuning *tuning) {
     fputc('\n', out);
     write_choices(out, tuning->plan);
     if (chosen != before && isfinite(chosen->joules / before->joules))
-        fprintf(out, "  A sample takes %.2f of the %sjoules, %.2f of the time and %.2f of the CPU time.\n",
-                chosen->joules / before->joules, tuning->is_estimated ? "estimated " : "",
-                chosen->seconds / before->seconds, chosen->cpu_seconds / before->cpu_seconds);
+        fprintf(
+            out,
+            "  A sample takes %.2f of the %sjoules, %.2f of the time and %.2f of the CPU time.\n",
+            chosen->joules / before->joules, tuning->is_estimated ? "estimated " : "",
+            chosen->seconds / before->seconds, chosen->cpu_seconds / before->cpu_seconds);
     if (has_misfit)
         fputs("! Over the budget, or too near it to trust on new inputs.\n", out);
 }

@@ -62,7 +62,8 @@ void jf_variant_free(jf_variant *variant) {
     free(variant);
 }
 
-jf_status jf_variant_run(jf_variant *variant, const jf_feed_set *feeds, bool checks, jf_error *err) {
+jf_status jf_variant_run(jf_variant *variant, const jf_feed_set *feeds, bool checks,
+                         jf_error *err) {
     free_outputs(variant);
     variant->monitor->check_share = checks ? 1 : -1;
     jf_pool *pool = variant->replica.worker.context.pool;
@@ -73,10 +74,10 @@ jf_status jf_variant_run(jf_variant *variant, const jf_feed_set *feeds, bool che
     return status;
 }
 
-jf_status jf_variant_run_samples(jf_variant *variant, const jf_samples *samples, size_t first,
-                                 size_t batch, bool checks, jf_error *err) {
+jf_status jf_variant_run_samples(jf_variant *variant, const jf_samples *samples, jf_batch batch,
+                                 bool checks, jf_error *err) {
     jf_feed_set feeds;
-    jf_status status = jf_samples_take(samples, first, batch, &feeds, err);
+    jf_status status = jf_samples_take(samples, batch, &feeds, err);
     if (status == JF_OK)
         status = jf_variant_run(variant, &feeds, checks, err);
     jf_feed_set_free(&feeds);

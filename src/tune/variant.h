@@ -12,6 +12,7 @@ typedef struct {
     int threads, batch;
     jf_precision precision;
     jf_kernel_choice kernel;
+    unsigned misfits; /* Bits 1 << jf_precision, of those that failed on the tuning samples. */
 } jf_setting;
 
 /* The errors of some samples, in the user's metric. */
@@ -19,7 +20,8 @@ typedef struct {
     size_t count;
     double worst, sum, squares;
     double worst_relative;
-    double rows; /* That top-1 agreement was judged on. */
+    double rows;      /* That top-1 agreement was judged on. */
+    bool is_complete; /* Every sample of the half is in it. */
 } jf_errors;
 
 typedef struct {
@@ -41,8 +43,7 @@ void jf_variant_free(jf_variant *variant);
 /* With checks, its monitor finds the error of each narrow product. */
 jf_status jf_variant_run(jf_variant *variant, const jf_feed_set *feeds, bool checks, jf_error *err);
 
-/* The same for a batch of samples from the first on. */
-jf_status jf_variant_run_samples(jf_variant *variant, const jf_samples *samples, size_t first,
-                                 size_t batch, bool checks, jf_error *err);
+jf_status jf_variant_run_samples(jf_variant *variant, const jf_samples *samples, jf_batch batch,
+                                 bool checks, jf_error *err);
 
 #endif

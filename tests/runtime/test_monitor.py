@@ -216,6 +216,25 @@ def test_an_error_past_the_budget_is_reported_and_on_request_mended(branches, wi
     assert (session.monitor["touchy"].precision != "int8") == widen
 
 
+def test_a_nan_in_an_input_has_no_error_and_widens_nothing(tmp_path):
+    x, weights = floats(RANDOM, 1, 32, 6, 6), {"w": floats(RANDOM, 32, 32, 3, 3)}
+    path = save(tmp_path, [node("Conv", "x,w")], {"x": x}, weights)
+    session = narrow_session(path, monitor=EVERY_RUN, max_error=0.1, widen=True)
+    x[0, 0, 0, 0] = np.nan
+    for _ in range(3):
+        session.run({"x": x})
+    whole = session.monitor.session
+    assert (whole.nans, whole.error, session.monitor["y"].error) == (3, (), ())
+    assert session.monitor["y"].precision == "int8"
+
+
+def test_the_budget_s_warning_can_be_made_an_error(branches):
+    session = narrow_session(branches, monitor=EVERY_RUN, max_error=1e-6)
+    with warnings.catch_warnings(), pytest.raises(jf.BudgetWarning):
+        warnings.simplefilter("error")
+        session.map([branch_feeds()])
+
+
 def test_checks_call_no_custom_operator_twice(tmp_path):
     calls = []
     nodes = [node("Note", "x", "noted", domain="my"), node("MatMul", "noted,u")]
@@ -296,12 +315,17 @@ def test_a_listener_may_use_the_session_and_may_fail(branches):
 
 def test_with_no_sensor_energy_is_marked_as_an_estimate(layers, tmp_path, monkeypatch):
     monkeypatch.setenv("JOULEFLOW_SYSFS", str(tmp_path))
-    session, x = jf.Session(layers, threads=1), floats(RANDOM, 2000, 64)
-    with jf.Meter(tmp_path / "run.jf"):
+    sizes = {jf.Session(layers, threads=1): floats(RANDOM, rows, 64) for rows in (4000, 1)}
+    with jf.Meter(tmp_path / "run.jf") as meter:
         for _ in range(50):
-            session.run({"x": x})
-    energy = session.monitor["first"].energy
-    assert energy.estimated and 0 < energy[-1] < session.monitor.session.energy[-1]
+            for session, x in sizes.items():
+                session.run({"x": x})
+    large, small = (session.monitor for session in sizes)
+    energy = large["first"].energy
+    assert energy.estimated and 0 < energy[-1] < large.session.energy[-1]
+    assert small["first"].energy[-1] < energy[-1] / 3, "each session has its own"
+    recorded = [h for h in meter.report().histories if h.quantity == "latency_s"]
+    assert sum(history.subject == "first" for history in recorded) == 2
 
 
 @pytest.mark.paced

@@ -43,7 +43,8 @@ WRAP(int, posix_memalign, (void **memory, size_t alignment, size_t bytes)) {
 WRAP(jf_label, jf_label_get, (const char *name, const char *type, const char *site)) {
     if (!logging)
         return 0;
-    jf_line_append(labels[++label_count], "%s:%s%s", name, type ? type : "", site ? site : "");
+    jf_line_append(labels[++label_count], "%s:%s", name, type ? type : "");
+    assert_non_null(site);
     return label_count;
 }
 

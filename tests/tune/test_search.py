@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 import jouleflow as jf
@@ -86,7 +87,7 @@ def test_what_fails_on_held_out_samples_is_not_chosen(model):
 @pytest.mark.parametrize("metric", ["cosine", "top1"])
 def test_other_metrics_stand_in_for_the_relative_error(model, metric):
     feeds = samples(2)
-    feeds["x"][1] = feeds["x"][0]
+    feeds["x"][1] = 2 * feeds["x"][0]  # Either gives the same errors.
     tuning = quickly(model, feeds, metric=metric, max_error=0.5, time_limit_s=2)
     one = {"x": feeds["x"][:1]}
     want = jf.Session(model).run(one)["y"].astype(np.float64)
@@ -106,10 +107,46 @@ def test_an_exception_in_the_callback_reaches_the_caller(model):
         quickly(model, samples(4), metric=lambda got, want: 1 / 0)
 
 
-def test_with_one_sample_nothing_is_narrowed(model):
-    tuning = quickly(model, samples(1), time_limit_s=1)
+@pytest.mark.parametrize("value", [0, 1, np.nan])
+def test_samples_that_can_show_no_error_narrow_nothing(model, value):
+    tuning = quickly(model, {"x": np.full_like(samples(5)["x"], value)}, time_limit_s=1)
     assert (tuning.plan.precision, dict(tuning.plan.choices)) == ("fp32", {})
-    assert "none can be held out" in tuning.warnings[0]
+    assert "none can be held out" in str(tuning)
+    assert ("NaNs or only zeros" in str(tuning)) == (value != 1)
+
+
+def test_the_error_is_that_of_the_batch_that_the_plan_advises(tmp_path):
+    """In a batch, small images go by Winograd's method, which errs more."""
+    x, weights = floats(RANDOM, 32, 64, 8, 8), {"w": floats(RANDOM, 64, 64, 3, 3)}
+    path = save(tmp_path, [node("Conv", "x,w", pads=[1] * 4)], {"x": x}, weights)
+    plan = quickly(path, {"x": x}, batch=16, max_error=8e-4, time_limit_s=2).plan
+    fresh = {"x": floats(RANDOM, 16, 64, 8, 8)}
+    got, want = (jf.Session(path, plan=given).run(fresh)["y"] for given in (plan, None))
+    assert np.linalg.norm(got - want) <= 8e-4 * np.linalg.norm(want)
+
+
+@pytest.mark.paced
+def test_a_slow_metric_gets_fewer_samples_and_no_more_time(model):
+    calls = []
+    quickly(
+        model, samples(64), metric=lambda *_: calls.append(time.sleep(0.1)) or 0, time_limit_s=2
+    )
+    assert len(calls) <= 21
+
+
+def test_a_sample_that_fails_is_named(tmp_path):
+    indices = np.array([0, 1, 2, 9, 1])
+    path = save(tmp_path, [node("Gather", "w,i")], {"i": indices}, {"w": floats(RANDOM, 3, 2)})
+    with pytest.raises(jf.Error, match=r"sample 3: .*out of range"):
+        quickly(path, {"i": indices}, time_limit_s=60)
+
+
+def test_the_command_keeps_off_a_model_s_external_weights(model, workspace):
+    onnx.save(onnx.load(model), model, save_as_external_data=True, location="weights.data")
+    for option in ("-o", "--export"):
+        assert_refused(
+            workspace.jouleflow("tune", model, option, "weights.data"), 2, "is the model"
+        )
 
 
 def test_samples_that_a_model_mixes_are_not_batched(tmp_path):
@@ -230,7 +267,7 @@ def test_the_command_writes_a_plan_that_run_takes_and_a_model_that_others_do(mod
 
     run = ["run", model, "--input=x=x.npy", "--repeat=3", "--plan", "plan.json"]
     assert "made on" not in workspace.succeed(*run).stderr
-    assert_refused(workspace.jouleflow(*run, "--precision=int8"), 125, "only one of the two")
+    assert_refused(workspace.jouleflow(*run, "--precision=fp32"), 125, "only one of the two")
     text = (workspace.folder / "plan.json").read_text()
     workspace.write("plan.json", text.replace(jf.Plan.from_json(text).cpu, "Another CPU"))
     assert "Another CPU" in workspace.succeed(*run).stderr
@@ -247,6 +284,7 @@ def test_the_command_writes_a_plan_that_run_takes_and_a_model_that_others_do(mod
         (["--export", "x.npy"], "is the model or an input"),
         (["--export", "p", "-o", "p"], "both name p"),
         (["-o", "absent/plan.json"], "cannot write absent/plan.json"),
+        (["-o", "."], "not a regular file"),
         (["--metric", "callback"], "jf.tune"),
         (["--max-error", "-1"], "--max-error"),
         (["--against", "other"], "onnxruntime"),

@@ -66,15 +66,15 @@ void jf_monitor_state(jf_monitor *monitor, const jf_subject *subject, jf_subject
 static double peak_of(jf_monitor *monitor, const jf_observation *seen) {
     const jf_precision precision = (jf_precision)seen->precision;
     _Atomic double *peak = &monitor->peaks[seen->device][precision];
-    if (seen->device != JF_DEVICE_CPU)
-        return *peak != 0 ? *peak : (*peak = jf_backend_peak(monitor->backend, precision));
-    if (*peak == 0) {
+    if (*peak == 0 && seen->device != JF_DEVICE_CPU) {
+        *peak = jf_backend_peak(monitor->backend, precision);
+    } else if (*peak == 0) {
         const jf_multiplier *narrow = precision == JF_PRECISION_INT8
                                           ? monitor->level->int8
                                           : jf_level_multiplier(monitor->level, precision);
         *peak = jf_multiplier_peak(narrow ? narrow : &monitor->level->kernels->fp32);
     }
-    return *peak * seen->threads;
+    return *peak * (seen->device == JF_DEVICE_CPU ? seen->threads : 1);
 }
 
 double jf_monitor_figure(jf_monitor *monitor, const jf_observation *seen, jf_history_kind kind) {

@@ -5,8 +5,8 @@
 #include "jouleflow/series.h"
 #include "runtime/monitor/monitor.h"
 
-/* The first points come close together, so that a short recording has a few. */
-static const int64_t FIRST_INTERVAL_NS = 4 * JF_NS_PER_MS, LAST_INTERVAL_NS = JF_NS_PER_S;
+/* Points are evenly spaced, so that each stands for as much of the job as any other. */
+static const int64_t INTERVAL_NS = JF_NS_PER_S / 4;
 enum { INTERVAL_OVER_COST = 500, MOST_VALUES_PER_POINT = 15 };
 
 void jf_monitor_fetch_energy(jf_monitor *monitor, bool waits) {
@@ -32,15 +32,18 @@ void jf_monitor_fetch_energy(jf_monitor *monitor, bool waits) {
         seen.bytes = (float)(subject->bytes_since_energy / calls);
         seen.estimated = recent.estimated;
         seen.unresolved = !recent.resolved;
-        subject->operations_since_energy = subject->bytes_since_energy = subject->runs_since_energy = 0;
+        subject->operations_since_energy = subject->bytes_since_energy =
+            subject->runs_since_energy = 0;
         jf_monitor_observe(monitor, subject, JF_RING_ENERGY, seen);
     }
     jf_fork_lock_give(&monitor->lock);
 }
 
-/* Of those that the recording has not had, the one with the median value. False if there is none. */
+/* Of those that the recording has not had, the one with the median value. False if there is none.
+ */
 static bool take_typical(jf_ring *ring, jf_observation *typical) {
-    const size_t count = JF_MIN(JF_MIN(ring->added - ring->recorded, ring->capacity), MOST_VALUES_PER_POINT);
+    const size_t count =
+        JF_MIN(JF_MIN(ring->added - ring->recorded, ring->capacity), MOST_VALUES_PER_POINT);
     ring->recorded = ring->added;
     if (!count)
         return false;
@@ -55,10 +58,25 @@ static bool take_typical(jf_ring *ring, jf_observation *typical) {
     return true;
 }
 
-enum { LATENCY, OPERATIONS, BYTES, SHARE, JOULES, ESTIMATED, UNRESOLVED, ERROR, NANS, OVERFLOWS, FAILURES, DRIFTS, QUANTITY_COUNT };
+enum {
+    LATENCY,
+    OPERATIONS,
+    BYTES,
+    SHARE,
+    JOULES,
+    ESTIMATED,
+    UNRESOLVED,
+    ERROR,
+    NANS,
+    OVERFLOWS,
+    FAILURES,
+    DRIFTS,
+    QUANTITY_COUNT
+};
 static const char *const QUANTITIES[QUANTITY_COUNT] = {
-    "latency_s", "operations_per_s", "bytes_per_s", "peak_share", "joules", "estimated_joules",
-    "unresolved_joules", "error", "nans", "overflows", "failures", "drifts"};
+    "latency_s", "operations_per_s", "bytes_per_s",       "peak_share",
+    "joules",    "estimated_joules", "unresolved_joules", "error",
+    "nans",      "overflows",        "failures",          "drifts"};
 
 static void record_subject(jf_monitor *monitor, jf_subject *subject, const jf_label *quantities) {
     jf_observation seen[JF_RING_COUNT];
@@ -72,12 +90,16 @@ static void record_subject(jf_monitor *monitor, jf_subject *subject, const jf_la
     subject->recorded_faults = faults;
     jf_fork_lock_give(&monitor->lock);
 
-    for (int kind = JF_HISTORY_LATENCY; is_new[JF_RING_LATENCY] && kind <= JF_HISTORY_PEAK_SHARE; kind++)
+    for (int kind = JF_HISTORY_LATENCY; is_new[JF_RING_LATENCY] && kind <= JF_HISTORY_PEAK_SHARE;
+         kind++)
         jf_series_add(subject->label, quantities[LATENCY + kind],
                       jf_monitor_figure(monitor, &seen[JF_RING_LATENCY], (jf_history_kind)kind));
     const jf_observation *energy = &seen[JF_RING_ENERGY];
     if (is_new[JF_RING_ENERGY])
-        jf_series_add(subject->label, quantities[energy->estimated ? ESTIMATED : energy->unresolved ? UNRESOLVED : JOULES],
+        jf_series_add(subject->label,
+                      quantities[energy->estimated    ? ESTIMATED
+                                 : energy->unresolved ? UNRESOLVED
+                                                      : JOULES],
                       energy->value);
     if (is_new[JF_RING_ERROR])
         jf_series_add(subject->label, quantities[ERROR], seen[JF_RING_ERROR].value);
@@ -102,7 +124,8 @@ void jf_monitor_flush(jf_monitor *monitor) {
 static void leave_out_earlier_runs(jf_monitor *monitor) {
     jf_fork_lock_take(&monitor->lock);
     for (jf_subject *subject = monitor->whole; subject; subject = subject->next) {
-        jf_ring *latencies = &subject->rings[JF_RING_LATENCY], *energies = &subject->rings[JF_RING_ENERGY];
+        jf_ring *latencies = &subject->rings[JF_RING_LATENCY],
+                *energies = &subject->rings[JF_RING_ENERGY];
         latencies->recorded = JF_MAX(latencies->recorded + 1, latencies->added) - 1;
         energies->recorded = energies->added;
         subject->recorded_faults = 0;
@@ -111,22 +134,21 @@ static void leave_out_earlier_runs(jf_monitor *monitor) {
 }
 
 void jf_monitor_meet_meter(jf_monitor *monitor, int64_t now_ns) {
-    if (!jf_measuring()) {
-        monitor->record_interval_ns = 0;
-        return;
-    }
+    const bool is_measured = jf_measuring();
+    const bool is_new_meter = is_measured != monitor->was_measured &&
+                              atomic_exchange(&monitor->was_measured, is_measured) != is_measured;
     int64_t due_ns = monitor->record_after_ns;
-    const int64_t interval_ns = monitor->record_interval_ns;
-    if ((interval_ns && now_ns < due_ns) ||
-        !atomic_compare_exchange_strong(&monitor->record_after_ns, &due_ns, now_ns + LAST_INTERVAL_NS))
+    if (!is_measured || (!is_new_meter && now_ns < due_ns) ||
+        !atomic_compare_exchange_strong(&monitor->record_after_ns, &due_ns, now_ns + INTERVAL_NS))
         return;
-    monitor->record_interval_ns = interval_ns ? JF_MIN(2 * interval_ns, LAST_INTERVAL_NS) : FIRST_INTERVAL_NS;
-    if (!interval_ns) {
-        jf_monitor_fetch_energy(monitor, false);
+    if (is_new_meter) {
         leave_out_earlier_runs(monitor);
+        return;
     }
     jf_monitor_flush(monitor);
-    /* The first time is slow for reasons of its own: it finds the peaks. */
-    const int64_t cost_ns = interval_ns ? jf_now_ns() - now_ns : 0;
-    monitor->record_after_ns = now_ns + JF_MAX(monitor->record_interval_ns, cost_ns * INTERVAL_OVER_COST);
+    /* The lower of two leaves out a time that was slow for reasons of its own. */
+    const int64_t cost_ns = jf_now_ns() - now_ns,
+                  earlier_ns = atomic_exchange(&monitor->record_cost_ns, cost_ns);
+    monitor->record_after_ns =
+        now_ns + JF_MAX(INTERVAL_NS, JF_MIN(cost_ns, earlier_ns) * INTERVAL_OVER_COST);
 }

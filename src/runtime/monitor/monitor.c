@@ -39,12 +39,13 @@ static jf_subject *new_subject(const jf_monitor *monitor, const char *name, cons
     subject->baselines = (jf_baseline *)(subject + 1);
     jf_observation *items = (jf_observation *)(subject->baselines + monitor->baseline_count);
     for (int ring = 0; ring < JF_RING_COUNT; items += subject->rings[ring++].capacity)
-        subject->rings[ring] = (jf_ring){items, .capacity = ring == JF_RING_LATENCY ? long_ring : short_ring};
+        subject->rings[ring] =
+            (jf_ring){items, .capacity = ring == JF_RING_LATENCY ? long_ring : short_ring};
     char *texts = (char *)items;
     subject->state.name = append_text(&texts, name);
     subject->state.type = append_text(&texts, type);
     subject->result = append_text(&texts, result);
-    subject->label = jf_label_get(name, type, NULL);
+    subject->label = jf_label_get(name, type, monitor->site);
     return subject;
 }
 
@@ -69,15 +70,18 @@ jf_status jf_monitor_create(const jf_graph *graph, const jf_session_options *opt
     if (!monitor)
         return jf_fail_memory(err);
     const size_t nodes = graph->nodes.count + 1;
-    const size_t fitting = JF_MAX(JF_MIN(POINTS_OF_ALL_NODES / nodes, DEFAULT_LENGTH), SHORTEST_DEFAULT_LENGTH);
+    const size_t fitting =
+        JF_MAX(JF_MIN(POINTS_OF_ALL_NODES / nodes, DEFAULT_LENGTH), SHORTEST_DEFAULT_LENGTH);
     monitor->graph = graph;
+    monitor->site = context->site;
     monitor->level = context->level;
     monitor->backend = context->backend;
     monitor->choices = choices;
     monitor->history_length = options->history_length ? options->history_length : fitting;
     monitor->baseline_count = JF_MAX(fitting * MOST_BASELINES / DEFAULT_LENGTH, FEWEST_BASELINES);
     monitor->check_share = options->check_share;
-    monitor->drift_factor = options->drift_factor != 0 ? options->drift_factor : DEFAULT_DRIFT_FACTOR;
+    monitor->drift_factor =
+        options->drift_factor != 0 ? options->drift_factor : DEFAULT_DRIFT_FACTOR;
     monitor->max_error = options->max_error;
     monitor->widens = options->widens;
     monitor->next_check_run = 2; /* The first result is not kept waiting. */
@@ -120,7 +124,8 @@ jf_subject *jf_monitor_subject(jf_monitor *monitor, const char *name, const char
     jf_subject *_Atomic *bucket = bucket_of(monitor, name);
     subject->next_in_bucket = *bucket;
     monitor->last->next = subject;
-    monitor->last = *bucket = subject;
+    monitor->last = subject;
+    *bucket = subject;
     return subject;
 }
 
@@ -131,7 +136,8 @@ static uint32_t kind_of_work(jf_ring_kind ring, const jf_observation *seen) {
     uint32_t bits;
     memcpy(&bits, &size, sizeof bits);
     const uint64_t way = (uint64_t)ring << 8 | (uint64_t)seen->precision << 4 | seen->device;
-    const uint64_t amount = ring == JF_RING_ERROR ? 0 : (uint64_t)(bits >> 21) << 16 | seen->threads;
+    const uint64_t amount =
+        ring == JF_RING_ERROR ? 0 : (uint64_t)(bits >> 21) << 16 | seen->threads;
     return (uint32_t)jf_hash_mix(way << 32 | amount) | 1;
 }
 
@@ -154,7 +160,8 @@ static jf_drift *drift_for(const jf_monitor *monitor, jf_subject *subject, jf_ri
 
 void jf_monitor_observe(jf_monitor *monitor, jf_subject *subject, jf_ring_kind kind,
                         jf_observation seen) {
-    static const jf_history_kind histories[] = {JF_HISTORY_LATENCY, JF_HISTORY_ENERGY, JF_HISTORY_ERROR};
+    static const jf_history_kind histories[] = {JF_HISTORY_LATENCY, JF_HISTORY_ENERGY,
+                                                JF_HISTORY_ERROR};
     if (!subject)
         return;
     jf_ring *ring = &subject->rings[kind];
@@ -177,8 +184,8 @@ void jf_monitor_observe(jf_monitor *monitor, jf_subject *subject, jf_ring_kind k
         subject->error_baseline = drift->baseline;
     if (jf_drift_add(drift, rule, seen.value)) {
         subject->state.drifts++;
-        jf_monitor_raise(monitor, (jf_alert){JF_ALERT_DRIFT, subject, histories[kind], drift->median,
-                                             drift->baseline, NULL});
+        jf_monitor_raise(monitor, (jf_alert){JF_ALERT_DRIFT, subject, histories[kind],
+                                             drift->median, drift->baseline, NULL});
     }
 }
 

@@ -53,6 +53,7 @@ enum { JF_QUEUED_ALERTS = 256 };
 
 struct jf_monitor {
     const jf_graph *graph;
+    const char *site;
     const jf_level *level;
     jf_backend *backend;
     jf_choices *choices;
@@ -73,14 +74,14 @@ struct jf_monitor {
     void *handler_context;
 
     /* The link with the meter. */
-    _Atomic int64_t record_after_ns;
+    _Atomic int64_t record_after_ns, record_cost_ns;
     _Atomic uint64_t analysis, refreshed_at_run;
-    _Atomic int64_t record_interval_ns; /* 0 while there is no meter. */
+    atomic_bool was_measured;
 };
 
 /* The graph and what the context points to must outlive it. */
 jf_status jf_monitor_create(const jf_graph *graph, const jf_session_options *options,
-                            const jf_context *context, jf_choices *choices, jf_monitor **monitor,
+                            const jf_context *context, jf_choices *choices, jf_monitor **made,
                             jf_error *err);
 
 /* Accepts NULL. */
@@ -92,8 +93,8 @@ jf_subject *jf_monitor_look_up(const jf_monitor *monitor, const char *name);
  * with no memory, which the next two ignore. */
 jf_subject *jf_monitor_subject(jf_monitor *monitor, const char *name, const char *type,
                                const char *result);
-void jf_monitor_observe(jf_monitor *monitor, jf_subject *subject, jf_ring_kind ring,
-                        jf_observation observation);
+void jf_monitor_observe(jf_monitor *monitor, jf_subject *subject, jf_ring_kind kind,
+                        jf_observation seen);
 void jf_subject_count_faults(jf_subject *subject, unsigned faults);
 void jf_monitor_raise(jf_monitor *monitor, jf_alert alert);
 
@@ -112,8 +113,7 @@ static inline size_t jf_ring_count(const jf_ring *ring) {
 void jf_monitor_deliver(jf_monitor *monitor);
 
 /* NaN where it is not known. */
-double jf_monitor_figure(jf_monitor *monitor, const jf_observation *observation,
-                         jf_history_kind kind);
+double jf_monitor_figure(jf_monitor *monitor, const jf_observation *seen, jf_history_kind kind);
 
 /* Takes in the meter's latest joules; with waits, those of every run so far. */
 void jf_monitor_fetch_energy(jf_monitor *monitor, bool waits);

@@ -84,7 +84,8 @@ static jf_observation whole_run(const jf_run_watch *watch, int threads, int64_t 
     return seen;
 }
 
-/* Returns the worst relative error of the outputs against those of the repeat; NaN if it fails. */
+/* Returns the worst relative error of the outputs against those of the repeat; NaN if there is
+ * none. */
 static double repeat(jf_run_watch *watch, const jf_run_outcome *outcome, bool in_fp32) {
     const size_t count = watch->monitor->graph->outputs.count;
     jf_tensor **again = calloc(count + 1, sizeof(jf_tensor *));
@@ -92,8 +93,9 @@ static double repeat(jf_run_watch *watch, const jf_run_outcome *outcome, bool in
     watch->is_repeat = true;
     watch->times = watch->checks = false;
     watch->inspects = !in_fp32;
-    double error = again && outcome->repeat(outcome->context, in_fp32, again) == JF_OK ? 0 : NAN;
-    for (size_t i = 0; !isnan(error) && i < count; i++) {
+    const bool ran = again && outcome->repeat(outcome->context, in_fp32, again) == JF_OK;
+    double error = NAN;
+    for (size_t i = 0; ran && i < count; i++) {
         error = fmax(error, jf_relative_error(jf_tensor_difference(outcome->outputs[i], again[i])));
         jf_tensor_free(again[i]);
     }

@@ -1,8 +1,13 @@
 /* What to note of the operators of a run. */
+#include <math.h>
+
 #include "base/clock.h"
 #include "ops/difference.h"
 #include "plan/plan.h"
 #include "runtime/monitor/watch.h"
+
+/* A guess at how long the event that times an operator delays a device. */
+enum { DEVICE_EVENT_NS = 2000 };
 
 static void add_time(jf_run_watch *watch, jf_subject *subject, jf_work work, jf_observation seen) {
     seen.time_ns = watch->start_ns;
@@ -19,7 +24,7 @@ static void add_to_run(jf_run_watch *watch, jf_work work, jf_observation seen) {
 static void note_error(jf_run_watch *watch, const jf_compare_params *compared) {
     const jf_step *step = compared->checked;
     jf_subject *subject = jf_monitor_look_up(watch->monitor, step->name);
-    if (!subject || step->precision == JF_PRECISION_FP32)
+    if (!subject || step->precision == JF_PRECISION_FP32 || isnan(compared->error))
         return;
     subject->checked_in_run = watch->number;
     jf_monitor_observe(watch->monitor, subject, JF_RING_ERROR,
@@ -63,6 +68,7 @@ void jf_run_watch_step(jf_run_watch *watch, const jf_step *step, jf_step_note *n
                       (jf_observation){.value = (float)jf_seconds(duration_ns),
                                        .threads = (uint16_t)threads});
     }
+    watch->own_ns += watch->times ? DEVICE_EVENT_NS * (int64_t)step->member_count : 0;
     for (size_t i = 0; i < step->member_count; i++) {
         const jf_step *member = step->members[i];
         const int64_t member_ns = watch->times ? step->members_ns[i] : 0;
