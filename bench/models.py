@@ -148,7 +148,7 @@ def is_offered(precision: str) -> bool:
 
 def time_narrow(arguments, _: Peak) -> bool:
     path, threads, passed = models.path("minilm"), arguments.threads, True
-    precisions = [precision for precision in ("int8", "bf16") if is_offered(precision)]
+    precisions = [precision for precision in ("int8", "int16", "bf16") if is_offered(precision)]
     print("\nMiniLM on 128 tokens of text, with errors against fp32")
     if "int8" in precisions:
         ours, peers = {"Jouleflow, int8": OPEN["Jouleflow"](path, threads, "int8")}, {}

@@ -196,6 +196,7 @@ class Session:
         self._output_names = tuple(port.name for port in self._outputs)
         watcher = _monitor(self._handle)
         self._listeners = Listeners(watcher) if watcher else None
+        self._waiting = self._listeners.waiting if self._listeners else ()
         if watcher:
             _MONITORED[watcher] = self
         if warning := _warning(self._handle):
@@ -254,7 +255,7 @@ class Session:
         except Error as error:
             _with_cause(error, self._custom.take_exceptions())
             raise
-        if self._listeners and self._listeners.waiting:
+        if self._waiting and self._listeners:
             self._listeners.tell()
         return outputs
 

@@ -27,7 +27,8 @@ jf_status jf_replica_init(jf_replica *replica, jf_session *session, jf_context c
                           jf_error *err) {
     replica->worker.context = context;
     replica->worker.planning = &session->planning;
-    replica->worker.watch.monitor = session->monitor;
+    replica->worker.watch =
+        (jf_run_watch){.monitor = session->monitor, .runs_alone = replica == &session->threaded};
     replica->runner = jf_runner_create(session->program, &replica->worker);
     replica->inputs = calloc(session->program->graph->inputs.count + 1, sizeof(const jf_tensor *));
     return replica->runner && replica->inputs ? JF_OK : jf_fail_memory(err);

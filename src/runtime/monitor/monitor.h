@@ -65,6 +65,7 @@ struct jf_monitor {
     jf_subject *whole, *last, *_Atomic *buckets;
     size_t bucket_count;
     _Atomic uint64_t runs, next_check_run, next_replay_run;
+    _Atomic int64_t next_check_ns;
     bool is_over_budget;
     _Atomic double peaks[JF_DEVICE_COUNT][JF_PRECISION_COUNT]; /* For a thread; 0 until needed. */
 

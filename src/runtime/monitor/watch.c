@@ -10,11 +10,15 @@
 #include "jouleflow/series.h"
 #include "ops/difference.h"
 
-/* Timing may take one part in this many of the time that passes, and save up this much. */
-enum { TIME_OVER_TIMING = 250, MOST_CREDIT_NS = 4 * 1000 * 1000 };
+/* Timing may take one part in this many of the time that passes, and save up or owe this much. */
+enum { SKIPPED_RUNS = 7, TIME_OVER_TIMING = 500, MOST_CREDIT_NS = 2 * 1000 * 1000 };
 
 /* The runs between two checks take this many times as long as a check, and are at least so many. */
-enum { RUNS_OVER_CHECKING = 150, FEWEST_RUNS_PER_CHECK = 200 };
+enum {
+    RUNS_OVER_CHECKING = 200,
+    FEWEST_RUNS_PER_CHECK = 200,
+    LEAST_CHECK_GAP_NS = 50 * 1000 * 1000
+};
 
 static int64_t coarse_now_ns(void) {
     struct timespec now;
@@ -25,9 +29,16 @@ static int64_t coarse_now_ns(void) {
 static bool has_credit(jf_run_watch *watch) {
     if (watch->credit_ns > 0)
         return true;
-    const int64_t now_ns = coarse_now_ns();
-    if (now_ns == watch->credited_at_ns)
+    /* Runs that outpace the clock's ticks do not each read it. */
+    if (watch->runs_to_skip) {
+        watch->runs_to_skip--;
         return false;
+    }
+    const int64_t now_ns = coarse_now_ns();
+    if (now_ns == watch->credited_at_ns) {
+        watch->runs_to_skip = SKIPPED_RUNS;
+        return false;
+    }
     const int64_t earned_ns = watch->credited_at_ns
                                   ? (now_ns - watch->credited_at_ns) / TIME_OVER_TIMING
                                   : MOST_CREDIT_NS;
@@ -48,15 +59,46 @@ static double chance_of(uint64_t run) {
     return (double)(jf_hash_mix(run) >> 11) * 0x1p-53;
 }
 
+static bool check_is_due(jf_monitor *monitor, uint64_t run) {
+    return monitor->check_share == 0 && coarse_now_ns() >= monitor->next_check_ns &&
+           claim(&monitor->next_check_run, run);
+}
+
+static void check_next_run(const jf_run_watch *watch) {
+    watch->monitor->next_check_run = watch->number + 1;
+    watch->monitor->next_check_ns = 0;
+}
+
+/* A run that is timed overstates what a tiny graph usually takes, so the clock has a say too. */
+static void put_off_checks(const jf_run_watch *watch, double run_s, int64_t cost_ns) {
+    const double runs =
+        fmax(RUNS_OVER_CHECKING * jf_seconds(cost_ns) / fmax(run_s, 1e-9), FEWEST_RUNS_PER_CHECK);
+    watch->monitor->next_check_run =
+        watch->number + (uint64_t)(runs * (1 + chance_of(watch->number) / 4));
+    watch->monitor->next_check_ns =
+        coarse_now_ns() + JF_MAX(RUNS_OVER_CHECKING * cost_ns, LEAST_CHECK_GAP_NS);
+}
+
+/* A locked addition would be most of what the monitor costs a tiny graph. */
+static uint64_t count_run(const jf_run_watch *watch) {
+    _Atomic uint64_t *runs = &watch->monitor->runs;
+    if (!watch->runs_alone)
+        return atomic_fetch_add_explicit(runs, 1, memory_order_relaxed) + 1;
+    const uint64_t number = atomic_load_explicit(runs, memory_order_relaxed) + 1;
+    atomic_store_explicit(runs, number, memory_order_relaxed);
+    return number;
+}
+
 void jf_run_watch_begin(jf_run_watch *watch) {
     jf_monitor *monitor = watch->monitor;
     if (!monitor)
         return;
-    watch->number = atomic_fetch_add_explicit(&monitor->runs, 1, memory_order_relaxed) + 1;
-    watch->checks = watch->inspects = monitor->check_share == 0
-                                          ? claim(&monitor->next_check_run, watch->number)
-                                          : chance_of(watch->number) < monitor->check_share;
-    watch->times = watch->checks || watch->is_trial || has_credit(watch);
+    watch->number = count_run(watch);
+    const bool is_drawn =
+        monitor->check_share > 0 && chance_of(watch->number) < monitor->check_share;
+    watch->times = is_drawn || watch->is_trial || has_credit(watch);
+    watch->checks = watch->inspects =
+        is_drawn || (watch->times && check_is_due(monitor, watch->number));
     if (!watch->times)
         return;
     memset(watch->operations, 0, sizeof watch->operations);
@@ -131,7 +173,9 @@ static void end_timed_run(jf_run_watch *watch, const jf_run_outcome *outcome) {
     jf_subject_count_faults(monitor->whole, faults);
     jf_fork_lock_give(&monitor->lock);
     const int64_t noted_ns = jf_now_ns(), planning_ns = watch->planning_ns;
-    watch->credit_ns -= watch->own_ns - watch->check_ns + noted_ns - end_ns;
+    /* A thread that was descheduled meanwhile must not put off timing for long. */
+    const int64_t spent_ns = watch->own_ns - watch->check_ns + noted_ns - end_ns;
+    watch->credit_ns = JF_MAX(watch->credit_ns - spent_ns, -MOST_CREDIT_NS);
 
     if (watch->is_trial)
         return;
@@ -140,18 +184,17 @@ static void end_timed_run(jf_run_watch *watch, const jf_run_outcome *outcome) {
             watch->is_reduced && outcome->repeat && check_outputs(watch, outcome, seen);
         const int64_t cost_ns =
             watch->check_ns + jf_now_ns() - noted_ns - (watch->planning_ns - planning_ns);
-        const double run_s = fmax(seen.value - jf_seconds(planning_ns), 1e-9);
-        const double runs =
-            fmax(RUNS_OVER_CHECKING * jf_seconds(cost_ns) / run_s, FEWEST_RUNS_PER_CHECK);
-        monitor->next_check_run =
-            watch->number + (again ? 1 : (uint64_t)(runs * (1 + chance_of(watch->number) / 4)));
+        if (again)
+            check_next_run(watch);
+        else
+            put_off_checks(watch, seen.value - jf_seconds(planning_ns), cost_ns);
     } else if (faults & (JF_FAULT_NAN | JF_FAULT_OVERFLOW) &&
                claim(&monitor->next_replay_run, watch->number)) {
         /* Only an inspected run can tell which operator gave them. */
         if (outcome->repeat)
             repeat(watch, outcome, false);
         else
-            monitor->next_check_run = watch->number + 1;
+            check_next_run(watch);
     }
 }
 
@@ -166,7 +209,7 @@ void jf_run_watch_end(jf_run_watch *watch, const jf_run_outcome *outcome) {
         monitor->whole->state.failures++;
         jf_fork_lock_give(&monitor->lock);
         if (watch->checks)
-            monitor->next_check_run = watch->number + 1;
+            check_next_run(watch);
     }
     if (!watch->is_trial)
         jf_monitor_meet_meter(monitor, jf_now_ns());

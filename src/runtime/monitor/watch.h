@@ -12,8 +12,10 @@ typedef struct {
 
 typedef struct {
     jf_monitor *monitor; /* NULL if it is off. */
+    bool runs_alone;     /* No other replica runs while this one does. */
     bool is_trial; /* The tuner's runs are all timed, have no spans, and are never repeated. */
     int64_t credit_ns, credited_at_ns; /* The time that it may spend on timing. */
+    int runs_to_skip;
 
     /* The rest is about the present run. A repeat is a run of the monitor's own, with no spans. */
     bool times, inspects, checks, is_repeat;
