@@ -29,8 +29,9 @@ static double depth_of(const jf_step *step) {
 static size_t element_bytes(const jf_step *step, size_t input) {
     const bool is_narrowed = input == JF_PRODUCT_B && step->precision != JF_PRECISION_FP32 &&
                              step->precision != JF_PRECISION_TF32;
-    return !is_narrowed ? jf_type_bytes(step->inputs[input]->type)
-           : step->precision == JF_PRECISION_INT8 ? 1 : 2;
+    if (!is_narrowed)
+        return jf_type_bytes(step->inputs[input]->type);
+    return step->precision == JF_PRECISION_INT8 ? 1 : 2;
 }
 
 jf_work jf_step_work(const jf_step *step) {

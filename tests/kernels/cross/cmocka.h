@@ -15,6 +15,7 @@ struct CMUnitTest {
 #define print_message printf
 #define fail_msg(...) (printf(__VA_ARGS__), printf(" at %s:%d\n", __FILE__, __LINE__), exit(1))
 #define assert_true(condition) ((condition) ? (void)0 : fail_msg("%s is false", #condition))
+#define assert_false(condition) assert_true(!(condition))
 #define assert_int_equal(a, b) assert_true((a) == (b))
 
 static inline int run_tests(const struct CMUnitTest *tests, size_t count) {
