@@ -39,6 +39,8 @@ static const jf_run_field jf_run_fields[] = {
     {"gpu_synced", SQLITE_INTEGER, offsetof(jf_run_info, gpu_synced)},
     {"study", SQLITE_TEXT, offsetof(jf_run_info, study)},
     {"parameters", SQLITE_TEXT, offsetof(jf_run_info, parameters)},
+    {"label", SQLITE_TEXT, offsetof(jf_run_info, label)},
+    {"notes", SQLITE_TEXT, offsetof(jf_run_info, notes)},
 };
 
 /* Opens the file in a transaction, and refuses any that is not a recording that we can read. The

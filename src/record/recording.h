@@ -79,6 +79,8 @@ typedef struct {
     int64_t gpu_synced;     /* Spans waited for a GPU at both ends. */
     const char *study;      /* Names the experiment that the run is part of; empty if none. */
     const char *parameters; /* Its settings in a sweep, as lines of "name=value". */
+    const char *label;      /* The variant that the user says it is; empty if none. */
+    const char *notes;      /* Of its machine and code, as lines of "name=value". */
 } jf_run_info;
 
 /* One run. A zeroed one is empty. Its texts are in its arena, or outlive it. */
