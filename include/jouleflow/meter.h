@@ -23,6 +23,7 @@ typedef struct {
     jf_progress progress;    /* Follows that wait. */
     void *progress_context;
     bool ignore_calibration;
+    const char *label; /* One line that names the variant, for a table across runs. */
 } jf_meter_options;
 
 /* Starts a recording at path. An earlier file there is renamed. Where a sensor has no calibration,

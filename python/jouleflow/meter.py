@@ -26,6 +26,7 @@ _MeterOptions = options_struct(
     progress=Progress,
     progress_context=ctypes.c_void_p,
     ignore_calibration=ctypes.c_bool,
+    label=ctypes.c_char_p,
 )
 
 _start = fallible("jf_meter_start", ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
@@ -57,6 +58,8 @@ class Meter:
 
     `settle=True` first waits up to 60 s for steady power and temperature, and a number sets that
     limit in seconds. `calibration=False` ignores what `jouleflow calibrate` stored.
+
+    `label` names the variant, for a table across recordings.
     """
 
     def __init__(
@@ -67,6 +70,7 @@ class Meter:
         require_sensors: Iterable[str] = (),
         settle: bool | float = False,
         calibration: bool = True,
+        label: str = "",
     ) -> None:
         required = {require_sensors} if isinstance(require_sensors, str) else set(require_sensors)
         if unknown := required.difference(_KINDS):
@@ -83,6 +87,7 @@ class Meter:
             rest_name=b"(python)",
             settle_s=_DEFAULT_SETTLE_S if settle is True else settle,
             ignore_calibration=not calibration,
+            label=os.fsencode(label),
         )
         self._handle = ctypes.c_void_p()
         self._owner_id = 0

@@ -21,6 +21,7 @@ static const char SWEEP_USAGE[] =
 
 static const char SHARED_USAGE[] =
     "  -o FILE                    the recording; named after the job by default\n"
+    "  --label TEXT               names this variant, for a table across recordings\n"
     "  --require-sensors[=KINDS]  fail rather than estimate; of cpu (the default), ram, gpu\n"
     "  --settle[=SECONDS]         first wait for steady power and temperature, up to 60 s\n"
     "  --no-calibration           ignore what `jouleflow calibrate` stored\n"
@@ -58,6 +59,7 @@ enum {
     SETTLE,
     NO_CALIBRATION,
     PERIOD,
+    LABEL,
     REPEAT,
     FOR_PROCESSES,
     SYNC,
@@ -88,6 +90,7 @@ static const struct option long_options[] = {
     {"settle", optional_argument, NULL, SETTLE},
     {"no-calibration", no_argument, NULL, NO_CALIBRATION},
     {"period", required_argument, NULL, PERIOD},
+    {"label", required_argument, NULL, LABEL},
     {"sync", no_argument, NULL, SYNC},
     {"ops", no_argument, NULL, OPS},
     {"library", required_argument, NULL, LIBRARY},
@@ -189,6 +192,9 @@ static bool take_option(run_options *options, int option, const char *value) {
         if (!cli_parse_number("--period", value, 0.5, 10000, &options->meter.period_s))
             return false;
         options->meter.period_s /= 1000;
+        return true;
+    case LABEL:
+        options->meter.label = value;
         return true;
     case LIBRARY:
         if (!*value || strpbrk(value, ",/- "))

@@ -18,6 +18,7 @@
 #include "meter/settle.h"
 #include "meter/timing.h"
 #include "record/identity.h"
+#include "record/notes.h"
 #include "record/reader.h"
 #include "record/run_list.h"
 #include "report/summary_tables.h"
@@ -154,12 +155,18 @@ static jf_status describe_run(jf_meter *meter, const jf_meter_options *options, 
             jf_sensors_text(sensors, "%s", options->rest_name ? options->rest_name : "(program)"),
         .study = meter->place.study,
         .parameters = meter->place.parameters,
+        .label = jf_sensors_text(sensors, "%s", options->label ? options->label : ""),
         .cpu = sensors->cpu,
         .calibrated_unix_s = meter->calibration.unix_s,
     };
-    return jf_run_identify(&meter->run, &sensors->arena) && !sensors->out_of_memory
-               ? JF_OK
-               : jf_fail_memory(err);
+    bool ok = jf_run_identify(&meter->run, &sensors->arena) &&
+              jf_run_describe_machine(&meter->run, sensors->env.sysfs_root, &sensors->arena);
+    for (size_t i = 0; ok && i < sensors->gpu_settings.count; i++) {
+        const jf_gpu_settings *gpu = &sensors->gpu_settings.items[i];
+        ok = jf_run_describe_gpu(&meter->run, gpu->sensor_name, gpu->driver, gpu->power_limit_watts,
+                                 &sensors->arena);
+    }
+    return ok && !sensors->out_of_memory ? JF_OK : jf_fail_memory(err);
 }
 
 static jf_status start(jf_meter *meter, const char *path, const jf_meter_options *options,
@@ -171,6 +178,8 @@ static jf_status start(jf_meter *meter, const char *path, const jf_meter_options
     if (!(0 <= options->settle_s && options->settle_s <= LONGEST_SETTLE_S))
         return jf_fail(err, JF_BAD_ARGUMENT, "the time to settle is %g s; it must be from 0 to %g",
                        options->settle_s, LONGEST_SETTLE_S);
+    if (options->label && strpbrk(options->label, "\r\n"))
+        return jf_fail(err, JF_BAD_ARGUMENT, "a label must be one line");
     jf_sensor_env env = jf_sensor_env_default();
     env.job_is_children = options->job_is_children;
     JF_TRY(jf_sensors_open_in(&env, &meter->sensors, err));
@@ -284,6 +293,7 @@ static jf_status copy_own_stretch(jf_meter *meter, jf_error *err) {
         stretch.run.job_id = meter->run.job_id;
         stretch.run.study = meter->run.study;
         stretch.run.parameters = meter->run.parameters;
+        stretch.run.label = meter->run.label;
         stretch.run.program = meter->run.program;
         stretch.run.rest_name = meter->run.rest_name;
         stretch.run.settle_s = meter->run.settle_s;

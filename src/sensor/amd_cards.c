@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "sensor/sysfs.h"
+#include "sensor/hwmon.h"
 #include "sensor/visible_gpus.h"
 
 uint64_t jf_amd_pci_address(uint64_t domain, uint64_t location) {
@@ -75,13 +75,29 @@ void jf_amd_find_job_cards(jf_sensors *sensors, jf_amd_card *cards, size_t count
     }
 }
 
+/* Only a driver that was built apart from the kernel has a version of its own. */
+static void note_settings(jf_sensors *sensors, const jf_amd_card *card,
+                          const jf_sensor_info *info) {
+    char driver[64];
+    if (!jf_sysfs_text(sensors->env.sysfs_root, "module/amdgpu/version", driver, sizeof driver))
+        *driver = '\0';
+    const jf_sysfs_list chips = jf_hwmon_find(sensors, "name", "amdgpu");
+    int64_t microwatts = 0;
+    for (size_t i = 0; info->in_total && i < chips.count; i++)
+        if (strcmp(jf_hwmon_device_name(sensors, chips.paths[i]), jf_amd_pci_name(sensors, card)) ==
+                0 &&
+            !jf_sysfs_number(chips.paths[i], "power1_cap", &microwatts))
+            microwatts = 0;
+    jf_sensors_note_gpu(sensors, info, driver, (double)microwatts / 1e6);
+}
+
 jf_sensor_info jf_amd_describe(jf_sensors *sensors, const jf_amd_card *card, const char *source) {
     /* An APU's reading is that of its RAPL package, and stands in where that cannot be read. */
     const bool stands_for_cpu = card->is_apu && !jf_sensors_find(sensors, "cpu0");
     const char *note = card->is_apu         ? "; CPU and GPU together"
                        : !card->is_the_jobs ? "; not visible to the job"
                                             : "";
-    return (jf_sensor_info){
+    const jf_sensor_info info = {
         .name = jf_sensors_name_gpu(sensors),
         .source = source,
         .detail = jf_sensors_text(sensors, "%s %s%s%s", card->model, jf_amd_pci_name(sensors, card),
@@ -89,4 +105,6 @@ jf_sensor_info jf_amd_describe(jf_sensors *sensors, const jf_amd_card *card, con
         .kind = stands_for_cpu ? JF_KIND_CPU : JF_KIND_GPU,
         .in_total = card->is_apu ? stands_for_cpu : card->is_the_jobs,
     };
+    note_settings(sensors, card, &info);
+    return info;
 }

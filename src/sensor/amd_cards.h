@@ -25,7 +25,7 @@ void jf_amd_sort_cards(jf_amd_card *cards, size_t count);
 /* Sets has_second_die and is_the_jobs of all the machine's cards, which are sorted. */
 void jf_amd_find_job_cards(jf_sensors *sensors, jf_amd_card *cards, size_t count);
 
-/* Takes the next GPU name. */
+/* Takes the next GPU name, and notes the card's settings. */
 jf_sensor_info jf_amd_describe(jf_sensors *sensors, const jf_amd_card *card, const char *source);
 
 #endif

@@ -176,12 +176,22 @@ static jf_sensor_info describe(jf_sensors *sensors, const jf_nvml_card *card) {
     };
 }
 
+static void note_settings(jf_sensors *sensors, const jf_nvml_card *card,
+                          const jf_sensor_info *info) {
+    char driver[JF_NVML_TEXT_BYTES] = "";
+    unsigned milliwatts = 0;
+    (void)JF_NVML_CALL(card->api, nvmlSystemGetDriverVersion, driver, sizeof driver);
+    (void)JF_NVML_CALL(card->api, nvmlDeviceGetEnforcedPowerLimit, card->device, &milliwatts);
+    jf_sensors_note_gpu(sensors, info, driver, milliwatts / 1e3);
+}
+
 static void add_card(jf_sensors *sensors, jf_nvml_card *card) {
     const jf_sensor_info info = describe(sensors, card);
     /* The counter of a GH200 or its like covers the CPU too, which has a figure of its own. */
     const bool has_own_counter = fnmatch("*G[HB][0-9]00*", card->model, 0) != 0;
     bool gives_joules;
     if (info.in_total) {
+        note_settings(sensors, card, &info);
         gives_joules = has_own_counter && add_channel(sensors, card, info, ENERGY);
         gives_joules |= add_channel(sensors, card, info, power_channel(card));
         for (size_t i = 0; gives_joules && i < JF_COUNT_OF(CONDITIONS); i++)

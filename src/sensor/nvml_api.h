@@ -62,6 +62,8 @@ typedef struct {
     X(JF_OPTIONAL, int, nvmlDeviceGetMigMode, jf_nvml_device, unsigned *, unsigned *)              \
     X(JF_OPTIONAL, int, nvmlDeviceGetTotalEnergyConsumption, jf_nvml_device, unsigned long long *) \
     X(JF_OPTIONAL, int, nvmlDeviceGetPowerUsage, jf_nvml_device, unsigned *)                       \
+    X(JF_OPTIONAL, int, nvmlDeviceGetEnforcedPowerLimit, jf_nvml_device, unsigned *)               \
+    X(JF_OPTIONAL, int, nvmlSystemGetDriverVersion, char *, unsigned)                              \
     X(JF_OPTIONAL, int, nvmlDeviceGetTemperatureV, jf_nvml_device, jf_nvml_temperature *)          \
     X(JF_OPTIONAL, int, nvmlDeviceGetTemperature, jf_nvml_device, int, unsigned *)                 \
     X(JF_OPTIONAL, int, nvmlDeviceGetCurrentClocksEventReasons, jf_nvml_device,                    \

@@ -88,6 +88,7 @@ void jf_sensors_free(jf_sensors *sensors) {
     free(sensors->probes.items);
     free(sensors->advice.items);
     free(sensors->claimed_parts.items);
+    free(sensors->gpu_settings.items);
     jf_arena_free(&sensors->arena);
     free(sensors);
 }
@@ -175,6 +176,14 @@ bool jf_sensors_claimed(const jf_sensors *sensors, const char *part) {
 
 const char *jf_sensors_name_gpu(jf_sensors *sensors) {
     return jf_sensors_text(sensors, "gpu%u", sensors->named_gpu_count++);
+}
+
+void jf_sensors_note_gpu(jf_sensors *sensors, const jf_sensor_info *gpu, const char *driver,
+                         double power_limit_watts) {
+    const jf_gpu_settings settings = {gpu->name, jf_sensors_text(sensors, "%s", driver),
+                                      power_limit_watts};
+    if (gpu->in_total)
+        sensors->out_of_memory |= !jf_array_push(&sensors->gpu_settings, settings);
 }
 
 bool jf_sensors_own(jf_sensors *sensors, void (*release)(void *state), void *state) {

@@ -41,6 +41,12 @@ typedef struct {
     const char *needless_with; /* The name of a sensor that makes the advice needless; or NULL. */
 } jf_sensor_advice;
 
+typedef struct {
+    const char *sensor_name;
+    const char *driver;       /* Its version; empty if unknown. */
+    double power_limit_watts; /* 0 if unknown. */
+} jf_gpu_settings;
+
 struct jf_sensors {
     jf_sensor_env env;
     jf_arena arena; /* Drivers keep their state and names here. */
@@ -49,6 +55,7 @@ struct jf_sensors {
     JF_ARRAY(jf_sensor_advice) advice;
     JF_ARRAY(const char *) claimed_parts;
     unsigned named_gpu_count;
+    JF_ARRAY(jf_gpu_settings) gpu_settings; /* Of the cards in the total. */
     JF_ARRAY(jf_sensor_resource) resources;
     /* The recorder's threads add their CPU time here, so that it is not taken for the job's. */
     _Atomic int64_t recorder_cpu_ns;
@@ -77,6 +84,8 @@ void jf_sensors_claim(jf_sensors *sensors, const char *part);
 bool jf_sensors_claimed(const jf_sensors *sensors, const char *part);
 /* "gpu0", "gpu1" and so on, whoever made the card. */
 const char *jf_sensors_name_gpu(jf_sensors *sensors);
+void jf_sensors_note_gpu(jf_sensors *sensors, const jf_sensor_info *gpu, const char *driver,
+                         double power_limit_watts);
 /* Calls release(state) when the sensors are freed, or at once (returning false) with no memory. */
 bool jf_sensors_own(jf_sensors *sensors, void (*release)(void *state), void *state);
 

@@ -228,6 +228,15 @@ int nvmlDeviceGetCurrentClocksEventReasons(jf_nvml_device card, unsigned long lo
     ANSWER(card, *reasons, setting(card, "reasons", 0x1));
 }
 
+int nvmlDeviceGetEnforcedPowerLimit(jf_nvml_device card, unsigned *limit_milliwatts) {
+    ANSWER(card, *limit_milliwatts, 350000);
+}
+
+int nvmlSystemGetDriverVersion(char *version, unsigned capacity) {
+    snprintf(version, capacity, "570.86.15");
+    return JF_NVML_SUCCESS;
+}
+
 int nvmlDeviceGetArchitecture(jf_nvml_device card, unsigned *architecture) {
     ANSWER(card, *architecture, setting(card, "architecture", 9));
 }
