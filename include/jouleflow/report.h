@@ -82,6 +82,12 @@ typedef struct {
     double amount;
 } jf_counted;
 
+/* Something that a run noted of its machine or its code, such as "git_commit". Where runs differ in
+ * it, the value lists theirs, as in "2.5.1 | 2.6.0". */
+typedef struct {
+    const char *name, *value;
+} jf_noted;
+
 /* One run; or one point of a sweep, with the means of its runs. */
 typedef struct {
     const char *parameters; /* Lines of "name=value"; empty outside a sweep. */

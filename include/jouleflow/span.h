@@ -44,6 +44,9 @@ JF_API void jf_count(jf_label label, double amount);
  * distinct text lasts as long as the process, so sample rarely and keep the texts few. */
 JF_API void jf_note_arguments(jf_label label, double bytes, const char *shapes, uint32_t calls);
 
+/* Notes the version of a library that the job uses. Each text ends at a line break. */
+JF_API void jf_note_version(const char *library, const char *version);
+
 /* Adds a line to the warnings of the report. Equal lines appear once. */
 JF_API void jf_warn(const char *message);
 

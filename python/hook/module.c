@@ -65,6 +65,16 @@ static PyObject *warn(PyObject *module, PyObject *text) {
     return none_unless_failed(bytes ? 0 : -1);
 }
 
+static PyObject *note_version(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *library, *version;
+    if (PyArg_ParseTuple(arguments, "ss", &library, &version))
+        jf_note_version(library, version);
+    /* A version that is not text is left out, and must not stop the job. */
+    PyErr_Clear();
+    return none_unless_failed(0);
+}
+
 static PyObject *is_measured(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     return PyBool_FromLong(jf_measuring());
@@ -106,6 +116,7 @@ static PyMethodDef functions[] = {
     {"add_site", add_site, METH_O, NULL},
     {"remember_original", remember_original, METH_VARARGS, NULL},
     {"warn", warn, METH_O, NULL},
+    {"note_version", note_version, METH_VARARGS, NULL},
     {"is_measured", is_measured, METH_NOARGS, NULL},
     {"run_main", run_main, METH_VARARGS, NULL},
     {0},

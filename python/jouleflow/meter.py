@@ -97,6 +97,10 @@ class Meter:
         if self._handle:
             raise Error("this meter is already running")
         self._recording, self._owner_id = None, os.getpid()
+        # Loaded here, so that neither `import jouleflow` nor the measured block pays for it.
+        from jouleflow.instrument import note_versions
+
+        self._note_versions = note_versions
         try:
             if self._options.settle_s:
                 with_progress(self._start_with)
@@ -119,7 +123,7 @@ class Meter:
             return
         report = ctypes.c_void_p()
         try:
-            for finish in BEFORE_STOPPING:
+            for finish in (*BEFORE_STOPPING, self._note_versions):
                 finish()
             _stop(handle, ctypes.byref(report))
         finally:

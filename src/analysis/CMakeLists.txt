@@ -19,4 +19,4 @@ target_sources(jouleflow_core PRIVATE direct.c direct_baseline.c energy_curve.c 
 target_sources(jouleflow_core PRIVATE gpu_coverage.c gpu_timeline.c gpu_warnings.c launchers.c)
 
 # What a job records and learns while it runs.
-target_sources(jouleflow_core PRIVATE histories.c recent.c)
+target_sources(jouleflow_core PRIVATE histories.c recent.c run_notes.c)

@@ -13,6 +13,8 @@ typedef struct {
     jf_report *summary; /* Of this run alone. */
 } jf_source;
 
+typedef JF_ARRAY(jf_noted) jf_notes;
+
 struct jf_report {
     jf_row_key key;
     /* For recent joules: intervals rest on the fewest trials, and a row is resolved by its
@@ -24,6 +26,7 @@ struct jf_report {
     JF_ARRAY(jf_counted) counts;
     JF_ARRAY(const char *) warnings;
     JF_ARRAY(jf_recorded_history) histories;
+    jf_notes notes;
     JF_ARRAY(jf_isolated) isolated; /* In the summary of a run, one for each call. */
     /* These are empty in the summary of a run. */
     JF_ARRAY(jf_source) sources;

@@ -27,6 +27,8 @@ typedef struct {
  * table is as sparse in memory as the channel's text. */
 enum { LABEL_SLOTS = JF_CHANNEL_TEXT_BYTES / 3 + 1 };
 
+enum { MOST_VERSIONS = 200 };
+
 struct jf_collector {
     jf_channel *channel;
     lane_reader lanes[JF_LANE_COUNT];
@@ -41,6 +43,8 @@ struct jf_collector {
     JF_ARRAY(jf_recorded_arguments) arguments;
     jf_gpu_trace gpu;
     JF_ARRAY(const char *) warnings;
+    jf_text_set versions;
+    const char *version_lines;      /* In that set's arena; or NULL. */
     uint32_t label_at[LABEL_SLOTS]; /* The label's number plus one. */
 };
 
@@ -154,6 +158,22 @@ static bool add_value(jf_collector *collector, lane_reader *reader, uint32_t sub
            jf_array_push(&collector->values, value);
 }
 
+/* Every process of a job notes the same versions. */
+static bool add_version(jf_collector *collector, const char *line) {
+    const size_t count = collector->versions.texts.count;
+    uint32_t number;
+    if (count == MOST_VERSIONS ||
+        !jf_text_set_add(&collector->versions, line, strlen(line), &number))
+        return count == MOST_VERSIONS;
+    if (number < count)
+        return true;
+    const char *earlier = collector->version_lines;
+    const char *lines = jf_arena_printf(&collector->versions.arena, "%s%s%s",
+                                        earlier ? earlier : "", earlier ? "\n" : "", line);
+    collector->version_lines = lines ? lines : earlier;
+    return lines != NULL;
+}
+
 static bool handle_gpu_event(jf_collector *collector, lane_reader *reader, jf_event event) {
     uint32_t label;
     const bool has_text =
@@ -164,7 +184,7 @@ static bool handle_gpu_event(jf_collector *collector, lane_reader *reader, jf_ev
 }
 
 static bool handle(jf_collector *collector, size_t lane, uint32_t position, jf_event event) {
-    if (event.kind >= JF_EVENT_GPU_LAUNCH)
+    if (JF_EVENT_GPU_LAUNCH <= event.kind && event.kind <= JF_EVENT_GPU_PROGRESS)
         return handle_gpu_event(collector, &collector->lanes[lane], event);
     if (event.kind == JF_EVENT_END) {
         if (event.lane != lane)
@@ -187,6 +207,8 @@ static bool handle(jf_collector *collector, size_t lane, uint32_t position, jf_e
         collector->lanes[lane].value = (jf_recorded_value){event.time_ns, .quantity = label};
         return true;
     }
+    if (event.kind == JF_EVENT_VERSION)
+        return add_version(collector, collector->labels.texts.items[label].bytes);
     if (event.kind == JF_EVENT_RENAME) {
         rename_span(&collector->lanes[lane], event.renamed, label);
         return true;
@@ -321,6 +343,7 @@ bool jf_collector_take(jf_collector *collector, int64_t now_ns, jf_recording *pa
     for (size_t i = 0; ok && i < collector->warnings.count; i++)
         ok = jf_array_push(&part->warnings, collector->warnings.items[i]);
     collector->counts.count = collector->warnings.count = 0;
+    part->run.versions = collector->version_lines;
     part->values = collector->values;
     collector->values = (jf_recorded_values){0};
     part->run.dropped_events = (int64_t)(collector->channel->dropped_events % JF_TIME_LIMIT_NS);
@@ -344,6 +367,7 @@ void jf_collector_free(jf_collector *collector) {
     jf_text_set_free(&collector->argument_keys);
     jf_gpu_trace_free(&collector->gpu);
     free(collector->warnings.items);
+    jf_text_set_free(&collector->versions);
     jf_text_set_free(&collector->labels);
     free(collector);
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/line.h"
 #include "base/size.h"
 #include "base/text_set.h"
 #include "jouleflow/span.h"
@@ -305,6 +306,15 @@ void jf_note_arguments(jf_label label, double bytes, const char *shapes, uint32_
         emit_note(label, (jf_event){.kind = JF_EVENT_ARGUMENTS,
                                     .amount = bytes,
                                     .calls = (uint16_t)JF_MIN(calls, UINT16_MAX)});
+}
+
+void jf_note_version(const char *library, const char *version) {
+    if (!library || !*library || !version || !*version || !jf_measuring())
+        return;
+    jf_line line = "";
+    jf_line_append(line, "version.%.*s=%.*s", (int)strcspn(library, "=\r\n"), library,
+                   (int)strcspn(version, "\r\n"), version);
+    emit_note(jf_label_get(line, NULL, NULL), (jf_event){.kind = JF_EVENT_VERSION});
 }
 
 void jf_warn(const char *message) {

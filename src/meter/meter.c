@@ -159,13 +159,8 @@ static jf_status describe_run(jf_meter *meter, const jf_meter_options *options, 
         .cpu = sensors->cpu,
         .calibrated_unix_s = meter->calibration.unix_s,
     };
-    bool ok = jf_run_identify(&meter->run, &sensors->arena) &&
-              jf_run_describe_machine(&meter->run, sensors->env.sysfs_root, &sensors->arena);
-    for (size_t i = 0; ok && i < sensors->gpu_settings.count; i++) {
-        const jf_gpu_settings *gpu = &sensors->gpu_settings.items[i];
-        ok = jf_run_describe_gpu(&meter->run, gpu->sensor_name, gpu->driver, gpu->power_limit_watts,
-                                 &sensors->arena);
-    }
+    const bool ok = jf_run_identify(&meter->run, &sensors->arena) &&
+                    jf_run_take_notes(&meter->run, sensors, NULL);
     return ok && !sensors->out_of_memory ? JF_OK : jf_fail_memory(err);
 }
 

@@ -41,6 +41,7 @@ static const jf_run_field jf_run_fields[] = {
     {"parameters", SQLITE_TEXT, offsetof(jf_run_info, parameters)},
     {"label", SQLITE_TEXT, offsetof(jf_run_info, label)},
     {"notes", SQLITE_TEXT, offsetof(jf_run_info, notes)},
+    {"versions", SQLITE_TEXT, offsetof(jf_run_info, versions)},
 };
 
 /* Opens the file in a transaction, and refuses any that is not a recording that we can read. The

@@ -71,8 +71,8 @@ static const char *packed_ref(jf_arena *arena, const char *folder, const char *n
     return commit;
 }
 
-const char *jf_git_commit(const char *folder, jf_arena *arena) {
-    const char *own = find_git_folder(arena, folder);
+const char *jf_git_commit(const char *path, jf_arena *arena) {
+    const char *own = find_git_folder(arena, path);
     const char *common = joined(arena, own, first_line(arena, joined(arena, own, "commondir")));
     common = common ? common : own;
     const char *value = first_line(arena, joined(arena, own, "HEAD"));

@@ -3,8 +3,9 @@
 
 #include "base/arena.h"
 
-/* The commit that is checked out in the repository around a folder, or NULL if it cannot be read.
- * It reads HEAD and the refs as files, and so runs nothing that a repository configures. */
-const char *jf_git_commit(const char *folder, jf_arena *arena);
+/* The commit that is checked out in the repository around a file or a folder, or NULL if it cannot
+ * be read. It reads HEAD and the refs as files, and so runs nothing that a repository configures.
+ */
+const char *jf_git_commit(const char *path, jf_arena *arena);
 
 #endif

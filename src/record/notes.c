@@ -8,7 +8,7 @@
 #include "record/git_commit.h"
 #include "sensor/sysfs.h"
 
-bool jf_run_note(jf_run_info *run, jf_arena *arena, const char *name, const char *value) {
+static bool note(jf_run_info *run, jf_arena *arena, const char *name, const char *value) {
     if (!value || !*value)
         return true;
     const char *earlier = run->notes ? run->notes : "";
@@ -38,26 +38,39 @@ static void list_governors(const char *sysfs_root, jf_arena *scratch, jf_line go
     free(cpus);
 }
 
-bool jf_run_describe_machine(jf_run_info *run, const char *sysfs_root, jf_arena *arena) {
-    jf_arena scratch = {0};
+static bool note_gpus(jf_run_info *run, jf_sensors *sensors) {
+    const char *names = "";
+    for (size_t i = 0; i < sensors->gpu_settings.count; i++) {
+        const jf_gpu_settings *gpu = &sensors->gpu_settings.items[i];
+        jf_line driver_key = "", limit_key = "", limit = "";
+        jf_line_append(driver_key, "%s.driver", gpu->sensor_name);
+        jf_line_append(limit_key, "%s.power_limit_watts", gpu->sensor_name);
+        if (gpu->power_limit_watts > 0)
+            jf_line_append(limit, "%.0f", gpu->power_limit_watts);
+        names = jf_sensors_text(sensors, "%s%s%s", names, i ? ", " : "", gpu->model);
+        if (!note(run, &sensors->arena, driver_key, gpu->driver) ||
+            !note(run, &sensors->arena, limit_key, limit))
+            return false;
+    }
+    return note(run, &sensors->arena, "gpu_names", names);
+}
+
+/* A script may be run from outside its repository, or from inside another. */
+static const char *commit_of(const char *script, jf_arena *scratch) {
+    const char *commit = script ? jf_git_commit(script, scratch) : NULL;
+    return commit ? commit : jf_git_commit(".", scratch);
+}
+
+bool jf_run_take_notes(jf_run_info *run, jf_sensors *sensors, const char *script) {
+    jf_arena scratch = {0}, *arena = &sensors->arena;
     struct utsname host = {0};
     uname(&host);
     jf_line governors = "";
-    list_governors(sysfs_root, &scratch, governors);
-    const bool ok = jf_run_note(run, arena, "version.jouleflow", jf_version()) &&
-                    jf_run_note(run, arena, "kernel", host.release) &&
-                    jf_run_note(run, arena, "cpu_governor", governors) &&
-                    jf_run_note(run, arena, "git_commit", jf_git_commit(".", &scratch));
+    list_governors(sensors->env.sysfs_root, &scratch, governors);
+    const bool ok =
+        note(run, arena, "version.jouleflow", jf_version()) &&
+        note(run, arena, "kernel", host.release) && note(run, arena, "cpu_governor", governors) &&
+        note(run, arena, "git_commit", commit_of(script, &scratch)) && note_gpus(run, sensors);
     jf_arena_free(&scratch);
     return ok;
-}
-
-bool jf_run_describe_gpu(jf_run_info *run, const char *sensor, const char *driver,
-                         double power_limit_watts, jf_arena *arena) {
-    jf_line driver_key = "", limit_key = "", limit = "";
-    jf_line_append(driver_key, "%s.driver", sensor);
-    jf_line_append(limit_key, "%s.power_limit_watts", sensor);
-    if (power_limit_watts > 0)
-        jf_line_append(limit, "%.0f", power_limit_watts);
-    return jf_run_note(run, arena, driver_key, driver) && jf_run_note(run, arena, limit_key, limit);
 }

@@ -81,6 +81,7 @@ typedef struct {
     const char *parameters; /* Its settings in a sweep, as lines of "name=value". */
     const char *label;      /* The variant that the user says it is; empty if none. */
     const char *notes;      /* Of its machine and code, as lines of "name=value". */
+    const char *versions;   /* More such lines, from the job itself. */
 } jf_run_info;
 
 /* One run. A zeroed one is empty. Its texts are in its arena, or outlive it. */

@@ -8,6 +8,7 @@
 #include "analysis/parameters.h"
 #include "analysis/points.h"
 #include "analysis/repeats.h"
+#include "analysis/run_notes.h"
 #include "base/options.h"
 #include "base/size.h"
 #include "base/text.h"
@@ -35,7 +36,8 @@ static jf_status analyse(jf_source *source, jf_row_key key, jf_error *err) {
     jf_recording recording;
     jf_status status = jf_recording_load(source->path, source->run_number, NULL, &recording, err);
     if (status == JF_OK &&
-        !(jf_summarise(&recording, summary) && jf_list_histories(&recording, summary)))
+        !(jf_summarise(&recording, summary) && jf_list_histories(&recording, summary) &&
+          jf_list_notes(&recording.run, summary)))
         status = jf_fail_memory(err);
     summary->totals.settled = recording.run.settled;
     summary->totals.settle_seconds = recording.run.settle_s;

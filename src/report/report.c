@@ -11,6 +11,7 @@ static void free_figures(jf_report *report) {
     free(report->counts.items);
     free(report->warnings.items);
     free(report->histories.items);
+    free(report->notes.items);
     free(report->isolated.items);
     free(report->sources.items);
     free(report->runs.items);

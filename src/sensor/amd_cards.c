@@ -88,7 +88,7 @@ static void note_settings(jf_sensors *sensors, const jf_amd_card *card,
                 0 &&
             !jf_sysfs_number(chips.paths[i], "power1_cap", &microwatts))
             microwatts = 0;
-    jf_sensors_note_gpu(sensors, info, driver, (double)microwatts / 1e6);
+    jf_sensors_note_gpu(sensors, info, card->model, driver, (double)microwatts / 1e6);
 }
 
 jf_sensor_info jf_amd_describe(jf_sensors *sensors, const jf_amd_card *card, const char *source) {

@@ -182,7 +182,7 @@ static void note_settings(jf_sensors *sensors, const jf_nvml_card *card,
     unsigned milliwatts = 0;
     (void)JF_NVML_CALL(card->api, nvmlSystemGetDriverVersion, driver, sizeof driver);
     (void)JF_NVML_CALL(card->api, nvmlDeviceGetEnforcedPowerLimit, card->device, &milliwatts);
-    jf_sensors_note_gpu(sensors, info, driver, milliwatts / 1e3);
+    jf_sensors_note_gpu(sensors, info, card->model, driver, milliwatts / 1e3);
 }
 
 static void add_card(jf_sensors *sensors, jf_nvml_card *card) {

@@ -178,10 +178,10 @@ const char *jf_sensors_name_gpu(jf_sensors *sensors) {
     return jf_sensors_text(sensors, "gpu%u", sensors->named_gpu_count++);
 }
 
-void jf_sensors_note_gpu(jf_sensors *sensors, const jf_sensor_info *gpu, const char *driver,
-                         double power_limit_watts) {
-    const jf_gpu_settings settings = {gpu->name, jf_sensors_text(sensors, "%s", driver),
-                                      power_limit_watts};
+void jf_sensors_note_gpu(jf_sensors *sensors, const jf_sensor_info *gpu, const char *model,
+                         const char *driver, double power_limit_watts) {
+    const jf_gpu_settings settings = {gpu->name, jf_sensors_text(sensors, "%s", model),
+                                      jf_sensors_text(sensors, "%s", driver), power_limit_watts};
     if (gpu->in_total)
         sensors->out_of_memory |= !jf_array_push(&sensors->gpu_settings, settings);
 }

@@ -42,7 +42,7 @@ typedef struct {
 } jf_sensor_advice;
 
 typedef struct {
-    const char *sensor_name;
+    const char *sensor_name, *model;
     const char *driver;       /* Its version; empty if unknown. */
     double power_limit_watts; /* 0 if unknown. */
 } jf_gpu_settings;
@@ -84,8 +84,8 @@ void jf_sensors_claim(jf_sensors *sensors, const char *part);
 bool jf_sensors_claimed(const jf_sensors *sensors, const char *part);
 /* "gpu0", "gpu1" and so on, whoever made the card. */
 const char *jf_sensors_name_gpu(jf_sensors *sensors);
-void jf_sensors_note_gpu(jf_sensors *sensors, const jf_sensor_info *gpu, const char *driver,
-                         double power_limit_watts);
+void jf_sensors_note_gpu(jf_sensors *sensors, const jf_sensor_info *gpu, const char *model,
+                         const char *driver, double power_limit_watts);
 /* Calls release(state) when the sensors are freed, or at once (returning false) with no memory. */
 bool jf_sensors_own(jf_sensors *sensors, void (*release)(void *state), void *state);
 

@@ -53,11 +53,18 @@ class _Keeper:
         self._builtins.update(self._entry)
 
 
+def note_versions() -> None:
+    """Note the versions of Python and of the measured libraries that have been imported."""
+    call_hook = vars(builtins).get(HOOK_NAME) or _Hook()
+    call_hook.namer.note_all_versions(DEFAULT_LIBRARIES)
+
+
 def _install_hook() -> Any:
     call_hook = _Hook()
     hook.install(call_hook)
     # The namer cannot work once modules are being torn down.
     atexit.register(hook.set_namer, None)
+    atexit.register(note_versions)
     vars(builtins)[HOOK_NAME] = call_hook
     vars(builtins)["__jouleflow_keeper__"] = _Keeper()
     return call_hook

@@ -11,6 +11,7 @@ from .native import hook
 from .passive import attribute_of, class_paths, definer_of, member_of, text_of
 from .torch_ops import ModuleNames
 from .traits import Answer, answer, answer_for_call
+from .versions import Versions
 
 # Answers of `about_calls_of_type`, which python/hook/names.c knows by value.
 _ASK_EACH_OBJECT, _ASK_EACH_METHOD, _ASK_EACH_TIME = range(3)
@@ -49,8 +50,15 @@ class Namer(LibraryNames):
         super().__init__(libraries)
         self.about_arguments = ArgumentReader().describe
         self.about_module = ModuleNames().answer
+        self._versions = Versions()
+
+    def note_all_versions(self, libraries: Iterable[str] = ()) -> None:
+        """For the end of a recording, which need not be this process's first."""
+        Versions().note_imported([*self._libraries, *libraries], reads_folders=True)
 
     def about_call(self, function: object) -> Answer | None:
+        # As the job goes, since one that is killed never comes to its end.
+        self._versions.note_imported(self._libraries)
         iterating = traits.ITERATING_BY_ID.get(id(function))
         if iterating:
             return answer("", iterating)
