@@ -16,6 +16,9 @@ typedef struct {
     size_t size;       /* sizeof(jf_report_options) */
     const char *by;    /* What a row is: "name" (the default), "site", "type" or "tree". */
     const char *where; /* Keeps only the runs of a sweep that have these lines of "name=value". */
+    /* A unit of work to divide by: a counted name, such as "tokens"; or "requests=500", to say how
+     * many there were in each run. */
+    const char *per;
 } jf_report_options;
 
 /* A figure that the recording cannot give is NaN, never zero. */
@@ -40,6 +43,11 @@ typedef struct {
     jf_energy calls;           /* The sum of the rows that are not in brackets. */
     double error_joules;       /* One run's standard error, but for the scale of an estimate. */
     double deviation_joules;   /* The standard deviation between runs; NaN with one. */
+    const char *unit;          /* The name from the option per; without it, empty. */
+    double unit_amount;        /* How many there were: above zero, or NaN with no unit. */
+    bool unit_amount_is_given; /* By the option, and not counted by the job. */
+    jf_energy per_unit;        /* The joules of all runs, over the units of all runs. */
+    double seconds_per_unit;
 } jf_totals;
 
 /* A sensor's power while nothing ran. All NaN if there was too little such time. */
@@ -75,6 +83,7 @@ typedef struct {
     double own_seconds_error;    /* One run's standard error, judged from how its calls differ. */
     double argument_bytes;       /* The mean for a call, from samples; NaN if there are none. */
     const char *argument_shapes; /* The commonest; or empty. */
+    jf_energy own_per_unit, inclusive_per_unit; /* Over the whole run's units, as in jf_totals. */
 } jf_row;
 
 typedef struct {

@@ -50,6 +50,23 @@ class Arguments:
 
 
 @dataclass(frozen=True)
+class PerUnit(Energy):
+    """The figures for each of a run's `amount` units, which were "counted" or "given"."""
+
+    unit: str
+    amount: float
+    source: str
+    seconds: float
+
+
+@dataclass(frozen=True)
+class RowPerUnit(Energy):
+    """A row's joules over all the units of the run."""
+
+    inclusive: Energy
+
+
+@dataclass(frozen=True)
 class Row(Energy):
     """Its joules are its own, without those of nested spans; `inclusive` has them too."""
 
@@ -65,6 +82,7 @@ class Row(Energy):
     inclusive: Energy
     by_kind: Mapping[str, Energy]
     arguments: Arguments | None
+    per: RowPerUnit | None
 
 
 @dataclass(frozen=True)
@@ -143,6 +161,7 @@ class Report(Energy):
     sensors: list[Sensor]
     rows: list[Row]
     counts: Mapping[str, float]
+    per: PerUnit | None
     warnings: list[str]
     calibration: Mapping[str, str] | None
     settle: Mapping[str, bool | float] | None
@@ -160,15 +179,19 @@ class Report(Energy):
         """The rows as a DataFrame, with a column that says whether they are estimates."""
         import pandas  # type: ignore[import-untyped,import-not-found,unused-ignore]
 
-        nested = ("inclusive", "by_kind", "arguments")
+        nested = ("inclusive", "by_kind", "arguments", "per")
         fields = [field.name for field in dataclasses.fields(Row) if field.name not in nested]
         columns = fields[4:] + fields[:4]
         table = [[getattr(row, column) for column in columns] for row in self.rows]
-        return pandas.DataFrame(table, columns=columns).assign(
+        frame = pandas.DataFrame(table, columns=columns).assign(
             inclusive_joules=[row.inclusive.joules for row in self.rows],
             argument_bytes=[row.arguments.bytes if row.arguments else None for row in self.rows],
             estimated=self.estimated,
         )
+        if self.per:
+            frame["joules_per_unit"] = [row.per and row.per.joules for row in self.rows]
+            frame["net_joules_per_unit"] = [row.per and row.per.net_joules for row in self.rows]
+        return frame
 
 
 _Figures = TypeVar("_Figures")
@@ -181,12 +204,14 @@ def build(kind: type[_Figures], values: Mapping[str, Any], **parts: Any) -> _Fig
 
 
 def _row(values: Mapping[str, Any]) -> Row:
+    per = values["per"]
     return build(
         Row,
         values,
         inclusive=build(Energy, values["inclusive"]),
         by_kind={kind: build(Energy, energy) for kind, energy in values["by_kind"].items()},
         arguments=values["arguments"] and build(Arguments, values["arguments"]),
+        per=per and build(RowPerUnit, per, inclusive=build(Energy, per["inclusive"])),
     )
 
 
@@ -199,6 +224,7 @@ def report_from(values: Mapping[str, Any], table: str) -> Report:
             build(Sensor, sensor, idle=sensor["idle"] and build(Idle, sensor["idle"]))
             for sensor in values["sensors"]
         ],
+        per=values["per"] and build(PerUnit, values["per"]),
         rows=[_row(row) for row in values["rows"]],
         each_run=[build(Run, run) for run in values["each_run"]],
         points=[build(Run, point) for point in values["points"]],

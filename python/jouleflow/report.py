@@ -13,7 +13,7 @@ from jouleflow.figures import Energy, Report, Row, Sensor, report_from
 
 __all__ = ["Energy", "Recording", "Report", "Row", "Sensor", "open"]
 
-_ReportOptions = options_struct(by=ctypes.c_char_p, where=ctypes.c_char_p)
+_ReportOptions = options_struct(by=ctypes.c_char_p, where=ctypes.c_char_p, per=ctypes.c_char_p)
 _FormatOptions = options_struct(format=ctypes.c_char_p, most_rows=ctypes.c_size_t)
 
 _open = fallible(
@@ -53,11 +53,13 @@ def _conditions(where: Mapping[str, object] | None) -> bytes:
 
 @contextlib.contextmanager
 def analysed(
-    paths: Sequence[Path], by: str, where: Mapping[str, object] | None
+    paths: Sequence[Path], by: str, where: Mapping[str, object] | None, per: str | None = None
 ) -> Iterator[ctypes.c_void_p]:
     """A jf_report that lasts for the block."""
     handle = ctypes.c_void_p()
-    options = _ReportOptions(by=by.encode(), where=_conditions(where))
+    options = _ReportOptions(
+        by=by.encode(), where=_conditions(where), per=None if per is None else per.encode()
+    )
     names = (ctypes.c_char_p * len(paths))(*map(os.fsencode, paths))
     _open(names, len(paths), ctypes.byref(options), ctypes.byref(handle))
     try:
@@ -73,16 +75,21 @@ class Recording:
         self, path: Path, report_by_name: Report | None, more_paths: Sequence[Path] = ()
     ) -> None:
         self.path, self.paths = path, (path, *more_paths)
-        self._reports = {("name", b""): report_by_name} if report_by_name else {}
+        self._reports: dict[tuple[object, ...], Report] = {}
+        if report_by_name:
+            self._reports["name", b"", None] = report_by_name
 
-    def report(self, by: str = "name", where: Mapping[str, object] | None = None) -> Report:
+    def report(
+        self, by: str = "name", where: Mapping[str, object] | None = None, *, per: str | None = None
+    ) -> Report:
         """The joules for each name, call site ("site") or operator type ("type"), or as a "tree".
 
-        `where={"n": 1000}` keeps only those runs of a sweep.
+        `where={"n": 1000}` keeps only those runs of a sweep. `per="tokens"` adds the joules for each
+        thing counted, and `per="requests=500"` for each of the 500 that you say a run served.
         """
-        key = by, _conditions(where)
+        key = by, _conditions(where), per
         if key not in self._reports:
-            with analysed(self.paths, by, where) as handle:
+            with analysed(self.paths, by, where, per) as handle:
                 self._reports[key] = report_from(*values_and_table(_format, handle))
         return self._reports[key]
 

@@ -12,6 +12,9 @@ target_sources(jouleflow_core PRIVATE
   call_statistics.c comparison.c energy_mean.c growth.c idle_statistics.c isolation.c
   job_figures.c parameters.c points.c repeats.c shared_warnings.c significance.c tree_order.c)
 
+# Parts of a job: units of work, and stretches of time.
+target_sources(jouleflow_core PRIVATE per_unit.c)
+
 # Integrals between the bounds of calls, with no fit.
 target_sources(jouleflow_core PRIVATE direct.c direct_baseline.c energy_curve.c sensor_readings.c)
 

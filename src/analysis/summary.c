@@ -360,8 +360,11 @@ static bool list_counts(const jf_recording *recording, jf_report *report) {
 
 bool jf_summarise(const jf_recording *recording, jf_report *report) {
     const jf_run_info *run = &recording->run;
-    report->totals = (jf_totals){
-        .program = run->program, .runs = 1, .seconds = jf_seconds(run->end_ns - run->start_ns)};
+    report->totals = (jf_totals){.program = run->program,
+                                 .runs = 1,
+                                 .seconds = jf_seconds(run->end_ns - run->start_ns),
+                                 .unit = "",
+                                 .unit_amount = NAN};
     summariser s = {
         .recording = recording, .report = report, .attribution.few_trials = report->is_recent};
     bool ok = jf_timeline_make(recording, &s.timeline) &&

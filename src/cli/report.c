@@ -11,6 +11,9 @@ static const char USAGE[] =
     "Several runs, in one file or in many, give means and intervals across them.\n\n"
     "  --by name|site|type|tree   a row for each name (the default), call site or operator type;\n"
     "                             or calls nested in their callers\n"
+    "  --per NAME[=N]             joules for each token, sample or other thing that the job "
+    "counted;\n"
+    "                             with =N, you say that there were N of them in each run\n"
     "  --where NAME=VALUE         only these runs of a sweep; repeatable\n"
     "  --format table|json|fecom  a table by default\n"
     "  --run N                    for fecom, which run to write\n"
@@ -43,10 +46,11 @@ static jf_status write_report(const char *const *paths, size_t path_count,
 }
 
 int cli_report(int argc, char **argv) {
-    enum { FORMAT = 256, BY, WHERE, RUN };
+    enum { FORMAT = 256, BY, WHERE, RUN, PER };
     static const struct option options[] = {{"format", required_argument, NULL, FORMAT},
                                             {"by", required_argument, NULL, BY},
                                             {"where", required_argument, NULL, WHERE},
+                                            {"per", required_argument, NULL, PER},
                                             {"run", required_argument, NULL, RUN},
                                             {"output", required_argument, NULL, 'o'},
                                             {"help", no_argument, NULL, 'h'},
@@ -63,6 +67,9 @@ int cli_report(int argc, char **argv) {
             break;
         case BY:
             grouping.by = optarg;
+            break;
+        case PER:
+            grouping.per = optarg;
             break;
         case WHERE:
             if (!cli_add_condition(where, optarg))

@@ -42,6 +42,14 @@ static json_t *arguments_json(const jf_row *row) {
                            row->argument_shapes);
 }
 
+static json_t *row_per_unit_json(const jf_row *row) {
+    return isnan(row->own_per_unit.joules)
+               ? json_null()
+               : jf_json_joined(
+                     energy_json(&row->own_per_unit),
+                     json_pack("{so}", "inclusive", energy_json(&row->inclusive_per_unit)));
+}
+
 static json_t *row_json(const void *item) {
     const jf_row *row = item;
     json_t *by_kind = json_object();
@@ -54,9 +62,10 @@ static json_t *row_json(const void *item) {
                              row->site, "depth", row->depth, "calls", jf_json_amount(row->calls),
                              JF_FIELD(row, seconds), JF_FIELD(row, own_seconds));
     return jf_json_joined(jf_json_joined(head, energy_json(&row->own)),
-                          json_pack("{so sb so so so}", JF_FIELD(row, deviation_joules), "resolved",
-                                    row->resolved, "inclusive", energy_json(&row->inclusive),
-                                    "by_kind", by_kind, "arguments", arguments_json(row)));
+                          json_pack("{so sb so so so so}", JF_FIELD(row, deviation_joules),
+                                    "resolved", row->resolved, "inclusive",
+                                    energy_json(&row->inclusive), "by_kind", by_kind, "arguments",
+                                    arguments_json(row), "per", row_per_unit_json(row)));
 }
 
 static json_t *run_json(const void *item) {
@@ -128,6 +137,20 @@ static json_t *preparation_json(const jf_totals *totals) {
     return json_pack("{so so}", "calibration", calibration, "settle", settle);
 }
 
+static json_t *per_unit_json(const jf_totals *totals) {
+    if (!*totals->unit)
+        return json_null();
+    return jf_json_joined(json_pack("{ss so ss so}", "unit", totals->unit, "amount",
+                                    jf_json_amount(totals->unit_amount), "source",
+                                    totals->unit_amount_is_given ? "given" : "counted", "seconds",
+                                    jf_json_figure(totals->seconds_per_unit)),
+                          energy_json(&totals->per_unit));
+}
+
+static json_t *scope_json(const jf_totals *totals) {
+    return json_pack("{so}", "per", per_unit_json(totals));
+}
+
 static json_t *study_json(const jf_report *report) {
     return json_pack("{so so so so}", "each_run", JF_JSON_LIST(report->runs, run_json), "points",
                      JF_JSON_LIST(report->points, run_json), "growth",
@@ -152,6 +175,7 @@ bool jf_write_json(const jf_report *report, const jf_format_options *options, FI
                   JF_JSON_LIST(report->rows, row_json), "counts", counts, "warnings",
                   JF_JSON_LIST(report->warnings, jf_json_text_item)));
     root = jf_json_joined(jf_json_joined(root, preparation_json(totals)), study_json(report));
+    root = jf_json_joined(root, scope_json(totals));
     json_t *histories =
         json_pack("{so}", "histories", JF_JSON_LIST(report->histories, history_json));
     return jf_json_write(jf_json_joined(root, histories), out);

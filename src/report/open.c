@@ -6,6 +6,7 @@
 #include "analysis/histories.h"
 #include "analysis/job_figures.h"
 #include "analysis/parameters.h"
+#include "analysis/per_unit.h"
 #include "analysis/points.h"
 #include "analysis/repeats.h"
 #include "analysis/run_notes.h"
@@ -152,8 +153,8 @@ static void warn_about_inferences(jf_report *report) {
 }
 
 static jf_status fill(jf_report *report, const char *const *paths, size_t path_count,
-                      const char *where, jf_error *err) {
-    chooser c = {.report = report, .where = where ? where : ""};
+                      const jf_report_options *options, jf_error *err) {
+    chooser c = {.report = report, .where = options->where ? options->where : ""};
     jf_status status =
         path_count ? JF_OK : jf_fail(err, JF_BAD_ARGUMENT, "a report needs a recording");
     for (size_t i = 0; status == JF_OK && i < path_count; i++)
@@ -165,8 +166,10 @@ static jf_status fill(jf_report *report, const char *const *paths, size_t path_c
     keep_complete_runs(&c);
     for (size_t i = 0; i < report->sources.count; i++)
         JF_TRY(analyse(&report->sources.items[i], report->key, err));
-    if (!jf_average_runs(report) || !jf_list_runs_and_points(report) || !jf_fit_growth(report) ||
-        !jf_gather_histories(report))
+    if (!jf_average_runs(report))
+        return jf_fail_memory(err);
+    JF_TRY(jf_divide_by_unit(report, options->per, err));
+    if (!jf_list_runs_and_points(report) || !jf_fit_growth(report) || !jf_gather_histories(report))
         return jf_fail_memory(err);
     warn_about_mixed_jobs(report);
     warn_about_inferences(report);
@@ -183,7 +186,7 @@ jf_status jf_report_open_all(const char *const *paths, size_t path_count,
     if (!report)
         return jf_fail_memory(err);
     report->key = key;
-    const jf_status status = fill(report, paths, path_count, options.where, err);
+    const jf_status status = fill(report, paths, path_count, &options, err);
     if (status == JF_OK)
         *opened = report;
     else
