@@ -1,4 +1,4 @@
-/* Whether the energy of a job has changed. docs/experiments.md explains the tests. */
+/* Whether the energy of a job has changed. docs/gate.md explains the tests. */
 #ifndef JOULEFLOW_COMPARE_H
 #define JOULEFLOW_COMPARE_H
 
@@ -11,7 +11,12 @@ typedef struct {
     size_t size;         /* sizeof(jf_compare_options) */
     double allowed_rise; /* A share, such as 0.05. Only a larger rise, of joules or net joules, is a
                             regression. */
+    bool across_machines; /* Take two machines of the same make for the same hardware. */
 } jf_compare_options;
+
+/* Two studies whose ids are equal, and start with this, have taken turns on one machine. Their runs
+ * are compared in pairs, and estimates by their CPU time. */
+#define JF_PAIRED_STUDY "paired-"
 
 typedef enum {
     JF_NO_CLEAR_CHANGE,
@@ -32,6 +37,7 @@ typedef struct {
     jf_verdict verdict;
     bool regression;
     double net_change; /* That of the net joules, where they are a quarter of the base or more. */
+    double base_cpu_seconds, new_cpu_seconds; /* Only where the change is that of the CPU time. */
 } jf_difference;
 
 /* The reports must outlive the comparison. It refuses reports whose totals do not cover the same
@@ -42,6 +48,13 @@ JF_API jf_status jf_compare(const jf_report *base, const jf_report *changed,
 
 /* Whether the total, or any row, is a regression. */
 JF_API bool jf_comparison_regressed(const jf_comparison *comparison);
+
+/* Why the comparison is inconclusive, or NULL if it is not. It is a pass only if it has neither a
+ * doubt nor a regression. */
+JF_API const char *jf_comparison_doubt(const jf_comparison *comparison);
+
+/* Whether the intervals lie clear of the limit, so that more runs would hardly change the result. */
+JF_API bool jf_comparison_is_settled(const jf_comparison *comparison);
 
 /* Rows with a clear change come first, and then the larger changes. NULL past the last. */
 JF_API const jf_difference *jf_comparison_total(const jf_comparison *comparison);

@@ -1,4 +1,4 @@
-"""Whether the energy of a job has changed. docs/experiments.md explains the tests."""
+"""Whether the energy of a job has changed. docs/gate.md explains the tests."""
 
 import ctypes
 import dataclasses
@@ -11,7 +11,7 @@ from jouleflow._library import fallible, function, options_struct
 from jouleflow.figures import build
 from jouleflow.report import Recording, analysed, values_and_table
 
-_CompareOptions = options_struct(allowed_rise=ctypes.c_double)
+_CompareOptions = options_struct(allowed_rise=ctypes.c_double, across_machines=ctypes.c_bool)
 
 _compare = fallible("jf_compare", *[ctypes.c_void_p] * 4)
 _format = fallible("jf_comparison_format", *[ctypes.c_void_p] * 3)
@@ -39,14 +39,21 @@ class Difference:
     adjusted_p_value: float | None
     verdict: str
     regression: bool
+    base_cpu_seconds: float | None
+    new_cpu_seconds: float | None
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Printing it gives the table."""
+    """Printing it gives the table. The result is "pass", "regression" or "inconclusive"."""
 
+    result: str
     regression: bool
+    inconclusive: bool
+    doubt: str | None
     estimated: bool
+    paired: bool
+    compared: str
     per: str
     base_runs: int
     new_runs: int
@@ -72,12 +79,15 @@ def compare(
     fail_above: float = 0.0,
     by: str = "name",
     where: Mapping[str, object] | None = None,
+    across_machines: bool = False,
 ) -> Comparison:
     """Test the total and each call. Only a clear rise of over `fail_above` (0.05 for 5%) is a
-    regression. Raises `jouleflow.Error` for an estimate against a measurement."""
+    regression, and other hardware or too few runs is inconclusive. Raises `jouleflow.Error` for an
+    estimate against a measurement."""
     if fail_above >= 1:
         raise ValueError(f"fail_above is a share below 1, such as 0.05 for 5%, not {fail_above}")
-    handle, options = ctypes.c_void_p(), _CompareOptions(allowed_rise=fail_above)
+    handle = ctypes.c_void_p()
+    options = _CompareOptions(allowed_rise=fail_above, across_machines=across_machines)
     with analysed(_paths(base), by, where) as first, analysed(_paths(new), by, where) as second:
         _compare(first, second, ctypes.byref(options), ctypes.byref(handle))
         try:

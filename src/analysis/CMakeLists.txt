@@ -9,7 +9,7 @@ target_sources(jouleflow_core PRIVATE
 
 # Studies: what the calls of a run have in common, and what several runs show.
 target_sources(jouleflow_core PRIVATE
-  call_statistics.c comparison.c energy_mean.c growth.c idle_statistics.c isolation.c
+  call_statistics.c comparable.c comparison.c energy_mean.c growth.c idle_statistics.c isolation.c
   job_figures.c parameters.c points.c repeats.c shared_warnings.c significance.c tree_order.c)
 
 # Parts of a job: units of work, and stretches of time.

@@ -39,6 +39,33 @@ jf_test_result jf_t_test(jf_sampled_mean first, jf_sampled_mean second) {
                             jf_student_p_value(difference / error, freedom)};
 }
 
+static size_t trimmed_count(size_t count) {
+    return count < 6 ? 0 : count / 5;
+}
+
+double jf_trimmed_mean(double *values, size_t count) {
+    jf_sort(values, count);
+    jf_moments kept = {0};
+    for (size_t i = trimmed_count(count); i < count - trimmed_count(count); i++)
+        jf_moments_add(&kept, values[i]);
+    return kept.mean;
+}
+
+jf_test_result jf_paired_test(double *differences, size_t count) {
+    const double mean = jf_trimmed_mean(differences, count);
+    const size_t cut = trimmed_count(count);
+    jf_moments clamped = {0};
+    for (size_t i = 0; i < count; i++)
+        jf_moments_add(&clamped,
+                       fmin(fmax(differences[i], differences[cut]), differences[count - 1 - cut]));
+    const double kept = (double)(count - 2 * cut);
+    const double error = sqrt(clamped.squares / (kept * (kept - 1)));
+    if (!(error > 0))
+        return (jf_test_result){mean, 0, mean == 0};
+    return (jf_test_result){mean, jf_student_95(kept - 1) * error,
+                            jf_student_p_value(mean / error, kept - 1)};
+}
+
 static int compare_tests(const void *left, const void *right) {
     const jf_weighted_test *a = left, *b = right;
     const double x = a->p_value / a->weight, y = b->p_value / b->weight;

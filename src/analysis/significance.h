@@ -24,6 +24,13 @@ typedef struct {
  * Otherwise Welch's. */
 jf_test_result jf_t_test(jf_sampled_mean first, jf_sampled_mean second);
 
+/* The mean without the highest and the lowest fifth, from six values on. It sorts them. */
+double jf_trimmed_mean(double *values, size_t count);
+
+/* Yuen's test of whether the trimmed mean of the pairs' differences is zero. A shared machine
+ * disturbs a few runs greatly, and would drown Student's. It sorts them, and needs two. */
+jf_test_result jf_paired_test(double *differences, size_t count);
+
 typedef struct {
     double p_value, weight; /* The weight is above zero, and must not depend on the outcome. */
     double *adjusted;

@@ -8,8 +8,12 @@ static int compare_doubles(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-double jf_quantile(double *values, size_t count, double share) {
+void jf_sort(double *values, size_t count) {
     qsort(values, count, sizeof *values, compare_doubles);
+}
+
+double jf_quantile(double *values, size_t count, double share) {
+    jf_sort(values, count);
     const double position = share * (double)(count - 1);
     const size_t below = (size_t)position, above = below + (below + 1 < count);
     return values[below] + (position - (double)below) * (values[above] - values[below]);

@@ -3,6 +3,9 @@
 
 #include <stddef.h>
 
+/* Into rising order. */
+void jf_sort(double *values, size_t count);
+
 /* The value below which this share of them lies. It sorts them, and there must be at least one. */
 double jf_quantile(double *values, size_t count, double share);
 

@@ -27,6 +27,8 @@ struct jf_report {
     JF_ARRAY(const char *) warnings;
     JF_ARRAY(jf_recorded_history) histories;
     jf_notes notes;
+    const char *node_id, *study; /* These three are only in the summary of a run. */
+    double net_watts_per_cpu;    /* What an estimate charges for CPU time. */
     JF_ARRAY(jf_isolated) isolated; /* In the summary of a run, one for each call. */
     /* These are empty in the summary of a run. */
     JF_ARRAY(jf_source) sources;

@@ -11,3 +11,4 @@ set_target_properties(jouleflow_cli PROPERTIES
   INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 install(TARGETS jouleflow_cli)
 target_sources(jouleflow_cli PRIVATE against.c)
+target_sources(jouleflow_cli PRIVATE contender.c gate.c)

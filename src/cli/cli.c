@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/folders.h"
 #include "jouleflow/report.h"
 
 void cli_say(const char *format, ...) {
@@ -57,6 +58,13 @@ bool cli_parse_whole(const char *option, const char *text, long least, long most
 
 bool cli_parse_count(const char *option, const char *text, long most, long *value) {
     return cli_parse_whole(option, text, 1, most, value);
+}
+
+jf_status cli_make_folders(const char *folder, jf_error *err) {
+    char path[PATH_MAX];
+    if (!*folder || snprintf(path, sizeof path, "%s/", folder) >= (int)sizeof path)
+        return jf_fail(err, JF_BAD_ARGUMENT, "the folder for outputs is empty or too long");
+    return jf_make_parents(path, 0777, err);
 }
 
 bool cli_is_same_file(const char *a, const char *b) {

@@ -35,6 +35,9 @@ bool cli_parse_number(const char *option, const char *text, double least, double
 bool cli_parse_whole(const char *option, const char *text, long least, long most, long *value);
 bool cli_parse_count(const char *option, const char *text, long most, long *value);
 
+/* Creates the folder and those above it, unless they are there. */
+jf_status cli_make_folders(const char *folder, jf_error *err);
+
 bool cli_is_same_file(const char *a, const char *b);
 
 /* Adds the value of a --where to the lines for jf_report_options. Prints the cause of a failure. */

@@ -4,26 +4,83 @@
 
 #include "base/line.h"
 #include "cli/cli.h"
-#include "jouleflow/compare.h"
+#include "cli/gate.h"
 
 static const char USAGE[] =
     "Usage: jouleflow compare BASE.jf NEW.jf [OPTIONS]\n"
-    "       jouleflow compare BASE.jf... --to NEW.jf... [OPTIONS]\n\n"
-    "Tests the total and each call for a change, and exits with 1 on a regression.\n\n"
+    "       jouleflow compare BASE.jf... --to NEW.jf... [OPTIONS]\n"
+    "       jouleflow compare --run 'BASE COMMAND' 'NEW COMMAND' [OPTIONS]\n\n"
+    "Tests the total and each call for a change. Exits with 1 on a regression, and with 2 if\n"
+    "the result is inconclusive: other hardware, too few runs, or a job that failed.\n\n"
     "  --fail-above 5%        only a larger rise is a regression; by default, any clear rise is\n"
     "  --by name|site|type    what a row is\n"
     "  --where NAME=VALUE     one point of two sweeps; repeatable\n"
+    "  --across-machines      accept recordings from two machines of the same make\n"
     "  --format table|json    a table by default\n"
-    "  -o FILE                write there, not to standard output\n";
+    "  -o FILE                write there, not to standard output\n\n"
+    "With --run, two shell commands, or two of 'MODEL.onnx [OPTIONS]', take turns here:\n"
+    "  --repeat N             N pairs of runs; by default, 6 to 150, until the answer is clear\n"
+    "  --time-limit SECONDS   begin no pair that would end later; 600 after the first 6 pairs\n"
+    "  --warmup N             first N runs of each that are not measured (1)\n"
+    "  --keep DIR             write DIR/base.jf and DIR/new.jf\n"
+    "and, as for `run`: --library, --python, --ops, --sync, --require-sensors, --settle,\n"
+    "--no-calibration, --period, --input, --dim, --threads and --device.\n";
 
-enum { EXIT_REGRESSION = 1, GO_ON = -1 };
+enum { EXIT_REGRESSION = 1, GO_ON = -1, MOST_RUNS = 1000000 };
+
+enum {
+    PATH = 1,
+    FAIL_ABOVE = 256,
+    BY,
+    WHERE,
+    ACROSS_MACHINES,
+    FORMAT,
+    TO,
+    RUN,
+    REPEAT, /* From here on, they need --run. */
+    TIME_LIMIT,
+    WARMUP,
+    KEEP,
+    OF_RUN,
+};
+
+static const struct option long_options[] = {
+    {"fail-above", required_argument, NULL, FAIL_ABOVE},
+    {"by", required_argument, NULL, BY},
+    {"where", required_argument, NULL, WHERE},
+    {"across-machines", no_argument, NULL, ACROSS_MACHINES},
+    {"format", required_argument, NULL, FORMAT},
+    {"to", no_argument, NULL, TO},
+    {"output", required_argument, NULL, 'o'},
+    {"help", no_argument, NULL, 'h'},
+    {"run", no_argument, NULL, RUN},
+    {"repeat", required_argument, NULL, REPEAT},
+    {"time-limit", required_argument, NULL, TIME_LIMIT},
+    {"warmup", required_argument, NULL, WARMUP},
+    {"keep", required_argument, NULL, KEEP},
+    {"library", required_argument, NULL, OF_RUN},
+    {"python", required_argument, NULL, OF_RUN},
+    {"ops", no_argument, NULL, OF_RUN},
+    {"sync", no_argument, NULL, OF_RUN},
+    {"require-sensors", optional_argument, NULL, OF_RUN},
+    {"settle", optional_argument, NULL, OF_RUN},
+    {"no-calibration", no_argument, NULL, OF_RUN},
+    {"period", required_argument, NULL, OF_RUN},
+    {"input", required_argument, NULL, OF_RUN},
+    {"dim", required_argument, NULL, OF_RUN},
+    {"threads", required_argument, NULL, OF_RUN},
+    {"device", required_argument, NULL, OF_RUN},
+    {0},
+};
 
 typedef struct {
-    const char **paths;
+    const char **paths; /* Or commands. */
     size_t path_count, base_count;
-    bool has_separator;
+    bool has_separator, runs_commands;
+    const char *option_for_runs; /* The last that was given. */
+    gate_request runs;
     jf_report_options rows;
-    jf_compare_options gate;
+    jf_compare_options limits;
     jf_format_options format;
     jf_line where;
     const char *output;
@@ -40,88 +97,125 @@ static bool parse_percentage(const char *text, double *share) {
                     text);
 }
 
+/* The option's own words are those from first up to optind. */
+static bool take_option_for_runs(request *r, int option, char **argv, int first) {
+    r->option_for_runs = argv[first];
+    switch (option) {
+    case REPEAT:
+        return cli_parse_count("--repeat", optarg, MOST_RUNS, &r->runs.pairs);
+    case TIME_LIMIT:
+        return cli_parse_number("--time-limit", optarg, 0.1, 1e7, &r->runs.time_limit_s);
+    case WARMUP:
+        return cli_parse_whole("--warmup", optarg, 0, MOST_RUNS, &r->runs.warm_ups);
+    case KEEP:
+        r->runs.folder = optarg;
+        return true;
+    default:
+        while (first < optind)
+            r->runs.run_options[r->runs.run_option_count++] = argv[first++];
+        return true;
+    }
+}
+
+static bool take_option(request *r, int option) {
+    switch (option) {
+    case PATH:
+        r->paths[r->path_count++] = optarg;
+        return true;
+    case TO:
+        r->has_separator = true;
+        r->base_count = r->path_count;
+        return true;
+    case RUN:
+        r->runs_commands = true;
+        return true;
+    case FAIL_ABOVE:
+        return parse_percentage(optarg, &r->limits.allowed_rise);
+    case ACROSS_MACHINES:
+        r->limits.across_machines = true;
+        return true;
+    case BY:
+        r->rows.by = optarg;
+        return true;
+    case WHERE:
+        return cli_add_condition(r->where, optarg);
+    case FORMAT:
+        r->format.format = optarg;
+        return strcmp(optarg, "table") == 0 || strcmp(optarg, "json") == 0 ||
+               cli_fail(false, "a comparison has no format \"%s\"; choose table or json", optarg);
+    case 'o':
+        r->output = optarg;
+        return true;
+    default:
+        return false;
+    }
+}
+
+static bool check_sides(request *r) {
+    r->base_count = !r->has_separator && r->path_count == 2 ? 1 : r->base_count;
+    if (r->runs_commands)
+        return (r->path_count == 2 && r->base_count == 1) ||
+               cli_fail(false, "compare --run takes two commands, each in quotes");
+    if (r->option_for_runs)
+        return cli_fail(false, "%s is for `compare --run` only", r->option_for_runs);
+    return (0 < r->base_count && r->base_count < r->path_count) ||
+           cli_fail(false, "compare takes two recordings, or two groups with --to between them");
+}
+
 static int parse(int argc, char **argv, request *r) {
-    enum { PATH = 1, FAIL_ABOVE = 256, BY, WHERE, FORMAT, TO };
-    static const struct option options[] = {{"fail-above", required_argument, NULL, FAIL_ABOVE},
-                                            {"by", required_argument, NULL, BY},
-                                            {"where", required_argument, NULL, WHERE},
-                                            {"format", required_argument, NULL, FORMAT},
-                                            {"to", no_argument, NULL, TO},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    for (int option; (option = cli_next_option(argc, argv, "-:o:h", options)) != -1;) {
-        bool ok = true;
-        switch (option) {
-        case PATH:
-            r->paths[r->path_count++] = optarg;
-            break;
-        case TO:
-            r->has_separator = true;
-            r->base_count = r->path_count;
-            break;
-        case FAIL_ABOVE:
-            ok = parse_percentage(optarg, &r->gate.allowed_rise);
-            break;
-        case BY:
-            r->rows.by = optarg;
-            break;
-        case WHERE:
-            ok = cli_add_condition(r->where, optarg);
-            break;
-        case FORMAT:
-            r->format.format = optarg;
-            break;
-        case 'o':
-            r->output = optarg;
-            break;
-        case 'h':
+    for (int first = optind, option;
+         (option = cli_next_option(argc, argv, "-:o:h", long_options)) != -1; first = optind) {
+        if (option == 'h') {
             fputs(USAGE, stdout);
             return 0;
-        default:
-            ok = false;
         }
-        if (!ok)
+        if (!(option >= REPEAT ? take_option_for_runs(r, option, argv, first)
+                               : take_option(r, option)))
             return EXIT_FAILED;
     }
     while (optind < argc)
         r->paths[r->path_count++] = argv[optind++];
-    r->base_count = !r->has_separator && r->path_count == 2 ? 1 : r->base_count;
-    return 0 < r->base_count && r->base_count < r->path_count
-               ? GO_ON
-               : cli_fail(EXIT_FAILED,
-                          "compare takes two recordings, or two groups with --to between them");
+    return check_sides(r) ? GO_ON : EXIT_FAILED;
 }
 
-static int compare(const request *r) {
-    jf_report *base = NULL, *changed = NULL;
-    jf_comparison *comparison = NULL;
+static bool judge(request *r, char **argv, judgement *j) {
+    if (r->runs_commands) {
+        memcpy(r->runs.commands, r->paths, sizeof r->runs.commands);
+        return gate_run(&r->runs, &r->rows, &r->limits, argv, j);
+    }
+    jf_error err;
+    return (cli_check_output(r->output, r->paths, r->path_count, &err) == JF_OK &&
+            judgement_make(j, r->paths, r->base_count, r->path_count, &r->rows, &r->limits, &err) ==
+                JF_OK) ||
+           cli_fail(false, "%s", err.message);
+}
+
+static int conclude(const request *r, const jf_comparison *comparison) {
     char *text = NULL;
     jf_error err;
-    const bool ok = cli_check_output(r->output, r->paths, r->path_count, &err) == JF_OK &&
-                    jf_report_open_all(r->paths, r->base_count, &r->rows, &base, &err) == JF_OK &&
-                    jf_report_open_all(r->paths + r->base_count, r->path_count - r->base_count,
-                                       &r->rows, &changed, &err) == JF_OK &&
-                    jf_compare(base, changed, &r->gate, &comparison, &err) == JF_OK &&
-                    jf_comparison_format(comparison, &r->format, &text, &err) == JF_OK &&
+    const bool ok = jf_comparison_format(comparison, &r->format, &text, &err) == JF_OK &&
                     cli_write_output(r->output, text, &err) == JF_OK;
-    const int exit_status = !ok ? cli_fail(EXIT_FAILED, "%s", err.message)
-                            : jf_comparison_regressed(comparison) ? EXIT_REGRESSION
-                                                                  : 0;
     jf_text_free(text);
-    jf_comparison_free(comparison);
-    jf_report_free(changed);
-    jf_report_free(base);
-    return exit_status;
+    const char *doubt = jf_comparison_doubt(comparison);
+    return !ok     ? cli_fail(EXIT_FAILED, "%s", err.message)
+           : doubt ? cli_fail(EXIT_FAILED, "inconclusive: %s", doubt)
+           : jf_comparison_regressed(comparison) ? EXIT_REGRESSION
+                                                 : 0;
 }
 
 int cli_compare(int argc, char **argv) {
     request r = {.paths = calloc((size_t)argc, sizeof *r.paths),
+                 .runs = {.run_options = calloc((size_t)argc, sizeof(char *)), .warm_ups = 1},
                  .rows = {.size = sizeof r.rows, .where = r.where},
-                 .gate = {.size = sizeof r.gate},
+                 .limits = {.size = sizeof r.limits},
                  .format = {.size = sizeof r.format}};
-    const int parsed = r.paths ? parse(argc, argv, &r) : cli_fail(EXIT_FAILED, "out of memory");
-    const int exit_status = parsed == GO_ON ? compare(&r) : parsed;
+    int exit_status = r.paths && r.runs.run_options ? parse(argc, argv, &r)
+                                                    : cli_fail(EXIT_FAILED, "out of memory");
+    judgement j = {0};
+    if (exit_status == GO_ON)
+        exit_status = judge(&r, argv, &j) ? conclude(&r, j.comparison) : EXIT_FAILED;
+    judgement_clear(&j);
+    free(r.runs.run_options);
     free(r.paths);
     return exit_status;
 }

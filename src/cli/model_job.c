@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/folders.h"
+#include "base/clock.h"
+#include "cli/cli.h"
 #include "cli/model_inputs.h"
 #include "jouleflow/session.h"
 #include "jouleflow/span.h"
@@ -26,13 +27,6 @@ static void free_tensors(jf_tensor **tensors, size_t count) {
         jf_tensor_free(tensors[i]);
 }
 
-static jf_status make_folders(const char *folder, jf_error *err) {
-    char path[PATH_MAX];
-    if (!*folder || snprintf(path, sizeof path, "%s/", folder) >= (int)sizeof path)
-        return jf_fail(err, JF_BAD_ARGUMENT, "the folder for outputs is empty or too long");
-    return jf_make_parents(path, 0777, err);
-}
-
 /* A slash in the name becomes %2F, and a percent sign %25, so each output has a file of its own
  * inside the folder. With no slash, and an ending after it, ".." is harmless. */
 static jf_status save_output(const char *folder, const char *name, const jf_tensor *tensor,
@@ -45,6 +39,11 @@ static jf_status save_output(const char *folder, const char *name, const jf_tens
     /* A name that was cut short is too long with its ending, so the system refuses it. */
     snprintf(path, sizeof path, "%s/%s.npy", folder, escaped);
     return jf_tensor_save_npy(tensor, path, err);
+}
+
+static jf_status run_once(model_job *job, jf_error *err) {
+    free_tensors(job->outputs, job->output_count);
+    return jf_session_run(job->session, job->feeds, job->input_count, job->outputs, err);
 }
 
 static jf_status prepare(model_job *job, const model_job_options *options, jf_error *err) {
@@ -70,10 +69,10 @@ static jf_status prepare(model_job *job, const model_job_options *options, jf_er
     for (size_t i = 0; i < job->input_count; i++)
         job->feeds[i] = (jf_feed){jf_port_name(jf_graph_input(job->graph, i)), job->inputs[i]};
     for (int run = 0; run < WARM_UP_RUNS; run++)
-        JF_TRY(model_job_run_once(job, err));
+        JF_TRY(run_once(job, err));
     if (!options->outputs_folder)
         return JF_OK;
-    JF_TRY(make_folders(options->outputs_folder, err));
+    JF_TRY(cli_make_folders(options->outputs_folder, err));
     for (size_t i = 0; i < job->output_count; i++)
         JF_TRY(save_output(options->outputs_folder, jf_port_name(jf_graph_output(job->graph, i)),
                            job->outputs[i], err));
@@ -106,13 +105,15 @@ void model_job_warn(const model_job *job, jf_precision wanted) {
         jf_warn(jf_session_warning(job->session));
 }
 
-void model_job_flush(const model_job *job) {
+jf_status model_job_repeat(model_job *job, long count, int64_t duration_ns, jf_error *err) {
+    const jf_label inferences = jf_label_get("inferences", NULL, NULL);
+    const int64_t deadline_ns = jf_now_ns() + duration_ns;
+    for (long done = 0; count ? done < count : jf_now_ns() < deadline_ns; done++) {
+        JF_TRY(run_once(job, err));
+        jf_count(inferences, 1);
+    }
     jf_monitor_flush(jf_session_monitor(job->session));
-}
-
-jf_status model_job_run_once(model_job *job, jf_error *err) {
-    free_tensors(job->outputs, job->output_count);
-    return jf_session_run(job->session, job->feeds, job->input_count, job->outputs, err);
+    return JF_OK;
 }
 
 void model_job_free(model_job *job) {

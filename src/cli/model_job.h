@@ -3,6 +3,7 @@
 #define JF_CLI_MODEL_JOB_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "jouleflow/precision.h"
 #include "jouleflow/status.h"
@@ -31,10 +32,9 @@ jf_status model_job_prepare(const model_job_options *options, model_job **job, j
  * hardware. */
 void model_job_warn(const model_job *job, jf_precision wanted);
 
-jf_status model_job_run_once(model_job *job, jf_error *err);
-
-/* Gives the recording the rest of the monitor's histories. */
-void model_job_flush(const model_job *job);
+/* Runs and counts that many inferences, or (with 0) as many as begin within the time. Then gives the
+ * recording the rest of the monitor's histories. */
+jf_status model_job_repeat(model_job *job, long count, int64_t duration_ns, jf_error *err);
 
 void model_job_free(model_job *job);
 

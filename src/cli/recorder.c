@@ -10,6 +10,9 @@
 
 enum { TABLE_ROWS = 25 };
 
+/* Operators are far shorter than a sensor's tick, so they need frequent readings. */
+static const double MODEL_PERIOD_S = 0.004;
+
 jf_status recorder_prepare(recorder *r, const run_options *options, jf_error *err) {
     *r = (recorder){.options = options, .meter = options->meter};
     const char *slash = strrchr(options->job[0], '/');
@@ -28,6 +31,8 @@ jf_status recorder_prepare(recorder *r, const run_options *options, jf_error *er
             cli_is_same_file(r->path, *word))
             return jf_fail(err, JF_BAD_ARGUMENT, "cannot record to %s: the job uses that file",
                            r->path);
+    if (options->kind == RUN_MODEL && !r->meter.period_s)
+        r->meter.period_s = MODEL_PERIOD_S;
     r->meter.program = name;
     r->meter.rest_name = python_is_job(options) ? "(python)" : NULL;
     r->meter.job_is_children = options->kind != RUN_MODEL;

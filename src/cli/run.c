@@ -5,11 +5,9 @@
 #include "cli/experiment.h"
 #include "cli/launch.h"
 #include "cli/recorder.h"
-#include "jouleflow/span.h"
 
-/* Operators are far shorter than a sensor's tick, so they need many runs and frequent readings. */
+/* Operators are far shorter than a sensor's tick, so they need many runs. */
 static const int64_t MODEL_RUN_NS = 3 * JF_NS_PER_S;
-static const double MODEL_PERIOD_S = 0.004;
 
 static jf_status start_meter(recorder *r, const run_options *options, jf_meter **meter,
                              jf_error *err) {
@@ -30,21 +28,8 @@ static jf_status finish_meter(const recorder *r, jf_meter *meter, jf_error *err)
     return status;
 }
 
-static jf_status repeat_model(model_job *model, long repeat, jf_error *err) {
-    const jf_label inferences = jf_label_get("inferences", NULL, NULL);
-    const int64_t deadline_ns = jf_now_ns() + MODEL_RUN_NS;
-    for (long done = 0; repeat ? done < repeat : jf_now_ns() < deadline_ns; done++) {
-        JF_TRY(model_job_run_once(model, err));
-        jf_count(inferences, 1);
-    }
-    model_job_flush(model);
-    return JF_OK;
-}
-
 /* The model is loaded before the recording starts, so the totals hold only inferences. */
-static int run_model(run_options *options) {
-    if (!options->meter.period_s)
-        options->meter.period_s = MODEL_PERIOD_S;
+static int run_model(const run_options *options) {
     model_job *model = NULL;
     recorder r;
     jf_meter *meter = NULL;
@@ -54,7 +39,7 @@ static int run_model(run_options *options) {
         status = start_meter(&r, options, &meter, &err);
     if (status == JF_OK) {
         model_job_warn(model, options->model.precision);
-        status = repeat_model(model, options->repeat, &err);
+        status = model_job_repeat(model, options->repeat, MODEL_RUN_NS, &err);
     }
     if (status == JF_OK)
         status = finish_meter(&r, meter, &err);

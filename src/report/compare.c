@@ -1,59 +1,20 @@
-/* The public comparison: what may be compared, and reading the result. */
+/* The public comparison: what it can conclude, and reading the result. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/comparable.h"
 #include "analysis/comparison.h"
-#include "base/line.h"
+#include "analysis/run_notes.h"
 #include "base/options.h"
+#include "base/size.h"
 
-/* Doubt about a smaller rise than this needs no warning. */
+/* The rise that a pass should rule out where no limit is given. A pass may also leave open one that
+ * passes the limit by this much, or by the limit itself if that is less. */
 static const double SLIGHT_RISE = 0.05;
 
-typedef enum { NOT_COVERED, MEASURED, ESTIMATED } coverage;
-
-static coverage coverage_of(const jf_report *run, jf_sensor_kind kind) {
-    coverage found = NOT_COVERED;
-    for (size_t i = 0; i < run->sensors.count; i++) {
-        const jf_sensor_info *info = run->sensors.items[i].info;
-        if (info->in_total && info->kind == kind && found != ESTIMATED)
-            found = info->estimated ? ESTIMATED : MEASURED;
-    }
-    return found;
-}
-
-static jf_status check_alike(const jf_source *first, const jf_source *run, jf_error *err) {
-    static const char *const words[] = {
-        [NOT_COVERED] = "not covered", [MEASURED] = "measured", [ESTIMATED] = "estimated"};
-    if (!run->complete)
-        return jf_fail(err, JF_BAD_ARGUMENT,
-                       "%s has no complete run: its job failed, or was cut short", run->path);
-    if (isnan(run->summary->totals.energy.joules))
-        return jf_fail(err, JF_BAD_ARGUMENT, "%s has a run with no energy reading", run->path);
-    for (jf_sensor_kind kind = JF_KIND_CPU; kind <= JF_KIND_OTHER; kind++) {
-        const coverage a = coverage_of(first->summary, kind), b = coverage_of(run->summary, kind);
-        if (a != b)
-            return jf_fail(err, JF_BAD_ARGUMENT,
-                           "cannot compare %s: the %s is %s in %s, and %s in %s",
-                           first->summary->totals.estimated != run->summary->totals.estimated
-                               ? "an estimate with a measurement"
-                               : "totals of different parts",
-                           jf_sensor_kind_name(kind), words[a], first->path, words[b], run->path);
-    }
-    return JF_OK;
-}
-
-static jf_status check_side(const jf_report *base, const jf_report *side, jf_error *err) {
-    if (side->key != base->key || side->key == JF_BY_TREE)
-        return jf_fail(err, JF_BAD_ARGUMENT,
-                       "a comparison needs both sides by name, by site or by type");
-    if (side->points.count > 1)
-        return jf_fail(err, JF_BAD_ARGUMENT, "%s is a sweep; choose one of its points with --where",
-                       side->sources.items[0].path);
-    for (size_t i = 0; i < side->sources.count; i++)
-        JF_TRY(check_alike(&base->sources.items[0], &side->sources.items[i], err));
-    return JF_OK;
-}
+/* Two runs agree too often by chance to show how much a shared machine varies. */
+enum { FEWEST_SHARED_RUNS = 3 };
 
 static bool has_warning(const jf_report *report, const char *text) {
     for (size_t i = 0; i < report->warnings.count; i++)
@@ -67,15 +28,74 @@ static bool warn(jf_comparison *c, const char *start, const char *text) {
     return line && jf_array_push(&c->warnings, line);
 }
 
-static bool warn_about_doubt(jf_comparison *c) {
-    if (jf_comparison_regressed(c) || !(c->total.change_high > fmax(c->allowed_rise, SLIGHT_RISE)))
-        return true;
+static double rise_to_rule_out(const jf_comparison *c) {
+    return c->allowed_rise > 0 ? c->allowed_rise : SLIGHT_RISE;
+}
+
+static void withdraw_regressions(jf_comparison *c) {
+    c->total.regression = false;
+    for (size_t i = 0; i < c->rows.count; i++)
+        c->rows.items[i].regression = false;
+}
+
+static void find_doubt(jf_comparison *c, bool across_machines) {
+    const int runs = JF_MIN(c->base->totals.runs, c->changed->totals.runs);
+    const double limit = rise_to_rule_out(c);
+    jf_describe_other_hardware(c->base, c->changed, across_machines, c->doubt);
+    if (!*c->doubt && c->is_paired && runs < FEWEST_SHARED_RUNS)
+        jf_line_append(c->doubt, "Too few runs: it takes at least %d pairs.", FEWEST_SHARED_RUNS);
+    if (*c->doubt)
+        withdraw_regressions(c);
+    if (*c->doubt || jf_comparison_regressed(c))
+        return;
+    if (runs < FEWEST_SHARED_RUNS && jf_rests_on_cpu_time(c->base->sources.items[0].summary))
+        jf_line_append(c->doubt,
+                       "Too few runs: an estimate takes at least %d on each side. Use `compare "
+                       "--run`, or record with --repeat.",
+                       FEWEST_SHARED_RUNS);
+    else if (isnan(c->total.change_high))
+        jf_line_append(c->doubt, "The base did too little work to compare with.");
+    else if (c->total.change_high > limit + fmin(limit, SLIGHT_RISE))
+        jf_line_append(c->doubt,
+                       "Too few runs, or too varied, to rule out a rise of %.1f%% in the total.",
+                       100 * c->total.change_high);
+}
+
+static bool warn_about_pass(jf_comparison *c) {
     jf_line line = "";
-    jf_line_append(line,
-                   "The runs are too few or too varied to rule out a rise of %.0f%% in the total; "
-                   "add repeats.",
+    if (*c->doubt || jf_comparison_regressed(c) || !(c->total.change_high > rise_to_rule_out(c)))
+        return true;
+    jf_line_append(line, "The total may have risen by up to %.1f%%; more runs would tell.",
                    100 * c->total.change_high);
     return warn(c, "", line);
+}
+
+/* Waiting costs no CPU time, but it does keep a machine on. */
+static bool warn_about_waiting(jf_comparison *c) {
+    jf_line line = "";
+    if (!c->by_cpu_time || jf_comparison_regressed(c) ||
+        !(c->seconds_change_low > rise_to_rule_out(c)))
+        return true;
+    jf_line_append(line, "The new runs take at least %.0f%% longer, which CPU time does not show.",
+                   100 * c->seconds_change_low);
+    return warn(c, "", line);
+}
+
+/* These change the joules of the same code, unlike the commit, which is expected to differ. */
+static bool warn_about_settings(jf_comparison *c) {
+    const jf_notes *base = &c->base->sources.items[0].summary->notes;
+    for (const jf_noted *note = base->items; note < base->items + base->count; note++) {
+        const char *other = jf_note_value(&c->changed->sources.items[0].summary->notes, note->name);
+        if (!other || strcmp(other, note->value) == 0 ||
+            !(strstr(note->name, "governor") || strstr(note->name, "power_limit")))
+            continue;
+        jf_line line = "";
+        jf_line_append(line, "The sides differ in %s: %s, and then %s.", note->name, note->value,
+                       other);
+        if (!warn(c, "", line))
+            return false;
+    }
+    return true;
 }
 
 static bool warn_about_mismatches(jf_comparison *c) {
@@ -93,7 +113,8 @@ static bool warn_about_mismatches(jf_comparison *c) {
 
 static bool gather_warnings(jf_comparison *c) {
     bool ok =
-        c->base->totals.runs > 1 || c->changed->totals.runs > 1 ||
+        c->base->totals.runs > 1 || c->changed->totals.runs > 1 || *c->doubt ||
+        jf_rests_on_cpu_time(c->base->sources.items[0].summary) ||
         warn(c, "",
              "With one run on each side, drift between runs cannot be seen, and is taken to be 1%. "
              "A shared machine drifts more; record with --repeat.");
@@ -115,14 +136,18 @@ jf_status jf_compare(const jf_report *base, const jf_report *changed,
     if (!(options.allowed_rise >= 0))
         return jf_fail(err, JF_BAD_ARGUMENT, "the allowed rise is %g, and must be 0 or more",
                        options.allowed_rise);
-    JF_TRY(check_side(base, base, err));
-    JF_TRY(check_side(base, changed, err));
+    JF_TRY(jf_check_comparable(base, changed, err));
     jf_comparison *comparison = calloc(1, sizeof *comparison);
-    if (comparison)
-        *comparison =
-            (jf_comparison){.base = base, .changed = changed, .allowed_rise = options.allowed_rise};
-    if (!comparison || !jf_test_differences(comparison) || !warn_about_doubt(comparison) ||
-        !warn_about_mismatches(comparison) || !gather_warnings(comparison)) {
+    if (!comparison)
+        return jf_fail_memory(err);
+    *comparison =
+        (jf_comparison){.base = base, .changed = changed, .allowed_rise = options.allowed_rise};
+    const bool is_tested = jf_test_differences(comparison);
+    if (is_tested)
+        find_doubt(comparison, options.across_machines);
+    if (!is_tested || !warn_about_pass(comparison) || !warn_about_waiting(comparison) ||
+        !warn_about_settings(comparison) || !warn_about_mismatches(comparison) ||
+        !gather_warnings(comparison)) {
         jf_comparison_free(comparison);
         return jf_fail_memory(err);
     }
@@ -133,6 +158,23 @@ jf_status jf_compare(const jf_report *base, const jf_report *changed,
 bool jf_comparison_regressed(const jf_comparison *comparison) {
     return comparison->total.regression ||
            (comparison->rows.count > 0 && comparison->rows.items[0].regression);
+}
+
+const char *jf_comparison_doubt(const jf_comparison *comparison) {
+    return *comparison->doubt ? comparison->doubt : NULL;
+}
+
+static bool is_sure_regression(const jf_comparison *c, const jf_difference *d) {
+    return d->regression && !(d->change_low <= c->allowed_rise);
+}
+
+bool jf_comparison_is_settled(const jf_comparison *comparison) {
+    if (!jf_comparison_regressed(comparison))
+        return !*comparison->doubt && comparison->total.change_high <= rise_to_rule_out(comparison);
+    bool is_sure = is_sure_regression(comparison, &comparison->total);
+    for (size_t i = 0; i < comparison->rows.count; i++)
+        is_sure |= is_sure_regression(comparison, &comparison->rows.items[i]);
+    return is_sure;
 }
 
 const jf_difference *jf_comparison_total(const jf_comparison *comparison) {

@@ -16,20 +16,31 @@ static const char *const VERDICTS[] = {[JF_NO_CLEAR_CHANGE] = "no clear change",
 
 static json_t *difference_json(const void *item) {
     const jf_difference *d = item;
-    return json_pack("{ss ss so so so so so so so so so so so ss sb}", "name", d->name, "site",
+    return json_pack("{ss ss so so so so so so so so so so so ss sb so so}", "name", d->name, "site",
                      d->site, JF_FIELD(d, base_joules), JF_FIELD(d, new_joules), "base_calls",
                      jf_json_amount(d->base_calls), "new_calls", jf_json_amount(d->new_calls),
                      JF_FIELD(d, change), JF_FIELD(d, change_low), JF_FIELD(d, change_high),
                      JF_FIELD(d, net_change), JF_FIELD(d, effect_size), JF_FIELD(d, p_value),
                      JF_FIELD(d, adjusted_p_value), "verdict", VERDICTS[d->verdict], "regression",
-                     d->regression);
+                     d->regression, JF_FIELD(d, base_cpu_seconds), JF_FIELD(d, new_cpu_seconds));
+}
+
+static const char *result_of(const jf_comparison *c) {
+    return *c->doubt ? "inconclusive" : jf_comparison_regressed(c) ? "regression" : "pass";
+}
+
+static const char *unit_of(const jf_comparison *c) {
+    return c->unit ? c->unit : "run";
 }
 
 static bool write_json(const jf_comparison *c, FILE *out) {
     return jf_json_write(
-        json_pack("{si sb sb ss si si so so so so}", "schema", JF_JSON_SCHEMA, "regression",
-                  jf_comparison_regressed(c), "estimated", c->base->totals.estimated, "per",
-                  c->per_inference ? "inference" : "run", "base_runs", c->base->totals.runs,
+        json_pack("{si ss sb sb ss? sb sb ss ss si si so so so so}", "schema", JF_JSON_SCHEMA,
+                  "result", result_of(c), "regression", jf_comparison_regressed(c), "inconclusive",
+                  *c->doubt != 0, "doubt", jf_comparison_doubt(c), "estimated",
+                  c->base->totals.estimated, "paired", c->is_paired, "compared",
+                  c->by_cpu_time ? "cpu_seconds" : "joules", "per", unit_of(c), "base_runs",
+                  c->base->totals.runs,
                   "new_runs", c->changed->totals.runs, JF_FIELD(c, allowed_rise), "total",
                   difference_json(&c->total), "rows", JF_JSON_LIST(c->rows, difference_json),
                   "warnings", JF_JSON_LIST(c->warnings, jf_json_text_item)),
@@ -57,8 +68,11 @@ static void write_difference(const table *t, const jf_difference *d) {
     if (!(d->adjusted_p_value < 0.001))
         p_value = jf_formatted("%.3f", d->adjusted_p_value);
     write_names(t, *d->name ? d->name : "(whole job)", d->site);
-    fprintf(t->out, " %9s %9s %8s %20s %8s %7s %7s", jf_with_unit(d->base_joules, "J").text,
-            jf_with_unit(d->new_joules, "J").text, jf_formatted("%+.1f%%", 100 * d->change).text,
+    const bool is_time = !isnan(d->base_cpu_seconds);
+    const char *unit = is_time ? "s" : "J";
+    fprintf(t->out, " %9s %9s %8s %20s %8s %7s %7s",
+            jf_with_unit(is_time ? d->base_cpu_seconds : d->base_joules, unit).text,
+            jf_with_unit(is_time ? d->new_cpu_seconds : d->new_joules, unit).text, jf_formatted("%+.1f%%", 100 * d->change).text,
             interval.text, jf_formatted("%+.1f%%", 100 * d->net_change).text,
             jf_formatted("%+.1f", d->effect_size).text, p_value.text);
     if (d->verdict != JF_NO_CLEAR_CHANGE)
@@ -67,6 +81,12 @@ static void write_difference(const table *t, const jf_difference *d) {
 }
 
 static void write_conclusion(const jf_comparison *c, FILE *out) {
+    if (*c->doubt) {
+        fputs("\nThe result is inconclusive. ", out);
+        jf_write_text(out, c->doubt);
+        fputc('\n', out);
+        return;
+    }
     size_t regressions = 0;
     while (regressions < c->rows.count && c->rows.items[regressions].regression)
         regressions++;
@@ -84,6 +104,19 @@ static void write_conclusion(const jf_comparison *c, FILE *out) {
     fputs(".\n", out);
 }
 
+static void write_heading(const jf_comparison *c, FILE *out) {
+    fputs(c->by_cpu_time              ? "ESTIMATED from paired CPU time, in seconds per "
+          : c->base->totals.estimated ? "ESTIMATED joules per "
+                                      : "Measured joules per ",
+          out);
+    jf_write_text(out, unit_of(c));
+    const int runs = c->base->totals.runs;
+    if (c->is_paired)
+        fprintf(out, ", from %d pair%s of runs\n\n", runs, runs == 1 ? "" : "s");
+    else
+        fprintf(out, ", from %d base and %d new runs\n\n", runs, c->changed->totals.runs);
+}
+
 static void write_table(const jf_comparison *c, size_t most_rows, FILE *out) {
     const size_t shown = most_rows && c->rows.count > most_rows ? most_rows : c->rows.count;
     table t = {out, JF_NARROWEST_NAME, c->base->key == JF_BY_SITE ? 4 : 0};
@@ -91,9 +124,7 @@ static void write_table(const jf_comparison *c, size_t most_rows, FILE *out) {
         t.name_width = jf_widened(t.name_width, c->rows.items[i].name, JF_WIDEST_NAME);
         t.site_width = jf_widened(t.site_width, c->rows.items[i].site, JF_WIDEST_DETAIL);
     }
-    fprintf(out, "%s joules per %s, from %d base and %d new runs\n\n",
-            c->base->totals.estimated ? "ESTIMATED" : "Measured",
-            c->per_inference ? "inference" : "run", c->base->totals.runs, c->changed->totals.runs);
+    write_heading(c, out);
     write_names(&t, "name", "site");
     fprintf(out, " %9s %9s %8s %20s %8s %7s %7s\n", "base", "new", "change", "95% interval",
             "of net", "effect", "adj. p");

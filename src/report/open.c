@@ -40,6 +40,10 @@ static jf_status analyse(jf_source *source, jf_row_key key, jf_error *err) {
         !(jf_summarise(&recording, summary) && jf_list_histories(&recording, summary) &&
           jf_list_notes(&recording.run, summary)))
         status = jf_fail_memory(err);
+    summary->node_id = recording.run.node_id;
+    summary->study = recording.run.study;
+    summary->net_watts_per_cpu =
+        recording.run.cpu.busy_watts_per_cpu - recording.run.cpu.idle_watts_per_cpu;
     summary->totals.settled = recording.run.settled;
     summary->totals.settle_seconds = recording.run.settle_s;
     summary->totals.calibrated_unix_s = recording.run.calibrated_unix_s;
