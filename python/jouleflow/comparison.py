@@ -79,6 +79,7 @@ def compare(
     fail_above: float = 0.0,
     by: str = "name",
     where: Mapping[str, object] | None = None,
+    per: str | None = None,
     across_machines: bool = False,
 ) -> Comparison:
     """Test the total and each call. Only a clear rise of over `fail_above` (0.05 for 5%) is a
@@ -88,7 +89,10 @@ def compare(
         raise ValueError(f"fail_above is a share below 1, such as 0.05 for 5%, not {fail_above}")
     handle = ctypes.c_void_p()
     options = _CompareOptions(allowed_rise=fail_above, across_machines=across_machines)
-    with analysed(_paths(base), by, where) as first, analysed(_paths(new), by, where) as second:
+    with (
+        analysed(_paths(base), by, where, per) as first,
+        analysed(_paths(new), by, where, per) as second,
+    ):
         _compare(first, second, ctypes.byref(options), ctypes.byref(handle))
         try:
             values, table = values_and_table(_format, handle)

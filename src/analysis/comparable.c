@@ -30,7 +30,8 @@ static jf_status check_alike(const jf_source *first, const jf_source *run, jf_er
         const coverage a = coverage_of(first->summary, kind), b = coverage_of(run->summary, kind);
         if (a != b)
             return jf_fail(err, JF_BAD_ARGUMENT,
-                           "cannot compare %s, so the result is inconclusive: the %s is %s in %s, and %s in %s",
+                           "cannot compare %s, so the result is inconclusive: the %s is %s in %s, "
+                           "and %s in %s",
                            first->summary->totals.estimated != run->summary->totals.estimated
                                ? "an estimate with a measurement"
                                : "totals of different parts",
@@ -43,6 +44,8 @@ static jf_status check_side(const jf_report *base, const jf_report *side, jf_err
     if (side->key != base->key || side->key == JF_BY_TREE)
         return jf_fail(err, JF_BAD_ARGUMENT,
                        "a comparison needs both sides by name, by site or by type");
+    if (strcmp(side->totals.unit, base->totals.unit) != 0)
+        return jf_fail(err, JF_BAD_ARGUMENT, "a comparison needs both sides per the same unit");
     if (side->points.count > 1)
         return jf_fail(err, JF_BAD_ARGUMENT, "%s is a sweep; choose one of its points with --where",
                        side->sources.items[0].path);

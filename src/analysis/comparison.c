@@ -85,7 +85,9 @@ static double variation_j(const jf_row *row) {
 }
 
 static double amount_of(const comparer *c, const jf_report *run) {
-    return c->result->unit ? jf_inferences_of(run) : 1;
+    return *run->totals.unit ? run->totals.unit_amount
+           : c->result->unit ? jf_inferences_of(run)
+                             : 1;
 }
 
 static bool add_energy(comparer *c, figures *side, size_t run, jf_energy energy, double amount,
@@ -167,9 +169,9 @@ typedef struct {
 } change;
 
 static change test_groups(const comparer *c, const figures *base, const figures *changed) {
-    return (change){jf_t_test(mean_of(base, changed, c->drift_share),
-                              mean_of(changed, base, c->drift_share)),
-                    base->joules.mean, changed->net_joules / base->net_joules - 1};
+    return (change){
+        jf_t_test(mean_of(base, changed, c->drift_share), mean_of(changed, base, c->drift_share)),
+        base->joules.mean, changed->net_joules / base->net_joules - 1};
 }
 
 /* Each pair is scaled by its own totals, which takes out how fast the machine was at the time. The
@@ -191,7 +193,8 @@ static change test_series(const comparer *c, const double *base_j, const double 
     const jf_test_result test = jf_paired_test(c->differences, count);
     const double base = jf_trimmed_mean(c->bases, count);
     return (change){{test.difference * scale_j.mean, test.margin * scale_j.mean, test.p_value},
-                    base * scale_j.mean, test.difference / base};
+                    base * scale_j.mean,
+                    test.difference / base};
 }
 
 /* An estimate's net joules are its CPU time, but for a factor. */
@@ -208,7 +211,8 @@ static change test_pairs(const comparer *c, const figures *base, const figures *
 
 /* A few runs can agree by chance, so a change must also stand out from the sensor's own error. */
 static change test_change(const comparer *c, const figures *base, const figures *changed) {
-    change found = c->result->is_paired ? test_pairs(c, base, changed) : test_groups(c, base, changed);
+    change found =
+        c->result->is_paired ? test_pairs(c, base, changed) : test_groups(c, base, changed);
     jf_sampled_mean sides[] = {as_the_sensor_allows(base), as_the_sensor_allows(changed)};
     sides[1].mean = sides[0].mean + found.test.difference;
     const jf_test_result sensor = jf_t_test(sides[0], sides[1]);
@@ -273,7 +277,8 @@ static double rise_of(const jf_difference *d) {
 }
 
 static void judge(const jf_comparison *comparison, jf_difference *d) {
-    if (!(d->adjusted_p_value < (comparison->is_paired ? PAIRED_FALSE_ALARM_RATE : FALSE_ALARM_RATE)))
+    if (!(d->adjusted_p_value <
+          (comparison->is_paired ? PAIRED_FALSE_ALARM_RATE : FALSE_ALARM_RATE)))
         return;
     const double rise = isnan(d->change) ? copysign(INFINITY, rise_of(d)) : d->change;
     d->verdict = rise > 0 ? JF_HIGHER : JF_LOWER;
@@ -357,14 +362,17 @@ static bool test_all(comparer *c) {
 bool jf_test_differences(jf_comparison *comparison) {
     const jf_report *base = comparison->base, *changed = comparison->changed;
     const bool rests_on_cpu_time = jf_rests_on_cpu_time(base->sources.items[0].summary);
-    comparison->unit = counts_inferences(base) && counts_inferences(changed) ? "inference" : NULL;
+    comparison->unit = *base->totals.unit                                      ? base->totals.unit
+                       : counts_inferences(base) && counts_inferences(changed) ? "inference"
+                                                                               : NULL;
     comparison->is_paired = jf_runs_are_paired(base, changed);
     comparison->by_cpu_time = comparison->is_paired && rests_on_cpu_time;
     comparison->seconds_change_low = NAN;
     comparer c = {.result = comparison,
                   .reports = {base, changed},
                   .total = {.name = "", .site = ""},
-                  .drift_share = rests_on_cpu_time ? ASSUMED_SHARED_DRIFT_SHARE : ASSUMED_DRIFT_SHARE};
+                  .drift_share =
+                      rests_on_cpu_time ? ASSUMED_SHARED_DRIFT_SHARE : ASSUMED_DRIFT_SHARE};
     const bool ok = test_all(&c);
     free(c.rows.items);
     jf_text_set_free(&c.keys);

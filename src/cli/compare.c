@@ -14,6 +14,7 @@ static const char USAGE[] =
     "the result is inconclusive: other hardware, too few runs, or a job that failed.\n\n"
     "  --fail-above 5%        only a larger rise is a regression; by default, any clear rise is\n"
     "  --by name|site|type    what a row is\n"
+    "  --per UNIT[=N]         joules for each counted token, sample or request, not for a run\n"
     "  --where NAME=VALUE     one point of two sweeps; repeatable\n"
     "  --across-machines      accept recordings from two machines of the same make\n"
     "  --format table|json    a table by default\n"
@@ -32,6 +33,7 @@ enum {
     PATH = 1,
     FAIL_ABOVE = 256,
     BY,
+    PER,
     WHERE,
     ACROSS_MACHINES,
     FORMAT,
@@ -47,6 +49,7 @@ enum {
 static const struct option long_options[] = {
     {"fail-above", required_argument, NULL, FAIL_ABOVE},
     {"by", required_argument, NULL, BY},
+    {"per", required_argument, NULL, PER},
     {"where", required_argument, NULL, WHERE},
     {"across-machines", no_argument, NULL, ACROSS_MACHINES},
     {"format", required_argument, NULL, FORMAT},
@@ -137,6 +140,9 @@ static bool take_option(request *r, int option) {
     case BY:
         r->rows.by = optarg;
         return true;
+    case PER:
+        r->rows.per = optarg;
+        return true;
     case WHERE:
         return cli_add_condition(r->where, optarg);
     case FORMAT:
@@ -197,8 +203,8 @@ static int conclude(const request *r, const jf_comparison *comparison) {
                     cli_write_output(r->output, text, &err) == JF_OK;
     jf_text_free(text);
     const char *doubt = jf_comparison_doubt(comparison);
-    return !ok     ? cli_fail(EXIT_FAILED, "%s", err.message)
-           : doubt ? cli_fail(EXIT_FAILED, "inconclusive: %s", doubt)
+    return !ok                                   ? cli_fail(EXIT_FAILED, "%s", err.message)
+           : doubt                               ? cli_fail(EXIT_FAILED, "inconclusive: %s", doubt)
            : jf_comparison_regressed(comparison) ? EXIT_REGRESSION
                                                  : 0;
 }

@@ -81,7 +81,9 @@ bool contender_parse(contender *c, const char *side, const char *command, char *
     char *in_shell[] = {"--", "/bin/sh", "-c", (char *)command, "sh", NULL};
     for (char **word = model ? model : in_shell; *word; word++)
         *next++ = *word;
+    /* Only a call with optind at 0 makes getopt forget how the last arguments were read. */
     optind = 0;
+    getopt(1, c->arguments, "+");
     if (run_options_parse((int)(next - c->arguments), c->arguments, false, &c->options) !=
         OPTIONS_OK)
         return false;
