@@ -23,7 +23,8 @@ typedef struct {
     jf_progress progress;    /* Follows that wait. */
     void *progress_context;
     bool ignore_calibration;
-    const char *label; /* One line that names the variant, for a table across runs. */
+    const char *label;  /* One line that names the variant, for a table across runs. */
+    const char *script; /* A path, to note its git commit rather than the working folder's. */
 } jf_meter_options;
 
 /* Starts a recording at path. An earlier file there is renamed. Where a sensor has no calibration,

@@ -7,15 +7,17 @@
 #include <stdint.h>
 
 #include "jouleflow/sensor.h"
+#include "jouleflow/series.h"
 #include "jouleflow/status.h"
 
 typedef struct jf_report jf_report;
 
 /* Zero means the default. */
 typedef struct {
-    size_t size;       /* sizeof(jf_report_options) */
-    const char *by;    /* What a row is: "name" (the default), "site", "type" or "tree". */
-    const char *where; /* Keeps only the runs of a sweep that have these lines of "name=value". */
+    size_t size;    /* sizeof(jf_report_options) */
+    const char *by; /* What a row is: "name" (the default), "site", "type" or "tree". */
+    const char
+        *where; /* Keeps only the runs with these lines of "parameter=value" or "label=text". */
     /* A unit of work to divide by: a counted name, such as "tokens"; or "requests=500", to say how
      * many there were in each run. */
     const char *per;
@@ -97,12 +99,40 @@ typedef struct {
     const char *name, *value;
 } jf_noted;
 
-/* One run; or one point of a sweep, with the means of its runs. */
+/* The last values that some runs gave to jf_record_metric. */
+typedef struct {
+    const char *name;
+    int runs;         /* Those that have it. */
+    double mean;      /* NaN if some run's was not finite. */
+    double deviation; /* Between runs; NaN with one. */
+    jf_better better;
+    bool ranked;   /* It is a variant's, and was set against those of others. */
+    bool unbeaten; /* None of them is as good in both joules and this, and better in one. */
+} jf_metric_mean;
+
+typedef struct {
+    double mean, low, high; /* With the 95% interval. */
+} jf_interval;
+
+/* One run; or the means of a variant: the runs that have the same label and parameters. A point of
+ * a sweep is a variant that has parameters. */
 typedef struct {
     const char *parameters; /* Lines of "name=value"; empty outside a sweep. */
     int runs;
     double seconds;
     jf_energy energy;
+    const char *label; /* May be empty. */
+    bool estimated;
+    jf_interval joules;
+    const char *unit; /* That of the option per; else "inferences" for models; else empty. */
+    jf_interval joules_per_unit;
+    /* How far its joules (per unit, if it has one) lie above the first variant's, as a share of
+     * those. NaN for the first, for a run, and unless both cover the same parts in the same way. */
+    double change;
+    jf_metric_mean *metrics;
+    size_t metric_count;
+    const jf_noted *notes;
+    size_t note_count;
 } jf_run_totals;
 
 /* How a call's inclusive joules grow: per run with a parameter, or per call with argument bytes. */
@@ -146,7 +176,7 @@ typedef struct {
 JF_API jf_status jf_report_open(const char *path, const jf_report_options *options,
                                 jf_report **report, jf_error *err);
 
-/* The runs of all the recordings are taken as repeats. */
+/* Runs that have the same label and parameters are taken as repeats of one variant. */
 JF_API jf_status jf_report_open_all(const char *const *paths, size_t path_count,
                                     const jf_report_options *options, jf_report **report,
                                     jf_error *err);
@@ -158,6 +188,9 @@ JF_API const jf_sensor_totals *jf_report_sensor(const jf_report *report, size_t 
 JF_API const jf_row *jf_report_row(const jf_report *report, size_t index);
 JF_API const jf_counted *jf_report_count(const jf_report *report, size_t index);
 JF_API const jf_run_totals *jf_report_run(const jf_report *report, size_t index);
+JF_API const jf_run_totals *jf_report_variant(const jf_report *report, size_t index);
+JF_API const jf_metric_mean *jf_report_metric(const jf_report *report, size_t index);
+JF_API const jf_noted *jf_report_note(const jf_report *report, size_t index);
 JF_API const jf_run_totals *jf_report_point(const jf_report *report, size_t index);
 JF_API const jf_growth *jf_report_growth(const jf_report *report, size_t index);
 JF_API const jf_isolated *jf_report_isolated(const jf_report *report, size_t index);
@@ -167,7 +200,7 @@ JF_API const char *jf_report_warning(const jf_report *report, size_t index);
 /* Zero means the default. */
 typedef struct {
     size_t size;        /* sizeof(jf_format_options) */
-    const char *format; /* "table" (the default), "json" or "fecom". */
+    const char *format; /* "table" (the default), "json", "runs" (a CSV) or "fecom". */
     size_t most_rows;   /* A table sums up the rows after these. All by default. */
     size_t run;         /* For a format that holds one run: which, from 1. */
 } jf_format_options;

@@ -9,6 +9,13 @@
  * It never blocks. Ignores NaN and infinities. */
 JF_API void jf_series_add(jf_label subject, jf_label quantity, double value);
 
+/* Which way a metric should go. */
+typedef enum { JF_BETTER_UNKNOWN, JF_BETTER_HIGHER, JF_BETTER_LOWER } jf_better;
+
+/* Records a result of the job, such as its accuracy. The last value counts, even if it is not
+ * finite. A report knows the direction of usual names, such as "val_loss". It never blocks. */
+JF_API void jf_record_metric(jf_label name, double value, jf_better better);
+
 /* What the calls of one label cost lately, with the spans nested in them. */
 typedef struct {
     int64_t until_ns; /* The end of the stretch that was analysed, on CLOCK_MONOTONIC. */

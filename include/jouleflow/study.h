@@ -20,6 +20,9 @@ typedef struct {
     const char *id;      /* Required. Equal for studies whose runs are alike. It is stored. */
     size_t planned_runs; /* Required. */
     jf_resume resume;
+    /* The parameters of its points, in the order for reports. They must outlive the study. */
+    const char *const *points;
+    size_t point_count;
 } jf_study_options;
 
 /* Reports count only complete runs, if there are any. */

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from jouleflow._library import Error, __version__
 from jouleflow.comparison import Comparison, compare
 from jouleflow.meter import Meter
+from jouleflow.metrics import metric
 from jouleflow.report import Energy, Recording, Report, Row, Sensor, open
 from jouleflow.spans import count, span
 
@@ -39,6 +40,7 @@ __all__ = [
     "__version__",
     "compare",
     "count",
+    "metric",
     "open",
     "ops",
     "span",

@@ -86,12 +86,43 @@ class Row(Energy):
 
 
 @dataclass(frozen=True)
+class Metric:
+    """The last values that `runs` runs gave to `jf.metric`. The mean is None if one was not finite.
+
+    `unbeaten` says that no other variant is better in both joules and this metric. It is None where
+    that is not known.
+    """
+
+    mean: float | None
+    deviation: float | None
+    runs: int
+    better: str | None
+    unbeaten: bool | None
+
+
+@dataclass(frozen=True)
+class RunPerUnit:
+    unit: str
+    joules: float | None
+    joules_low: float | None
+    joules_high: float | None
+
+
+@dataclass(frozen=True)
 class Run(Energy):
-    """One run; or one point of a sweep, with the means of its runs."""
+    """One run; or the means of a variant, whose runs have the same label and parameters."""
 
     parameters: Mapping[str, float | str]
     runs: int
     seconds: float
+    label: str
+    estimated: bool
+    joules_low: float | None
+    joules_high: float | None
+    per: RunPerUnit | None
+    change: float | None
+    metrics: Mapping[str, Metric]
+    notes: Mapping[str, str] = dataclasses.field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -165,7 +196,11 @@ class Report(Energy):
     warnings: list[str]
     calibration: Mapping[str, str] | None
     settle: Mapping[str, bool | float] | None
+    label: str
+    metrics: Mapping[str, Metric]
+    notes: Mapping[str, str]
     each_run: list[Run]
+    variants: list[Run]
     points: list[Run]
     growth: list[Growth]
     isolated: list[Isolated]
@@ -215,6 +250,15 @@ def _row(values: Mapping[str, Any]) -> Row:
     )
 
 
+def _metrics(values: Mapping[str, Any]) -> dict[str, Metric]:
+    return {name: build(Metric, metric) for name, metric in values["metrics"].items()}
+
+
+def _run(values: Mapping[str, Any]) -> Run:
+    per = values["per"] and build(RunPerUnit, values["per"])
+    return build(Run, values, per=per, metrics=_metrics(values))
+
+
 def report_from(values: Mapping[str, Any], table: str) -> Report:
     return build(
         Report,
@@ -226,8 +270,10 @@ def report_from(values: Mapping[str, Any], table: str) -> Report:
         ],
         per=values["per"] and build(PerUnit, values["per"]),
         rows=[_row(row) for row in values["rows"]],
-        each_run=[build(Run, run) for run in values["each_run"]],
-        points=[build(Run, point) for point in values["points"]],
+        metrics=_metrics(values),
+        each_run=[_run(run) for run in values["each_run"]],
+        variants=[_run(variant) for variant in values["variants"]],
+        points=[_run(point) for point in values["points"]],
         growth=[build(Growth, fit) for fit in values["growth"]],
         isolated=[
             build(Isolated, call, with_tail=build(Energy, call["with_tail"]))

@@ -27,6 +27,7 @@ _MeterOptions = options_struct(
     progress_context=ctypes.c_void_p,
     ignore_calibration=ctypes.c_bool,
     label=ctypes.c_char_p,
+    script=ctypes.c_char_p,
 )
 
 _start = fallible("jf_meter_start", ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
@@ -88,6 +89,7 @@ class Meter:
             settle_s=_DEFAULT_SETTLE_S if settle is True else settle,
             ignore_calibration=not calibration,
             label=os.fsencode(label),
+            script=os.fsencode(getattr(sys.modules.get("__main__"), "__file__", None) or "."),
         )
         self._handle = ctypes.c_void_p()
         self._owner_id = 0

@@ -69,7 +69,7 @@ def analysed(
 
 
 class Recording:
-    """One `.jf` file, or several that are taken as repeats. Use `jouleflow.open` to get one."""
+    """One `.jf` file, or several: repeats, or labelled variants. Use `jouleflow.open` to get one."""
 
     def __init__(
         self, path: Path, report_by_name: Report | None, more_paths: Sequence[Path] = ()
@@ -92,6 +92,11 @@ class Recording:
             with analysed(self.paths, by, where, per) as handle:
                 self._reports[key] = report_from(*values_and_table(_format, handle))
         return self._reports[key]
+
+    def runs_csv(self, where: Mapping[str, object] | None = None, *, per: str | None = None) -> str:
+        """One row for each run, as from `jouleflow report --format runs`."""
+        with analysed(self.paths, "name", where, per) as handle:
+            return _formatted(_format, handle, b"runs")
 
 
 def open(path: str | os.PathLike[str], *more_paths: str | os.PathLike[str]) -> Recording:

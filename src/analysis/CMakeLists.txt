@@ -15,6 +15,9 @@ target_sources(jouleflow_core PRIVATE
 # Parts of a job: units of work, and stretches of time.
 target_sources(jouleflow_core PRIVATE per_unit.c)
 
+# Setting labelled runs and the points of a sweep against each other.
+target_sources(jouleflow_core PRIVATE metrics.c run_means.c variants.c)
+
 # Integrals between the bounds of calls, with no fit.
 target_sources(jouleflow_core PRIVATE direct.c direct_baseline.c energy_curve.c sensor_readings.c)
 

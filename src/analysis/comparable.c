@@ -46,6 +46,10 @@ static jf_status check_side(const jf_report *base, const jf_report *side, jf_err
                        "a comparison needs both sides by name, by site or by type");
     if (strcmp(side->totals.unit, base->totals.unit) != 0)
         return jf_fail(err, JF_BAD_ARGUMENT, "a comparison needs both sides per the same unit");
+    if (side->variants.count > 1 && side->points.count <= 1)
+        return jf_fail(
+            err, JF_BAD_ARGUMENT,
+            "the runs of one side have different labels; choose one with --where label=NAME");
     if (side->points.count > 1)
         return jf_fail(err, JF_BAD_ARGUMENT, "%s is a sweep; choose one of its points with --where",
                        side->sources.items[0].path);

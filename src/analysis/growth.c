@@ -6,6 +6,7 @@
 
 #include "analysis/job_figures.h"
 #include "analysis/parameters.h"
+#include "analysis/run_means.h"
 #include "analysis/statistics.h"
 
 /* Argument sizes that differ by less than this factor say nothing of growth. */
@@ -127,9 +128,9 @@ static bool fit_samples(fitter *f, const char *parameter) {
     return true;
 }
 
-static bool add_run(fitter *f, const jf_source *run, const jf_parameter *wanted) {
+static bool add_run(fitter *f, const jf_source *run, const char *name) {
     jf_parameter found;
-    if (!jf_parameter_find(run->parameters, wanted, &found))
+    if (!jf_parameter_find(run->parameters, &(jf_parameter){name, "", strlen(name), 0}, &found))
         return true;
     const double total_j = jf_job_energy(run->summary).joules;
     sample s = {.name = "",
@@ -139,8 +140,9 @@ static bool add_run(fitter *f, const jf_source *run, const jf_parameter *wanted)
                 .run_joules = total_j};
     if (isnan(s.x) || isnan(total_j))
         return true;
-    const char *others = jf_arena_printf(&f->scratch, "%.*s%s", (int)(found.name - run->parameters),
-                                         run->parameters, found.value + found.value_length);
+    const char *key = jf_variant_key(run->label, run->parameters, name, &f->scratch);
+    const char *others =
+        key ? jf_arena_printf(&f->scratch, "%u %s", jf_coverage_bits(run->summary), key) : NULL;
     if (!others || !jf_text_set_add(&f->keys, others, strlen(others), &s.group) ||
         !jf_array_push(&f->samples, s))
         return false;
@@ -157,16 +159,19 @@ static bool add_run(fitter *f, const jf_source *run, const jf_parameter *wanted)
 
 static bool fit_parameters(fitter *f) {
     jf_report *report = f->report;
-    const char *lines = report->points.count > 0 ? report->points.items[0].parameters : "";
-    for (jf_parameter parameter; jf_parameter_next(&lines, &parameter);) {
-        for (size_t i = 0; i < report->sources.count; i++)
-            if (!add_run(f, &report->sources.items[i], &parameter))
-                return false;
-        const char *name = jf_arena_text(&report->arena, parameter.name, parameter.name_length);
-        if (!name || !fit_samples(f, name))
-            return false;
+    jf_text_set names = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < report->points.count; i++)
+        ok = jf_add_parameter_names(report->points.items[i].parameters, &names);
+    for (size_t n = 0; ok && n < names.texts.count; n++) {
+        const char *name = jf_arena_printf(&report->arena, "%s", names.texts.items[n].bytes);
+        ok = name != NULL;
+        for (size_t i = 0; ok && i < report->sources.count; i++)
+            ok = add_run(f, &report->sources.items[i], name);
+        ok = ok && fit_samples(f, name);
     }
-    return true;
+    jf_text_set_free(&names);
+    return ok;
 }
 
 /* An imported series of sizes has rows such as "fit()_0" and "fit()_1", whose type is "fit()". */

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/text_set.h"
+
 /* Its texts are not terminated. */
 typedef struct {
     const char *name, *value;
@@ -17,10 +19,22 @@ bool jf_parameter_next(const char **lines, jf_parameter *parameter);
 /* Finds the parameter that has the name of the wanted one. */
 bool jf_parameter_find(const char *lines, const jf_parameter *wanted, jf_parameter *found);
 
-/* Its value, or NaN if that is not a finite number. */
+/* Its value, or NaN for a category. Names such as "007", "0x1f" or a seed of 20 digits are those.
+ */
 double jf_parameter_number(const jf_parameter *parameter);
 
-/* Whether each of the wanted lines is among the lines. */
-bool jf_parameters_include(const char *lines, const char *wanted);
+/* Whether a run meets each of the wanted lines, by its parameters or with "label=TEXT". By value, a
+ * number may be spelled in another way. */
+bool jf_run_is_wanted(const char *label, const char *lines, const char *wanted, bool by_value);
+
+/* Numbers come in order, and before other values. */
+int jf_parameters_compare(const char *lines, const char *other_lines);
+
+/* A text that is equal for equal labels and parameters, in whatever order, apart from one that may
+ * be named. NULL with no memory. */
+char *jf_variant_key(const char *label, const char *lines, const char *apart_from, jf_arena *arena);
+
+/* False with no memory. */
+bool jf_add_parameter_names(const char *lines, jf_text_set *names);
 
 #endif

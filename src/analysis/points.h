@@ -3,8 +3,8 @@
 
 #include "analysis/summary.h"
 
-/* Lists the totals of each of a report's runs, and of each point of its sweep, in rising order of
- * their parameters. False with no memory. */
+/* Lists the totals of a report's runs and variants. Those with parameters are also its points, in
+ * rising order of their values. False with no memory. */
 bool jf_list_runs_and_points(jf_report *report);
 
 #endif

@@ -13,9 +13,6 @@
 #include "analysis/warnings.h"
 #include "base/size.h"
 
-/* The published watts per CPU of different processors lie within this factor of their average. */
-static const double ESTIMATE_FACTOR = 3;
-
 /* A total with more of its time filled in than this is no longer a measurement. */
 static const double MOST_FILLED_SHARE = 0.05;
 
@@ -69,8 +66,8 @@ static jf_energy energy_of(energy_sum sum) {
     if (!sum.any)
         return (jf_energy){NAN, NAN, NAN, NAN};
     const double margin_j = JF_ERRORS_IN_95 * sqrt(sum.variance_j2);
-    const double smaller_j = fabs(sum.estimated_j) * (1 - 1 / ESTIMATE_FACTOR);
-    const double larger_j = fabs(sum.estimated_j) * (ESTIMATE_FACTOR - 1);
+    const double smaller_j = fabs(sum.estimated_j) * (1 - 1 / JF_ESTIMATE_FACTOR);
+    const double larger_j = fabs(sum.estimated_j) * (JF_ESTIMATE_FACTOR - 1);
     const bool is_negative = sum.estimated_j < 0;
     return (jf_energy){sum.idle_j + sum.net_j, sum.net_j,
                        sum.net_j - hypot(margin_j, is_negative ? larger_j : smaller_j),
@@ -161,6 +158,7 @@ static bool add_attribution(summariser *s, const jf_series *series, const jf_rea
         add_energy(&s->total, s->attribution.total, idle_j, from_coefficients);
         add_to_rows(s, info->kind, coverage, from_coefficients);
         report->totals.estimated |= info->estimated;
+        report->assumed_idle_joules += from_coefficients ? idle_j : 0;
         s->cpu_measured |= info->kind == JF_KIND_CPU;
     }
     return jf_array_push(&report->sensors, totals);
@@ -186,7 +184,7 @@ static bool add_sensor(summariser *s, const jf_series *series, jf_readings *read
     const bool counts = series->sensor.in_total || from_coefficients;
     return add_attribution(s, series, readings, &whole, from_coefficients, gap_s) &&
            (!counts || jf_add_isolated_calls(s->recording, readings,
-                                             from_coefficients ? ESTIMATE_FACTOR : 1, report));
+                                             from_coefficients ? JF_ESTIMATE_FACTOR : 1, report));
 }
 
 /* Time with no reading is left out, since nothing shows what ran in it. */

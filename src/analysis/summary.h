@@ -4,6 +4,9 @@
 
 #include "analysis/grouping.h"
 
+/* The published watts per CPU of different processors lie within this factor of their average. */
+#define JF_ESTIMATE_FACTOR 3.0
+
 /* One of the runs that a report is the mean of. */
 typedef struct {
     const char *path;
@@ -11,6 +14,9 @@ typedef struct {
     const char *parameters;
     bool complete;      /* Its job did not fail, and was not cut short. */
     jf_report *summary; /* Of this run alone. */
+    const char *label;
+    int64_t position; /* Of its point, in the order that its sweep was given in; or 0. */
+    size_t variant;   /* An index into the report's. */
 } jf_source;
 
 typedef JF_ARRAY(jf_noted) jf_notes;
@@ -26,13 +32,17 @@ struct jf_report {
     JF_ARRAY(jf_counted) counts;
     JF_ARRAY(const char *) warnings;
     JF_ARRAY(jf_recorded_history) histories;
-    jf_notes notes;
-    const char *node_id, *study; /* These three are only in the summary of a run. */
-    double net_watts_per_cpu;    /* What an estimate charges for CPU time. */
     JF_ARRAY(jf_isolated) isolated; /* In the summary of a run, one for each call. */
+    /* These are only in the summary of a run. */
+    jf_notes notes;
+    const char *node_id, *study;
+    double net_watts_per_cpu;         /* What an estimate charges for CPU time. */
+    JF_ARRAY(jf_metric_mean) metrics; /* Each has the last value, and the direction if stated. */
+    double assumed_idle_joules;       /* The part of the total that is a published idle power. */
     /* These are empty in the summary of a run. */
     JF_ARRAY(jf_source) sources;
-    JF_ARRAY(jf_run_totals) runs, points;
+    JF_ARRAY(jf_run_totals) runs, variants, points;
+    jf_run_totals whole; /* Of all the runs, for their metrics and notes. */
     JF_ARRAY(jf_growth) growth;
     bool out_of_memory;
     jf_arena arena;

@@ -16,7 +16,7 @@
 
 typedef struct {
     size_t index; /* In the grid. */
-    char *parameters, *title;
+    char *parameters, *title, *label;
     size_t runs_done;
     bool failed;
 } point;
@@ -25,6 +25,7 @@ typedef struct {
     const run_options *options;
     const grid *grid;
     point *points;
+    const char **parameters_in_order;    /* The points are shuffled. */
     size_t repeats, runs_done, runs_now; /* The last counts those since it began or resumed. */
     int64_t began_ns;
     off_t input_offset;
@@ -92,6 +93,7 @@ static void measure(experiment *e, point *p) {
     announce(e, p);
     const jf_meter *meter;
     jf_error err;
+    e->recorder.meter.label = p->label;
     progress_begin(&e->recorder.settling);
     jf_status status =
         jf_study_start_run(e->study, p->parameters, &e->recorder.meter, &meter, &err);
@@ -142,28 +144,48 @@ static void run_rounds(experiment *e) {
     }
 }
 
+static bool list_points(experiment *e) {
+    const grid *g = e->grid;
+    const char *label = e->options->meter.label ? e->options->meter.label : "";
+    e->points = calloc(g->point_count, sizeof *e->points);
+    e->parameters_in_order = calloc(g->point_count, sizeof *e->parameters_in_order);
+    if (!e->points || !e->parameters_in_order)
+        return false;
+    for (size_t i = 0; i < g->point_count; i++) {
+        point *p = &e->points[i];
+        *p = (point){i,
+                     grid_describe(g, i, "\n"),
+                     grid_describe(g, i, " "),
+                     grid_fill_word(g, i, label),
+                     0,
+                     false};
+        e->parameters_in_order[i] = p->parameters;
+        if (!p->parameters || !p->title || !p->label)
+            return false;
+    }
+    return true;
+}
+
 static jf_status open_study(experiment *e, char **argv, jf_error *err) {
     JF_TRY(launcher_prepare(&e->launcher, e->options, argv, err));
     JF_TRY(recorder_prepare(&e->recorder, e->options, err));
+    if (!list_points(e))
+        return jf_fail_memory(err);
     const study_id id = study_id_of(e->options, e->grid);
-    const jf_study_options study = {sizeof study, id.text, e->repeats * e->grid->point_count,
-                                    e->options->resume};
+    const jf_study_options study = {sizeof study,
+                                    id.text,
+                                    e->repeats * e->grid->point_count,
+                                    e->options->resume,
+                                    e->parameters_in_order,
+                                    e->grid->axis_count ? e->grid->point_count : 0};
     JF_TRY(jf_study_open(e->recorder.path, &study, &e->study, err));
     e->runs_done = jf_study_runs_done(e->study, NULL);
     e->has_runs = e->runs_done > 0;
     if (e->has_runs)
         cli_say("resuming %s, which has %zu of %zu runs; --restart begins again", e->recorder.path,
                 e->runs_done, study.planned_runs);
-    e->points = calloc(e->grid->point_count, sizeof *e->points);
-    for (size_t i = 0; i < e->grid->point_count; i++) {
-        if (!e->points)
-            return jf_fail_memory(err);
-        point *p = &e->points[i];
-        *p = (point){i, grid_describe(e->grid, i, "\n"), grid_describe(e->grid, i, " "), 0, false};
-        if (!p->parameters || !p->title)
-            return jf_fail_memory(err);
+    for (point *p = e->points; p < e->points + e->grid->point_count; p++)
         p->runs_done = jf_study_runs_done(e->study, p->parameters);
-    }
     return JF_OK;
 }
 
@@ -203,8 +225,10 @@ int experiment_run(const run_options *options, const grid *points, char **argv) 
     for (size_t i = 0; e.points && i < points->point_count; i++) {
         free(e.points[i].parameters);
         free(e.points[i].title);
+        free(e.points[i].label);
     }
     free(e.points);
+    free(e.parameters_in_order);
     launcher_release(&e.launcher);
     return e.failure && !e.wait_status ? e.failure : job_exit_like(e.wait_status);
 }

@@ -98,7 +98,7 @@ char *grid_describe(const grid *g, size_t point, const char *separator) {
     return finish_text(out, &text);
 }
 
-static char *fill_word(const grid *g, size_t point, const char *word) {
+char *grid_fill_word(const grid *g, size_t point, const char *word) {
     char *text = NULL;
     size_t length;
     FILE *out = open_memstream(&text, &length);
@@ -124,7 +124,7 @@ char **grid_fill(const grid *g, size_t point, char *const *words) {
     if (!room)
         return NULL;
     for (size_t i = 0; i < count; i++) {
-        room[i + 1] = fill_word(g, point, words[i]);
+        room[i + 1] = grid_fill_word(g, point, words[i]);
         if (!room[i + 1]) {
             grid_free_words(room + 1);
             return NULL;

@@ -28,6 +28,9 @@ jf_status grid_parse(const char *const *texts, size_t count, char *const *words,
 /* A point's values as "name=value", joined by the separator. Free it; NULL with no memory. */
 char *grid_describe(const grid *g, size_t point, const char *separator);
 
+/* The word with each "{NAME}" filled in. Free it; NULL with no memory. */
+char *grid_fill_word(const grid *g, size_t point, const char *word);
+
 /* The words with each "{NAME}" filled in, and room for one more before them. NULL with no memory.
  */
 char **grid_fill(const grid *g, size_t point, char *const *words);

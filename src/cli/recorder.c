@@ -34,6 +34,7 @@ jf_status recorder_prepare(recorder *r, const run_options *options, jf_error *er
     if (options->kind == RUN_MODEL && !r->meter.period_s)
         r->meter.period_s = MODEL_PERIOD_S;
     r->meter.program = name;
+    r->meter.script = options->kind == RUN_SCRIPT ? options->job[0] : NULL;
     r->meter.rest_name = python_is_job(options) ? "(python)" : NULL;
     r->meter.job_is_children = options->kind != RUN_MODEL;
     r->meter.progress = progress_show;

@@ -8,16 +8,41 @@
 
 static const char USAGE[] =
     "Usage: jouleflow report FILE.jf... [OPTIONS]\n\n"
-    "Several runs, in one file or in many, give means and intervals across them.\n\n"
+    "Several runs, in one file or in many, give means and intervals across them.\n"
+    "Those with different labels or parameters are set side by side.\n\n"
     "  --by name|site|type|tree   a row for each name (the default), call site or operator type;\n"
     "                             or calls nested in their callers\n"
     "  --per NAME[=N]             joules for each token, sample or other thing that the job "
     "counted;\n"
     "                             with =N, you say that there were N of them in each run\n"
-    "  --where NAME=VALUE         only these runs of a sweep; repeatable\n"
+    "  --where NAME=VALUE         only these runs of a sweep, or with label=TEXT; repeatable\n"
     "  --format table|json|fecom  a table by default\n"
+    "  --format runs              a CSV with one row per run; or --format csv --by run\n"
     "  --run N                    for fecom, which run to write\n"
     "  -o FILE                    write there, not to standard output\n";
+
+static bool is_text(const char *option, const char *text) {
+    return option && strcmp(option, text) == 0;
+}
+
+/* `--format csv --by run` is another way to say `--format runs`. */
+static bool choose_csv_of_runs(jf_report_options *grouping, jf_format_options *format) {
+    const bool is_csv = is_text(format->format, "csv");
+    if (!is_text(grouping->by, "run"))
+        return !is_csv || cli_fail(false, "--format csv needs --by run, for one row per run");
+    if (!is_csv && !is_text(format->format, "runs"))
+        return cli_fail(false, "--by run is for --format csv only");
+    grouping->by = NULL;
+    format->format = "runs";
+    return true;
+}
+
+/* A CSV has no place for them. */
+static void print_warnings(const jf_report *report) {
+    const char *warning;
+    for (size_t i = 0; (warning = jf_report_warning(report, i)); i++)
+        cli_say("warning: %s", warning);
+}
 
 static void warn_about_fecom_limit(const jf_report *report, const jf_format_options *format) {
     double calls = 0;
@@ -38,8 +63,10 @@ static jf_status write_report(const char *const *paths, size_t path_count,
     jf_status status = jf_report_format(report, format, &text, err);
     if (status == JF_OK)
         status = cli_write_output(output, text, err);
-    if (status == JF_OK && format->format && strcmp(format->format, "fecom") == 0)
+    if (status == JF_OK && is_text(format->format, "fecom"))
         warn_about_fecom_limit(report, format);
+    if (status == JF_OK && is_text(format->format, "runs"))
+        print_warnings(report);
     jf_text_free(text);
     jf_report_free(report);
     return status;
@@ -90,7 +117,9 @@ int cli_report(int argc, char **argv) {
             return EXIT_FAILED;
         }
     }
-    if (format.run && !(format.format && strcmp(format.format, "fecom") == 0))
+    if (!choose_csv_of_runs(&grouping, &format))
+        return EXIT_FAILED;
+    if (format.run && !is_text(format.format, "fecom"))
         return cli_fail(EXIT_FAILED, "--run is for --format fecom only");
     if (optind == argc)
         return cli_fail(EXIT_FAILED,

@@ -52,6 +52,8 @@ study_id study_id_of(const run_options *options, const grid *points) {
     add_texts(&hash, &options->python, options->python != NULL);
     const long switches[] = {options->ops, options->sync, options->isolated_calls};
     add_bytes(&hash, switches, sizeof switches);
+    if (options->meter.label && *options->meter.label)
+        add_texts(&hash, &options->meter.label, 1);
     study_id id;
     snprintf(id.text, sizeof id.text, "%016" PRIx64, hash);
     return id;

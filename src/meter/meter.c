@@ -160,7 +160,7 @@ static jf_status describe_run(jf_meter *meter, const jf_meter_options *options, 
         .calibrated_unix_s = meter->calibration.unix_s,
     };
     const bool ok = jf_run_identify(&meter->run, &sensors->arena) &&
-                    jf_run_take_notes(&meter->run, sensors, NULL);
+                    jf_run_take_notes(&meter->run, sensors, options->script);
     return ok && !sensors->out_of_memory ? JF_OK : jf_fail_memory(err);
 }
 

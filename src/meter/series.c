@@ -8,6 +8,7 @@
 #include "meter/cuda/tracer.h"
 #include "meter/emit.h"
 #include "meter/watch.h"
+#include "record/metric_values.h"
 
 static const int64_t LONGEST_REFRESH_NS = 5 * JF_NS_PER_S, REFRESH_POLL_NS = 2 * JF_NS_PER_MS;
 
@@ -24,6 +25,16 @@ void jf_series_add(jf_label subject, jf_label quantity, double value) {
     if (!events[0].subject || !events[1].subject ||
         !jf_emit_together(channel, events, JF_COUNT_OF(events)))
         channel->dropped_events++;
+}
+
+void jf_record_metric(jf_label name, double value, jf_better better) {
+    if (!jf_measuring())
+        return;
+    const char *direction = better == JF_BETTER_HIGHER  ? JF_METRIC_HIGHER
+                            : better == JF_BETTER_LOWER ? JF_METRIC_LOWER
+                                                        : NULL;
+    const char *quantity = isfinite(value) ? JF_METRIC_QUANTITY : JF_METRIC_NOT_FINITE;
+    jf_series_add(name, jf_label_get(quantity, direction, NULL), isfinite(value) ? value : 1);
 }
 
 uint64_t jf_recent_follow(void) {

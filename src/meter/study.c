@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/options.h"
+#include "base/text.h"
 #include "meter/meter.h"
 #include "record/run_list.h"
 #include "report/summary_tables.h"
@@ -13,6 +14,8 @@
 struct jf_study {
     const char *path, *id;
     size_t planned_runs;
+    const char *const *points;
+    size_t point_count, position; /* The last is that of the meter's run, from 1; or 0. */
     jf_writer *writer;
     jf_run_list runs; /* Those that have ended. */
     jf_meter *meter;
@@ -47,6 +50,8 @@ static jf_status open_file(jf_study *study, const char *path, const jf_study_opt
     study->path = jf_arena_printf(&study->arena, "%s", path);
     study->id = jf_arena_printf(&study->arena, "%s", options->id);
     study->planned_runs = options->planned_runs;
+    study->points = options->points;
+    study->point_count = options->points ? options->point_count : 0;
     if (!study->path || !study->id)
         return jf_fail_memory(err);
     bool resumes;
@@ -78,7 +83,12 @@ const char *jf_study_earlier_path(const jf_study *study) {
 }
 
 size_t jf_study_runs_done(const jf_study *study, const char *parameters) {
-    return jf_run_list_count_complete(&study->runs, parameters);
+    /* Those of earlier runs have been read back as valid text. */
+    jf_arena scratch = {0};
+    const char *valid = parameters ? jf_text_valid_utf8(&scratch, parameters) : NULL;
+    const size_t count = jf_run_list_count_complete(&study->runs, valid ? valid : parameters);
+    jf_arena_free(&scratch);
+    return count;
 }
 
 jf_status jf_study_start_run(jf_study *study, const char *parameters,
@@ -86,14 +96,23 @@ jf_status jf_study_start_run(jf_study *study, const char *parameters,
                              jf_error *err) {
     if (study->meter)
         return jf_fail(err, JF_BAD_ARGUMENT, "the study's last run has not ended");
-    study->parameters = jf_arena_printf(&study->arena, "%s", parameters ? parameters : "");
+    study->parameters = jf_text_valid_utf8(&study->arena, parameters ? parameters : "");
     if (!study->parameters)
         return jf_fail_memory(err);
+    study->position = 0;
+    for (size_t i = 0; parameters && !study->position && i < study->point_count; i++)
+        study->position = strcmp(study->points[i], parameters) == 0 ? i + 1 : 0;
     JF_TRY(jf_writer_next_run(study->writer, err));
     const jf_study_place place = {study->writer, study->id, study->parameters};
     JF_TRY(jf_meter_start_in(study->path, &place, options, &study->meter, err));
     *meter = study->meter;
     return JF_OK;
+}
+
+static jf_status note_number(jf_study *study, const char *key, size_t number, jf_error *err) {
+    char text[24];
+    snprintf(text, sizeof text, "%zu", number);
+    return jf_writer_note(study->writer, key, text, err);
 }
 
 jf_status jf_study_end_run(jf_study *study, jf_run_outcome outcome, jf_error *err) {
@@ -107,9 +126,9 @@ jf_status jf_study_end_run(jf_study *study, jf_run_outcome outcome, jf_error *er
                                .complete = outcome == JF_RUN_COMPLETE};
     if (!jf_array_push(&study->runs, run))
         return jf_fail_memory(err);
-    char planned_runs[24];
-    snprintf(planned_runs, sizeof planned_runs, "%zu", study->planned_runs);
-    JF_TRY(jf_writer_note(study->writer, JF_PLANNED_RUNS_KEY, planned_runs, err));
+    JF_TRY(note_number(study, JF_PLANNED_RUNS_KEY, study->planned_runs, err));
+    if (study->position)
+        JF_TRY(note_number(study, JF_POSITION_KEY, study->position, err));
     return outcome == JF_RUN_INTERRUPTED
                ? JF_OK
                : jf_writer_note(study->writer, JF_OUTCOME_KEY,

@@ -22,9 +22,11 @@ static void visit_run(void *context, sqlite3_stmt *row) {
                          .planned_runs = sqlite3_column_int64(row, 5),
                          .job_id = column_text(from, row, 1),
                          .study = column_text(from, row, 2),
-                         .parameters = column_text(from, row, 3)};
+                         .parameters = column_text(from, row, 3),
+                         .label = column_text(from, row, 8),
+                         .position = sqlite3_column_int64(row, 9)};
     const char *outcome = column_text(from, row, 4);
-    if (!run.job_id || !run.study || !run.parameters || !outcome) {
+    if (!run.job_id || !run.study || !run.parameters || !run.label || !outcome) {
         jf_database_no_memory(&from->database);
         return;
     }
@@ -47,13 +49,13 @@ jf_status jf_run_list_load(const char *path, jf_arena *arena, jf_run_list *runs,
     jf_database_query(&from.database,
                       "SELECT run" VALUE_OF("job_id") VALUE_OF("study") VALUE_OF("parameters")
                           VALUE_OF(JF_OUTCOME_KEY) VALUE_OF(JF_PLANNED_RUNS_KEY)
-                              VALUE_OF("finished")
-                                  VALUE_OF(JF_CONCLUDED_KEY) " FROM run GROUP BY run ORDER BY run",
+                              VALUE_OF("finished") VALUE_OF(JF_CONCLUDED_KEY) VALUE_OF("label")
+                                  VALUE_OF(JF_POSITION_KEY) " FROM run GROUP BY run ORDER BY run",
                       NULL, 0, visit_run, &from);
     JF_TRY(jf_database_close(&from.database, err));
     /* A recorder that has yet to commit has an empty first run. */
-    return runs->count > 0 ||
-                   jf_array_push(runs, (jf_listed_run){1, 0, "", "", "", false, false, false})
+    return runs->count > 0 || jf_array_push(runs, (jf_listed_run){1, 0, "", "", "", false, false,
+                                                                  false, "", 0})
                ? JF_OK
                : jf_fail_memory(err);
 }

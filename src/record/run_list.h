@@ -11,6 +11,7 @@
  * accord there, and how the job ended. A lone run has the last only if it failed. */
 #define JF_CONCLUDED_KEY "concluded"
 #define JF_PLANNED_RUNS_KEY "planned_runs"
+#define JF_POSITION_KEY "position" /* Of its point among the study's, from 1. */
 #define JF_OUTCOME_KEY "outcome"
 #define JF_OUTCOME_COMPLETE "complete"
 #define JF_OUTCOME_FAILED "failed"
@@ -20,6 +21,8 @@ typedef struct {
     const char *job_id, *study, *parameters;
     bool complete, failed; /* A run that is neither was cut short. */
     bool concluded;
+    const char *label;
+    int64_t position;
 } jf_listed_run;
 
 typedef JF_ARRAY(jf_listed_run) jf_run_list;

@@ -16,6 +16,7 @@ static const struct {
 } formats[] = {
     {"table", jf_write_table, NULL},
     {"json", jf_write_json, NULL},
+    {"runs", NULL, jf_write_runs_csv},
     {"fecom", NULL, jf_write_fecom},
 };
 

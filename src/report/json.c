@@ -1,11 +1,11 @@
 /* The report for programs. */
 #include <math.h>
 
-#include "analysis/parameters.h"
 #include "base/date.h"
 #include "base/size.h"
 #include "report/formats.h"
 #include "report/json_values.h"
+#include "report/runs_json.h"
 
 enum { MOST_HISTORY_POINTS = 200 };
 
@@ -66,21 +66,6 @@ static json_t *row_json(const void *item) {
                                     "resolved", row->resolved, "inclusive",
                                     energy_json(&row->inclusive), "by_kind", by_kind, "arguments",
                                     arguments_json(row), "per", row_per_unit_json(row)));
-}
-
-static json_t *run_json(const void *item) {
-    const jf_run_totals *run = item;
-    json_t *parameters = json_object();
-    const char *lines = run->parameters;
-    for (jf_parameter p; jf_parameter_next(&lines, &p);) {
-        const double number = jf_parameter_number(&p);
-        json_t *value =
-            isnan(number) ? json_stringn(p.value, p.value_length) : jf_json_amount(number);
-        parameters = jf_json_joined(parameters, json_pack("{s%o}", p.name, p.name_length, value));
-    }
-    return jf_json_joined(json_pack("{so si so}", "parameters", parameters, "runs", run->runs,
-                                    JF_FIELD(run, seconds)),
-                          energy_json(&run->energy));
 }
 
 static json_t *growth_json(const void *item) {
@@ -152,10 +137,9 @@ static json_t *scope_json(const jf_totals *totals) {
 }
 
 static json_t *study_json(const jf_report *report) {
-    return json_pack("{so so so so}", "each_run", JF_JSON_LIST(report->runs, run_json), "points",
-                     JF_JSON_LIST(report->points, run_json), "growth",
-                     JF_JSON_LIST(report->growth, growth_json), "isolated",
-                     JF_JSON_LIST(report->isolated, isolated_json));
+    return jf_json_joined(jf_runs_json(report),
+                          json_pack("{so so}", "growth", JF_JSON_LIST(report->growth, growth_json),
+                                    "isolated", JF_JSON_LIST(report->isolated, isolated_json)));
 }
 
 bool jf_write_json(const jf_report *report, const jf_format_options *options, FILE *out) {

@@ -5,11 +5,13 @@
 #include "analysis/growth.h"
 #include "analysis/histories.h"
 #include "analysis/job_figures.h"
+#include "analysis/metrics.h"
 #include "analysis/parameters.h"
 #include "analysis/per_unit.h"
 #include "analysis/points.h"
 #include "analysis/repeats.h"
 #include "analysis/run_notes.h"
+#include "base/line.h"
 #include "base/options.h"
 #include "base/size.h"
 #include "base/text.h"
@@ -38,7 +40,7 @@ static jf_status analyse(jf_source *source, jf_row_key key, jf_error *err) {
     jf_status status = jf_recording_load(source->path, source->run_number, NULL, &recording, err);
     if (status == JF_OK &&
         !(jf_summarise(&recording, summary) && jf_list_histories(&recording, summary) &&
-          jf_list_notes(&recording.run, summary)))
+          jf_list_notes(&recording.run, summary) && jf_list_metrics(&recording, summary)))
         status = jf_fail_memory(err);
     summary->node_id = recording.run.node_id;
     summary->study = recording.run.study;
@@ -59,6 +61,7 @@ typedef struct {
     jf_text_set identities; /* Of the runs that are chosen. */
     size_t failed_count;
     bool has_study;
+    bool by_value; /* No run has the numbers as they are spelled, so 1e-3 finds 0.001. */
 } chooser;
 
 static void warn_about_study(jf_report *report, const char *path, const jf_run_list *runs) {
@@ -95,7 +98,7 @@ static jf_status choose_runs(chooser *c, const char *path, const jf_run_list *ru
     jf_report *report = c->report;
     for (size_t i = 0; i < runs->count; i++) {
         const jf_listed_run *run = &runs->items[i];
-        if (!jf_parameters_include(run->parameters, c->where))
+        if (!jf_run_is_wanted(run->label, run->parameters, c->where, c->by_value))
             continue;
         const char *identity = jf_arena_printf(
             &report->arena, "%s %lld", *run->job_id ? run->job_id : path, (long long)run->number);
@@ -107,7 +110,8 @@ static jf_status choose_runs(chooser *c, const char *path, const jf_run_list *ru
                            "%s and %s hold the same run, which cannot count twice",
                            report->sources.items[number].path, path);
         if (!jf_array_push(&report->sources,
-                           (jf_source){path, run->number, run->parameters, run->complete, NULL}))
+                           (jf_source){path, run->number, run->parameters, run->complete,
+                                       .label = run->label, .position = run->position}))
             return jf_fail_memory(err);
         c->failed_count += run->failed;
         c->has_study |= *run->study != 0;
@@ -131,13 +135,26 @@ static jf_status choose_from_file(chooser *c, const char *given_path, jf_error *
     return status;
 }
 
+static jf_status refuse_conditions(const char *where, jf_error *err) {
+    jf_line list = "";
+    for (jf_parameter p; jf_parameter_next(&where, &p);)
+        jf_line_append(list, "%s%.*s=%.*s", *list ? " and " : "", (int)p.name_length, p.name,
+                       (int)p.value_length, p.value);
+    return jf_fail(err, JF_BAD_ARGUMENT, "no run has %s", list);
+}
+
 static void warn_about_mixed_jobs(jf_report *report) {
-    for (size_t i = 1; i < report->sources.count; i++) {
+    const char **programs; /* The first of each variant. */
+    report->out_of_memory |= !JF_ARENA_FILL(&report->arena, programs, report->variants.count);
+    for (size_t i = 0; programs && i < report->sources.count; i++) {
         const char *program = report->sources.items[i].summary->totals.program;
-        if (strcmp(program, report->totals.program) != 0) {
-            jf_report_warn(
-                report, "These runs are averaged as repeats, but are of different jobs: %s and %s.",
-                report->totals.program, program);
+        const char **first = &programs[report->sources.items[i].variant];
+        *first = *first ? *first : program;
+        if (strcmp(program, *first) != 0) {
+            jf_report_warn(report,
+                           "These runs are averaged as repeats, but are of different jobs: %s and "
+                           "%s. Give each its own --label to set them side by side.",
+                           *first, program);
             return;
         }
     }
@@ -146,11 +163,11 @@ static void warn_about_mixed_jobs(jf_report *report) {
 /* Unless told otherwise, a model runs for a set time, and so costs the same at every point. */
 static void warn_about_inferences(jf_report *report) {
     const double first = jf_inferences_of(report->sources.items[0].summary);
-    for (size_t i = 1; report->points.count > 1 && i < report->sources.count; i++) {
+    for (size_t i = 1;
+         report->growth.count > 0 && report->points.count > 1 && i < report->sources.count; i++) {
         if (jf_inferences_of(report->sources.items[i].summary) != first) {
-            jf_report_warn(report,
-                           "The runs made different numbers of inferences, which the points and "
-                           "the fits do not allow for. Give the model's `run` a --repeat.");
+            jf_report_warn(report, "The runs made different numbers of inferences, which "
+                                   "the fits do not allow for. Give the model's `run` a --repeat.");
             return;
         }
     }
@@ -163,10 +180,15 @@ static jf_status fill(jf_report *report, const char *const *paths, size_t path_c
         path_count ? JF_OK : jf_fail(err, JF_BAD_ARGUMENT, "a report needs a recording");
     for (size_t i = 0; status == JF_OK && i < path_count; i++)
         status = choose_from_file(&c, paths[i], err);
+    c.by_value = report->sources.count == 0;
+    if (c.by_value)
+        report->warnings.count = 0;
+    for (size_t i = 0; status == JF_OK && c.by_value && i < path_count; i++)
+        status = choose_from_file(&c, paths[i], err);
     jf_text_set_free(&c.identities);
     JF_TRY(status);
     if (report->sources.count == 0)
-        return jf_fail(err, JF_BAD_ARGUMENT, "no run has %s", c.where);
+        return refuse_conditions(c.where, err);
     keep_complete_runs(&c);
     for (size_t i = 0; i < report->sources.count; i++)
         JF_TRY(analyse(&report->sources.items[i], report->key, err));

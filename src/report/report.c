@@ -16,6 +16,8 @@ static void free_figures(jf_report *report) {
     free(report->sources.items);
     free(report->runs.items);
     free(report->points.items);
+    free(report->variants.items);
+    free(report->metrics.items);
     free(report->growth.items);
     jf_arena_free(&report->arena);
     jf_arena_free(&report->recorded_texts);
@@ -46,6 +48,18 @@ const jf_counted *jf_report_count(const jf_report *report, size_t index) {
 
 const jf_run_totals *jf_report_run(const jf_report *report, size_t index) {
     return index < report->runs.count ? &report->runs.items[index] : NULL;
+}
+
+const jf_run_totals *jf_report_variant(const jf_report *report, size_t index) {
+    return index < report->variants.count ? &report->variants.items[index] : NULL;
+}
+
+const jf_metric_mean *jf_report_metric(const jf_report *report, size_t index) {
+    return index < report->whole.metric_count ? &report->whole.metrics[index] : NULL;
+}
+
+const jf_noted *jf_report_note(const jf_report *report, size_t index) {
+    return index < report->whole.note_count ? &report->whole.notes[index] : NULL;
 }
 
 const jf_run_totals *jf_report_point(const jf_report *report, size_t index) {

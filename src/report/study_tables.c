@@ -1,36 +1,15 @@
 #include "report/study_tables.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/line.h"
 #include "report/terminal.h"
+#include "report/variant_table.h"
 
 static void write_interval(FILE *out, double low_j, double high_j) {
     if (!isnan(low_j))
         fprintf(out, "   %s to %s", jf_with_unit(low_j, "J").text, jf_with_unit(high_j, "J").text);
     fputc('\n', out);
-}
-
-static void write_points(const jf_report *report, FILE *out) {
-    int width = JF_NARROWEST_NAME;
-    for (size_t i = 0; i < report->points.count; i++)
-        width = jf_widened(width, report->points.items[i].parameters, 2 * JF_WIDEST_NAME);
-    const bool estimated = report->totals.estimated;
-    fprintf(out, "\n%-*s %5s %9s %9s %9s   95%% interval\n", width, "point", "runs", "time",
-            estimated ? "est. J" : "joules", estimated ? "est. net" : "net");
-    for (size_t i = 0; i < report->points.count; i++) {
-        const jf_run_totals *point = &report->points.items[i];
-        jf_line title = "";
-        jf_line_append(title, "%s", point->parameters);
-        for (char *end = title; (end = strchr(end, '\n'));)
-            *end = ' ';
-        jf_write_column(out, title, width);
-        fprintf(out, " %5d %9s %9s %9s", point->runs, jf_with_unit(point->seconds, "s").text,
-                jf_with_unit(point->energy.joules, "J").text,
-                jf_with_unit(point->energy.net_joules, "J").text);
-        write_interval(out, point->energy.net_joules_low, point->energy.net_joules_high);
-    }
 }
 
 static void name_subject(const jf_growth *growth, jf_line name) {
@@ -88,8 +67,7 @@ static void write_isolated(const jf_report *report, FILE *out) {
 void jf_write_study_tables(const jf_report *report, size_t most_rows, FILE *out) {
     if (report->isolated.count > 0)
         write_isolated(report, out);
-    if (report->points.count > 0)
-        write_points(report, out);
+    jf_write_variant_table(report, out);
     const jf_growth *fits = report->growth.items;
     for (size_t first = 0, end = 1; first < report->growth.count; first = end++) {
         while (end < report->growth.count && fits[end].parameter == fits[first].parameter)

@@ -17,7 +17,9 @@ static void write_total(const jf_report *report, FILE *out) {
             jf_with_unit(totals->seconds, "s").text, jf_with_unit(energy->net_joules, "J").text,
             jf_with_unit(energy->net_joules_low, "J").text,
             jf_with_unit(energy->net_joules_high, "J").text);
-    if (report->points.count > 1)
+    if (report->variants.count > JF_MAX(report->points.count, 1))
+        fprintf(out, "  means of %d runs of %zu variants\n", totals->runs, report->variants.count);
+    else if (report->points.count > 1)
         fprintf(out, "  means of %d runs at %zu points of a sweep\n", totals->runs,
                 report->points.count);
     else if (totals->runs > 1)

@@ -1,5 +1,6 @@
 jf_add_test(counters ../support/scene.c)
 jf_add_test(rows ../support/scene.c)
+jf_add_test(variants ../support/scene.c)
 jf_add_test(agreement)
 jf_add_test(idle_profile)
 jf_add_test(steadiness)

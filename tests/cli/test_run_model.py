@@ -85,3 +85,13 @@ def test_bad_input_gets_one_line_and_no_recording(workspace, arguments, cause):
     np.save(folder / "type.npy", np.ones((1, 2)))
     assert_refused(workspace.jouleflow("run", *arguments), 125, cause)
     assert not list(folder.glob("*.jf"))
+
+
+def test_labelled_models_are_set_against_each_other_per_inference(workspace):
+    save_model(workspace)
+    for label, repeat in ("few", 10), ("many", 40):
+        options = ["--label", label, "--repeat", repeat, "--dim=batch=20000", "-o", f"{label}.jf"]
+        workspace.succeed("run", "model.onnx", *options)
+    few, many = workspace.report("few.jf", "many.jf")["variants"]
+    assert (many["label"], many["per"]["unit"]) == ("many", "inferences")
+    assert many["change"] == pytest.approx(many["joules"] / 4 / few["joules"] - 1)

@@ -6,7 +6,7 @@
 #include "support/folder.h"
 
 static jf_study *open_study(const char *id, jf_resume resume) {
-    const jf_study_options options = {sizeof options, id, 3, resume};
+    const jf_study_options options = {sizeof options, id, 3, .resume = resume};
     jf_study *study = NULL;
     jf_error err;
     assert_ok(jf_study_open("run.jf", &options, &study, &err), err);
@@ -44,7 +44,7 @@ TEST(a_study_resumes_and_counts_only_complete_runs) {
     assert_true(has_warning(report, "only 2 of its 3 runs"));
     jf_report_free(report);
 
-    const jf_study_options same = {sizeof same, "a", 3, JF_RESUME_ALWAYS};
+    const jf_study_options same = {sizeof same, "a", 3, .resume = JF_RESUME_ALWAYS};
     jf_study *rival;
     assert_int_equal(jf_study_open("run.jf", &same, &rival, &err), JF_UNAVAILABLE);
     jf_study_free(study);

@@ -204,3 +204,14 @@ def test_the_check_compares_an_idle_gpus_counter_and_power(machine, disturbed, w
     assert result.returncode == 2 and "cannot load a GPU" in result.stdout
     assert f"gpu0 counter and integrated power {word}: " in result.stdout
     assert "gpu0 counter: " in result.stdout and "gpu0 power: " in result.stdout
+
+
+def test_the_jobs_cards_are_noted_with_their_driver_and_power_limit(machine):
+    configure(machine, count=2)
+    machine.environment["CUDA_VISIBLE_DEVICES"] = "1"
+    report = run(machine, "sleep 0.3")
+    assert {name: value for name, value in report["notes"].items() if "gpu" in name} == {
+        "gpu_names": gpus_of(report)["gpu1"]["detail"].split(",")[0],
+        "gpu1.driver": "570.86.15",
+        "gpu1.power_limit_watts": "350",
+    }

@@ -76,7 +76,8 @@ TEST(the_machines_busy_time_leaves_out_waiting_and_counts_guests_once) {
 
 TEST(amd_cards_give_either_power_file_in_the_order_of_the_bus) {
     put_pci_chip(0, "0000:c1:00.0", "0x744c",
-                 "name=amdgpu;power1_input=;power1_average=212000000;temp1_input=40000");
+                 "name=amdgpu;power1_input=;power1_average=212000000;power1_cap=300000000;temp1_"
+                 "input=40000");
     put_pci_chip(1, "0000:03:00.0", "0x74a1",
                  "name=amdgpu;power1_input=140000000;temp2_label=junction;temp2_input=52000");
     put_pci_chip(2, "0000:e1:00.0", "0x744c", "name=amdgpu;power1_average=0");
@@ -87,6 +88,8 @@ TEST(amd_cards_give_either_power_file_in_the_order_of_the_bus) {
     assert_reads(sensors, "gpu1", JF_POWER, 212);
     assert_reads(sensors, "gpu1", JF_TEMPERATURE, 40);
     assert_advice(sensors, "0000:e1:00.0 reports no power");
+    assert_near(sensors->gpu_settings.items[0].power_limit_watts, 0, 0);
+    assert_near(sensors->gpu_settings.items[1].power_limit_watts, 300, 0);
     unlink("sys/class/hwmon/hwmon1/power1_input");
     assert_true(isnan(reading(sensors, "gpu0", JF_POWER)));
     jf_sensors_free(sensors);

@@ -1,0 +1,66 @@
+#include "report/csv_writer.h"
+
+#include <csv.h>
+#include <langinfo.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/size.h"
+
+void jf_csv_put_plain(jf_csv_writer *csv, const char *text) {
+    fprintf(csv->out, "%s%s", csv->is_in_row ? "," : "", text);
+    csv->is_in_row = true;
+}
+
+/* Some spreadsheets drop leading space first, and some accept the full-width signs. */
+static bool looks_like_formula(const char *text) {
+    static const char *const signs[] = {"=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20"};
+    text += strspn(text, " \t\r\n");
+    for (size_t i = 0; i < JF_COUNT_OF(signs); i++)
+        if (strncmp(text, signs[i], strlen(signs[i])) == 0)
+            return true;
+    return false;
+}
+
+bool jf_csv_put_text(jf_csv_writer *csv, const char *text) {
+    jf_csv_put_plain(csv, "");
+    if (!text || !*text)
+        return true;
+    char *cell;
+    const int length = asprintf(&cell, "%s%s", looks_like_formula(text) ? "'" : "", text);
+    if (length < 0)
+        return false;
+    csv_fwrite(csv->out, cell, (size_t)length);
+    free(cell);
+    return true;
+}
+
+void jf_csv_put_number(jf_csv_writer *csv, double value) {
+    char text[48] = "";
+    if (isfinite(value))
+        snprintf(text, sizeof text, "%.15g", value);
+    const char *mark = nl_langinfo(RADIXCHAR);
+    char *found = strstr(text, mark);
+    if (found && *mark) {
+        memmove(found + 1, found + strlen(mark), strlen(found + strlen(mark)) + 1);
+        *found = '.';
+    }
+    jf_csv_put_plain(csv, text);
+}
+
+void jf_csv_put_flag(jf_csv_writer *csv, bool value) {
+    jf_csv_put_plain(csv, value ? "true" : "false");
+}
+
+void jf_csv_end_row(jf_csv_writer *csv) {
+    fputc('\n', csv->out);
+    csv->is_in_row = false;
+}
+
+void jf_csv_publish(const char *table, FILE *out) {
+    const char *ascii_end = table;
+    while (*ascii_end && !(*ascii_end & 0x80))
+        ascii_end++;
+    fprintf(out, "%s%s", *ascii_end ? "\ufeff" : "", table);
+}

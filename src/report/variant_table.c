@@ -1,0 +1,199 @@
+#include "report/variant_table.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/metrics.h"
+#include "analysis/run_notes.h"
+#include "base/line.h"
+#include "base/size.h"
+#include "report/terminal.h"
+
+enum { MOST_METRICS = 6, MOST_NAMED_VARIANTS = 6, INTERVAL_WIDTH = 20, SHORT_COMMIT_DIGITS = 10 };
+
+typedef struct {
+    const jf_report *report;
+    FILE *out;
+    int name_width, metric_widths[MOST_METRICS];
+    size_t metric_count;
+    bool has_marks;
+} variant_table;
+
+static void name_variant(const jf_run_totals *variant, jf_line name) {
+    *name = '\0';
+    jf_line_append(name, "%s%s%s", variant->label,
+                   *variant->label && *variant->parameters ? " " : "", variant->parameters);
+    for (char *end = name; (end = strchr(end, '\n'));)
+        *end = ' ';
+    if (!*name)
+        jf_line_append(name, "(no label)");
+}
+
+static const jf_metric_mean *metric_of(const variant_table *t, const jf_run_totals *variant,
+                                       size_t column) {
+    return jf_find_metric(variant->metrics, variant->metric_count,
+                          t->report->whole.metrics[column].name);
+}
+
+static void describe_metric(const jf_metric_mean *metric, int runs, jf_line cell) {
+    *cell = '\0';
+    if (!metric || !isfinite(metric->mean)) {
+        jf_line_append(cell, metric ? "not finite" : "-");
+        return;
+    }
+    jf_line_append(cell, fabs(metric->mean) < 1e4 ? "%.4g" : "%.6g", metric->mean);
+    if (isfinite(metric->deviation))
+        jf_line_append(cell, " sd %.2g", metric->deviation);
+    if (metric->runs < runs)
+        jf_line_append(cell, " (%d of %d)", metric->runs, runs);
+    if (metric->unbeaten)
+        jf_line_append(cell, " *");
+}
+
+static void make_room(variant_table *t, const jf_run_totals *variant) {
+    jf_line text;
+    name_variant(variant, text);
+    t->name_width = jf_widened(t->name_width, text, 2 * JF_WIDEST_NAME);
+    for (size_t i = 0; i < t->metric_count; i++) {
+        const jf_metric_mean *metric = metric_of(t, variant, i);
+        describe_metric(metric, variant->runs, text);
+        t->metric_widths[i] = jf_widened(t->metric_widths[i], text, JF_WIDEST_NAME);
+        t->has_marks |= metric && metric->unbeaten;
+    }
+}
+
+static void write_metric_cell(const variant_table *t, size_t column, const char *text) {
+    const int width = t->metric_widths[column];
+    fputs("  ", t->out);
+    jf_write_column(t->out, text,
+                    column + 1 < t->metric_count ? width : jf_widened(0, text, width));
+}
+
+static void write_header(const variant_table *t) {
+    const jf_run_totals *whole = &t->report->whole;
+    fprintf(t->out, "\n%-*s %5s %9s %9s %9s%s  %-*s %-9s %8s", t->name_width, "variant", "runs",
+            "time", "net", "joules", *whole->unit ? "  per unit" : "", INTERVAL_WIDTH,
+            "95% interval", "", "change");
+    for (size_t i = 0; i < t->metric_count; i++)
+        write_metric_cell(t, i, whole->metrics[i].name);
+    fputc('\n', t->out);
+}
+
+static void write_variant(const variant_table *t, const jf_run_totals *variant) {
+    jf_line text;
+    name_variant(variant, text);
+    jf_write_column(t->out, text, t->name_width);
+    fprintf(t->out, " %5d %9s %9s %9s", variant->runs, jf_with_unit(variant->seconds, "s").text,
+            jf_with_unit(variant->energy.net_joules, "J").text,
+            jf_with_unit(variant->energy.joules, "J").text);
+    const jf_interval *cost = *variant->unit ? &variant->joules_per_unit : &variant->joules;
+    if (*variant->unit)
+        fprintf(t->out, " %9s", jf_with_unit(cost->mean, "J").text);
+    *text = '\0';
+    if (!isnan(cost->low))
+        jf_line_append(text, "%s to %s", jf_with_unit(cost->low, "J").text,
+                       jf_with_unit(cost->high, "J").text);
+    fprintf(t->out, "  %-*s %-9s %8s", INTERVAL_WIDTH, text,
+            isnan(cost->mean)    ? ""
+            : variant->estimated ? "ESTIMATED"
+                                 : "measured",
+            jf_formatted("%+.1f%%", 100 * variant->change).text);
+    for (size_t i = 0; i < t->metric_count; i++) {
+        describe_metric(metric_of(t, variant, i), variant->runs, text);
+        write_metric_cell(t, i, text);
+    }
+    fputc('\n', t->out);
+}
+
+static void write_legend(const variant_table *t) {
+    const jf_run_totals *whole = &t->report->whole;
+    if (*whole->unit) {
+        fputs("The interval and the change are per unit: ", t->out);
+        jf_write_text(t->out, whole->unit);
+        fputs(".\n", t->out);
+    }
+    if (t->has_marks) {
+        fputs("* By the means, no other variant beats it in both joules and this metric", t->out);
+        const char *separator = " (";
+        for (const jf_metric_mean *m = whole->metrics; m < whole->metrics + t->metric_count; m++) {
+            if (m->better == JF_BETTER_UNKNOWN)
+                continue;
+            fprintf(t->out, "%s%s ", separator, m->better == JF_BETTER_HIGHER ? "higher" : "lower");
+            jf_write_text(t->out, m->name);
+            separator = ", ";
+        }
+        fputs(" is better).\n", t->out);
+    }
+    if (whole->metric_count > t->metric_count)
+        fprintf(t->out, "--format runs gives all %zu metrics.\n", whole->metric_count);
+}
+
+static bool runs_differ_in(const jf_report *report, const jf_noted *merged) {
+    for (size_t i = 0; i < report->sources.count; i++) {
+        const char *value = jf_note_value(&report->sources.items[i].summary->notes, merged->name);
+        if (value && strcmp(value, merged->value) != 0)
+            return true;
+    }
+    return false;
+}
+
+static void write_note_value(const jf_noted *note, FILE *out) {
+    const bool is_one_commit = strcmp(note->name, "git_commit") == 0 && !strchr(note->value, ' ');
+    jf_line value = "";
+    jf_line_append(value, "%.*s", is_one_commit ? SHORT_COMMIT_DIGITS : 3 * JF_WIDEST_NAME,
+                   note->value);
+    jf_write_text(out, value);
+}
+
+static void write_difference(const jf_report *report, const jf_noted *merged, FILE *out) {
+    fputs("The runs differ in ", out);
+    jf_write_text(out, merged->name);
+    const size_t count = report->variants.count;
+    const char *separator = ": ";
+    if (count == 1 || count > MOST_NAMED_VARIANTS) {
+        fputs(separator, out);
+        write_note_value(merged, out);
+        fputc('\n', out);
+        return;
+    }
+    for (const jf_run_totals *v = report->variants.items; v < report->variants.items + count; v++) {
+        for (const jf_noted *note = v->notes; note < v->notes + v->note_count; note++) {
+            if (strcmp(note->name, merged->name) != 0)
+                continue;
+            jf_line name;
+            name_variant(v, name);
+            fputs(separator, out);
+            write_note_value(note, out);
+            fputs(" in ", out);
+            jf_write_text(out, name);
+            separator = "; ";
+        }
+    }
+    fputc('\n', out);
+}
+
+void jf_write_variant_table(const jf_report *report, FILE *out) {
+    const jf_run_totals *whole = &report->whole;
+    bool has_begun =
+        report->variants.count > 1 || *whole->label || *whole->parameters || whole->metric_count;
+    if (has_begun) {
+        variant_table t = {report, out, .name_width = JF_NARROWEST_NAME,
+                           .metric_count = JF_MIN(whole->metric_count, MOST_METRICS)};
+        for (size_t i = 0; i < t.metric_count; i++)
+            t.metric_widths[i] = jf_widened(0, whole->metrics[i].name, JF_WIDEST_DETAIL);
+        for (size_t i = 0; i < report->variants.count; i++)
+            make_room(&t, &report->variants.items[i]);
+        write_header(&t);
+        for (size_t i = 0; i < report->variants.count; i++)
+            write_variant(&t, &report->variants.items[i]);
+        write_legend(&t);
+    }
+    for (size_t i = 0; i < whole->note_count; i++) {
+        if (!runs_differ_in(report, &whole->notes[i]))
+            continue;
+        if (!has_begun)
+            fputc('\n', out);
+        has_begun = true;
+        write_difference(report, &whole->notes[i], out);
+    }
+}
