@@ -73,7 +73,7 @@ static jf_status open_sides(gate *g, char **argv, jf_error *err) {
     char id[48];
     snprintf(id, sizeof id, JF_PAIRED_STUDY "%016" PRIx64, jf_hash_mix((uint64_t)jf_now_ns()));
     const jf_study_options study = {sizeof study, id, request->pairs ? (size_t)request->pairs : 1,
-                                    JF_RESUME_NEVER};
+                                    .resume = JF_RESUME_NEVER};
     for (int side = 0; side < 2; side++) {
         g->paths[side] =
             path_in(request->folder ? request->folder : g->temporary_folder, SIDES[side], ".jf");
@@ -90,8 +90,8 @@ static jf_status run_pair(gate *g, long number, bool is_warm_up, jf_error *err) 
 }
 
 static jf_status look(gate *g, long pairs, jf_error *err) {
-    JF_TRY(judgement_make(g->judgement, (const char *const *)g->paths, 1, 2, g->rows, g->limits,
-                          err));
+    JF_TRY(
+        judgement_make(g->judgement, (const char *const *)g->paths, 1, 2, g->rows, g->limits, err));
     const jf_difference *total = jf_comparison_total(g->judgement->comparison);
     if (!isnan(total->change_high))
         cli_say("after %ld pairs: %+.1f%% (%+.1f%% to %+.1f%%)", pairs, 100 * total->change,
@@ -101,7 +101,7 @@ static jf_status look(gate *g, long pairs, jf_error *err) {
 
 static bool is_last_pair(const gate_request *request, long pairs, int64_t began_ns) {
     /* A limit that nobody asked for does not cut short the fewest runs that can show anything. */
-    const double limit_s = request->time_limit_s > 0                ? request->time_limit_s
+    const double limit_s = request->time_limit_s > 0              ? request->time_limit_s
                            : request->pairs || pairs < FIRST_LOOK ? INFINITY
                                                                   : DEFAULT_TIME_LIMIT_S;
     const double elapsed_s = jf_seconds(jf_now_ns() - began_ns);
