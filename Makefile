@@ -14,7 +14,7 @@ C_FILES = $(shell find bench examples include python src tests -name '*.[ch]' -o
   -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
 NVCC := $(shell command -v nvcc || command -v /usr/local/cuda/bin/nvcc)
 
-.PHONY: demo test test-all bench bench-accuracy bench-calls bench-compare bench-graphs \
+.PHONY: demo test test-all bench bench-accuracy bench-calls bench-compare bench-gate bench-graphs \
   bench-histogram bench-monitor bench-overhead bench-tuning \
   test-neon lint format deps install clean c-tests test-deps lint-deps \
   cuda-build gpu-check
@@ -69,6 +69,9 @@ bench-calls: install .venv/group-bench
 
 bench-compare: install
 	$(BIN)/python bench/compare.py
+
+bench-gate: install
+	$(BIN)/python bench/gate.py
 
 bench-graphs: install .venv/group-peers
 	$(BIN)/python bench/graphs.py

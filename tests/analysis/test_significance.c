@@ -22,6 +22,19 @@ TEST(means_with_no_spread_differ_only_if_they_are_unequal) {
     assert_near(jf_t_test(five, six).p_value, 0, 0);
 }
 
+TEST(a_paired_test_is_students_for_few_pairs_and_ignores_a_wild_one_among_more) {
+    double few[] = {3, 1, 2};
+    const jf_test_result plain = jf_paired_test(few, JF_COUNT_OF(few));
+    assert_near(plain.difference, 2, 1e-12);
+    assert_near(plain.p_value, jf_student_p_value(2 * sqrt(3), 2), 1e-12);
+
+    /* Clamped to 2, 2, 3, 4, 5, 5, whose squares about their mean add up to 9.5. */
+    double more[] = {5, 1000, 3, 1, 4, 2};
+    const jf_test_result trimmed = jf_paired_test(more, JF_COUNT_OF(more));
+    assert_near(trimmed.difference, 3.5, 1e-12);
+    assert_near(trimmed.margin, 3.182 * sqrt(9.5 / 12), 0.02);
+}
+
 TEST(holm_steps_down_by_the_weight_that_is_left) {
     double adjusted[4];
     jf_weighted_test tests[] = {{0.03, 1, &adjusted[0]},
@@ -38,6 +51,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(student_p_values_match_closed_forms_and_tables),
         cmocka_unit_test(means_with_no_spread_differ_only_if_they_are_unequal),
+        cmocka_unit_test(a_paired_test_is_students_for_few_pairs_and_ignores_a_wild_one_among_more),
         cmocka_unit_test(holm_steps_down_by_the_weight_that_is_left),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

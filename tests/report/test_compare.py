@@ -72,12 +72,13 @@ def test_a_call_that_was_replaced_is_named_and_fails_nothing(runs):
     assert (rows["only_base"]["verdict"], rows["only_same"]["verdict"]) == ("removed", "added")
 
 
-def test_a_pass_that_proves_little_says_so(runs):
+def test_runs_that_prove_little_are_inconclusive(runs):
     noisy = [
         import_calls(runs, f"noisy{w}.jf", [("load", 8, w), ("fit", 2, 100)]) for w in (60, 120)
     ]
-    result = runs.succeed("compare", *runs.sides["base"], "--to", *noisy)
-    assert "too few or too varied" in result.stdout
+    result = runs.jouleflow("compare", *runs.sides["base"], "--to", *noisy)
+    assert_refused(result, 2, "inconclusive", "too varied")
+    assert "inconclusive" in result.stdout and "No regression" not in result.stdout
 
 
 def test_a_longer_wait_for_the_machine_is_no_regression(runs):
@@ -117,7 +118,9 @@ def test_only_like_is_compared_with_like(runs):
     for pair in ["estimate.jf", "base0.jf"], ["base0.jf", "--to", "base1.jf", "estimate.jf"]:
         assert_refused(runs.jouleflow("compare", *pair), 2, "an estimate with a measurement")
     assert_refused(runs.jouleflow("compare", "base0.jf", "gpu.jf"), 2, "different parts")
-    assert "ESTIMATED" in runs.succeed("compare", "estimate.jf", "estimate.jf").stdout
+    result = runs.jouleflow("compare", "estimate.jf", "estimate.jf")
+    assert_refused(result, 2, "inconclusive: Too few runs")
+    assert "ESTIMATED" in result.stdout
 
 
 @pytest.mark.parametrize(
