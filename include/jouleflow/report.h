@@ -21,7 +21,12 @@ typedef struct {
     /* A unit of work to divide by: a counted name, such as "tokens"; or "requests=500", to say how
      * many there were in each run. */
     const char *per;
+    /* Keeps only this stretch of each run, in seconds from its start. By default, up to its end. */
+    double from_s, to_s;
 } jf_report_options;
+
+/* Reads a time such as "90", "90s", "250ms", "1.5m" or "2h". */
+JF_API jf_status jf_seconds_parse(const char *text, double *seconds, jf_error *err);
 
 /* A figure that the recording cannot give is NaN, never zero. */
 typedef struct {
@@ -29,6 +34,11 @@ typedef struct {
     double net_joules;                      /* Above the idle baseline. */
     double net_joules_low, net_joules_high; /* The 95% interval. */
 } jf_energy;
+
+/* What a total holds of one kind of hardware. Both are NaN where it does not cover that kind. */
+typedef struct {
+    double measured_joules, estimated_joules;
+} jf_part;
 
 /* Later releases may add fields at the end of the structs below. With several runs, their figures
  * are means per run. */
@@ -50,6 +60,9 @@ typedef struct {
     bool unit_amount_is_given; /* By the option, and not counted by the job. */
     jf_energy per_unit;        /* The joules of all runs, over the units of all runs. */
     double seconds_per_unit;
+    jf_part parts[JF_KIND_OTHER + 1];
+    bool is_stretch;     /* The options from_s or to_s chose a part of the job. */
+    double from_s, to_s; /* Its bounds. It ends no later than the longest run. */
 } jf_totals;
 
 /* A sensor's power while nothing ran. All NaN if there was too little such time. */

@@ -50,6 +50,27 @@ class Arguments:
 
 
 @dataclass(frozen=True)
+class Part:
+    """What the total holds of one kind of hardware.
+
+    Its status is "measured", "estimated", "partly estimated" or "not covered".
+    """
+
+    status: str
+    joules: float | None
+    measured_joules: float | None
+    estimated_joules: float | None
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """The time that a report is of, in seconds from the job's start."""
+
+    from_s: float
+    to_s: float
+
+
+@dataclass(frozen=True)
 class PerUnit(Energy):
     """The figures for each of a run's `amount` units, which were "counted" or "given"."""
 
@@ -193,6 +214,8 @@ class Report(Energy):
     rows: list[Row]
     counts: Mapping[str, float]
     per: PerUnit | None
+    stretch: Stretch | None
+    parts: Mapping[str, Part]
     warnings: list[str]
     calibration: Mapping[str, str] | None
     settle: Mapping[str, bool | float] | None
@@ -269,6 +292,8 @@ def report_from(values: Mapping[str, Any], table: str) -> Report:
             for sensor in values["sensors"]
         ],
         per=values["per"] and build(PerUnit, values["per"]),
+        stretch=values["stretch"] and build(Stretch, values["stretch"]),
+        parts={kind: build(Part, part) for kind, part in values["parts"].items()},
         rows=[_row(row) for row in values["rows"]],
         metrics=_metrics(values),
         each_run=[_run(run) for run in values["each_run"]],

@@ -132,8 +132,15 @@ class Meter:
             _free(handle)
         self._recording = Recording(self.path, take_report(report))
 
-    def report(self, by: str = "name") -> Report:
+    def report(
+        self,
+        by: str = "name",
+        *,
+        per: str | None = None,
+        from_s: float | str | None = None,
+        to_s: float | str | None = None,
+    ) -> Report:
         """The report of the finished block; see `Recording.report`."""
         if self._recording is None:
             raise Error("a meter has a report only after its `with` block")
-        return self._recording.report(by)
+        return self._recording.report(by, per=per, from_s=from_s, to_s=to_s)

@@ -12,8 +12,8 @@ target_sources(jouleflow_core PRIVATE
   call_statistics.c comparable.c comparison.c energy_mean.c growth.c idle_statistics.c isolation.c
   job_figures.c parameters.c points.c repeats.c shared_warnings.c significance.c tree_order.c)
 
-# Parts of a job: units of work, and stretches of time.
-target_sources(jouleflow_core PRIVATE per_unit.c)
+# Parts of a job: kinds of hardware, units of work, and stretches of time.
+target_sources(jouleflow_core PRIVATE parts.c per_unit.c stretch.c)
 
 # Setting labelled runs and the points of a sweep against each other.
 target_sources(jouleflow_core PRIVATE metrics.c run_means.c variants.c)

@@ -240,7 +240,9 @@ bool jf_attribute(jf_fit *fit, const jf_grouping *grouping, jf_attribution *resu
     /* Pinning a power at zero would hide its doubt, so the errors are found first. */
     find_errors(s, result);
     find_joules(s);
-    result->idle_watts = fit->columns[fit->design->idle_column].watts;
+    result->idle =
+        (jf_found_idle){true, fit->baseline.measured, fit->columns[fit->design->idle_column].watts,
+                        fit->baseline.error_watts, fit->baseline.noise_j2_per_s};
     result->total.joules = s->total[0];
     for (size_t row = 0; row < grouping->row_count; row++) {
         result->own[row].joules = s->own[row][0];

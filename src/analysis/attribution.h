@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     jf_net total;
     jf_net *own, *inclusive; /* For each row. The caller provides them, zeroed. */
-    double idle_watts;
+    jf_found_idle idle;
     bool few_trials; /* The caller sets it to get rougher errors sooner. */
 } jf_attribution;
 

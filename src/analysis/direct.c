@@ -118,7 +118,8 @@ static bool attribute(const jf_run_info *run, const jf_energy_curve *curve,
     total[EDGE_ERROR_J] = edge_error_j(curve, run->start_ns, baseline->watts) +
                           edge_error_j(curve, run->end_ns, baseline->watts);
     result->total = net_of(&total, baseline);
-    result->idle_watts = baseline->watts;
+    result->idle =
+        (jf_found_idle){true, baseline->measured, baseline->watts, baseline->error_watts, 0};
     return true;
 }
 
@@ -126,12 +127,16 @@ bool jf_attribute_directly(const jf_recording *recording, const jf_recorded_seri
                            const jf_grouping *grouping, jf_attribution *result,
                            jf_coverage *coverage) {
     const jf_calibrated_idle *known = &series->series.idle;
-    jf_baseline baseline = {true, known->watts, known->error_watts, 0};
+    const jf_found_idle *kept = &series->kept_idle;
+    jf_baseline baseline = kept->is_known
+                               ? (jf_baseline){kept->was_seen, kept->watts, kept->error_watts, 0}
+                               : (jf_baseline){true, known->watts, known->error_watts, 0};
     jf_energy_curve curve;
     bool ok = jf_curve_of_samples(series, &curve);
     coverage->has_energy = jf_curve_until(&curve, INT64_MAX).joules > 0;
     if (ok && coverage->has_energy)
-        ok = (known->error_watts > 0 || jf_direct_baseline_find(recording, &curve, &baseline)) &&
+        ok = (kept->is_known || known->error_watts > 0 ||
+              jf_direct_baseline_find(recording, &curve, &baseline)) &&
              attribute(&recording->run, &curve, &baseline, grouping, result, coverage);
     free(curve.pieces.items);
     return ok;

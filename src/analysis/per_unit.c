@@ -1,10 +1,10 @@
 #include "analysis/per_unit.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/energy_mean.h"
+#include "analysis/parameters.h"
 #include "base/text.h"
 
 enum { MOST_LISTED_COUNTS = 12 };
@@ -24,16 +24,14 @@ static jf_status fail_without_count(jf_report *report, const jf_source *source, 
     for (size_t i = 0; list && i < run->counts.count && i < MOST_LISTED_COUNTS; i++)
         list = jf_arena_printf(&report->arena, "%s%s%s (%.15g)", list, i ? ", " : "",
                                run->counts.items[i].name, run->counts.items[i].amount);
-    const char *which = report->sources.count == 1
-                            ? source->path
-                            : jf_arena_printf(&report->arena, "run %lld of %s",
-                                              (long long)source->run_number, source->path);
+    const char *which = jf_source_title(report, source);
     if (!list || !which)
         return jf_fail_memory(err);
     return jf_fail(err, JF_BAD_ARGUMENT,
-                   "%s counted no %s; %s%s%s. Count them with jf.count, or give their number as "
+                   "%s counted no %s%s; %s%s%s. Count them with jf.count, or give their number as "
                    "%s=N",
-                   which, unit, *list ? "its counts are " : "it has no counts", list,
+                   which, unit, run->totals.is_stretch ? " in that stretch" : "",
+                   *list ? "the counts are " : "there are no counts", list,
                    run->counts.count > MOST_LISTED_COUNTS ? " and more" : "", unit);
 }
 
@@ -51,9 +49,9 @@ static jf_status parse_unit(jf_report *report, const char *per, jf_error *err) {
     totals->unit_amount_is_given = equals;
     if (!equals)
         return JF_OK;
-    char *end;
-    totals->unit_amount = strtod(equals + 1, &end);
-    if (*end || !isnormal(totals->unit_amount) || totals->unit_amount < 0)
+    totals->unit_amount = jf_parameter_number(
+        &(jf_parameter){.value = equals + 1, .value_length = strlen(equals + 1)});
+    if (!isnormal(totals->unit_amount) || totals->unit_amount < 0)
         return jf_fail(err, JF_BAD_ARGUMENT, "the number of %s must be above zero, not \"%s\"",
                        name, equals + 1);
     const double own = counted(report, name);

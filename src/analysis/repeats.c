@@ -6,6 +6,7 @@
 
 #include "analysis/energy_mean.h"
 #include "analysis/isolation.h"
+#include "analysis/parts.h"
 #include "analysis/shared_warnings.h"
 #include "analysis/tree_order.h"
 
@@ -26,6 +27,7 @@ static void average_totals(jf_report *report) {
         totals->seconds += run->seconds / runs;
         totals->settle_seconds += run->settle_seconds / runs;
         totals->error_joules += run->error_joules / runs;
+        totals->to_s = fmax(totals->to_s, run->to_s);
         totals->estimated |= run->estimated;
         totals->settled &= run->settled;
         jf_energy_mean_add(&whole, run->energy);
@@ -242,6 +244,7 @@ bool jf_average_runs(jf_report *report) {
     jf_arena scratch = {0};
     jf_text_set keys = {0};
     average_totals(report);
+    jf_find_parts(report);
     const bool ok = jf_gather_warnings(report, &scratch) && average_sensors(report) &&
                     average_rows(report, &keys, &scratch) && average_counts(report) &&
                     jf_average_isolated_calls(report);

@@ -44,8 +44,13 @@ typedef struct {
 } fitter;
 
 static bool find_background(const fitter *f, jf_background *background) {
-    if (f->series->sensor.kind == JF_KIND_GPU)
-        return jf_find_gpu_states(f->recording, f->series, f->readings, f->timeline, background);
+    if (f->series->sensor.kind == JF_KIND_GPU) {
+        const bool ok =
+            jf_find_gpu_states(f->recording, f->series, f->readings, f->timeline, background);
+        /* A tail that outlasts a stretch of the job belongs to the next stretch. */
+        background->tail_ns = f->recording->ends_early ? 0 : background->tail_ns;
+        return ok;
+    }
     /* The estimate is of the job's own CPU time. */
     return f->series->quantity == JF_JOB_CPU || jf_find_other_processes(f->recording, background);
 }
@@ -53,7 +58,12 @@ static bool find_background(const fitter *f, jf_background *background) {
 static bool find_baseline(const fitter *f, jf_baseline *baseline) {
     const jf_run_info *run = &f->recording->run;
     const jf_calibrated_idle *idle = &f->series->idle;
-    if (f->series->quantity == JF_JOB_CPU)
+    const jf_recorded_series *recorded =
+        jf_recording_find(f->recording, f->series->sensor.name, f->series->quantity);
+    const jf_found_idle kept = recorded ? recorded->kept_idle : (jf_found_idle){0};
+    if (kept.is_known)
+        *baseline = (jf_baseline){true, kept.watts, kept.error_watts, kept.noise_j2_per_s};
+    else if (f->series->quantity == JF_JOB_CPU)
         *baseline =
             (jf_baseline){true, (double)run->cpu.cpu_count * run->cpu.idle_watts_per_cpu, 0, 0};
     else if (jf_uses_calibration(f->series, run))

@@ -20,6 +20,9 @@ static const double MOST_FILLED_SHARE = 0.05;
 static const double LEAST_HOLE_S = 1e-3;
 enum { MOST_PARTIAL_WARNINGS = 5 };
 
+/* The readings that straddle the edges of a shorter stretch are a large part of it. */
+enum { FEWEST_STRETCH_READINGS = 10 };
+
 /* A sum over sensors, whose errors are taken as independent. */
 typedef struct {
     bool any;
@@ -52,6 +55,13 @@ void jf_report_warn(jf_report *report, const char *format, ...) {
     const char *text = jf_arena_vprintf(&report->arena, format, arguments);
     va_end(arguments);
     report->out_of_memory |= !text || !jf_array_push(&report->warnings, text);
+}
+
+const char *jf_source_title(jf_report *report, const jf_source *source) {
+    return report->sources.count == 1
+               ? source->path
+               : jf_arena_printf(&report->arena, "run %lld of %s", (long long)source->run_number,
+                                 source->path);
 }
 
 static void add_energy(energy_sum *sum, jf_net net, double idle_j, bool from_coefficients) {
@@ -88,7 +98,9 @@ static double gap_seconds(const jf_readings *readings, const jf_run_info *run) {
     return seconds;
 }
 
-static bool attribute_sensor(summariser *s, const jf_series *series, jf_readings *readings) {
+static bool attribute_sensor(summariser *s, const jf_recorded_series *recorded,
+                             jf_readings *readings) {
+    const jf_series *series = &recorded->series;
     jf_attribution *result = &s->attribution;
     result->total = (jf_net){0};
     memset(result->own, 0, s->grouping.row_count * sizeof(jf_net));
@@ -97,7 +109,9 @@ static bool attribute_sensor(summariser *s, const jf_series *series, jf_readings
     jf_sensor_fit model;
     bool ok = jf_sensor_fit_make(s->recording, &s->timeline, series, readings, &model) &&
               jf_attribute(&model.fit, &s->grouping, result);
-    if (ok && !model.fit.baseline.measured && series->sensor.in_total)
+    if (recorded->kept_idle.is_known)
+        result->idle.was_seen = recorded->kept_idle.was_seen;
+    if (ok && !result->idle.was_seen && series->sensor.in_total)
         jf_report_warn(
             s->report,
             "%s was never read while idle, so its idle power is fitted and less certain.",
@@ -127,17 +141,31 @@ static void add_to_rows(summariser *s, jf_sensor_kind kind, const jf_coverage *c
         if (s->grouping.inclusive_idle_seconds[row] > 0 && coverage->inclusive_seconds[row] == 0 &&
             s->grouping.rows[row].calls > 0)
             continue;
-        const double idle_j = result->idle_watts * coverage->own_seconds[row];
+        const double idle_j = result->idle.watts * coverage->own_seconds[row];
         add_energy(&s->rows[row].own, result->own[row], idle_j, from_coefficients);
         add_energy(&s->rows[row].by_kind[kind], result->own[row], idle_j, from_coefficients);
         add_energy(&s->rows[row].inclusive, result->inclusive[row],
-                   result->idle_watts * coverage->inclusive_seconds[row], from_coefficients);
+                   result->idle.watts * coverage->inclusive_seconds[row], from_coefficients);
     }
 }
 
-static bool add_attribution(summariser *s, const jf_series *series, const jf_readings *readings,
-                            const jf_coverage *coverage, bool from_coefficients, double gap_s) {
+static void warn_about_short_stretch(const summariser *s, const char *sensor,
+                                     const jf_readings *readings) {
+    const double seconds = s->report->totals.seconds;
+    if ((s->recording->starts_late || s->recording->ends_early) &&
+        seconds < FEWEST_STRETCH_READINGS * readings->period_s)
+        jf_report_warn(s->report,
+                       "%s gives a reading every %.3g s, which is coarse for a stretch of %.3g s. "
+                       "Its joules rest partly on the time around it.",
+                       sensor, readings->period_s, seconds);
+}
+
+static bool add_attribution(summariser *s, const jf_recorded_series *recorded,
+                            const jf_readings *readings, const jf_coverage *coverage,
+                            bool from_coefficients, double gap_s) {
     jf_report *report = s->report;
+    const jf_series *series = &recorded->series;
+    report->idle_of_series[recorded - s->recording->series.items] = s->attribution.idle;
     jf_sensor_info *info;
     if (!JF_ARENA_FILL(&report->arena, info, 1))
         return false;
@@ -146,15 +174,16 @@ static bool add_attribution(summariser *s, const jf_series *series, const jf_rea
     const bool is_filled_in = !s->recording->run.direct;
     info->estimated |= is_filled_in && gap_s > MOST_FILLED_SHARE * report->totals.seconds;
 
-    const double idle_j = s->attribution.idle_watts * coverage->seconds;
+    const double idle_j = s->attribution.idle.watts * coverage->seconds;
     energy_sum sum = {0};
     add_energy(&sum, s->attribution.total, idle_j, from_coefficients);
     jf_sensor_totals totals = {.info = info,
-                               .idle_watts = s->attribution.idle_watts,
+                               .idle_watts = s->attribution.idle.watts,
                                .energy = energy_of(sum),
                                .gap_seconds = gap_s};
     jf_idle_statistics_find(s->recording, &s->timeline, series, readings, &totals.idle);
     if (info->in_total) {
+        warn_about_short_stretch(s, info->name, readings);
         add_energy(&s->total, s->attribution.total, idle_j, from_coefficients);
         add_to_rows(s, info->kind, coverage, from_coefficients);
         report->totals.estimated |= info->estimated;
@@ -164,14 +193,15 @@ static bool add_attribution(summariser *s, const jf_series *series, const jf_rea
     return jf_array_push(&report->sensors, totals);
 }
 
-static bool add_sensor(summariser *s, const jf_series *series, jf_readings *readings) {
+static bool add_sensor(summariser *s, const jf_recorded_series *recorded, jf_readings *readings) {
+    const jf_series *series = &recorded->series;
     jf_report *report = s->report;
     const double gap_s = gap_seconds(readings, &s->recording->run);
     const bool from_coefficients = series->quantity == JF_JOB_CPU;
     const jf_coverage whole = {.seconds = report->totals.seconds,
                                .own_seconds = s->grouping.idle_seconds,
                                .inclusive_seconds = s->grouping.inclusive_idle_seconds};
-    if (!attribute_sensor(s, series, readings))
+    if (!attribute_sensor(s, recorded, readings))
         return false;
     if (gap_s > 0 && (series->sensor.in_total || from_coefficients))
         jf_report_warn(
@@ -182,7 +212,7 @@ static bool add_sensor(summariser *s, const jf_series *series, jf_readings *read
         jf_report_warn(report, "No CPU sensor could be read, so the CPU's joules are an estimate "
                                "from CPU time. `jouleflow sensors` says why.");
     const bool counts = series->sensor.in_total || from_coefficients;
-    return add_attribution(s, series, readings, &whole, from_coefficients, gap_s) &&
+    return add_attribution(s, recorded, readings, &whole, from_coefficients, gap_s) &&
            (!counts || jf_add_isolated_calls(s->recording, readings,
                                              from_coefficients ? JF_ESTIMATE_FACTOR : 1, report));
 }
@@ -210,7 +240,7 @@ static bool add_direct_series(summariser *s, const jf_recorded_series *recorded)
     s->has_kind[series->sensor.kind] = true;
     jf_readings readings;
     const bool ok = jf_readings_make(recorded, &s->recording->run, &readings) &&
-                    add_attribution(s, series, &readings, coverage, series->sensor.estimated,
+                    add_attribution(s, recorded, &readings, coverage, series->sensor.estimated,
                                     coverage->unread_seconds);
     jf_readings_free(&readings);
     return ok;
@@ -223,7 +253,7 @@ static bool add_series(summariser *s, const jf_recorded_series *series) {
     jf_readings readings;
     bool ok = jf_sensor_readings(s->recording, series, s->report, &readings);
     if (ok && !readings.dead)
-        ok = add_sensor(s, &series->series, &readings);
+        ok = add_sensor(s, series, &readings);
     else if (ok && info->in_total)
         jf_report_warn(s->report, "%s %s, so it is left out.", info->name,
                        series->samples.count < 2 || readings.fall_count
@@ -372,6 +402,7 @@ bool jf_summarise(const jf_recording *recording, jf_report *report) {
               JF_ARENA_FILL(&s.scratch, s.attribution.inclusive, s.grouping.row_count) &&
               JF_ARENA_FILL(&s.scratch, s.coverage.own_seconds, s.grouping.row_count) &&
               JF_ARENA_FILL(&s.scratch, s.coverage.inclusive_seconds, s.grouping.row_count) &&
+              JF_ARENA_FILL(&report->arena, report->idle_of_series, recording->series.count) &&
               add_sensors(&s);
     if (ok && recording->run.direct && s.total.any) {
         leave_out_holes(&s);

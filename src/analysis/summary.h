@@ -39,6 +39,7 @@ struct jf_report {
     double net_watts_per_cpu;         /* What an estimate charges for CPU time. */
     JF_ARRAY(jf_metric_mean) metrics; /* Each has the last value, and the direction if stated. */
     double assumed_idle_joules;       /* The part of the total that is a published idle power. */
+    jf_found_idle *idle_of_series;    /* For each series of its recording. */
     /* These are empty in the summary of a run. */
     JF_ARRAY(jf_source) sources;
     JF_ARRAY(jf_run_totals) runs, variants, points;
@@ -52,6 +53,9 @@ struct jf_report {
 /* Fills a report that is zeroed but for its first two fields. Its texts point into the recording's
  * arena, which must outlive it. False with no memory. */
 bool jf_summarise(const jf_recording *recording, jf_report *report);
+
+/* Its path, and which run of it where the report has several. NULL with no memory. */
+const char *jf_source_title(jf_report *report, const jf_source *source);
 
 /* Whether an interval is narrow enough to rely on. */
 bool jf_is_resolved(const jf_energy *energy);

@@ -12,9 +12,9 @@ static const char USAGE[] =
     "Those with different labels or parameters are set side by side.\n\n"
     "  --by name|site|type|tree   a row for each name (the default), call site or operator type;\n"
     "                             or calls nested in their callers\n"
-    "  --per NAME[=N]             joules for each token, sample or other thing that the job "
-    "counted;\n"
+    "  --per NAME[=N]             joules for each token, request or other thing counted;\n"
     "                             with =N, you say that there were N of them in each run\n"
+    "  --from TIME, --to TIME     only this stretch, from the job's start: 90, 90s, 1.5m or 2h\n"
     "  --where NAME=VALUE         only these runs of a sweep, or with label=TEXT; repeatable\n"
     "  --format table|json|fecom  a table by default\n"
     "  --format runs              a CSV with one row per run; or --format csv --by run\n"
@@ -72,12 +72,25 @@ static jf_status write_report(const char *const *paths, size_t path_count,
     return status;
 }
 
+static bool parse_bound(bool is_end, const char *text, jf_report_options *options) {
+    jf_error err;
+    if (jf_seconds_parse(text, is_end ? &options->to_s : &options->from_s, &err) != JF_OK)
+        cli_say("%s: %s", is_end ? "--to" : "--from", err.message);
+    else if (is_end && options->to_s == 0)
+        cli_say("--to: a stretch that ends at the job's start is empty");
+    else
+        return true;
+    return false;
+}
+
 int cli_report(int argc, char **argv) {
-    enum { FORMAT = 256, BY, WHERE, RUN, PER };
+    enum { FORMAT = 256, BY, WHERE, RUN, PER, FROM, TO };
     static const struct option options[] = {{"format", required_argument, NULL, FORMAT},
                                             {"by", required_argument, NULL, BY},
                                             {"where", required_argument, NULL, WHERE},
                                             {"per", required_argument, NULL, PER},
+                                            {"from", required_argument, NULL, FROM},
+                                            {"to", required_argument, NULL, TO},
                                             {"run", required_argument, NULL, RUN},
                                             {"output", required_argument, NULL, 'o'},
                                             {"help", no_argument, NULL, 'h'},
@@ -97,6 +110,11 @@ int cli_report(int argc, char **argv) {
             break;
         case PER:
             grouping.per = optarg;
+            break;
+        case FROM:
+        case TO:
+            if (!parse_bound(option == TO, optarg, &grouping))
+                return EXIT_FAILED;
             break;
         case WHERE:
             if (!cli_add_condition(where, optarg))

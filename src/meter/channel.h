@@ -59,8 +59,9 @@ typedef struct {
     uint32_t subject;
     uint16_t kind;
     union {
-        uint16_t lane;  /* For an end, the lane of its begin. */
-        uint16_t calls; /* For arguments, how many calls the sample stands for. */
+        uint16_t lane;    /* For an end, the lane of its begin. */
+        uint16_t time_ms; /* For a count, the low bits of its time, rounded up. */
+        uint16_t calls;   /* For arguments, how many calls the sample stands for. */
     };
 } jf_event;
 

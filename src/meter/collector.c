@@ -29,6 +29,8 @@ enum { LABEL_SLOTS = JF_CHANNEL_TEXT_BYTES / 3 + 1 };
 
 enum { MOST_VERSIONS = 200 };
 
+enum { COUNT_STEPS = 4096 };
+
 struct jf_collector {
     jf_channel *channel;
     lane_reader lanes[JF_LANE_COUNT];
@@ -37,7 +39,9 @@ struct jf_collector {
     jf_text_set labels; /* Each process publishes its own copy of a label; here they are one. */
     size_t labels_taken;
     JF_ARRAY(jf_event) foreign_ends;
+    int64_t created_ns, lane_read_ns;
     JF_ARRAY(jf_recorded_count) counts;
+    JF_ARRAY(size_t) latest_counts; /* For each label: where its last was put. */
     jf_recorded_values values;
     jf_text_set argument_keys; /* Numbers the pairs of a label and its shapes, as in arguments. */
     JF_ARRAY(jf_recorded_arguments) arguments;
@@ -53,6 +57,7 @@ jf_collector *jf_collector_create(jf_channel *channel) {
     if (!collector)
         return NULL;
     collector->channel = channel;
+    collector->created_ns = jf_now_ns();
     channel->dropped_events = 0;
     channel->gpu_synced = false;
     jf_board_clear(&channel->board);
@@ -122,14 +127,28 @@ static void rename_span(lane_reader *reader, uint32_t position, uint32_t label) 
             spans[reader->open.items[depth].index].label = label;
 }
 
-static bool add_count(jf_collector *collector, uint32_t label, double amount) {
-    for (size_t i = 0; i < collector->counts.count; i++) {
-        if (collector->counts.items[i].label == label) {
-            collector->counts.items[i].amount += amount;
-            return true;
-        }
+/* A lane is drained well within the minute that an event's time can tell apart. */
+static int64_t time_of_count(const jf_collector *collector, jf_event event) {
+    const int64_t latest_ms = collector->lane_read_ns / JF_NS_PER_MS + 1;
+    const int64_t time_ms = latest_ms - (uint16_t)((uint16_t)latest_ms - event.time_ms);
+    return JF_MIN(time_ms * JF_NS_PER_MS, collector->lane_read_ns);
+}
+
+/* A stretch late in a long job is seldom short, so the counts are summed in steps that grow. */
+static bool add_count(jf_collector *collector, uint32_t label, jf_event event) {
+    const int64_t time_ns = time_of_count(collector, event);
+    const int64_t step_ns = JF_MAX((time_ns - collector->created_ns) / COUNT_STEPS, JF_NS_PER_MS);
+    if (!jf_array_reserve(&collector->latest_counts, (size_t)label + 1))
+        return false;
+    size_t *latest = &collector->latest_counts.items[label];
+    jf_recorded_count *sum =
+        *latest < collector->counts.count ? &collector->counts.items[*latest] : NULL;
+    if (sum && sum->label == label && llabs(time_ns - sum->time_ns) < step_ns) {
+        sum->amount += event.amount;
+        return true;
     }
-    return jf_array_push(&collector->counts, (jf_recorded_count){.label = label, .amount = amount});
+    *latest = collector->counts.count;
+    return jf_array_push(&collector->counts, (jf_recorded_count){time_ns, label, event.amount});
 }
 
 static bool add_arguments(jf_collector *collector, uint32_t label, uint32_t shapes,
@@ -198,7 +217,7 @@ static bool handle(jf_collector *collector, size_t lane, uint32_t position, jf_e
     if (event.kind == JF_EVENT_BEGIN)
         return begin_span(&collector->lanes[lane], position, label, event.time_ns);
     if (event.kind == JF_EVENT_COUNT)
-        return add_count(collector, label, event.amount);
+        return add_count(collector, label, event);
     if (event.kind == JF_EVENT_ARGUMENTS)
         return add_arguments(collector, label, collector->lanes[lane].shapes, event);
     if (event.kind == JF_EVENT_VALUE)
@@ -233,6 +252,8 @@ static void drain_lane(jf_collector *collector, size_t index) {
     const jf_event *ring = jf_lane_ring(channel, index);
     const uint32_t capacity = jf_lane_capacity(index);
     const uint32_t written = lane->written, waiting = JF_MIN(written - lane->read, capacity);
+    if (waiting > 0)
+        collector->lane_read_ns = jf_now_ns();
     for (uint32_t position = written - waiting; position != written; position++)
         if (!handle(collector, index, position, ring[position & (capacity - 1)]))
             channel->dropped_events++;
@@ -321,7 +342,7 @@ static bool take_gpu_trace(jf_collector *collector, jf_recording *part) {
     return true;
 }
 
-bool jf_collector_take(jf_collector *collector, int64_t now_ns, jf_recording *part) {
+bool jf_collector_take(jf_collector *collector, jf_recording *part) {
     bool ok = take_labels(collector, part) && take_gpu_trace(collector, part);
     for (size_t i = 0; ok && i < JF_LANE_COUNT; i++)
         if (collector->lanes[i].thread.spans.count > 0)
@@ -331,10 +352,9 @@ bool jf_collector_take(jf_collector *collector, int64_t now_ns, jf_recording *pa
                            collector->ended_threads.items[collector->ended_threads.count - 1]);
         collector->ended_threads.count -= ok;
     }
-    for (size_t i = 0; ok && i < collector->counts.count; i++) {
-        collector->counts.items[i].time_ns = now_ns;
+    for (size_t i = 0; ok && i < collector->counts.count; i++)
         ok = jf_array_push(&part->counts, collector->counts.items[i]);
-    }
+    part->run.counts_are_timed = true;
     for (size_t i = 0; ok && i < collector->arguments.count; i++) {
         jf_recorded_arguments *sum = &collector->arguments.items[i];
         ok = sum->calls == 0 || jf_array_push(&part->arguments, *sum);
@@ -362,6 +382,7 @@ void jf_collector_free(jf_collector *collector) {
     free(collector->ended_threads.items);
     free(collector->foreign_ends.items);
     free(collector->counts.items);
+    free(collector->latest_counts.items);
     free(collector->values.items);
     free(collector->arguments.items);
     jf_text_set_free(&collector->argument_keys);

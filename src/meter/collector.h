@@ -16,7 +16,7 @@ void jf_collector_drain(jf_collector *collector);
 
 /* Moves all that was drained into part, whose texts then belong to the collector. Spans that are
  * still open are marked so, and come again. False with no memory. */
-bool jf_collector_take(jf_collector *collector, int64_t now_ns, jf_recording *part);
+bool jf_collector_take(jf_collector *collector, jf_recording *part);
 
 void jf_collector_free(jf_collector *collector);
 

@@ -296,8 +296,10 @@ void jf_span_rename(jf_span span, jf_label label) {
 }
 
 void jf_count(jf_label label, double amount) {
-    if (isfinite(amount))
-        emit_note(label, (jf_event){.kind = JF_EVENT_COUNT, .amount = amount});
+    if (isfinite(amount) && recording_channel())
+        emit_note(label, (jf_event){.kind = JF_EVENT_COUNT,
+                                    .amount = amount,
+                                    .time_ms = (uint16_t)(jf_now_ns() / JF_NS_PER_MS + 1)});
 }
 
 void jf_note_arguments(jf_label label, double bytes, const char *shapes, uint32_t calls) {

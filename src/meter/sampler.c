@@ -97,7 +97,7 @@ static void commit(jf_sampler *sampler) {
     part.run = sampler->setup.run;
     sampler->gathered = (jf_recording){0};
     if (jf_list_series(sampler->setup.sensors, &sampler->gathered) &&
-        jf_collector_take(sampler->collector, jf_now_ns(), &part)) {
+        jf_collector_take(sampler->collector, &part)) {
         jf_error failure;
         const bool job_goes_on = sampler->phase == IN_JOB;
         pthread_mutex_unlock(&sampler->lock);

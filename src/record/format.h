@@ -37,6 +37,7 @@ static const jf_run_field jf_run_fields[] = {
     {"settled", SQLITE_INTEGER, offsetof(jf_run_info, settled)},
     {"direct", SQLITE_INTEGER, offsetof(jf_run_info, direct)},
     {"gpu_synced", SQLITE_INTEGER, offsetof(jf_run_info, gpu_synced)},
+    {"counts_are_timed", SQLITE_INTEGER, offsetof(jf_run_info, counts_are_timed)},
     {"study", SQLITE_TEXT, offsetof(jf_run_info, study)},
     {"parameters", SQLITE_TEXT, offsetof(jf_run_info, parameters)},
     {"label", SQLITE_TEXT, offsetof(jf_run_info, label)},

@@ -16,10 +16,18 @@ typedef struct {
     int64_t time_ns, raw;
 } jf_sample;
 
+/* The baseline that an analysis found. */
+typedef struct {
+    bool is_known;
+    bool was_seen; /* The sensor was read while idle, so the power is not merely fitted. */
+    double watts, error_watts, noise_j2_per_s;
+} jf_found_idle;
+
 /* A reading that failed is simply absent. */
 typedef struct {
     jf_series series;
     JF_ARRAY(jf_sample) samples;
+    jf_found_idle kept_idle; /* In a stretch of a run: that of the whole run. Never stored. */
 } jf_recorded_series;
 
 typedef struct {
@@ -82,6 +90,7 @@ typedef struct {
     const char *label;      /* The variant that the user says it is; empty if none. */
     const char *notes;      /* Of its machine and code, as lines of "name=value". */
     const char *versions;   /* More such lines, from the job itself. */
+    int64_t counts_are_timed; /* Each has the time it was made, not that of the next commit. */
 } jf_run_info;
 
 /* One run. A zeroed one is empty. Its texts are in its arena, or outlive it. */
@@ -95,6 +104,7 @@ typedef struct {
     JF_ARRAY(jf_recorded_arguments) arguments;
     jf_gpu_trace gpu;
     JF_ARRAY(const char *) warnings;
+    bool starts_late, ends_early; /* It was cut to a stretch of the job. Never stored. */
     jf_arena arena;
 } jf_recording;
 

@@ -161,6 +161,8 @@ static bool has_components(const jf_report *report) {
 
 jf_status jf_write_fecom(const jf_report *report, const jf_format_options *options, FILE *out,
                          jf_error *err) {
+    if (report->totals.is_stretch)
+        return jf_fail(err, JF_UNSUPPORTED, "FECoM's records are of whole runs, not of a stretch");
     if (options->run > report->sources.count)
         return jf_fail(err, JF_BAD_ARGUMENT, "there is no run %zu; the last is %zu", options->run,
                        report->sources.count);

@@ -132,8 +132,29 @@ static json_t *per_unit_json(const jf_totals *totals) {
                           energy_json(&totals->per_unit));
 }
 
+static json_t *part_json(const jf_part *part) {
+    const bool is_measured = !isnan(part->measured_joules),
+               is_estimated = !isnan(part->estimated_joules);
+    const double joules = !is_measured
+                              ? part->estimated_joules
+                              : part->measured_joules + (is_estimated ? part->estimated_joules : 0);
+    static const char *const statuses[2][2] = {{"not covered", "estimated"},
+                                               {"measured", "partly estimated"}};
+    return json_pack("{ss so so so}", "status", statuses[is_measured][is_estimated], "joules",
+                     jf_json_figure(joules), JF_FIELD(part, measured_joules),
+                     JF_FIELD(part, estimated_joules));
+}
+
 static json_t *scope_json(const jf_totals *totals) {
-    return json_pack("{so}", "per", per_unit_json(totals));
+    json_t *parts = json_object();
+    for (int kind = 0; kind < JF_KIND_COUNT; kind++)
+        parts = jf_json_joined(parts, json_pack("{so}", jf_sensor_kind_name((jf_sensor_kind)kind),
+                                                part_json(&totals->parts[kind])));
+    json_t *stretch = totals->is_stretch
+                          ? json_pack("{so so}", JF_FIELD(totals, from_s), JF_FIELD(totals, to_s))
+                          : json_null();
+    return json_pack("{so so so}", "parts", parts, "per", per_unit_json(totals), "stretch",
+                     stretch);
 }
 
 static json_t *study_json(const jf_report *report) {

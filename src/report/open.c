@@ -1,4 +1,5 @@
 /* Opening a report: choosing the runs, and analysing each. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,12 +12,17 @@
 #include "analysis/points.h"
 #include "analysis/repeats.h"
 #include "analysis/run_notes.h"
+#include "analysis/stretch.h"
+#include "base/clock.h"
 #include "base/line.h"
 #include "base/options.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "record/reader.h"
 #include "record/run_list.h"
+
+/* Times are kept in whole nanoseconds. */
+static const double SHORTEST_STRETCH_S = 1e-9;
 
 static jf_status parse_key(const char *by, jf_row_key *key, jf_error *err) {
     static const char *const names[] = {
@@ -31,16 +37,51 @@ static jf_status parse_key(const char *by, jf_row_key *key, jf_error *err) {
                    "rows cannot be by \"%s\"; choose name, site, type or tree", by);
 }
 
-static jf_status analyse(jf_source *source, jf_row_key key, jf_error *err) {
+static jf_status check_stretch(const jf_report_options *options, jf_error *err) {
+    if (!(options->from_s >= 0 && options->to_s >= 0))
+        return jf_fail(err, JF_BAD_ARGUMENT,
+                       "a stretch cannot run from %g s to %g s; times count from the job's start",
+                       options->from_s, options->to_s);
+    if (options->to_s > 0 && options->to_s - options->from_s < SHORTEST_STRETCH_S)
+        return jf_fail(err, JF_BAD_ARGUMENT,
+                       "the stretch from %g s to %g s is empty; it must end after it starts",
+                       options->from_s, options->to_s);
+    return JF_OK;
+}
+
+static jf_status summarise(jf_report *report, const jf_source *source,
+                           const jf_report_options *options, jf_recording *recording,
+                           jf_error *err) {
+    if (options->from_s == 0 && options->to_s == 0)
+        return jf_summarise(recording, source->summary) ? JF_OK : jf_fail_memory(err);
+    const double job_s = jf_seconds(recording->run.end_ns - recording->run.start_ns);
+    const char *title = jf_source_title(report, source);
+    if (title && job_s - options->from_s < SHORTEST_STRETCH_S)
+        return jf_fail(err, JF_BAD_ARGUMENT, "%s lasts %.6g s, so the stretch from %g s is empty",
+                       title, job_s, options->from_s);
+    return title && jf_summarise_stretch(recording, options->from_s,
+                                         options->to_s > 0 ? options->to_s : INFINITY,
+                                         source->summary)
+               ? JF_OK
+               : jf_fail_memory(err);
+}
+
+static jf_status analyse(jf_report *report, jf_source *source, const jf_report_options *options,
+                         jf_error *err) {
     jf_report *summary = source->summary = calloc(1, sizeof *summary);
     if (!summary)
         return jf_fail_memory(err);
-    summary->key = key;
+    summary->key = report->key;
     jf_recording recording;
     jf_status status = jf_recording_load(source->path, source->run_number, NULL, &recording, err);
+    const int64_t job_start_ns = recording.run.start_ns;
+    if (status == JF_OK)
+        status = summarise(report, source, options, &recording, err);
+    /* The times of a history count from the job's start, in a stretch too. */
+    recording.run.start_ns = job_start_ns;
     if (status == JF_OK &&
-        !(jf_summarise(&recording, summary) && jf_list_histories(&recording, summary) &&
-          jf_list_notes(&recording.run, summary) && jf_list_metrics(&recording, summary)))
+        !(jf_list_histories(&recording, summary) && jf_list_notes(&recording.run, summary) &&
+          jf_list_metrics(&recording, summary)))
         status = jf_fail_memory(err);
     summary->node_id = recording.run.node_id;
     summary->study = recording.run.study;
@@ -191,7 +232,7 @@ static jf_status fill(jf_report *report, const char *const *paths, size_t path_c
         return refuse_conditions(c.where, err);
     keep_complete_runs(&c);
     for (size_t i = 0; i < report->sources.count; i++)
-        JF_TRY(analyse(&report->sources.items[i], report->key, err));
+        JF_TRY(analyse(report, &report->sources.items[i], options, err));
     if (!jf_average_runs(report))
         return jf_fail_memory(err);
     JF_TRY(jf_divide_by_unit(report, options->per, err));
@@ -208,6 +249,7 @@ jf_status jf_report_open_all(const char *const *paths, size_t path_count,
     jf_row_key key;
     JF_TRY(jf_options_copy(&options, sizeof options, given, err));
     JF_TRY(parse_key(options.by, &key, err));
+    JF_TRY(check_stretch(&options, err));
     jf_report *report = calloc(1, sizeof *report);
     if (!report)
         return jf_fail_memory(err);

@@ -3,81 +3,18 @@
 
 #include "base/size.h"
 #include "report/formats.h"
+#include "report/headline.h"
 #include "report/monitor_table.h"
 #include "report/study_tables.h"
 #include "report/terminal.h"
 
 enum { DEEPEST_INDENT = 12, WIDEST_SHAPES = 48 };
 
-static void write_total(const jf_report *report, FILE *out) {
-    const jf_totals *totals = &report->totals;
-    const jf_energy *energy = &totals->energy;
-    fprintf(out, ": %s %s in %s; %s above idle (%s to %s)\n",
-            jf_with_unit(energy->joules, "J").text, totals->estimated ? "ESTIMATED" : "measured",
-            jf_with_unit(totals->seconds, "s").text, jf_with_unit(energy->net_joules, "J").text,
-            jf_with_unit(energy->net_joules_low, "J").text,
-            jf_with_unit(energy->net_joules_high, "J").text);
-    if (report->variants.count > JF_MAX(report->points.count, 1))
-        fprintf(out, "  means of %d runs of %zu variants\n", totals->runs, report->variants.count);
-    else if (report->points.count > 1)
-        fprintf(out, "  means of %d runs at %zu points of a sweep\n", totals->runs,
-                report->points.count);
-    else if (totals->runs > 1)
-        fprintf(out, "  means of %d runs, whose standard deviation is %s\n", totals->runs,
-                jf_with_unit(totals->deviation_joules, "J").text);
-    if (totals->calls.joules > 0)
-        fprintf(out, "  sum of the calls: %s, or %.1f%% of the whole; %s above idle\n",
-                jf_with_unit(totals->calls.joules, "J").text,
-                100 * totals->calls.joules / energy->joules,
-                jf_with_unit(totals->calls.net_joules, "J").text);
-}
-
-static void write_sensor(const jf_sensor_totals *sensor, FILE *out) {
-    fputs("  ", out);
-    jf_write_text(out, sensor->info->name);
-    fputs(" (", out);
-    jf_write_text(out, sensor->info->source);
-    fprintf(out, "): %s%s, idle %s", jf_with_unit(sensor->energy.joules, "J").text,
-            sensor->info->estimated ? " estimated" : "",
-            jf_with_unit(sensor->idle_watts, "W").text);
-    const jf_idle_statistics *idle = &sensor->idle;
-    if (!isnan(idle->seconds))
-        fprintf(out, " (%s to %s over %s, deviation %s)", jf_with_unit(idle->least_watts, "W").text,
-                jf_with_unit(idle->most_watts, "W").text, jf_with_unit(idle->seconds, "s").text,
-                jf_with_unit(idle->deviation_watts, "W").text);
-    fputs(sensor->info->in_total ? "\n" : ", not in the total\n", out);
-}
-
-static void write_count(const jf_totals *totals, const jf_counted *count, FILE *out) {
-    fprintf(out, "  %.15g ", count->amount);
-    jf_write_text(out, count->name);
-    if (count->amount > 0)
-        fprintf(out, ": %s%s and %s each; %s above idle",
-                jf_with_unit(totals->energy.joules / count->amount, "J").text,
-                totals->estimated ? " estimated" : "",
-                jf_with_unit(totals->seconds / count->amount, "s").text,
-                jf_with_unit(totals->energy.net_joules / count->amount, "J").text);
-    fputc('\n', out);
-}
-
-static void write_headline(const jf_report *report, FILE *out) {
-    const jf_totals *totals = &report->totals;
-    jf_write_text(out, *totals->program ? totals->program : "Total");
-    if (isnan(totals->energy.joules)) {
-        fprintf(out, ": no energy reading in %s\n", jf_with_unit(totals->seconds, "s").text);
-        return;
-    }
-    write_total(report, out);
-    for (size_t i = 0; i < report->sensors.count; i++)
-        write_sensor(&report->sensors.items[i], out);
-    for (size_t i = 0; i < report->counts.count; i++)
-        write_count(totals, &report->counts.items[i], out);
-}
-
 typedef struct {
     const jf_report *report;
     FILE *out;
     int name_width, detail_width;
+    int per_unit_width; /* 0 with no unit. */
     bool shows_inclusive, shows_arguments;
 } table;
 
@@ -106,8 +43,10 @@ static void write_header(const table *t) {
     fprintf(t->out, " %9s %9s", "calls", "own time");
     if (t->shows_inclusive)
         fprintf(t->out, " %9s", estimated ? "est. incl" : "inclusive");
-    fprintf(t->out, " %9s %6s %9s   %s\n", estimated ? "est. J" : "joules", "share",
-            estimated ? "est. net" : "net",
+    fprintf(t->out, " %9s", estimated ? "est. J" : "joules");
+    if (t->per_unit_width)
+        fprintf(t->out, " %*s", t->per_unit_width, jf_per_unit_title(report->totals.unit).text);
+    fprintf(t->out, " %6s %9s   %s\n", "share", estimated ? "est. net" : "net",
             t->shows_arguments ? "95% interval          arguments" : "95% interval");
 }
 
@@ -136,8 +75,11 @@ static void write_row(const table *t, const jf_row *row, bool is_sum) {
     fprintf(t->out, " %9s %9s", calls.text, jf_with_unit(row->own_seconds, "s").text);
     if (t->shows_inclusive)
         fprintf(t->out, " %9s", is_sum ? "" : jf_with_unit(row->inclusive.joules, "J").text);
-    fprintf(t->out, " %9s %6s %9s", jf_with_unit(row->own.joules, "J").text, share.text,
-            jf_with_unit(row->own.net_joules, "J").text);
+    fprintf(t->out, " %9s", jf_with_unit(row->own.joules, "J").text);
+    if (t->per_unit_width)
+        fprintf(t->out, " %*s", t->per_unit_width,
+                jf_with_unit(row->own_per_unit.joules, "J").text);
+    fprintf(t->out, " %6s %9s", share.text, jf_with_unit(row->own.net_joules, "J").text);
     if (!is_sum)
         write_interval_and_arguments(t, row);
     fputc('\n', t->out);
@@ -152,6 +94,7 @@ static void write_other_rows(const table *t, size_t first) {
         others.calls += row->calls;
         others.own_seconds += row->own_seconds;
         others.own.joules += row->own.joules;
+        others.own_per_unit.joules += row->own_per_unit.joules;
         others.own.net_joules += row->own.net_joules;
     }
     write_row(t, &others, true);
@@ -172,13 +115,16 @@ bool jf_write_table(const jf_report *report, const jf_format_options *options, F
     const size_t shown = cut ? options->most_rows : report->rows.count;
     table t = {report, out, .name_width = JF_NARROWEST_NAME,
                .shows_inclusive = report->key == JF_BY_TREE};
+    if (*report->totals.unit)
+        t.per_unit_width =
+            jf_widened(9, jf_per_unit_title(report->totals.unit).text, JF_WIDEST_DETAIL);
     bool any_unresolved = false;
     for (size_t i = 0; i < shown; i++) {
         make_room(&t, &report->rows.items[i]);
         any_unresolved |= !report->rows.items[i].resolved;
     }
 
-    write_headline(report, out);
+    jf_write_headline(report, out);
     fputc('\n', out);
     write_header(&t);
     for (size_t i = 0; i < shown; i++)

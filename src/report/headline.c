@@ -1,0 +1,185 @@
+#include "report/headline.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/size.h"
+
+enum { LONGEST_UNIT = 16 };
+
+/* An estimate is too rough for a third digit. */
+static jf_short_text roughly(double joules) {
+    const double step_j = joules > 0 ? pow(10, floor(log10(joules)) - 1) : 1;
+    jf_short_text cell = jf_with_unit(round(joules / step_j) * step_j, "J");
+    char *unit = strchr(cell.text, ' '), *end = unit;
+    if (!unit || !strpbrk(cell.text, ".,"))
+        return cell;
+    while (end[-1] == '0')
+        end--;
+    end -= end[-1] == '.' || end[-1] == ',';
+    memmove(end, unit, strlen(unit) + 1);
+    return cell;
+}
+
+static bool has_kind(const jf_report *report, jf_sensor_kind kind) {
+    for (size_t i = 0; i < report->sensors.count; i++)
+        if (report->sensors.items[i].info->kind == kind)
+            return true;
+    return false;
+}
+
+/* Every machine has a CPU and RAM, but a GPU is missed only where one is known. */
+static void write_parts(const jf_report *report, FILE *out) {
+    static const struct {
+        jf_sensor_kind kind;
+        const char *title;
+    } kinds[] = {
+        {JF_KIND_GPU, "GPU"}, {JF_KIND_CPU, "CPU"}, {JF_KIND_RAM, "RAM"}, {JF_KIND_OTHER, "other"}};
+    const char *separator = "";
+    for (size_t i = 0; i < JF_COUNT_OF(kinds); i++) {
+        const jf_sensor_kind kind = kinds[i].kind;
+        const jf_part *part = &report->totals.parts[kind];
+        const bool is_measured = !isnan(part->measured_joules),
+                   is_estimated = !isnan(part->estimated_joules);
+        if (!is_measured && !is_estimated &&
+            (kind == JF_KIND_OTHER || (kind == JF_KIND_GPU && !has_kind(report, kind))))
+            continue;
+        fprintf(out, "%s%s", separator, kinds[i].title);
+        separator = "; ";
+        if (is_measured)
+            fprintf(out, " %s measured", jf_with_unit(part->measured_joules, "J").text);
+        if (is_estimated)
+            fprintf(out, "%s about %s estimated", is_measured ? " and" : "",
+                    roughly(part->estimated_joules).text);
+        if (!is_measured && !is_estimated)
+            fputs(" not covered", out);
+    }
+    fputc('\n', out);
+}
+
+static void write_net(const jf_energy *energy, FILE *out) {
+    fprintf(out, "%s above idle (%s to %s)\n", jf_with_unit(energy->net_joules, "J").text,
+            jf_with_unit(energy->net_joules_low, "J").text,
+            jf_with_unit(energy->net_joules_high, "J").text);
+}
+
+static bool is_mixed(const jf_totals *totals) {
+    for (int kind = 0; totals->estimated && kind < JF_KIND_COUNT; kind++)
+        if (!isnan(totals->parts[kind].measured_joules))
+            return true;
+    return false;
+}
+
+static const char *estimate_mark(const jf_totals *totals) {
+    return is_mixed(totals) ? " partly estimated" : totals->estimated ? " estimated" : "";
+}
+
+/* Where some parts are measured and some estimated, neither word fits their sum, so they lead. */
+static void write_total(const jf_report *report, FILE *out) {
+    const jf_totals *totals = &report->totals;
+    const jf_short_text joules = jf_with_unit(totals->energy.joules, "J"),
+                        seconds = jf_with_unit(totals->seconds, "s");
+    if (is_mixed(totals)) {
+        write_parts(report, out);
+        fprintf(out, "  together %s, partly ESTIMATED, in %s; ", joules.text, seconds.text);
+        write_net(&totals->energy, out);
+    } else {
+        fprintf(out, "%s %s in %s; ", joules.text, totals->estimated ? "ESTIMATED" : "measured",
+                seconds.text);
+        write_net(&totals->energy, out);
+        fputs("  ", out);
+        write_parts(report, out);
+    }
+}
+
+jf_short_text jf_per_unit_title(const char *unit) {
+    static const char *const irregular[] = {"ss", "us", "is", "ies", "hes", "ses", "xes", "oes"};
+    const size_t length = strlen(unit);
+    bool is_plain = 3 < length && length <= LONGEST_UNIT && unit[length - 1] == 's' &&
+                    strspn(unit, "abcdefghijklmnopqrstuvwxyz_ ") == length;
+    for (size_t i = 0; is_plain && i < JF_COUNT_OF(irregular); i++)
+        is_plain = strcmp(unit + length - strlen(irregular[i]), irregular[i]) != 0;
+    jf_short_text title = {"per unit"};
+    if (is_plain)
+        snprintf(title.text, sizeof title.text, "per %.*s", (int)length - 1, unit);
+    return title;
+}
+
+static void write_amount(const jf_totals *totals, double amount, const char *unit, FILE *out) {
+    fprintf(out, amount == floor(amount) ? "  %.15g " : "  %.8g ", amount);
+    jf_write_text(out, unit);
+    fputs(totals->runs > 1 ? " a run" : "", out);
+}
+
+static void write_unit(const jf_totals *totals, FILE *out) {
+    write_amount(totals, totals->unit_amount, totals->unit, out);
+    fprintf(out, ", %s: ", totals->unit_amount_is_given ? "as you gave" : "counted by the job");
+    fprintf(out, "%s%s and %s %s; ", jf_with_unit(totals->per_unit.joules, "J").text,
+            estimate_mark(totals), jf_with_unit(totals->seconds_per_unit, "s").text,
+            jf_per_unit_title(totals->unit).text);
+    write_net(&totals->per_unit, out);
+}
+
+static void write_count(const jf_totals *totals, const jf_counted *count, FILE *out) {
+    write_amount(totals, count->amount, count->name, out);
+    if (count->amount > 0)
+        fprintf(out, ": %s%s and %s each; %s above idle",
+                jf_with_unit(totals->energy.joules / count->amount, "J").text,
+                estimate_mark(totals), jf_with_unit(totals->seconds / count->amount, "s").text,
+                jf_with_unit(totals->energy.net_joules / count->amount, "J").text);
+    fputc('\n', out);
+}
+
+static void write_runs_and_calls(const jf_report *report, FILE *out) {
+    const jf_totals *totals = &report->totals;
+    if (report->variants.count > JF_MAX(report->points.count, 1))
+        fprintf(out, "  means of %d runs of %zu variants\n", totals->runs, report->variants.count);
+    else if (report->points.count > 1)
+        fprintf(out, "  means of %d runs at %zu points of a sweep\n", totals->runs,
+                report->points.count);
+    else if (totals->runs > 1)
+        fprintf(out, "  means of %d runs, whose standard deviation is %s\n", totals->runs,
+                jf_with_unit(totals->deviation_joules, "J").text);
+    if (totals->calls.joules > 0)
+        fprintf(out, "  sum of the calls: %s, or %.1f%% of the whole; %s above idle\n",
+                jf_with_unit(totals->calls.joules, "J").text,
+                100 * totals->calls.joules / totals->energy.joules,
+                jf_with_unit(totals->calls.net_joules, "J").text);
+}
+
+static void write_sensor(const jf_sensor_totals *sensor, FILE *out) {
+    fputs("  ", out);
+    jf_write_text(out, sensor->info->name);
+    fputs(" (", out);
+    jf_write_text(out, sensor->info->source);
+    fprintf(out, "): %s%s, idle %s", jf_with_unit(sensor->energy.joules, "J").text,
+            sensor->info->estimated ? " estimated" : "",
+            jf_with_unit(sensor->idle_watts, "W").text);
+    const jf_idle_statistics *idle = &sensor->idle;
+    if (!isnan(idle->seconds))
+        fprintf(out, " (%s to %s over %s, deviation %s)", jf_with_unit(idle->least_watts, "W").text,
+                jf_with_unit(idle->most_watts, "W").text, jf_with_unit(idle->seconds, "s").text,
+                jf_with_unit(idle->deviation_watts, "W").text);
+    fputs(sensor->info->in_total ? "\n" : ", not in the total\n", out);
+}
+
+void jf_write_headline(const jf_report *report, FILE *out) {
+    const jf_totals *totals = &report->totals;
+    jf_write_text(out, *totals->program ? totals->program : "Total");
+    if (totals->is_stretch)
+        fprintf(out, ", from %g s to %g s", totals->from_s, totals->to_s);
+    fputs(": ", out);
+    if (isnan(totals->energy.joules)) {
+        fprintf(out, "no energy reading in %s\n", jf_with_unit(totals->seconds, "s").text);
+        return;
+    }
+    write_total(report, out);
+    if (*totals->unit)
+        write_unit(totals, out);
+    write_runs_and_calls(report, out);
+    for (size_t i = 0; i < report->sensors.count; i++)
+        write_sensor(&report->sensors.items[i], out);
+    for (size_t i = 0; i < report->counts.count; i++)
+        if (strcmp(report->counts.items[i].name, totals->unit) != 0)
+            write_count(totals, &report->counts.items[i], out);
+}
