@@ -36,6 +36,19 @@ JF_API jf_span jf_span_next(jf_span span, jf_label label);
  * once it is done. Ignores 0 for either. */
 JF_API void jf_span_rename(jf_span span, jf_label label);
 
+/* A task is a span that waits while its thread works on others, such as a request in an event loop.
+ * Tasks that overlap are not nested in one another, and share the energy of their time. This opens
+ * one on this thread, nested in the parent task if that is not 0, and resumes it. */
+JF_API jf_span jf_task_begin(jf_label label, jf_span parent);
+
+/* Says which of its open tasks this thread is working on; with 0, none. Spans that it opens from
+ * now on are nested in that task, and have the thread's energy to themselves. */
+JF_API void jf_task_resume(jf_span task);
+
+/* Ends a task, as jf_span_end does. If it was the resumed one, none is. A task that has never
+ * waited becomes an ordinary span, since the thread did nothing else in its time. */
+JF_API void jf_task_end(jf_span task, bool has_waited);
+
 /* Adds to a named total of work done, such as tokens. Ignores NaN and infinities. */
 JF_API void jf_count(jf_label label, double amount);
 

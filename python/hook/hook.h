@@ -133,7 +133,14 @@ bool hook_is_in_compiled_span(void);
 extern bool hook_spans_wait;
 jf_span hook_next_span_waiting(jf_span span, jf_label label);
 
+/* tasks.c. Without the GIL, the task that was last resumed stays so. */
+extern PyObject *hook_task_variable;
+PyObject *hook_follow_tasks(PyObject *module, PyObject *variable);
+void hook_resume_task(void);
+
 static inline jf_span hook_begin(const hook_row *row) {
+    if (hook_task_variable)
+        hook_resume_task();
     if (row->traits)
         hook_count_region(row->traits, 1);
     return hook_spans_wait ? hook_next_span_waiting(0, row->label) : jf_span_begin(row->label);

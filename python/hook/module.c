@@ -113,6 +113,7 @@ static PyMethodDef functions[] = {
     {"is_users", is_users, METH_O, NULL},
     {"watch_modules", watch_modules, METH_VARARGS, NULL},
     {"watch_operators", watch_operators, METH_O, NULL},
+    {"follow_tasks", hook_follow_tasks, METH_O, NULL},
     {"add_site", add_site, METH_O, NULL},
     {"remember_original", remember_original, METH_VARARGS, NULL},
     {"warn", warn, METH_O, NULL},

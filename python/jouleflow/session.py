@@ -11,6 +11,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from jouleflow import _tasks
 from jouleflow._alerts import Listeners
 from jouleflow._custom import CustomOperators, Operator
 from jouleflow._library import (
@@ -248,6 +249,8 @@ class Session:
 
         Each input must have the dtype that the model declares; none is converted silently.
         """
+        if _tasks.are_used:
+            _tasks.resume()
         try:
             outputs = runs.run(
                 self._handle.value, self._output_names, {} if feeds is None else feeds
@@ -271,6 +274,8 @@ class Session:
         """
         if isinstance(feeds, Mapping):
             raise TypeError("map() takes a list of mappings, one for each run")
+        if _tasks.are_used:
+            _tasks.resume()
         results = runs.map(
             self._handle.value, self._output_names, tuple(feeds), positive_count("workers", workers)
         )

@@ -18,6 +18,9 @@ target_sources(jouleflow_core PRIVATE parts.c per_unit.c stretch.c)
 # Setting labelled runs and the points of a sweep against each other.
 target_sources(jouleflow_core PRIVATE metrics.c run_means.c variants.c)
 
+# Tasks that overlap on one thread.
+target_sources(jouleflow_core PRIVATE open_tasks.c)
+
 # Integrals between the bounds of calls, with no fit.
 target_sources(jouleflow_core PRIVATE direct.c direct_baseline.c energy_curve.c sensor_readings.c)
 

@@ -104,9 +104,19 @@ bool jf_grouping_make(const jf_recording *recording, const jf_timeline *timeline
     return true;
 }
 
+static void share_out_pools(const jf_timeline *timeline, jf_lanes *nodes) {
+    const jf_share *shares = timeline->shares.items;
+    for (size_t i = 0; i < timeline->shares.count; i++) {
+        nodes[shares[i].node] += shares[i].share * nodes[shares[i].pool];
+        if (i + 1 == timeline->shares.count || shares[i + 1].pool != shares[i].pool)
+            nodes[shares[i].pool] = (jf_lanes){0};
+    }
+}
+
 void jf_grouping_sum(const jf_grouping *grouping, jf_lanes *nodes, jf_lanes *own,
                      jf_lanes *inclusive) {
     const jf_timeline *timeline = grouping->timeline;
+    share_out_pools(timeline, nodes);
     memset(own, 0, grouping->row_count * sizeof *own);
     memset(inclusive, 0, grouping->row_count * sizeof *inclusive);
     for (size_t i = 0; i < timeline->nodes.count; i++) {

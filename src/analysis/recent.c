@@ -32,9 +32,9 @@ static bool cut_and_tally(analysis *a, jf_recorded_span *span) {
     if (!a->places[span->label] && !add_label(a, span->label))
         return false;
     const jf_recorded_span whole = *span;
-    *span =
-        (jf_recorded_span){JF_MAX(whole.start_ns, a->stretch.run.start_ns),
-                           JF_MIN(whole.end_ns, a->stretch.run.end_ns), a->places[whole.label] - 1};
+    *span = (jf_recorded_span){JF_MAX(whole.start_ns, a->stretch.run.start_ns),
+                               JF_MIN(whole.end_ns, a->stretch.run.end_ns),
+                               a->places[whole.label] - 1, whole.task, whole.parent_task};
     tally *sum = &a->tallies.items[span->label];
     const double inside_ns = (double)(span->end_ns - span->start_ns);
     sum->all_ns += inside_ns;

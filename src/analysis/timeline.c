@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/open_tasks.h"
 #include "base/clock.h"
 #include "base/pages.h"
 #include "base/size.h"
@@ -14,6 +15,11 @@ enum {
     MOST_NESTED_NODES = 100000,
 };
 
+/* A pool is shared out by time, so it is short wherever its tasks come and go. Each is an unknown
+ * of the fit, which limits their number. */
+enum { POOLS_IN_A_JOB = 512 };
+static const int64_t SHORTEST_POOL_NS = 10 * JF_NS_PER_MS;
+
 typedef struct {
     uint32_t activity_of_class[JF_DURATION_CLASSES]; /* Plus one. */
     uint32_t family, depth;
@@ -22,6 +28,7 @@ typedef struct {
 typedef struct {
     int64_t end_ns;
     uint32_t node, activity;
+    size_t order; /* As in jf_open_task. */
 } open_call;
 
 typedef struct {
@@ -31,6 +38,9 @@ typedef struct {
     uint32_t *latest_node; /* For each label, or 0. It usually has the same caller next time. */
     JF_ARRAY(node_index) index;
     JF_ARRAY(open_call) stack;
+    jf_open_tasks tasks;
+    uint32_t pool; /* The node of the open one, or 0. */
+    int64_t pool_start_ns;
 } builder;
 
 static bool add_node(builder *b, uint32_t parent, uint32_t label, const char *name) {
@@ -70,22 +80,107 @@ static inline bool find_activity(builder *b, uint32_t node, int64_t duration_ns,
 }
 
 static inline void add_segment(builder *b, jf_track *track, int64_t start_ns, int64_t end_ns,
-                               uint32_t activity) {
+                               uint32_t activity, bool is_own_time) {
     if (start_ns < end_ns) {
+        jf_activity *found = &b->timeline->activities.items[activity];
         track->segments[track->count++] = (jf_segment){start_ns, end_ns, activity};
-        b->timeline->activities.items[activity].seconds += jf_seconds(end_ns - start_ns);
+        found->seconds += jf_seconds(end_ns - start_ns);
+        b->timeline->nodes.items[found->node].own_seconds +=
+            is_own_time ? jf_seconds(end_ns - start_ns) : 0;
     }
 }
 
-/* Gives the time from now_ns to until_ns to the open calls, the youngest first. */
-static inline void advance(builder *b, jf_track *track, int64_t now_ns, int64_t until_ns) {
+static bool close_pool(builder *b) {
+    const uint32_t pool = b->pool;
+    b->pool = 0;
+    return !pool || jf_open_tasks_close_pool(&b->tasks, pool);
+}
+
+/* It borrows the label and the parent of a task, and so adds no row to a report. */
+static bool open_pool(builder *b, int64_t start_ns) {
+    const jf_node like = b->timeline->nodes.items[b->tasks.tasks.items[b->tasks.youngest].node];
+    const uint32_t key = (uint32_t)b->timeline->nodes.count;
+    uint32_t number;
+    b->pool = key;
+    b->pool_start_ns = start_ns;
+    b->tasks.leaves_changed = false;
+    return jf_text_set_add(&b->node_keys, &key, sizeof key, &number) &&
+           add_node(b, like.parent, like.label, "(pool)");
+}
+
+static bool find_shared_node(builder *b, int64_t start_ns, int64_t end_ns, uint32_t *node) {
+    *node = b->tasks.sole_node;
+    if (b->tasks.leaf_node_count == 1)
+        return true;
+    const jf_run_info *run = &b->recording->run;
+    const int64_t longest_ns =
+        JF_MAX((run->end_ns - run->start_ns) / POOLS_IN_A_JOB, SHORTEST_POOL_NS);
+    if ((!b->pool || (b->tasks.leaves_changed && end_ns - b->pool_start_ns > longest_ns)) &&
+        !(close_pool(b) && open_pool(b, start_ns)))
+        return false;
+    jf_open_tasks_pool(&b->tasks, jf_seconds(end_ns - start_ns));
+    *node = b->pool;
+    return true;
+}
+
+static bool give_to_tasks(builder *b, jf_track *track, int64_t start_ns, int64_t end_ns) {
+    const jf_open_tasks *open = &b->tasks;
+    if (start_ns >= end_ns || open->leaf_count == 0)
+        return true;
+    const int64_t duration_ns =
+        open->leaf_count == 1 ? open->tasks.items[open->sole_leaf].duration_ns : INT64_MAX;
+    uint32_t node, activity;
+    if (!find_shared_node(b, start_ns, end_ns, &node) ||
+        !find_activity(b, node, duration_ns, &activity))
+        return false;
+    add_segment(b, track, start_ns, end_ns, activity, false);
+    return true;
+}
+
+/* Gives the time to the open calls, the youngest first; but those that enclose a task wait for it.
+ */
+static inline bool give_time(builder *b, jf_track *track, int64_t now_ns, int64_t until_ns) {
+    const size_t task_order = b->tasks.youngest ? b->tasks.tasks.items[b->tasks.youngest].order : 0;
     for (; b->stack.count > 0; b->stack.count--) {
         const open_call *top = &b->stack.items[b->stack.count - 1];
-        add_segment(b, track, now_ns, JF_MIN(top->end_ns, until_ns), top->activity);
+        if (top->order > task_order) {
+            add_segment(b, track, now_ns, JF_MIN(top->end_ns, until_ns), top->activity, true);
+            now_ns = JF_MAX(now_ns, JF_MIN(top->end_ns, until_ns));
+        }
         if (top->end_ns > until_ns)
-            return;
-        now_ns = JF_MAX(now_ns, top->end_ns);
+            break;
     }
+    return !task_order || give_to_tasks(b, track, now_ns, until_ns);
+}
+
+static inline bool advance(builder *b, jf_track *track, int64_t now_ns, int64_t until_ns) {
+    while (b->tasks.endings.count > 0 && b->tasks.endings.items[0].time_ns <= until_ns) {
+        const int64_t end_ns = b->tasks.endings.items[0].time_ns;
+        if (!give_time(b, track, now_ns, end_ns))
+            return false;
+        jf_open_tasks_end_next(&b->tasks);
+        now_ns = end_ns;
+    }
+    return give_time(b, track, now_ns, until_ns);
+}
+
+/* Its parent is the younger of the innermost call and the task that was running. */
+static inline bool add_span(builder *b, jf_recorded_span span, size_t order) {
+    const open_call *top = b->stack.count ? &b->stack.items[b->stack.count - 1] : NULL;
+    const jf_open_task *task = jf_open_task_of(&b->tasks, span.parent_task);
+    if (!task || (top && top->order > task->order))
+        span.parent_task = 0;
+    if (jf_open_task_of(&b->tasks, span.task))
+        span.task = 0;
+    const uint32_t parent = task && span.parent_task ? task->node : top ? top->node : JF_NONE;
+    open_call call = {.end_ns = span.end_ns, .order = order};
+    if (!find_node(b, parent, span.label, &call.node) ||
+        (jf_span_has_task(&span) && !jf_open_tasks_begin(&b->tasks, &span, order, call.node)))
+        return false;
+    b->timeline->nodes.items[call.node].calls++;
+    b->timeline->nodes.items[call.node].seconds += jf_seconds(span.end_ns - span.start_ns);
+    return span.task || (find_activity(b, call.node, span.end_ns - span.start_ns, &call.activity) &&
+                         jf_array_push(&b->stack, call));
 }
 
 static bool add_thread(builder *b, const jf_recorded_thread *thread, jf_track *track) {
@@ -93,18 +188,12 @@ static bool add_thread(builder *b, const jf_recorded_thread *thread, jf_track *t
     int64_t now_ns = 0;
     for (size_t i = 0; i < thread->spans.count; i++) {
         const jf_recorded_span *span = &thread->spans.items[i];
-        advance(b, track, now_ns, span->start_ns);
-        now_ns = span->start_ns;
-        const uint32_t parent = b->stack.count ? b->stack.items[b->stack.count - 1].node : JF_NONE;
-        open_call call = {.end_ns = span->end_ns};
-        if (!find_node(b, parent, span->label, &call.node) ||
-            !find_activity(b, call.node, span->end_ns - span->start_ns, &call.activity) ||
-            !jf_array_push(&b->stack, call))
+        if (!advance(b, track, now_ns, span->start_ns) || !add_span(b, *span, i + 1))
             return false;
-        b->timeline->nodes.items[call.node].calls++;
-        b->timeline->nodes.items[call.node].seconds += jf_seconds(span->end_ns - span->start_ns);
+        now_ns = span->start_ns;
     }
-    advance(b, track, now_ns, INT64_MAX);
+    if (!advance(b, track, now_ns, INT64_MAX) || !close_pool(b))
+        return false;
     return jf_array_push(
         &b->timeline->threads,
         (jf_thread_track){thread, {track->segments + first, track->count - first}});
@@ -197,7 +286,7 @@ static bool add_rest(builder *b, int64_t start_ns, int64_t end_ns) {
         return true;
     if (!find_activity(b, JF_NODE_REST, end_ns - start_ns, &activity))
         return false;
-    add_segment(b, &b->timeline->rest, start_ns, end_ns, activity);
+    add_segment(b, &b->timeline->rest, start_ns, end_ns, activity, true);
     return true;
 }
 
@@ -250,9 +339,6 @@ static bool share_out_time(builder *b) {
     const bool ok = heap && timeline->rest.segments && sweep(b, heap, count);
     free(heap);
 
-    for (size_t i = 0; i < timeline->activities.count; i++)
-        timeline->nodes.items[timeline->activities.items[i].node].own_seconds +=
-            timeline->activities.items[i].seconds;
     jf_node *rest = &timeline->nodes.items[JF_NODE_REST];
     rest->seconds = rest->idle_seconds = rest->own_seconds;
     return ok;
@@ -260,7 +346,7 @@ static bool share_out_time(builder *b) {
 
 bool jf_timeline_make(const jf_recording *recording, jf_timeline *timeline) {
     *timeline = (jf_timeline){0};
-    builder b = {.recording = recording, .timeline = timeline};
+    builder b = {.recording = recording, .timeline = timeline, .tasks.timeline = timeline};
     b.latest_node = calloc(recording->labels.count + 1, sizeof *b.latest_node);
     bool ok = b.latest_node;
     for (int i = 0; ok && i < JF_FIRST_CALL_NODE; i++)
@@ -272,6 +358,7 @@ bool jf_timeline_make(const jf_recording *recording, jf_timeline *timeline) {
     free(b.latest_node);
     free(b.index.items);
     free(b.stack.items);
+    jf_open_tasks_free(&b.tasks);
     return ok;
 }
 
@@ -282,6 +369,7 @@ void jf_timeline_free(jf_timeline *timeline) {
     free(timeline->threads.items);
     free(timeline->rest.segments);
     free(timeline->nodes.items);
+    free(timeline->shares.items);
     free(timeline->activities.items);
     *timeline = (jf_timeline){0};
 }

@@ -1,4 +1,4 @@
-/* What each thread was doing at each instant: its innermost open span. */
+/* What each thread was doing at each instant: its innermost open span, or its waiting tasks. */
 #ifndef JF_ANALYSIS_TIMELINE_H
 #define JF_ANALYSIS_TIMELINE_H
 
@@ -63,8 +63,15 @@ typedef struct {
     jf_track track;
 } jf_thread_track;
 
+/* A pool is a node that stands for time which tasks of several nodes shared. This is one's part. */
+typedef struct {
+    uint32_t pool, node;
+    double share;
+} jf_share;
+
 typedef struct {
     JF_ARRAY(jf_node) nodes;
+    JF_ARRAY(jf_share) shares; /* Those of a pool are together. */
     JF_ARRAY(jf_activity) activities;
     size_t family_count;
     JF_ARRAY(jf_track) tracks; /* Threads that never overlap share one. */

@@ -38,6 +38,10 @@ typedef enum {
     JF_EVENT_SHAPES, /* Its subject is the text for the next event, which gives the arguments. */
     JF_EVENT_ARGUMENTS,
     JF_EVENT_RENAME,
+    JF_EVENT_MAKE_TASK,
+    JF_EVENT_UNMAKE_TASK,
+    JF_EVENT_RESUME_TASK,
+    JF_EVENT_LEAVE_TASK,
     JF_EVENT_QUANTITY, /* Gives the quantity and the time of the next event, which is a value. */
     JF_EVENT_VALUE,
     /* A piece of GPU work is these three. The subjects are its device's label and its thread. */
@@ -55,7 +59,8 @@ typedef struct {
         double amount;    /* Of a count or a value; or the bytes of arguments. */
         uint32_t renamed; /* The position of that span's begin. */
     };
-    /* The label's offset in the channel's text; for an end, the position of its begin. */
+    /* The label's offset in the channel's text; for an end or a task, the position of that span's
+     * begin. */
     uint32_t subject;
     uint16_t kind;
     union {

@@ -8,16 +8,11 @@
 #include "base/size.h"
 #include "base/text_set.h"
 #include "meter/gpu_collector.h"
-
-typedef struct {
-    uint32_t position; /* Of its begin in the lane. */
-    size_t index;      /* In the thread's spans. */
-} open_span;
+#include "meter/open_spans.h"
 
 typedef struct {
     bool in_use;
-    jf_recorded_thread thread;
-    JF_ARRAY(open_span) open;
+    jf_open_spans spans;
     uint32_t shapes;         /* The label that holds the text for the next arguments. */
     jf_recorded_value value; /* The quantity and the time of the next one. */
     jf_gpu_lane gpu;
@@ -96,35 +91,21 @@ static bool is_recent(int64_t time_ns) {
     return 0 <= time_ns && time_ns <= JF_TIME_LIMIT_NS;
 }
 
-static bool begin_span(lane_reader *reader, uint32_t position, uint32_t label, int64_t time_ns) {
-    return is_recent(time_ns) && jf_array_reserve(&reader->open, reader->open.count + 1) &&
-           jf_array_push(&reader->thread.spans,
-                         (jf_recorded_span){time_ns, JF_STILL_OPEN, label}) &&
-           jf_array_push(&reader->open, (open_span){position, reader->thread.spans.count - 1});
-}
-
-static void close_span(lane_reader *reader, size_t depth, int64_t time_ns) {
-    open_span *open = &reader->open.items[depth];
-    jf_recorded_span *span = &reader->thread.spans.items[open->index];
-    span->end_ns = JF_MAX(span->start_ns, time_ns);
-    if (depth < --reader->open.count)
-        memmove(open, open + 1, (reader->open.count - depth) * sizeof *open);
-}
-
 static void end_span(lane_reader *reader, const jf_event *end) {
-    for (size_t depth = reader->open.count; depth-- > 0 && is_recent(end->time_ns);) {
-        if (reader->open.items[depth].position == end->subject) {
-            close_span(reader, depth, end->time_ns);
-            return;
-        }
-    }
+    if (is_recent(end->time_ns))
+        jf_open_spans_end(&reader->spans, end->subject, end->time_ns);
 }
 
-static void rename_span(lane_reader *reader, uint32_t position, uint32_t label) {
-    jf_recorded_span *spans = reader->thread.spans.items;
-    for (size_t depth = 0; spans && depth < reader->open.count; depth++)
-        if (reader->open.items[depth].position == position)
-            spans[reader->open.items[depth].index].label = label;
+static bool handle_task_event(jf_open_spans *spans, jf_event event) {
+    if (event.kind == JF_EVENT_MAKE_TASK)
+        return jf_open_spans_make_task(spans, event.subject);
+    if (event.kind == JF_EVENT_UNMAKE_TASK)
+        jf_open_spans_unmake_task(spans, event.subject);
+    else if (event.kind == JF_EVENT_RESUME_TASK)
+        jf_open_spans_resume(spans, event.subject);
+    else
+        spans->running_task = 0;
+    return true;
 }
 
 /* A lane is drained well within the minute that an event's time can tell apart. */
@@ -197,7 +178,7 @@ static bool handle_gpu_event(jf_collector *collector, lane_reader *reader, jf_ev
     uint32_t label;
     const bool has_text =
         event.kind == JF_EVENT_GPU_LAUNCH && find_label(collector, event.subject, &label);
-    return jf_gpu_lane_handle(&reader->gpu, reader->thread.process_id, event,
+    return jf_gpu_lane_handle(&reader->gpu, reader->spans.thread.process_id, event,
                               has_text ? collector->labels.texts.items[label].bytes : NULL,
                               &collector->gpu);
 }
@@ -211,11 +192,14 @@ static bool handle(jf_collector *collector, size_t lane, uint32_t position, jf_e
         end_span(&collector->lanes[lane], &event);
         return true;
     }
+    if (JF_EVENT_MAKE_TASK <= event.kind && event.kind <= JF_EVENT_LEAVE_TASK)
+        return handle_task_event(&collector->lanes[lane].spans, event);
     uint32_t label;
     if (!find_label(collector, event.subject, &label))
         return false;
     if (event.kind == JF_EVENT_BEGIN)
-        return begin_span(&collector->lanes[lane], position, label, event.time_ns);
+        return is_recent(event.time_ns) &&
+               jf_open_spans_begin(&collector->lanes[lane].spans, position, label, event.time_ns);
     if (event.kind == JF_EVENT_COUNT)
         return add_count(collector, label, event);
     if (event.kind == JF_EVENT_ARGUMENTS)
@@ -229,7 +213,7 @@ static bool handle(jf_collector *collector, size_t lane, uint32_t position, jf_e
     if (event.kind == JF_EVENT_VERSION)
         return add_version(collector, collector->labels.texts.items[label].bytes);
     if (event.kind == JF_EVENT_RENAME) {
-        rename_span(&collector->lanes[lane], event.renamed, label);
+        jf_open_spans_rename(&collector->lanes[lane].spans, event.renamed, label);
         return true;
     }
     if (event.kind == JF_EVENT_SHAPES) {
@@ -245,9 +229,9 @@ static void drain_lane(jf_collector *collector, size_t index) {
     lane_reader *reader = &collector->lanes[index];
     if (!reader->in_use) {
         reader->in_use = true;
-        reader->thread = (jf_recorded_thread){.id = collector->thread_count++,
-                                              .process_id = lane->process_id,
-                                              .thread_id = lane->thread_id};
+        reader->spans.thread = (jf_recorded_thread){.id = collector->thread_count++,
+                                                    .process_id = lane->process_id,
+                                                    .thread_id = lane->thread_id};
     }
     const jf_event *ring = jf_lane_ring(channel, index);
     const uint32_t capacity = jf_lane_capacity(index);
@@ -264,13 +248,13 @@ static void drain_lane(jf_collector *collector, size_t index) {
 static void release_lane(jf_collector *collector, size_t index) {
     lane_reader *reader = &collector->lanes[index];
     const int64_t now_ns = jf_now_ns();
-    while (reader->open.count > 0)
-        close_span(reader, reader->open.count - 1, now_ns);
-    if (!jf_gpu_lane_add_gap(&reader->gpu, reader->thread.process_id, now_ns, &collector->gpu) ||
-        !jf_array_push(&collector->ended_threads, reader->thread))
+    jf_open_spans_end_all(&reader->spans, now_ns);
+    if (!jf_gpu_lane_add_gap(&reader->gpu, reader->spans.thread.process_id, now_ns,
+                             &collector->gpu) ||
+        !jf_array_push(&collector->ended_threads, reader->spans.thread))
         return;
     reader->gpu = (jf_gpu_lane){0};
-    reader->thread = (jf_recorded_thread){0};
+    reader->spans.thread = (jf_recorded_thread){0};
     reader->in_use = false;
     collector->channel->lanes[index].state = JF_LANE_FREE;
 }
@@ -299,25 +283,6 @@ void jf_collector_drain(jf_collector *collector) {
         release_lane(collector, ended[i]);
 }
 
-static bool take_spans(lane_reader *reader, jf_recording *part) {
-    jf_recorded_thread next = reader->thread;
-    next.spans.items = NULL;
-    next.spans.count = next.spans.capacity = 0;
-    if (!jf_array_reserve(&next.spans, reader->open.count) ||
-        !jf_array_push(&part->threads, reader->thread)) {
-        free(next.spans.items);
-        return false;
-    }
-    for (; next.spans.count < next.spans.capacity && next.spans.count < reader->open.count;
-         next.spans.count++) {
-        open_span *open = &reader->open.items[next.spans.count];
-        next.spans.items[next.spans.count] = reader->thread.spans.items[open->index];
-        open->index = next.spans.count;
-    }
-    reader->thread = next;
-    return true;
-}
-
 static bool take_labels(jf_collector *collector, jf_recording *part) {
     for (; collector->labels_taken < collector->labels.texts.count; collector->labels_taken++) {
         jf_recorded_label label = {
@@ -336,7 +301,7 @@ static bool take_gpu_trace(jf_collector *collector, jf_recording *part) {
     collector->gpu = (jf_gpu_trace){0};
     for (const lane_reader *reader = collector->lanes; reader < collector->lanes + JF_LANE_COUNT;
          reader++)
-        if (!jf_gpu_lane_add_gap(&reader->gpu, reader->thread.process_id, JF_STILL_OPEN,
+        if (!jf_gpu_lane_add_gap(&reader->gpu, reader->spans.thread.process_id, JF_STILL_OPEN,
                                  &part->gpu))
             return false;
     return true;
@@ -345,8 +310,8 @@ static bool take_gpu_trace(jf_collector *collector, jf_recording *part) {
 bool jf_collector_take(jf_collector *collector, jf_recording *part) {
     bool ok = take_labels(collector, part) && take_gpu_trace(collector, part);
     for (size_t i = 0; ok && i < JF_LANE_COUNT; i++)
-        if (collector->lanes[i].thread.spans.count > 0)
-            ok = take_spans(&collector->lanes[i], part);
+        if (collector->lanes[i].spans.thread.spans.count > 0)
+            ok = jf_open_spans_take(&collector->lanes[i].spans, part);
     while (ok && collector->ended_threads.count > 0) {
         ok = jf_array_push(&part->threads,
                            collector->ended_threads.items[collector->ended_threads.count - 1]);
@@ -373,10 +338,8 @@ bool jf_collector_take(jf_collector *collector, jf_recording *part) {
 void jf_collector_free(jf_collector *collector) {
     if (!collector)
         return;
-    for (size_t i = 0; i < JF_LANE_COUNT; i++) {
-        free(collector->lanes[i].thread.spans.items);
-        free(collector->lanes[i].open.items);
-    }
+    for (size_t i = 0; i < JF_LANE_COUNT; i++)
+        jf_open_spans_free(&collector->lanes[i].spans);
     for (size_t i = 0; i < collector->ended_threads.count; i++)
         free(collector->ended_threads.items[i].spans.items);
     free(collector->ended_threads.items);

@@ -42,6 +42,7 @@ typedef struct {
     uint32_t capacity;
     uint32_t read; /* Refreshed only when the ring looks full, to leave that cache line alone. */
     uint16_t index, generation;
+    jf_span task; /* The one that was last resumed. */
 } lane_writer;
 
 static _Thread_local lane_writer this_thread;
@@ -198,10 +199,13 @@ static inline uint16_t generation_now(void) {
 static inline jf_span emit(jf_channel *channel, jf_event event) {
     lane_writer *writer = &this_thread;
     const bool is_end = event.kind == JF_EVENT_END;
-    if ((is_end || event.subject) &&
+    const bool is_of_task = JF_EVENT_MAKE_TASK <= event.kind && event.kind <= JF_EVENT_LEAVE_TASK;
+    if ((is_end || is_of_task || event.subject) &&
         (writer->generation == generation_now() || claim_lane(channel, writer))) {
         /* The last quarter of a ring is kept for ends, so a span that began also ends. */
-        const uint32_t limit = is_end ? writer->capacity : writer->capacity / 4 * 3;
+        const uint32_t limit = is_end || event.kind == JF_EVENT_MAKE_TASK
+                                   ? writer->capacity
+                                   : writer->capacity / 4 * 3;
         const uint32_t position =
             atomic_load_explicit(&writer->lane->written, memory_order_relaxed);
         if (position - writer->read >= limit)
@@ -290,8 +294,41 @@ static bool emit_note(jf_label label, jf_event event) {
     return channel && emit(channel, event);
 }
 
+static bool is_of_this_thread(jf_span span) {
+    return span >> 48 == generation_now() && this_thread.generation == span >> 48 &&
+           (uint16_t)(span >> 32) == this_thread.index;
+}
+
+static bool emit_task_event(jf_event_kind kind, jf_span task) {
+    jf_channel *channel = recording_channel();
+    return channel && emit(channel, (jf_event){.subject = (uint32_t)task, .kind = (uint16_t)kind});
+}
+
+void jf_task_resume(jf_span task) {
+    task = is_of_this_thread(task) ? task : 0;
+    if (task != this_thread.task &&
+        emit_task_event(task ? JF_EVENT_RESUME_TASK : JF_EVENT_LEAVE_TASK, task))
+        this_thread.task = task;
+}
+
+jf_span jf_task_begin(jf_label label, jf_span parent) {
+    jf_task_resume(parent);
+    const jf_span task = jf_span_begin(label);
+    if (task && emit_task_event(JF_EVENT_MAKE_TASK, task))
+        this_thread.task = task;
+    return task;
+}
+
+void jf_task_end(jf_span task, bool has_waited) {
+    if (!has_waited && is_of_this_thread(task))
+        emit_task_event(JF_EVENT_UNMAKE_TASK, task);
+    jf_span_end(task);
+    if (this_thread.task == task)
+        this_thread.task = 0;
+}
+
 void jf_span_rename(jf_span span, jf_label label) {
-    if (span >> 48 == generation_now() && (uint16_t)(span >> 32) == this_thread.index)
+    if (is_of_this_thread(span))
         emit_note(label, (jf_event){.kind = JF_EVENT_RENAME, .renamed = (uint32_t)span});
 }
 

@@ -83,10 +83,29 @@ bool jf_decode_spans(const uint8_t *bytes, size_t length, size_t label_count,
         const uint64_t label = take_unsigned(&from);
         const uint64_t start_ns = end_ns + take_signed(&from);
         end_ns = start_ns + take_unsigned(&from);
-        const jf_recorded_span span = {(int64_t)start_ns, (int64_t)end_ns, (uint32_t)label};
+        const jf_recorded_span span = {(int64_t)start_ns, (int64_t)end_ns,
+                                       .label = (uint32_t)label};
         from.damaged |= label >= label_count || !jf_time_is_valid(span.start_ns) ||
                         !jf_time_is_valid(span.end_ns) || span.end_ns < span.start_ns;
         spans[i] = span;
+    }
+    return !from.damaged && from.position == length;
+}
+
+size_t jf_encode_tasks(const jf_recorded_span *spans, size_t count, uint8_t *bytes) {
+    uint8_t *next = bytes;
+    for (size_t i = 0; i < count; i++)
+        next = put_unsigned(put_unsigned(next, spans[i].task), spans[i].parent_task);
+    return (size_t)(next - bytes);
+}
+
+bool jf_decode_tasks(const uint8_t *bytes, size_t length, jf_recorded_span *spans, size_t count) {
+    cursor from = {.bytes = bytes, .length = length};
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t task = take_unsigned(&from), parent_task = take_unsigned(&from);
+        from.damaged |= task > UINT16_MAX || parent_task > UINT16_MAX;
+        spans[i].task = (uint16_t)task;
+        spans[i].parent_task = (uint16_t)parent_task;
     }
     return !from.damaged && from.position == length;
 }

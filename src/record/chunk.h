@@ -13,6 +13,7 @@ enum {
 /* These take at most JF_CHUNK_ITEMS, and return the number of bytes written. */
 size_t jf_encode_samples(const jf_sample *samples, size_t count, uint8_t *bytes);
 size_t jf_encode_spans(const jf_recorded_span *spans, size_t count, uint8_t *bytes);
+size_t jf_encode_tasks(const jf_recorded_span *spans, size_t count, uint8_t *bytes);
 size_t jf_encode_values(const jf_recorded_value *values, size_t count, uint8_t *bytes);
 size_t jf_encode_gpu_work(const jf_gpu_work *work, size_t count, uint8_t *bytes);
 
@@ -20,6 +21,7 @@ size_t jf_encode_gpu_work(const jf_gpu_work *work, size_t count, uint8_t *bytes)
 bool jf_decode_samples(const uint8_t *bytes, size_t length, jf_sample *samples, size_t count);
 bool jf_decode_spans(const uint8_t *bytes, size_t length, size_t label_count,
                      jf_recorded_span *spans, size_t count);
+bool jf_decode_tasks(const uint8_t *bytes, size_t length, jf_recorded_span *spans, size_t count);
 bool jf_decode_values(const uint8_t *bytes, size_t length, size_t label_count,
                       jf_recorded_value *values, size_t count);
 bool jf_decode_gpu_work(const uint8_t *bytes, size_t length, jf_gpu_work *work, size_t count);

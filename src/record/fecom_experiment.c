@@ -163,7 +163,7 @@ static bool add_span(span_maker *maker, const jf_fecom_imported_call *call, bool
     }
     maker->position++;
     return jf_array_push(&run->threads.items[thread].spans,
-                         (jf_recorded_span){call->start_ns, call->end_ns, label});
+                         (jf_recorded_span){call->start_ns, call->end_ns, .label = label});
 }
 
 static void drop_unknown_arguments(jf_recording *run) {

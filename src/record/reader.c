@@ -10,6 +10,7 @@
 #include "record/chunk.h"
 #include "record/format.h"
 #include "record/gpu_tables.h"
+#include "record/task_table.h"
 #include "record/value_table.h"
 
 /* Slow sensors report a window's energy a little outside it, and a GPU's tail follows it. */
@@ -109,19 +110,8 @@ static void visit_thread(void *context, sqlite3_stmt *row) {
     pushed(from, jf_array_push(&from->recording->threads, thread));
 }
 
-static int compare_thread_id(const void *id, const void *thread) {
-    const int64_t a = *(const int64_t *)id, b = ((const jf_recorded_thread *)thread)->id;
-    return (a > b) - (a < b);
-}
-
 static jf_recorded_thread *thread_of(loader *from, sqlite3_stmt *row) {
-    const int64_t id = sqlite3_column_int64(row, 0);
-    jf_recording *recording = from->recording;
-    jf_recorded_thread *thread =
-        recording->threads.count == 0
-            ? NULL
-            : bsearch(&id, recording->threads.items, recording->threads.count, sizeof *thread,
-                      compare_thread_id);
+    jf_recorded_thread *thread = jf_recording_thread(from->recording, sqlite3_column_int64(row, 0));
     valid(from, thread, "spans of an unknown thread");
     return thread;
 }
@@ -314,6 +304,7 @@ jf_status jf_recording_load(const char *path, int64_t run_number, const jf_windo
     const int version = jf_format_open(&from.database, path);
     load_run_info(&from, window);
     load_tables(&from, version);
+    jf_task_table_read(&from.database, from.run_number, recording);
     jf_value_table_read(&from.database, from.run_number, recording);
     jf_gpu_tables_read(&from.database, from.run_number, recording);
     JF_TRY(jf_database_close(&from.database, err));

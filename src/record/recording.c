@@ -31,6 +31,18 @@ const jf_recorded_series *jf_recording_find(const jf_recording *recording, const
     return NULL;
 }
 
+static int compare_thread_id(const void *id, const void *thread) {
+    const int64_t a = *(const int64_t *)id, b = ((const jf_recorded_thread *)thread)->id;
+    return (a > b) - (a < b);
+}
+
+jf_recorded_thread *jf_recording_thread(const jf_recording *recording, int64_t id) {
+    return recording->threads.count == 0
+               ? NULL
+               : bsearch(&id, recording->threads.items, recording->threads.count,
+                         sizeof(jf_recorded_thread), compare_thread_id);
+}
+
 double jf_series_value_at(const jf_recorded_series *series, int64_t time_ns) {
     const jf_sample *before = series->samples.items, *after = before + series->samples.count - 1;
     if (time_ns <= before->time_ns || time_ns >= after->time_ns)

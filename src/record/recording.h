@@ -37,7 +37,13 @@ typedef struct {
 typedef struct {
     int64_t start_ns, end_ns;
     uint32_t label; /* An index into the labels. */
+    /* A task has a number that no other open task of its thread has. Both are 0 for none. */
+    uint16_t task, parent_task;
 } jf_recorded_span;
+
+static inline bool jf_span_has_task(const jf_recorded_span *span) {
+    return span->task || span->parent_task;
+}
 
 typedef struct {
     int64_t id, process_id, thread_id;
@@ -114,6 +120,9 @@ void jf_recording_free(jf_recording *recording);
 /* The first series of this quantity that has samples, for the named sensor or (with NULL) any. */
 const jf_recorded_series *jf_recording_find(const jf_recording *recording, const char *sensor,
                                             jf_quantity quantity);
+
+/* The threads must be in the order of their ids. NULL if none has this one. */
+jf_recorded_thread *jf_recording_thread(const jf_recording *recording, int64_t id);
 
 /* Its value in its unit, on a straight line between the samples around the time. */
 double jf_series_value_at(const jf_recorded_series *series, int64_t time_ns);

@@ -11,6 +11,7 @@
 #include "record/chunk.h"
 #include "record/format.h"
 #include "record/gpu_tables.h"
+#include "record/task_table.h"
 #include "record/value_table.h"
 
 #define QUOTED(number) #number
@@ -308,12 +309,13 @@ static void write_thread(jf_writer *writer, const jf_recorded_thread *thread) {
     size_t closed_count = 0;
     for (size_t i = 0; i < thread->spans.count; i++) {
         const jf_recorded_span *span = &thread->spans.items[i];
-        if (span->end_ns == JF_STILL_OPEN)
+        const bool is_plain = !jf_span_has_task(span);
+        if (is_plain && span->end_ns == JF_STILL_OPEN)
             jf_database_execute(&writer->database, "INSERT INTO open_spans VALUES (?, ?, ?, ?)",
                                 JF_SQL_VALUES(JF_SQL_INT(writer->run_number),
                                               JF_SQL_INT(thread->id), JF_SQL_INT(span->label),
                                               JF_SQL_INT(span->start_ns)));
-        else
+        else if (is_plain)
             writer->closed_spans[closed_count++] = *span;
         if (closed_count == JF_CHUNK_ITEMS || (closed_count && i + 1 == thread->spans.count)) {
             write_closed_spans(writer, thread->id, closed_count);
@@ -358,6 +360,7 @@ jf_status jf_writer_append(jf_writer *writer, const jf_recording *part, jf_error
     }
     for (size_t i = 0; i < part->arguments.count; i++)
         write_arguments(writer, &part->arguments.items[i]);
+    jf_task_table_write(database, writer->run_number, &part->threads, writer->chunk);
     jf_value_table_write(database, writer->run_number, &part->values, writer->chunk);
     jf_gpu_tables_write(database, writer->run_number, &part->gpu, writer->chunk);
     for (size_t i = 0; i < part->warnings.count; i++)
