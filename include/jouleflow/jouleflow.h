@@ -5,6 +5,7 @@
 #include "jouleflow/builder.h"
 #include "jouleflow/calibration.h"
 #include "jouleflow/compare.h"
+#include "jouleflow/energy.h"
 #include "jouleflow/fecom.h"
 #include "jouleflow/import.h"
 #include "jouleflow/meter.h"

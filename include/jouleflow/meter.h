@@ -25,6 +25,12 @@ typedef struct {
     bool ignore_calibration;
     const char *label;  /* One line that names the variant, for a table across runs. */
     const char *script; /* A path, to note its git commit rather than the working folder's. */
+    /* Records this running process and its descendants, and not the caller. It is only read, and
+     * never stopped or signalled. The caller's spans and counts are still recorded. */
+    int process_id;
+    /* The cards in the total: "all", "none", or numbers (as in nvidia-smi) and UUIDs joined by
+     * commas. By default, those that the job can see, or that a running process uses. */
+    const char *gpus;
 } jf_meter_options;
 
 /* Starts a recording at path. An earlier file there is renamed. Where a sensor has no calibration,
@@ -41,6 +47,9 @@ JF_API const char *jf_meter_environment(const jf_meter *meter);
 
 /* Where the earlier file went, or NULL if there was none. */
 JF_API const char *jf_meter_earlier_path(const jf_meter *meter);
+
+/* Whether the process of the option process_id has ended. The meter goes on regardless. */
+JF_API bool jf_meter_process_has_ended(const jf_meter *meter);
 
 /* Notes that the job failed, so that its figures are not taken for those of a whole run. */
 JF_API void jf_meter_note_failure(jf_meter *meter);

@@ -186,6 +186,15 @@ typedef struct {
     double trend;
 } jf_recorded_history;
 
+/* The mean power over one step of a run. Only the recording of a running process has these. */
+typedef struct {
+    int run;                       /* From 1, in the order of jf_report_run. */
+    double start_seconds, seconds; /* Since the run's start; and the step's length. */
+    double watts;                  /* Of the sensors in the total; NaN in a gap. */
+    double watts_by_kind[JF_KIND_OTHER + 1];
+    double cpus; /* How many the process and its descendants kept busy. */
+} jf_power_step;
+
 JF_API jf_status jf_report_open(const char *path, const jf_report_options *options,
                                 jf_report **report, jf_error *err);
 
@@ -208,6 +217,7 @@ JF_API const jf_run_totals *jf_report_point(const jf_report *report, size_t inde
 JF_API const jf_growth *jf_report_growth(const jf_report *report, size_t index);
 JF_API const jf_isolated *jf_report_isolated(const jf_report *report, size_t index);
 JF_API const jf_recorded_history *jf_report_history(const jf_report *report, size_t index);
+JF_API const jf_power_step *jf_report_power_step(const jf_report *report, size_t index);
 JF_API const char *jf_report_warning(const jf_report *report, size_t index);
 
 /* Zero means the default. */

@@ -9,6 +9,7 @@ from jouleflow.comparison import Comparison, compare
 from jouleflow.meter import Meter
 from jouleflow.metrics import metric
 from jouleflow.report import Energy, Recording, Report, Row, Sensor, open
+from jouleflow.so_far import EnergySoFar, energy
 from jouleflow.spans import count, span
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ __all__ = [
     "BudgetWarning",
     "Comparison",
     "Energy",
+    "EnergySoFar",
     "Error",
     "Graph",
     "MapError",
@@ -40,6 +42,7 @@ __all__ = [
     "__version__",
     "compare",
     "count",
+    "energy",
     "metric",
     "open",
     "ops",

@@ -201,6 +201,18 @@ class RecordedHistory:
 
 
 @dataclass(frozen=True)
+class PowerStep:
+    """The mean power over one step of a running process's recording; None in a gap."""
+
+    run: int
+    start_seconds: float
+    seconds: float
+    watts: float | None
+    watts_by_kind: Mapping[str, float]
+    cpus: float | None
+
+
+@dataclass(frozen=True)
 class Report(Energy):
     """Printing it gives the table. With several runs, its figures are means per run."""
 
@@ -228,6 +240,7 @@ class Report(Energy):
     growth: list[Growth]
     isolated: list[Isolated]
     histories: list[RecordedHistory] = dataclasses.field(repr=False)
+    timeline: list[PowerStep] = dataclasses.field(repr=False)
     _table: str = dataclasses.field(repr=False)
 
     def __str__(self) -> str:
@@ -305,5 +318,6 @@ def report_from(values: Mapping[str, Any], table: str) -> Report:
             for call in values["isolated"]
         ],
         histories=[build(RecordedHistory, history) for history in values["histories"]],
+        timeline=[build(PowerStep, step) for step in values["timeline"]],
         _table=table,
     )

@@ -9,11 +9,11 @@ import weakref
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from jouleflow._library import Error, fallible, function, options_struct
+from jouleflow._library import Error, fallible, function, options_struct, positive_count
 from jouleflow._progress import Progress, with_progress
 from jouleflow.report import Recording, Report, take_report
+from jouleflow.so_far import KINDS, EnergySoFar, energy_of_meter
 
-_KINDS = ("cpu", "ram", "gpu", "other")
 _DEFAULT_SETTLE_S = 60.0
 
 _MeterOptions = options_struct(
@@ -28,12 +28,23 @@ _MeterOptions = options_struct(
     ignore_calibration=ctypes.c_bool,
     label=ctypes.c_char_p,
     script=ctypes.c_char_p,
+    process_id=ctypes.c_int,
+    gpus=ctypes.c_char_p,
 )
 
 _start = fallible("jf_meter_start", ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
 _stop = fallible("jf_meter_stop", ctypes.c_void_p, ctypes.c_void_p)
 _discard = function("jf_meter_discard", None, ctypes.c_void_p)
 _free = function("jf_meter_free", None, ctypes.c_void_p)
+_energy_environment = function("jf_meter_energy_environment", ctypes.c_char_p, ctypes.c_void_p)
+
+
+def _gpu_list(gpus: str | int | Iterable[str | int] | None) -> bytes | None:
+    if gpus is None:
+        return None
+    if isinstance(gpus, str) or not isinstance(gpus, Iterable):
+        return os.fsencode(str(gpus))
+    return os.fsencode(",".join(map(str, gpus)) or "none")
 
 
 def _remove_folder(folder: str, owner_id: int) -> None:
@@ -60,7 +71,11 @@ class Meter:
     `settle=True` first waits up to 60 s for steady power and temperature, and a number sets that
     limit in seconds. `calibration=False` ignores what `jouleflow calibrate` stored.
 
-    `label` names the variant, for a table across recordings.
+    `label` names the variant, for a table across recordings. `gpus` chooses the cards in the total:
+    "all", "none", or their numbers or UUIDs.
+
+    With `pid`, it records that running process and its descendants, such as a server, and not this
+    one. The spans and counts of the block are still recorded.
     """
 
     def __init__(
@@ -72,27 +87,34 @@ class Meter:
         settle: bool | float = False,
         calibration: bool = True,
         label: str = "",
+        pid: int | None = None,
+        gpus: str | int | Iterable[str | int] | None = None,
     ) -> None:
         required = {require_sensors} if isinstance(require_sensors, str) else set(require_sensors)
-        if unknown := required.difference(_KINDS):
-            raise Error(f"no sensor is of the kind {min(unknown)!r}; the kinds are {_KINDS}")
+        if unknown := required.difference(KINDS):
+            raise Error(f"no sensor is of the kind {min(unknown)!r}; the kinds are {KINDS}")
         if path is None:
             folder = tempfile.mkdtemp(prefix="jouleflow-")
             weakref.finalize(self, _remove_folder, folder, os.getpid())
             path = Path(folder, "run.jf")
         self.path = Path(path).absolute()
+        script = Path(sys.argv[0]).name if sys.argv[0:1] != ["-c"] else ""
+        is_of_self = pid in (None, os.getpid())
         self._options = _MeterOptions(
             period_s=period_s,
-            required_kinds=sum(1 << _KINDS.index(kind) for kind in required),
-            program=os.fsencode(Path(sys.argv[0]).name if sys.argv[0:1] != ["-c"] else ""),
-            rest_name=b"(python)",
+            required_kinds=sum(1 << KINDS.index(kind) for kind in required),
+            program=os.fsencode(script) if is_of_self else None,
+            rest_name=b"(python)" if is_of_self else None,
             settle_s=_DEFAULT_SETTLE_S if settle is True else settle,
             ignore_calibration=not calibration,
             label=os.fsencode(label),
             script=os.fsencode(getattr(sys.modules.get("__main__"), "__file__", None) or "."),
+            process_id=positive_count("pid", pid),
+            gpus=_gpu_list(gpus),
         )
         self._handle = ctypes.c_void_p()
         self._owner_id = 0
+        self._variable = ""
         self._recording: Recording | None = None
 
     def __enter__(self) -> "Meter":
@@ -113,7 +135,14 @@ class Meter:
             handle, self._handle = self._handle, ctypes.c_void_p()
             _discard(handle)
             raise
+        self._offer_energy_to_children()
         return self
+
+    def _offer_energy_to_children(self) -> None:
+        """A spawned worker inherits nothing but the environment."""
+        name, address = _energy_environment(self._handle).decode().split("=")
+        self._variable = "" if name in os.environ else name
+        os.environ[name] = address
 
     def _start_with(self, progress: object) -> None:
         self._options.progress = progress
@@ -123,6 +152,8 @@ class Meter:
         handle, self._handle = self._handle, ctypes.c_void_p()
         if not handle or os.getpid() != self._owner_id:
             return
+        if self._variable:
+            os.environ.pop(self._variable, None)
         report = ctypes.c_void_p()
         try:
             for finish in (*BEFORE_STOPPING, self._note_versions):
@@ -131,6 +162,10 @@ class Meter:
         finally:
             _free(handle)
         self._recording = Recording(self.path, take_report(report))
+
+    def energy(self) -> EnergySoFar | None:
+        """Like `jouleflow.energy`, but from the start of this block; None outside it."""
+        return energy_of_meter(self._handle)
 
     def report(
         self,

@@ -66,18 +66,6 @@ static bool measure_timing(source *from) {
     return true;
 }
 
-/* The joules by which a counter went forward, through at most one wrap; NaN if it cannot have. */
-static double step_joules(const jf_series *series, int64_t from_raw, int64_t to_raw,
-                          int64_t elapsed_ns) {
-    double counts = to_raw >= from_raw ? (double)((uint64_t)to_raw - (uint64_t)from_raw)
-                                       : -(double)((uint64_t)from_raw - (uint64_t)to_raw);
-    if (counts < 0)
-        counts += (double)series->range;
-    const double joules = counts * series->unit;
-    const double most_joules = series->max_watts * (jf_seconds(elapsed_ns) + series->update_s);
-    return counts < 0 || (series->max_watts > 0 && joules > most_joules) ? NAN : joules;
-}
-
 /* A glitch is a sample that makes no sense beside neighbours that agree with each other. */
 static bool is_glitch(const source *from, size_t index, jf_sample before, int64_t changed_ns) {
     const jf_sample here = from->samples[index];
@@ -89,10 +77,12 @@ static bool is_glitch(const source *from, size_t index, jf_sample before, int64_
     if (next == from->count)
         return false;
     const jf_sample after = from->samples[next];
-    const double up = step_joules(from->series, before.raw, here.raw, here.time_ns - changed_ns);
-    const double on = step_joules(from->series, here.raw, after.raw, after.time_ns - here.time_ns);
+    const double up =
+        jf_counter_step(from->series, before.raw, here.raw, here.time_ns - changed_ns);
+    const double on =
+        jf_counter_step(from->series, here.raw, after.raw, after.time_ns - here.time_ns);
     const double past =
-        step_joules(from->series, before.raw, after.raw, after.time_ns - changed_ns);
+        jf_counter_step(from->series, before.raw, after.raw, after.time_ns - changed_ns);
     const bool lies_between = up + on <= past * (1 + 1e-9);
     /* Through a small range, a glitch looks like one more wrap. Two wraps in a row are real only if
      * a long wait lies between the samples. */
@@ -147,7 +137,7 @@ static bool read_counter(const source *from) {
         if (jf_edges_apart_s(start, end) <= 0)
             continue;
         const double joules =
-            step_joules(from->series, kept.raw, here.raw, here.time_ns - changed_ns);
+            jf_counter_step(from->series, kept.raw, here.raw, here.time_ns - changed_ns);
         from->readings->fall_count += isnan(joules) != 0;
         if (!add_reading(from->readings, start, end, joules))
             return false;
@@ -168,7 +158,7 @@ static bool read_cpu_time(const source *from, const jf_cpu_model *cpu) {
         /* Two reads within a scheduler tick say nothing about the time between them. */
         if (b.time_ns - a.time_ns <= from->update_ns && i + 1 < from->count)
             continue;
-        const double joules = step_joules(from->series, a.raw, b.raw, 0) * watts_per_cpu +
+        const double joules = jf_counter_step(from->series, a.raw, b.raw, 0) * watts_per_cpu +
                               idle_watts * jf_seconds(b.time_ns - a.time_ns);
         if (b.time_ns > a.time_ns &&
             !add_reading(from->readings, (jf_edge){a.time_ns, from->update_ns},

@@ -8,6 +8,7 @@
 #include "analysis/direct.h"
 #include "analysis/idle_statistics.h"
 #include "analysis/isolation.h"
+#include "analysis/running_process.h"
 #include "analysis/sensor_fit.h"
 #include "analysis/sensor_readings.h"
 #include "analysis/warnings.h"
@@ -130,6 +131,7 @@ static bool attribute_sensor(summariser *s, const jf_recorded_series *recorded,
                                  &model) &&
              jf_attribution_widen(&model.fit, &s->grouping, 0.5, result);
     jf_sensor_fit_free(&model);
+    jf_share_by_cpu_time(s->recording, series, &s->grouping, result);
     return ok;
 }
 

@@ -32,6 +32,7 @@ struct jf_report {
     JF_ARRAY(jf_counted) counts;
     JF_ARRAY(const char *) warnings;
     JF_ARRAY(jf_recorded_history) histories;
+    JF_ARRAY(jf_power_step) power_steps;
     JF_ARRAY(jf_isolated) isolated; /* In the summary of a run, one for each call. */
     /* These are only in the summary of a run. */
     jf_notes notes;

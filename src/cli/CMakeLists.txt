@@ -10,5 +10,5 @@ set_target_properties(jouleflow_cli PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
   INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 install(TARGETS jouleflow_cli)
-target_sources(jouleflow_cli PRIVATE against.c)
+target_sources(jouleflow_cli PRIVATE against.c attach.c)
 target_sources(jouleflow_cli PRIVATE contender.c gate.c)

@@ -83,6 +83,8 @@ int job_start(job *j, char *const *command, const char *setting) {
     j->id = fork();
     int failure = j->id < 0 ? errno : 0;
     if (j->id == 0) {
+        if (j->has_own_group)
+            setpgid(0, 0);
         for (size_t i = 0; i < JF_COUNT_OF(passed_on); i++)
             if (sigismember(&early, passed_on[i]))
                 kill(getpid(), passed_on[i]);
@@ -98,29 +100,53 @@ int job_start(job *j, char *const *command, const char *setting) {
     if (j->id > 0 && read(failure_pipe[0], &failure, sizeof failure) > 0)
         waitpid(j->id, NULL, 0);
     close(failure_pipe[0]);
+    j->id = failure ? 0 : j->id;
     return failure;
 }
 
-int job_wait(job *j) {
+void job_signal(const job *j, int number) {
+    if (j->id > 0)
+        kill(j->has_own_group && getpgid(j->id) == j->id ? -j->id : j->id, number);
+}
+
+static void pass_on(job *j, int number) {
+    if (asks_to_stop(number))
+        j->stop_signal = number;
+    if (!j->id)
+        return;
+    const bool reached_group = witness_got(j, number);
+    if (!reached_group || getpgid(j->id) != getpgrp())
+        job_signal(j, number);
+    /* `timeout` signals us and then the group, which is one request and not two. */
+    sigset_t same;
+    sigemptyset(&same);
+    sigaddset(&same, number);
+    if (reached_group)
+        sigtimedwait(&same, NULL, &(struct timespec){0});
+}
+
+static bool reap(job *j, int *wait_status) {
+    const bool has_ended = j->id > 0 && waitpid(j->id, wait_status, WNOHANG) == j->id;
+    j->id = has_ended ? 0 : j->id;
+    return has_ended;
+}
+
+bool job_poll(job *j, int64_t wait_ns, int *wait_status) {
+    if (reap(j, wait_status))
+        return true;
     const sigset_t awaited = awaited_signals();
-    int status;
-    while (waitpid(j->id, &status, WNOHANG) != j->id) {
-        const int number = sigwaitinfo(&awaited, NULL);
-        if (number <= 0 || number == SIGCHLD)
-            continue;
-        if (asks_to_stop(number))
-            j->stop_signal = number;
-        const bool reached_group = witness_got(j, number);
-        if (!reached_group || getpgid(j->id) != getpgrp())
-            kill(j->id, number);
-        /* `timeout` signals us and then the group, which is one request and not two. */
-        sigset_t same;
-        sigemptyset(&same);
-        sigaddset(&same, number);
-        if (reached_group)
-            sigtimedwait(&same, NULL, &(struct timespec){0});
-    }
-    return status;
+    const struct timespec wait = jf_ns_timespec(JF_MAX(wait_ns, 0));
+    const int number = sigtimedwait(&awaited, NULL, &wait);
+    if (number > 0 && number != SIGCHLD)
+        pass_on(j, number);
+    return reap(j, wait_status);
+}
+
+int job_wait(job *j) {
+    int wait_status = 0;
+    while (j->id && !job_poll(j, 3600 * JF_NS_PER_S, &wait_status))
+        continue;
+    return wait_status;
 }
 
 void job_release(job *j) {

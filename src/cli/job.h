@@ -4,12 +4,15 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 typedef struct {
     sigset_t original_mask;
     bool children_were_ignored;
-    pid_t id, witness_id;
+    bool has_own_group; /* Set it before a start, for signals to reach the job's children too. */
+    pid_t id;           /* 0 while none is running. */
+    pid_t witness_id;
     int witness_socket;
     int stop_signal; /* The latest that asked a job to stop, or 0. */
 } job;
@@ -24,6 +27,11 @@ int job_start(job *j, char *const *command, const char *setting);
 
 /* Passes signals on until the job ends, and returns its wait status. */
 int job_wait(job *j);
+
+/* The same, but returns false after the wait or a signal. It needs no job to be running. */
+bool job_poll(job *j, int64_t wait_ns, int *wait_status);
+
+void job_signal(const job *j, int number);
 
 void job_release(job *j);
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/size.h"
+#include "cli/attach.h"
 #include "cli/cli.h"
 #include "cli/gpu_environment.h"
 #include "cli/python_environment.h"
@@ -50,6 +51,11 @@ jf_status launcher_prepare(launcher *l, const run_options *options, char **argv,
     /* A sweep may choose among scripts. */
     if (options->kind == RUN_SCRIPT && !(options->is_sweep && strchr(options->job[0], '{')))
         JF_TRY(check_script(options->job[0], err));
+    /* A load is not measured. Outside our group it cannot read the terminal. */
+    if (options->meter.process_id) {
+        l->job.has_own_group = options->duration_s > 0 || !isatty(STDIN_FILENO);
+        return JF_OK;
+    }
     l->warnings[0].status = python_environment_set(options, &l->warnings[0]);
     l->warnings[1].status = gpu_environment_set(options, &l->warnings[1]);
     return set_number("JOULEFLOW_OPS", options->ops) &&
@@ -65,17 +71,24 @@ int launcher_run(launcher *l, char **words, const jf_meter *meter, int *wait_sta
     const bool is_script = l->options->kind == RUN_SCRIPT;
     if (is_script)
         *--words = (char *)python_interpreter(l->options);
+    attach_dismiss_load(&l->job);
     const int failure =
-        job_start(&l->job, words, meter ? jf_meter_environment(meter) : "JOULEFLOW_WARM_UP=1");
+        !*words ? 0
+                : job_start(&l->job, words,
+                            meter ? jf_meter_environment(meter) : "JOULEFLOW_WARM_UP=1");
     if (failure)
         return cli_fail(is_script           ? EXIT_RUN_FAILED
                         : failure == ENOENT ? EXIT_NOT_FOUND
                                             : EXIT_CANNOT_EXECUTE,
                         "cannot run %s: %s", words[0], strerror(failure));
-    *wait_status = job_wait(&l->job);
+    const run_options *options = l->options;
+    *wait_status = options->meter.process_id ? attach_wait(&l->job, meter, options->duration_s,
+                                                           options->repeat || options->is_sweep)
+                                             : job_wait(&l->job);
     return 0;
 }
 
 void launcher_release(launcher *l) {
+    attach_dismiss_load(&l->job);
     job_release(&l->job);
 }

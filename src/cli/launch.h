@@ -17,7 +17,7 @@ jf_status launcher_prepare(launcher *l, const run_options *options, char **argv,
 
 /* Runs the words to their end, under the meter or (with NULL) as a warm-up. There must be room for
  * one more word before them. Returns 0 and their wait status, or the exit status for a failure to
- * start, whose cause it has printed. */
+ * start, whose cause it has printed. With --pid, the words are the load, and there may be none. */
 int launcher_run(launcher *l, char **words, const jf_meter *meter, int *wait_status);
 
 void launcher_release(launcher *l);

@@ -15,11 +15,15 @@ static const double MODEL_PERIOD_S = 0.004;
 
 jf_status recorder_prepare(recorder *r, const run_options *options, jf_error *err) {
     *r = (recorder){.options = options, .meter = options->meter};
-    const char *slash = strrchr(options->job[0], '/');
-    const char *name = slash ? slash + 1 : options->job[0];
+    const int process_id = options->meter.process_id;
+    const char *first_word = process_id ? "" : options->job[0];
+    const char *slash = strrchr(first_word, '/');
+    const char *name = slash ? slash + 1 : first_word;
     const char *dot = options->kind == RUN_COMMAND ? NULL : strrchr(name, '.');
     if (options->output)
         snprintf(r->path, sizeof r->path, "%s", options->output);
+    else if (process_id)
+        snprintf(r->path, sizeof r->path, "pid-%d.jf", process_id);
     else if (options->is_sweep && strchr(name, '{'))
         snprintf(r->path, sizeof r->path, "sweep.jf");
     else
@@ -33,9 +37,9 @@ jf_status recorder_prepare(recorder *r, const run_options *options, jf_error *er
                            r->path);
     if (options->kind == RUN_MODEL && !r->meter.period_s)
         r->meter.period_s = MODEL_PERIOD_S;
-    r->meter.program = name;
     r->meter.script = options->kind == RUN_SCRIPT ? options->job[0] : NULL;
-    r->meter.rest_name = python_is_job(options) ? "(python)" : NULL;
+    r->meter.program = process_id ? NULL : name;
+    r->meter.rest_name = !process_id && python_is_job(options) ? "(python)" : NULL;
     r->meter.job_is_children = options->kind != RUN_MODEL;
     r->meter.progress = progress_show;
     r->meter.progress_context = &r->settling;

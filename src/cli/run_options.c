@@ -4,12 +4,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 
 static const char RUN_USAGE[] =
     "Usage: jouleflow run [OPTIONS] script.py [ARGS]    joules per library call; or a notebook\n"
     "       jouleflow run [OPTIONS] -- COMMAND [ARGS]   any program, and the Python inside it\n"
+    "       jouleflow run [OPTIONS] --pid PID [-- LOAD] a process that is already running\n"
     "       jouleflow run [OPTIONS] model.onnx          joules per operator\n\n";
 
 static const char SWEEP_USAGE[] =
@@ -23,6 +25,7 @@ static const char SHARED_USAGE[] =
     "  -o FILE                    the recording; named after the job by default\n"
     "  --label TEXT               names this variant, for a table across recordings\n"
     "  --require-sensors[=KINDS]  fail rather than estimate; of cpu (the default), ram, gpu\n"
+    "  --gpus LIST                the cards that count: all, none, numbers or UUIDs, as in 0,2\n"
     "  --settle[=SECONDS]         first wait for steady power and temperature, up to 60 s\n"
     "  --no-calibration           ignore what `jouleflow calibrate` stored\n"
     "  --period MS                milliseconds between readings (10; for a model, 4)\n\n"
@@ -36,7 +39,11 @@ static const char SHARED_USAGE[] =
     "  --repeat N                 N runs, and their means; the same command resumes if stopped\n"
     "  --warmup N                 first N runs that are not measured\n"
     "  --resume                   also keep the runs of a series that failed or finished\n"
-    "  --restart                  never resume\n";
+    "  --restart                  never resume\n\n"
+    "For a running process, such as a server:\n"
+    "  --pid PID                  record it and its children, until it or the LOAD ends, or "
+    "Ctrl-C\n"
+    "  --duration S               at most this many seconds; or 5m, 2h\n";
 
 static const char MODEL_USAGE[] =
     "\nFor a model:\n"
@@ -52,7 +59,7 @@ static const char MODEL_USAGE[] =
 
 enum { MOST_ISOLATED = 64, MOST_WARM_UPS = 1000000, LIST_COUNT = 5 };
 
-static const double DEFAULT_SETTLE_S = 60;
+static const double DEFAULT_SETTLE_S = 60, LONGEST_DURATION_S = 1e9;
 
 enum {
     REQUIRE = 256,
@@ -61,7 +68,10 @@ enum {
     PERIOD,
     LABEL,
     REPEAT,
+    GPUS,
     FOR_PROCESSES,
+    PID,
+    DURATION,
     SYNC,
     OPS,
     LIBRARY,
@@ -91,6 +101,9 @@ static const struct option long_options[] = {
     {"no-calibration", no_argument, NULL, NO_CALIBRATION},
     {"period", required_argument, NULL, PERIOD},
     {"label", required_argument, NULL, LABEL},
+    {"gpus", required_argument, NULL, GPUS},
+    {"pid", required_argument, NULL, PID},
+    {"duration", required_argument, NULL, DURATION},
     {"sync", no_argument, NULL, SYNC},
     {"ops", no_argument, NULL, OPS},
     {"library", required_argument, NULL, LIBRARY},
@@ -147,6 +160,25 @@ static bool take_isolated(run_options *options, const char *name) {
     return true;
 }
 
+static bool parse_duration(const char *text, double *seconds) {
+    char *unit;
+    *seconds = strtod(text, &unit);
+    *seconds *= *unit == 'h' ? 3600 : *unit == 'm' ? 60 : 1;
+    const bool has_known_unit = !*unit || (strchr("smh", *unit) && !unit[1]);
+    return (has_known_unit && 0 < *seconds && *seconds <= LONGEST_DURATION_S) ||
+           cli_fail(false, "--duration takes a time such as 30, 2.5s, 5m or 2h, not \"%s\"", text);
+}
+
+static bool take_process_id(run_options *options, const char *text) {
+    long id;
+    if (options->meter.process_id || strpbrk(text, ", \n"))
+        return cli_fail(false, "--pid takes one process, and finds its children itself");
+    if (!cli_parse_count("--pid", text, INT_MAX, &id))
+        return false;
+    options->meter.process_id = (int)id;
+    return id != getpid() || cli_fail(false, "process %ld is jouleflow itself", id);
+}
+
 static bool take_study_option(run_options *options, int option, const char *value) {
     if (option >= PARAM && !options->is_sweep)
         return cli_fail(false, "--%s is for `jouleflow sweep` only", option_name(option));
@@ -196,6 +228,13 @@ static bool take_option(run_options *options, int option, const char *value) {
     case LABEL:
         options->meter.label = value;
         return true;
+    case GPUS:
+        options->meter.gpus = value;
+        return true;
+    case PID:
+        return take_process_id(options, value);
+    case DURATION:
+        return parse_duration(value, &options->duration_s);
     case LIBRARY:
         if (!*value || strpbrk(value, ",/- "))
             return cli_fail(false, "--library takes one name as Python imports it, not \"%s\"",
@@ -244,6 +283,7 @@ static bool take_option(run_options *options, int option, const char *value) {
 
 typedef struct {
     int for_models, for_python; /* The last option of each sort that was given, or 0. */
+    int for_calls;              /* Likewise, of those that act inside the job. */
     bool saw_dashes;
 } options_seen;
 
@@ -261,6 +301,9 @@ static options_result take_options(int argc, char **argv, run_options *options,
         }
         if (!take_option(options, option, optarg))
             return OPTIONS_WRONG;
+        if (option == SYNC || option == OPS || option == LIBRARY || option == ISOLATE ||
+            option == ISOLATE_CALLS)
+            seen->for_calls = option;
         if (option > FOR_MODELS)
             seen->for_models = option;
         else if (option > FOR_PROCESSES)
@@ -271,6 +314,25 @@ static options_result take_options(int argc, char **argv, run_options *options,
 static bool names_a_model(const char *path) {
     const char *extension = strrchr(path, '.');
     return extension && strcasecmp(extension, ".onnx") == 0;
+}
+
+static bool suits_running_process(const run_options *options, const options_seen *seen) {
+    if (!options->meter.process_id)
+        return !options->duration_s || cli_fail(false, "--duration is for --pid only");
+    if (options->kind == RUN_MODEL)
+        return cli_fail(false, "give either --pid or a model, not both");
+    if (seen->for_calls)
+        return cli_fail(false,
+                        "--%s cannot reach into a running process; restart it under `jouleflow "
+                        "run`, without --pid",
+                        option_name(seen->for_calls));
+    if (*options->job)
+        return true;
+    if (options->warm_ups || options->python)
+        return cli_fail(false, "with --pid, --%s needs a load to run",
+                        options->python ? "python" : "warmup");
+    return !options->repeat || options->duration_s ||
+           cli_fail(false, "with --pid, --repeat needs a --duration or a load, to end each run");
 }
 
 options_result run_options_parse(int argc, char **argv, bool is_sweep, run_options *options) {
@@ -290,14 +352,16 @@ options_result run_options_parse(int argc, char **argv, bool is_sweep, run_optio
     options_result result = take_options(argc, argv, options, &seen);
     if (result != OPTIONS_OK)
         return result;
-    if (optind == argc)
+    if (optind == argc && (is_sweep || !options->meter.process_id))
         return cli_fail(OPTIONS_WRONG,
                         "%s needs a script%s or -- COMMAND; see `jouleflow %s --help`", argv[0],
-                        is_sweep ? "" : ", a model", argv[0]);
+                        is_sweep ? "" : ", a model, --pid PID", argv[0]);
     options->job = argv + optind;
-    options->kind = seen.saw_dashes               ? RUN_COMMAND
-                    : names_a_model(argv[optind]) ? RUN_MODEL
-                                                  : RUN_SCRIPT;
+    options->kind = seen.saw_dashes || optind == argc ? RUN_COMMAND
+                    : names_a_model(argv[optind])     ? RUN_MODEL
+                                                      : RUN_SCRIPT;
+    if (!suits_running_process(options, &seen))
+        return OPTIONS_WRONG;
     if (options->kind == RUN_MODEL && is_sweep)
         return cli_fail(
             OPTIONS_WRONG,

@@ -9,13 +9,15 @@ typedef enum { RUN_SCRIPT, RUN_COMMAND, RUN_MODEL } run_kind;
 
 typedef struct {
     run_kind kind;
-    char **job; /* The script, command or model, and its arguments. It ends with NULL. */
+    char **job; /* The script, command or model, and its arguments. It ends with NULL. With --pid it
+                   is the load, and may be empty. */
     const char *output, *python;
     const char **libraries, **isolated, **parameters;
     size_t library_count, isolated_count, parameter_count;
     bool is_sweep, ops, sync, has_precision;
     long repeat, warm_ups, isolated_calls; /* 0 if not given. */
     long seed;                             /* -1 if not given. */
+    double duration_s;                     /* 0 if not given. */
     jf_resume resume;
     jf_meter_options meter;
     model_job_options model;

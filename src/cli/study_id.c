@@ -54,6 +54,11 @@ study_id study_id_of(const run_options *options, const grid *points) {
     add_bytes(&hash, switches, sizeof switches);
     if (options->meter.label && *options->meter.label)
         add_texts(&hash, &options->meter.label, 1);
+    if (options->meter.gpus)
+        add_texts(&hash, &options->meter.gpus, 1);
+    const double watched[] = {options->meter.process_id, options->duration_s};
+    if (options->meter.process_id)
+        add_bytes(&hash, watched, sizeof watched);
     study_id id;
     snprintf(id.text, sizeof id.text, "%016" PRIx64, hash);
     return id;

@@ -16,6 +16,7 @@
 
 #include "jouleflow/status.h"
 #include "meter/board.h"
+#include "meter/odometer.h"
 
 #define JF_CHANNEL_VARIABLE "JOULEFLOW_CHANNEL"
 
@@ -95,6 +96,7 @@ typedef struct {
     _Atomic uint64_t commits_asked, commits_done;
     pthread_mutex_t recorder_life;
     char recording_path[PATH_MAX];
+    jf_odometer odometer;
     jf_board board;
     jf_lane lanes[JF_LANE_COUNT];
     char text[JF_CHANNEL_TEXT_BYTES];

@@ -22,6 +22,7 @@
 #include "record/reader.h"
 #include "record/run_list.h"
 #include "report/summary_tables.h"
+#include "sensor/process.h"
 
 static const double DEFAULT_PERIOD_S = 0.01, SHORTEST_PERIOD_S = 0.0005, LONGEST_PERIOD_S = 10;
 static const double LONGEST_SETTLE_S = 86400, LONGEST_SETTLE_PERIOD_S = 0.1;
@@ -30,11 +31,18 @@ static const double LONGEST_SETTLE_S = 86400, LONGEST_SETTLE_PERIOD_S = 0.1;
 static const double LONGEST_TAIL_S = 5;
 enum { TAIL_POLLS = 50 };
 
+static const char NO_CALLS_WARNING[] =
+    "This process was already running, so it has totals and a timeline only. Rows per call need a "
+    "restart under `jouleflow run`.";
+
 struct jf_meter {
     pid_t owner_id;
-    bool job_failed, running, traces_gpus;
+    bool job_failed, running, has_joined, traces_gpus;
     char path[PATH_MAX]; /* Absolute, since the job may change its working folder. */
     char environment[sizeof JF_CHANNEL_VARIABLE + JF_CHANNEL_ADDRESS_BYTES];
+    char energy_environment[sizeof JF_ODOMETER_VARIABLE + JF_CHANNEL_ADDRESS_BYTES];
+    jf_process_status process;      /* Of the option process_id. */
+    jf_energy_so_far energy_before; /* Of the recording that it has joined. */
     jf_run_info run;
     jf_sensors *sensors;
     jf_channel *channel;
@@ -117,7 +125,11 @@ static jf_status settle(jf_meter *meter, const jf_meter_options *options, double
 }
 
 static bool add_warnings(const jf_meter *meter, jf_recording *part) {
-    const char *const warnings[] = {meter->calibration.warning, meter->settling.warning};
+    const char *const warnings[] = {
+        meter->calibration.warning, meter->settling.warning,
+        meter->has_joined && meter->sensors->env.gpus
+            ? "This meter joined another recording, so the GPUs are the ones that that chose."
+            : ""};
     for (size_t i = 0; i < JF_COUNT_OF(warnings); i++)
         if (*warnings[i] && !jf_array_push(&part->warnings, warnings[i]))
             return false;
@@ -147,16 +159,36 @@ static jf_status start_sampler(jf_meter *meter, double period_s, jf_error *err) 
     return JF_OK;
 }
 
+static jf_status open_sensors(jf_meter *meter, const jf_meter_options *options, jf_error *err) {
+    jf_sensor_env env = jf_sensor_env_default();
+    env.process_id = options->process_id == getpid() ? 0 : options->process_id;
+    env.job_is_children = options->job_is_children || env.process_id;
+    env.gpus = options->gpus;
+    if (env.process_id && jf_channel_is_recording(jf_emit_channel()))
+        return jf_fail(err, JF_BAD_ARGUMENT,
+                       "cannot record process %d from inside another recording", env.process_id);
+    if (env.process_id)
+        JF_TRY(jf_process_find(env.procfs_root, env.process_id, &meter->process, err));
+    JF_TRY(jf_sensors_open_in(&env, &meter->sensors, err));
+    if (env.process_id)
+        jf_sensors_warn(meter->sensors, NO_CALLS_WARNING);
+    return JF_OK;
+}
+
 static jf_status describe_run(jf_meter *meter, const jf_meter_options *options, jf_error *err) {
     jf_sensors *sensors = meter->sensors;
     meter->run = (jf_run_info){
-        .program = jf_sensors_text(sensors, "%s", options->program ? options->program : ""),
-        .rest_name =
-            jf_sensors_text(sensors, "%s", options->rest_name ? options->rest_name : "(program)"),
+        .program = jf_sensors_text(sensors, "%s",
+                                   options->program ? options->program : meter->process.name),
+        .rest_name = jf_sensors_text(sensors, "%s",
+                                     options->rest_name        ? options->rest_name
+                                     : sensors->env.process_id ? "(process)"
+                                                               : "(program)"),
         .study = meter->place.study,
         .parameters = meter->place.parameters,
         .label = jf_sensors_text(sensors, "%s", options->label ? options->label : ""),
         .cpu = sensors->cpu,
+        .process_id = sensors->env.process_id,
         .calibrated_unix_s = meter->calibration.unix_s,
     };
     const bool ok = jf_run_identify(&meter->run, &sensors->arena) &&
@@ -175,16 +207,14 @@ static jf_status start(jf_meter *meter, const char *path, const jf_meter_options
                        options->settle_s, LONGEST_SETTLE_S);
     if (options->label && strpbrk(options->label, "\r\n"))
         return jf_fail(err, JF_BAD_ARGUMENT, "a label must be one line");
-    jf_sensor_env env = jf_sensor_env_default();
-    env.job_is_children = options->job_is_children;
-    JF_TRY(jf_sensors_open_in(&env, &meter->sensors, err));
+    JF_TRY(open_sensors(meter, options, err));
     JF_TRY(check_required(meter->sensors, options->required_kinds, err));
     if (has_real_sensor(meter->sensors) && !options->ignore_calibration)
         jf_calibration_apply(meter->sensors, &meter->calibration);
     JF_TRY(describe_run(meter, options, err));
 
     meter->channel = jf_emit_channel();
-    const bool joins = jf_channel_is_recording(meter->channel);
+    meter->has_joined = jf_channel_is_recording(meter->channel);
     JF_TRY(jf_meter_check_path(path, err));
     if (!meter->writer)
         JF_TRY(jf_writer_create(path, &meter->writer, err));
@@ -192,15 +222,18 @@ static jf_status start(jf_meter *meter, const char *path, const jf_meter_options
         return jf_fail_errno(err, "cannot find %s", path);
     if (options->settle_s > 0)
         JF_TRY(settle(meter, options, period_s, err));
-    if (joins) {
+    if (meter->has_joined) {
         await_commit(meter->channel);
         meter->run.start_ns = jf_now_ns();
+        jf_odometer_read(&meter->channel->odometer, &meter->energy_before);
     } else {
         JF_TRY(start_sampler(meter, period_s, err));
     }
     char address[JF_CHANNEL_ADDRESS_BYTES];
     jf_channel_address(meter->channel, address);
     snprintf(meter->environment, sizeof meter->environment, JF_CHANNEL_VARIABLE "=%s", address);
+    snprintf(meter->energy_environment, sizeof meter->energy_environment,
+             JF_ODOMETER_VARIABLE "=%s", address);
     meter->running = true;
     return JF_OK;
 }
@@ -269,6 +302,24 @@ const char *jf_meter_environment(const jf_meter *meter) {
     return meter->environment;
 }
 
+const char *jf_meter_energy_environment(const jf_meter *meter) {
+    return meter->energy_environment;
+}
+
+bool jf_meter_energy(const jf_meter *meter, jf_energy_so_far *energy) {
+    if (!meter || !meter->running || !jf_channel_is_recording(meter->channel) ||
+        !jf_odometer_read(&meter->channel->odometer, energy))
+        return false;
+    jf_energy_subtract(energy, &meter->energy_before);
+    return true;
+}
+
+bool jf_meter_process_has_ended(const jf_meter *meter) {
+    const jf_sensor_env *env = &meter->sensors->env;
+    return env->process_id &&
+           jf_process_has_ended(env->procfs_root, env->process_id, meter->process.start_ticks);
+}
+
 const char *jf_meter_earlier_path(const jf_meter *meter) {
     return jf_writer_earlier_path(meter->writer);
 }
@@ -309,6 +360,8 @@ jf_status jf_meter_stop(jf_meter *meter, jf_report **result, jf_error *err) {
         return jf_fail(err, JF_BAD_ARGUMENT, "only the process that started a meter can stop it");
     if (!meter->running)
         return jf_fail(err, JF_BAD_ARGUMENT, "the meter has already stopped");
+    if (jf_meter_process_has_ended(meter))
+        jf_warn("The process ended while it was being recorded.");
     meter->running = false;
     JF_TRY(meter->sampler ? finish_sampler(meter, jf_sensor_lag_s(meter->sensors), err)
                           : copy_own_stretch(meter, err));

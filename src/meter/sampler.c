@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "analysis/running_total.h"
 #include "base/clock.h"
 #include "base/size.h"
 #include "meter/collector.h"
@@ -25,6 +26,7 @@ struct jf_sampler {
     pthread_mutex_t lock; /* Guards all below. */
     pthread_cond_t writer_wake;
     jf_collector *collector;
+    jf_running_total *total;
     jf_recording gathered; /* Samples since the last commit. */
     job_phase phase;
     bool alive, commit_due, committing;
@@ -56,6 +58,19 @@ static void note_level(jf_probe_levels *levels, const jf_recorded_series *series
     levels->any = true;
 }
 
+static void post_total(jf_sampler *sampler) {
+    const jf_energy_so_far energy = jf_running_total_get(sampler->total, &sampler->setup.run);
+    jf_odometer_post(&sampler->setup.channel->odometer, &energy);
+}
+
+static bool take_warnings(jf_sensors *sensors, jf_recording *part) {
+    for (size_t i = 0; i < sensors->warnings.count; i++)
+        if (!jf_array_push(&part->warnings, sensors->warnings.items[i]))
+            return false;
+    sensors->warnings.count = 0;
+    return true;
+}
+
 /* Slow probes are read only when they are due, unless this is a moment that the totals rest on. */
 static void read_probes(jf_sampler *sampler, bool only_if_due) {
     if (sampler->failure.status != JF_OK)
@@ -67,8 +82,11 @@ static void read_probes(jf_sampler *sampler, bool only_if_due) {
         if (only_if_due && before_ns + sampler->setup.period_ns / 2 < sampler->due_ns[i])
             continue;
         jf_recorded_series *series = &sampler->gathered.series.items[i];
+        const size_t earlier_count = series->samples.count;
         if (!jf_sample_probe(probe, series))
             fail_for_memory(sampler);
+        if (series->samples.count > earlier_count)
+            jf_running_total_add(sampler->total, i, series->samples.items[earlier_count]);
         note_level(&sampler->levels[i], series);
         /* A vendor's library can be slow, and may not take more than a part of the sampler's time.
          */
@@ -83,6 +101,8 @@ static void read_probes(jf_sampler *sampler, bool only_if_due) {
         run->end_ns = jf_now_ns();
     if (sampler->phase == BEFORE_JOB)
         run->idle_end_ns = run->start_ns = run->end_ns;
+    if (sampler->phase == IN_JOB)
+        post_total(sampler);
     jf_collector_drain(sampler->collector);
 }
 
@@ -97,6 +117,7 @@ static void commit(jf_sampler *sampler) {
     part.run = sampler->setup.run;
     sampler->gathered = (jf_recording){0};
     if (jf_list_series(sampler->setup.sensors, &sampler->gathered) &&
+        take_warnings(sampler->setup.sensors, &part) &&
         jf_collector_take(sampler->collector, &part)) {
         jf_error failure;
         const bool job_goes_on = sampler->phase == IN_JOB;
@@ -204,6 +225,7 @@ static void stop_threads(jf_sampler *sampler) {
 
 static void free_sampler(jf_sampler *sampler) {
     free(sampler->due_ns);
+    free(sampler->total);
     jf_follower_free(&sampler->follower);
     jf_collector_free(sampler->collector);
     jf_recording_free(&sampler->gathered);
@@ -230,8 +252,12 @@ jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
     sampler->due_ns = calloc(setup->sensors->probes.count + 1, sizeof *sampler->due_ns);
     sampler->collector = jf_collector_create(setup->channel);
     const bool listed = has_samples || jf_list_series(setup->sensors, &sampler->gathered);
+    sampler->total = listed ? jf_running_total_create(&sampler->gathered) : NULL;
     jf_status status =
-        sampler->due_ns && sampler->collector && listed ? JF_OK : jf_fail_memory(err);
+        sampler->due_ns && sampler->collector && sampler->total ? JF_OK : jf_fail_memory(err);
+    /* The channel may still show an earlier meter's figure. */
+    if (status == JF_OK)
+        post_total(sampler);
     if (status == JF_OK && !start_threads(sampler))
         status = jf_fail(err, JF_SYSTEM, "cannot start the sampler's threads");
     if (status != JF_OK) {
@@ -248,6 +274,10 @@ static void enter_phase(jf_sampler *sampler, job_phase phase) {
     sampler->setup.channel->recording = phase == IN_JOB && sampler->failure.status == JF_OK;
     read_probes(sampler, false);
     sampler->phase = phase;
+    if (phase == IN_JOB) {
+        jf_running_total_begin(sampler->total, &sampler->setup.run);
+        post_total(sampler);
+    }
     pthread_mutex_unlock(&sampler->lock);
 }
 

@@ -40,6 +40,7 @@ static const jf_run_field jf_run_fields[] = {
     {"counts_are_timed", SQLITE_INTEGER, offsetof(jf_run_info, counts_are_timed)},
     {"study", SQLITE_TEXT, offsetof(jf_run_info, study)},
     {"parameters", SQLITE_TEXT, offsetof(jf_run_info, parameters)},
+    {"process_id", SQLITE_INTEGER, offsetof(jf_run_info, process_id)},
     {"label", SQLITE_TEXT, offsetof(jf_run_info, label)},
     {"notes", SQLITE_TEXT, offsetof(jf_run_info, notes)},
     {"versions", SQLITE_TEXT, offsetof(jf_run_info, versions)},

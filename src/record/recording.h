@@ -97,6 +97,7 @@ typedef struct {
     const char *notes;      /* Of its machine and code, as lines of "name=value". */
     const char *versions;   /* More such lines, from the job itself. */
     int64_t counts_are_timed; /* Each has the time it was made, not that of the next commit. */
+    int64_t process_id;       /* Of a job that was already running; else 0. */
 } jf_run_info;
 
 /* One run. A zeroed one is empty. Its texts are in its arena, or outlive it. */

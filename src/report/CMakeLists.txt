@@ -6,3 +6,4 @@ target_sources(jouleflow_core PRIVATE
 target_sources(jouleflow_core PRIVATE csv_writer.c runs_csv.c runs_json.c variant_table.c)
 target_sources(jouleflow_core PRIVATE headline.c seconds.c)
 target_sources(jouleflow_core PRIVATE fecom.c fecom_calls.c fecom_record.c)
+target_sources(jouleflow_core PRIVATE power_steps.c)

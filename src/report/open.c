@@ -10,8 +10,10 @@
 #include "analysis/parameters.h"
 #include "analysis/per_unit.h"
 #include "analysis/points.h"
+#include "analysis/power_timeline.h"
 #include "analysis/repeats.h"
 #include "analysis/run_notes.h"
+#include "analysis/running_process.h"
 #include "analysis/stretch.h"
 #include "base/clock.h"
 #include "base/line.h"
@@ -52,6 +54,8 @@ static jf_status check_stretch(const jf_report_options *options, jf_error *err) 
 static jf_status summarise(jf_report *report, const jf_source *source,
                            const jf_report_options *options, jf_recording *recording,
                            jf_error *err) {
+    if (!jf_find_true_idle(recording, source->summary))
+        return jf_fail_memory(err);
     if (options->from_s == 0 && options->to_s == 0)
         return jf_summarise(recording, source->summary) ? JF_OK : jf_fail_memory(err);
     const double job_s = jf_seconds(recording->run.end_ns - recording->run.start_ns);
@@ -77,6 +81,8 @@ static jf_status analyse(jf_report *report, jf_source *source, const jf_report_o
     const int64_t job_start_ns = recording.run.start_ns;
     if (status == JF_OK)
         status = summarise(report, source, options, &recording, err);
+    if (status == JF_OK && !jf_list_power_steps(&recording, job_start_ns, summary))
+        status = jf_fail_memory(err);
     /* The times of a history count from the job's start, in a stretch too. */
     recording.run.start_ns = job_start_ns;
     if (status == JF_OK &&
@@ -236,7 +242,8 @@ static jf_status fill(jf_report *report, const char *const *paths, size_t path_c
     if (!jf_average_runs(report))
         return jf_fail_memory(err);
     JF_TRY(jf_divide_by_unit(report, options->per, err));
-    if (!jf_list_runs_and_points(report) || !jf_fit_growth(report) || !jf_gather_histories(report))
+    if (!jf_list_runs_and_points(report) || !jf_fit_growth(report) ||
+        !jf_gather_histories(report) || !jf_gather_power_steps(report))
         return jf_fail_memory(err);
     warn_about_mixed_jobs(report);
     warn_about_inferences(report);

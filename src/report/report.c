@@ -11,6 +11,7 @@ static void free_figures(jf_report *report) {
     free(report->counts.items);
     free(report->warnings.items);
     free(report->histories.items);
+    free(report->power_steps.items);
     free(report->notes.items);
     free(report->isolated.items);
     free(report->sources.items);
@@ -76,6 +77,10 @@ const jf_isolated *jf_report_isolated(const jf_report *report, size_t index) {
 
 const jf_recorded_history *jf_report_history(const jf_report *report, size_t index) {
     return index < report->histories.count ? &report->histories.items[index] : NULL;
+}
+
+const jf_power_step *jf_report_power_step(const jf_report *report, size_t index) {
+    return index < report->power_steps.count ? &report->power_steps.items[index] : NULL;
 }
 
 const char *jf_report_warning(const jf_report *report, size_t index) {

@@ -5,6 +5,7 @@
 #include "report/formats.h"
 #include "report/headline.h"
 #include "report/monitor_table.h"
+#include "report/power_steps.h"
 #include "report/study_tables.h"
 #include "report/terminal.h"
 
@@ -136,6 +137,7 @@ bool jf_write_table(const jf_report *report, const jf_format_options *options, F
     if (any_unresolved)
         fputs("\n? Unresolved: the best figure, but the interval is too wide to rely on it.\n",
               out);
+    jf_write_power_table(report, out);
     jf_write_study_tables(report, options->most_rows, out);
     if (report->warnings.count > 0)
         fputc('\n', out);

@@ -3,3 +3,6 @@ target_sources(jouleflow_core PRIVATE
   jetson.c machine_cpu.c nvml.c nvml_cards.c perf.c rapl.c rapl_zone.c sensors.c series.c sysfs.c
   vendor.c visible_gpus.c)
 target_link_libraries(jouleflow_core PUBLIC ${CMAKE_DL_LIBS})
+
+# Whose work it is: the job's processes, and its cards.
+target_sources(jouleflow_core PRIVATE gpu_choice.c nvml_users.c process.c process_tree.c)

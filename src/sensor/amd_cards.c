@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sensor/gpu_choice.h"
 #include "sensor/hwmon.h"
+#include "sensor/process.h"
 #include "sensor/visible_gpus.h"
 
 uint64_t jf_amd_pci_address(uint64_t domain, uint64_t location) {
@@ -61,13 +63,17 @@ void jf_amd_find_job_cards(jf_sensors *sensors, jf_amd_card *cards, size_t count
     if (count == 0)
         return;
     /* HIP chooses among those that the runtime below it shows. */
-    const char *hip_list = getenv("HIP_VISIBLE_DEVICES");
-    jf_gpu_ids visible = number_as_rocm(sensors, cards, count);
-    visible = jf_gpus_visible(sensors, visible, getenv("ROCR_VISIBLE_DEVICES"));
-    visible =
-        jf_gpus_visible(sensors, visible, hip_list ? hip_list : getenv("CUDA_VISIBLE_DEVICES"));
+    const char *hip_list = jf_job_variable(sensors, "HIP_VISIBLE_DEVICES");
+    const jf_gpu_ids all = number_as_rocm(sensors, cards, count);
+    jf_gpu_ids visible =
+        jf_gpus_visible(sensors, all, jf_job_variable(sensors, "ROCR_VISIBLE_DEVICES"));
+    visible = jf_gpus_visible(
+        sensors, visible, hip_list ? hip_list : jf_job_variable(sensors, "CUDA_VISIBLE_DEVICES"));
     for (size_t i = 0; i < count; i++) {
         cards[i].is_the_jobs = jf_gpus_include(visible, cards[i].pci_address);
+        for (size_t id = all.count; id-- > 0;)
+            if (all.items[id].key == cards[i].pci_address)
+                cards[i].uuid = all.items[id].uuid;
         if (i > 0 && cards[i].is_second_die) {
             cards[i - 1].has_second_die = true;
             cards[i - 1].is_the_jobs |= cards[i].is_the_jobs;
@@ -94,16 +100,20 @@ static void note_settings(jf_sensors *sensors, const jf_amd_card *card,
 jf_sensor_info jf_amd_describe(jf_sensors *sensors, const jf_amd_card *card, const char *source) {
     /* An APU's reading is that of its RAPL package, and stands in where that cannot be read. */
     const bool stands_for_cpu = card->is_apu && !jf_sensors_find(sensors, "cpu0");
-    const char *note = card->is_apu         ? "; CPU and GPU together"
-                       : !card->is_the_jobs ? "; not visible to the job"
-                                            : "";
+    const char *name = jf_sensors_name_gpu(sensors);
+    const bool counts =
+        jf_gpu_is_chosen(sensors, name, card->uuid ? card->uuid : "", card->is_the_jobs);
+    const char *note = card->is_apu        ? "; CPU and GPU together"
+                       : counts            ? ""
+                       : sensors->env.gpus ? "; not chosen"
+                                           : "; not visible to the job";
     const jf_sensor_info info = {
-        .name = jf_sensors_name_gpu(sensors),
+        .name = name,
         .source = source,
         .detail = jf_sensors_text(sensors, "%s %s%s%s", card->model, jf_amd_pci_name(sensors, card),
                                   card->has_second_die ? "; shared by its two dies" : "", note),
         .kind = stands_for_cpu ? JF_KIND_CPU : JF_KIND_GPU,
-        .in_total = card->is_apu ? stands_for_cpu : card->is_the_jobs,
+        .in_total = card->is_apu ? stands_for_cpu : counts,
     };
     note_settings(sensors, card, &info);
     return info;

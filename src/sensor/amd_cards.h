@@ -11,6 +11,7 @@ typedef struct {
     bool is_apu;        /* Its reading includes the CPU. */
     bool is_second_die; /* Of an MI250, whose first die comes just before it and reads for both. */
     bool has_second_die, is_the_jobs;
+    const char *uuid; /* NULL or empty if unknown. */
 } jf_amd_card;
 
 /* From the 16 bits of bus, device and function. It drops the function, which numbers partitions. */
@@ -22,7 +23,7 @@ const char *jf_amd_pci_name(jf_sensors *sensors, const jf_amd_card *card);
 /* Puts the cards in the order of the PCI bus. */
 void jf_amd_sort_cards(jf_amd_card *cards, size_t count);
 
-/* Sets has_second_die and is_the_jobs of all the machine's cards, which are sorted. */
+/* Sets has_second_die, is_the_jobs and uuid of all the machine's cards, which are sorted. */
 void jf_amd_find_job_cards(jf_sensors *sensors, jf_amd_card *cards, size_t count);
 
 /* Takes the next GPU name, and notes the card's settings. */

@@ -59,10 +59,11 @@ static bool has_model(const coefficients *row, long model) {
     return !row->models[0] && row->first_model <= model && model <= row->last_model;
 }
 
-static int64_t usable_cpus(void) {
+static int64_t usable_cpus(pid_t process_id) {
     cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed)
-                                                               : sysconf(_SC_NPROCESSORS_ONLN);
+    return sched_getaffinity(process_id, sizeof allowed, &allowed) == 0
+               ? CPU_COUNT(&allowed)
+               : sysconf(_SC_NPROCESSORS_ONLN);
 }
 
 jf_cpu_model jf_cpu_model_detect(jf_sensors *sensors) {
@@ -80,7 +81,7 @@ jf_cpu_model jf_cpu_model_detect(jf_sensors *sensors) {
             has_model(&table[i], model) && stepping >= table[i].first_stepping)
             found = &table[i];
     return (jf_cpu_model){.name = *name ? name : "unnamed CPU",
-                          .cpu_count = usable_cpus(),
+                          .cpu_count = usable_cpus(sensors->env.process_id),
                           .idle_watts_per_cpu = found->idle_watts,
                           .busy_watts_per_cpu = found->busy_watts};
 }

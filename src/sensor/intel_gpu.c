@@ -1,5 +1,6 @@
 /* The energy counters of Intel's discrete GPUs. An integrated one is part of the RAPL package. */
 #include "base/size.h"
+#include "sensor/gpu_choice.h"
 #include "sensor/hwmon.h"
 
 static const double READ_S = 0.02;
@@ -9,14 +10,15 @@ static void add_card(jf_sensors *sensors, const char *driver, const char *folder
     const bool has_card_counter = jf_hwmon_works(folder, "energy1_input");
     if (!has_card_counter && !jf_hwmon_works(folder, "energy2_input"))
         return;
+    const char *name = jf_sensors_name_gpu(sensors);
     const jf_sensor_info info = {
-        .name = jf_sensors_name_gpu(sensors),
+        .name = name,
         .source = "hwmon",
         .detail =
             jf_sensors_text(sensors, "%s %s%s", driver, jf_hwmon_device_name(sensors, folder),
                             has_card_counter ? "" : "; the chip without the rest of the card"),
         .kind = JF_KIND_GPU,
-        .in_total = true,
+        .in_total = jf_gpu_is_chosen(sensors, name, "", true),
     };
     jf_hwmon_add(sensors, folder, has_card_counter ? "energy1_input" : "energy2_input",
                  (jf_series){info, .quantity = JF_ENERGY}, READ_S);

@@ -6,7 +6,7 @@
 
 #include "base/size.h"
 #include "sensor/hwmon.h"
-#include "sensor/nvml_cards.h"
+#include "sensor/nvml_users.h"
 
 /* A GPU outside the total is only shown, so it is not worth the sampler's time. */
 static const double OUTSIDE_TOTAL_READ_S = 0.5;
@@ -66,18 +66,6 @@ static int query_throttled(jf_nvml_card *card, int64_t *reasons) {
     return status;
 }
 
-/* Drivers differ on the size of an entry, so we offer room for none and get only their number. */
-static int query_contexts(jf_nvml_card *card, int64_t *process_count) {
-    unsigned count = 0;
-    int status = JF_NVML_CALL(card->api, nvmlDeviceGetComputeRunningProcesses_v3, card->device,
-                              &count, NULL);
-    if (status == JF_NVML_FUNCTION_NOT_FOUND)
-        status = JF_NVML_CALL(card->api, nvmlDeviceGetComputeRunningProcesses_v2, card->device,
-                              &count, NULL);
-    *process_count = count;
-    return status == JF_NVML_INSUFFICIENT_SIZE ? JF_NVML_SUCCESS : status;
-}
-
 static int query_busy(jf_nvml_card *card, int64_t *percent) {
     jf_nvml_utilization busy = {0};
     const int status = JF_NVML_CALL(card->api, nvmlDeviceGetUtilizationRates, card->device, &busy);
@@ -93,10 +81,12 @@ typedef struct {
 
 static const channel ENERGY = {query_energy, JF_ENERGY, 1e-3, .read_s = 0.02, .update_s = 0.1};
 
+static const channel LATE_USE = {jf_nvml_count_users, JF_GPU_CONTEXTS, .unit = 1};
+
 static const channel CONDITIONS[] = {
     {query_temperature, JF_TEMPERATURE, 1, .read_s = 0.5},
     {query_throttled, JF_THROTTLED, 1, .read_s = 0.25},
-    {query_contexts, JF_GPU_CONTEXTS, 1, .read_s = 0.25},
+    {jf_nvml_count_users, JF_GPU_CONTEXTS, 1, .read_s = 0.25},
     /* The window is from 1/6 s to 1 s by product, and NVML does not say which. */
     {query_busy, JF_GPU_BUSY, 0.01, .read_s = 0.1, .update_s = 1.0 / 6, .averaging_s = 1.0 / 6},
 };
@@ -166,11 +156,12 @@ static jf_sensor_info describe(jf_sensors *sensors, const jf_nvml_card *card) {
     return (jf_sensor_info){
         .name = card->sensor_name,
         .source = "nvml",
-        .detail = jf_sensors_text(sensors, "%s%s%s%s%s%s%s", card->model, *card->uuid ? ", " : "",
-                                  card->uuid, card->is_split ? "; shared by its MIG slices" : "",
-                                  is_on_rail ? "; the module's rails include it" : "",
-                                  card->is_the_jobs ? "" : "; not in CUDA_VISIBLE_DEVICES",
-                                  card->is_guess ? "; CUDA's numbering is a guess" : ""),
+        .detail =
+            jf_sensors_text(sensors, "%s%s%s%s%s%s%s%s", card->model, *card->uuid ? ", " : "",
+                            card->uuid, card->is_split ? "; shared by its MIG slices" : "",
+                            is_on_rail ? "; the module's rails include it" : "",
+                            card->is_the_jobs ? "" : "; ", card->is_the_jobs ? "" : card->why_not,
+                            card->is_guess ? "; CUDA's numbering is a guess" : ""),
         .kind = JF_KIND_GPU,
         .in_total = card->is_the_jobs && !is_on_rail,
     };
@@ -200,6 +191,8 @@ static void add_card(jf_sensors *sensors, jf_nvml_card *card) {
         /* Power comes first: to read the counter might disturb it for the card's own user. */
         gives_joules = add_channel(sensors, card, info, power_channel(card)) ||
                        (has_own_counter && add_channel(sensors, card, info, ENERGY));
+        if (gives_joules && !card->is_the_jobs && sensors->env.process_id && !sensors->env.gpus)
+            add_channel(sensors, card, info, LATE_USE);
     }
     if (!gives_joules && info.in_total)
         jf_sensors_advise(
@@ -227,8 +220,8 @@ static size_t open_cards(jf_sensors *sensors, const jf_nvml_api *api, jf_nvml_ca
     size_t count = 0;
     for (unsigned index = 0; index < listed_count; index++) {
         jf_nvml_card *card = &cards[count];
-        *card =
-            (jf_nvml_card){api, .sensor_name = jf_sensors_name_gpu(sensors), .model = "NVIDIA GPU"};
+        *card = (jf_nvml_card){api, sensors, .sensor_name = jf_sensors_name_gpu(sensors),
+                               .model = "NVIDIA GPU"};
         const int status = api->nvmlDeviceGetHandleByIndex_v2(index, &card->device);
         if (status != JF_NVML_SUCCESS) {
             /* A scheduler forbids the cards of other jobs, and CUDA does not number those. */

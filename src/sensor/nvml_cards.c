@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sensor/gpu_choice.h"
+#include "sensor/nvml_users.h"
+#include "sensor/process.h"
 #include "sensor/visible_gpus.h"
 
 static const char ORDER_ADVICE[] =
@@ -28,7 +31,7 @@ static int compare_ranks(const void *first, const void *second) {
 
 /* Unless told otherwise, CUDA puts the fastest first, and equals in the order of the PCI bus. */
 static bool is_numbered_by_speed(const jf_nvml_card *cards, size_t count) {
-    const char *order = getenv("CUDA_DEVICE_ORDER");
+    const char *order = jf_job_variable(cards->sensors, "CUDA_DEVICE_ORDER");
     bool differ = false;
     for (size_t i = 1; i < count; i++)
         differ |= strcmp(cards[i].model, cards[0].model) != 0;
@@ -88,10 +91,8 @@ static const char *card_of_slice(jf_sensors *sensors, const jf_nvml_card *cards,
     return NULL;
 }
 
-void jf_nvml_find_job_cards(jf_sensors *sensors, jf_nvml_card *cards, size_t count) {
-    if (count == 0)
-        return;
-    const char *given = getenv("CUDA_VISIBLE_DEVICES"), *list = given ? "" : NULL;
+static void find_visible_cards(jf_sensors *sensors, jf_nvml_card *cards, size_t count) {
+    const char *given = jf_job_variable(sensors, "CUDA_VISIBLE_DEVICES"), *list = given ? "" : NULL;
     bool has_index = false;
     while (given && *given) {
         given += strspn(given, " ");
@@ -109,6 +110,7 @@ void jf_nvml_find_job_cards(jf_sensors *sensors, jf_nvml_card *cards, size_t cou
     size_t job_count = 0;
     for (size_t i = 0; i < count; i++) {
         cards[i].is_the_jobs = jf_gpus_include(visible, i);
+        cards[i].why_not = "not in CUDA_VISIBLE_DEVICES";
         job_count += cards[i].is_the_jobs;
     }
     if (!has_index || job_count == 0 || job_count == count || !is_numbered_by_speed(cards, count))
@@ -116,4 +118,56 @@ void jf_nvml_find_job_cards(jf_sensors *sensors, jf_nvml_card *cards, size_t cou
     for (size_t i = 0; i < count; i++)
         cards[i].is_guess = true;
     jf_sensors_advise(sensors, ORDER_ADVICE);
+}
+
+static void find_chosen_cards(jf_sensors *sensors, jf_nvml_card *cards, size_t count) {
+    for (size_t i = 0; i < sensors->chosen_gpus.count; i++) {
+        jf_chosen_gpu *entry = &sensors->chosen_gpus.items[i];
+        const char *uuid = strncmp(entry->text, "MIG-", 4) == 0
+                               ? card_of_slice(sensors, cards, count, entry->text)
+                               : NULL;
+        entry->sought = uuid && *uuid ? uuid : entry->sought;
+    }
+    for (jf_nvml_card *card = cards; card < cards + count; card++) {
+        card->is_the_jobs = jf_gpu_is_chosen(sensors, card->sensor_name, card->uuid, false);
+        card->why_not = "not chosen";
+    }
+}
+
+/* A process that is on no card yet keeps those that it was given, as it may load its model late. */
+static void find_used_cards(jf_sensors *sensors, jf_nvml_card *cards, size_t count) {
+    jf_nvml_use *uses = jf_sensors_alloc(sensors, count * sizeof *uses);
+    if (!uses)
+        return;
+    bool is_on_any = false;
+    for (size_t i = 0; i < count; i++) {
+        uses[i] = jf_nvml_find_use(&cards[i]);
+        is_on_any |= uses[i] == JF_USED_BY_JOB;
+    }
+    if (!is_on_any)
+        find_visible_cards(sensors, cards, count);
+    if (!is_on_any && jf_job_variable(sensors, "CUDA_VISIBLE_DEVICES"))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        cards[i].is_the_jobs = uses[i] == (is_on_any ? JF_USED_BY_JOB : JF_USE_UNKNOWN);
+        cards[i].why_not = "not used by the process";
+        if (cards[i].is_the_jobs && !is_on_any)
+            jf_sensors_warn(sensors,
+                            jf_sensors_text(sensors,
+                                            "%s is in the total, though the driver does not show "
+                                            "whether this process uses it, as in a container. "
+                                            "--gpus chooses the cards.",
+                                            cards[i].sensor_name));
+    }
+}
+
+void jf_nvml_find_job_cards(jf_sensors *sensors, jf_nvml_card *cards, size_t count) {
+    if (count == 0)
+        return;
+    if (sensors->env.gpus)
+        find_chosen_cards(sensors, cards, count);
+    else if (sensors->env.process_id)
+        find_used_cards(sensors, cards, count);
+    else
+        find_visible_cards(sensors, cards, count);
 }

@@ -10,6 +10,8 @@
 
 #include "base/size.h"
 #include "sensor/cpu_model.h"
+#include "sensor/gpu_choice.h"
+#include "sensor/process_tree.h"
 
 /* In order of preference: a driver can see what the earlier ones have covered. */
 static const struct {
@@ -51,6 +53,19 @@ static void drop_needless_advice(jf_sensors *sensors) {
     sensors->advice.count = kept;
 }
 
+static jf_status open_drivers(jf_sensors *sensors, jf_error *err) {
+    sensors->cpu = jf_cpu_model_detect(sensors);
+    sensors->job = jf_process_tree_open(sensors);
+    if (!sensors->job)
+        return jf_fail_memory(err);
+    JF_TRY(jf_gpu_choice_parse(sensors, err));
+    for (size_t i = 0; i < JF_COUNT_OF(drivers); i++)
+        if (!is_skipped(&sensors->env, drivers[i].source))
+            drivers[i].open(sensors);
+    drop_needless_advice(sensors);
+    return sensors->out_of_memory ? jf_fail_memory(err) : jf_gpu_choice_check(sensors, err);
+}
+
 jf_status jf_sensors_open_in(const jf_sensor_env *env, jf_sensors **opened, jf_error *err) {
     jf_sensors *sensors = calloc(1, sizeof *sensors);
     if (!sensors)
@@ -61,17 +76,13 @@ jf_status jf_sensors_open_in(const jf_sensor_env *env, jf_sensors **opened, jf_e
     sensors->env.sysfs_root =
         jf_sensors_text(sensors, "%s", absolute_root ? absolute_root : env->sysfs_root);
     free(absolute_root);
-    sensors->cpu = jf_cpu_model_detect(sensors);
-    for (size_t i = 0; i < JF_COUNT_OF(drivers); i++)
-        if (!is_skipped(env, drivers[i].source))
-            drivers[i].open(sensors);
-    drop_needless_advice(sensors);
-    if (sensors->out_of_memory) {
+    sensors->env.gpus = env->gpus ? jf_sensors_text(sensors, "%s", env->gpus) : NULL;
+    const jf_status status = open_drivers(sensors, err);
+    if (status == JF_OK)
+        *opened = sensors;
+    else
         jf_sensors_free(sensors);
-        return jf_fail_memory(err);
-    }
-    *opened = sensors;
-    return JF_OK;
+    return status;
 }
 
 jf_status jf_sensors_open(jf_sensors **sensors, jf_error *err) {
@@ -86,6 +97,8 @@ void jf_sensors_free(jf_sensors *sensors) {
         sensors->resources.items[i].release(sensors->resources.items[i].state);
     free(sensors->resources.items);
     free(sensors->probes.items);
+    free(sensors->chosen_gpus.items);
+    free(sensors->warnings.items);
     free(sensors->advice.items);
     free(sensors->claimed_parts.items);
     free(sensors->gpu_settings.items);
@@ -156,6 +169,10 @@ void jf_sensors_add(jf_sensors *sensors, jf_probe probe) {
 
 void jf_sensors_advise(jf_sensors *sensors, const char *advice) {
     jf_sensors_advise_unless(sensors, NULL, advice);
+}
+
+void jf_sensors_warn(jf_sensors *sensors, const char *warning) {
+    sensors->out_of_memory |= !jf_array_push(&sensors->warnings, warning);
 }
 
 void jf_sensors_advise_unless(jf_sensors *sensors, const char *sensor_name, const char *advice) {

@@ -12,6 +12,7 @@
 enum { JF_MOST_WATTS = 3000 };
 
 struct perf_event_attr;
+typedef struct jf_process_tree jf_process_tree;
 
 /* The outside world, which tests replace. */
 typedef struct {
@@ -21,6 +22,8 @@ typedef struct {
     /* A descriptor that counts the event on one CPU, or -1 with the cause in errno. */
     int (*open_perf_event)(struct perf_event_attr *event, int cpu);
     bool job_is_children; /* The job is this process's descendants, without itself. */
+    int process_id;   /* With that, the job is instead this process and its descendants; or 0. */
+    const char *gpus; /* As in jf_meter_options. */
 } jf_sensor_env;
 
 typedef struct {
@@ -47,11 +50,22 @@ typedef struct {
     double power_limit_watts; /* 0 if unknown. */
 } jf_gpu_settings;
 
+/* An entry of the list of GPUs. */
+typedef struct {
+    const char *text;
+    const char *sought;      /* A sensor's name, or the start of a card's UUID. */
+    const char *sensor_name; /* Of a card that it names. */
+    unsigned card_count;
+} jf_chosen_gpu;
+
 struct jf_sensors {
     jf_sensor_env env;
     jf_arena arena; /* Drivers keep their state and names here. */
     jf_cpu_model cpu;
+    jf_process_tree *job;
     JF_ARRAY(jf_probe) probes;
+    JF_ARRAY(jf_chosen_gpu) chosen_gpus;
+    JF_ARRAY(const char *) warnings; /* For the report, until the sampler takes them. */
     JF_ARRAY(jf_sensor_advice) advice;
     JF_ARRAY(const char *) claimed_parts;
     unsigned named_gpu_count;
@@ -77,6 +91,8 @@ const char *jf_sensors_text(jf_sensors *sensors, const char *format, ...) JF_PRI
 void *jf_sensors_alloc(jf_sensors *sensors, size_t bytes);
 void jf_sensors_add(jf_sensors *sensors, jf_probe probe);
 void jf_sensors_advise(jf_sensors *sensors, const char *advice);
+/* A probe may call this as it reads. */
+void jf_sensors_warn(jf_sensors *sensors, const char *warning);
 /* The advice is dropped if a later driver gives the sensor. For "cpu", any CPU sensor will do. */
 void jf_sensors_advise_unless(jf_sensors *sensors, const char *sensor_name, const char *advice);
 /* Where two drivers can reach one part, the first claims it under a name that both know. */

@@ -1,6 +1,9 @@
 #include "sensor/series.h"
 
+#include <math.h>
 #include <string.h>
+
+#include "base/clock.h"
 
 static const char *const kind_names[JF_KIND_COUNT] = {"cpu", "ram", "gpu", "other"};
 
@@ -39,4 +42,15 @@ bool jf_sensor_kind_parse(const char *name, jf_sensor_kind *kind) {
     if (index >= 0)
         *kind = (jf_sensor_kind)index;
     return index >= 0;
+}
+
+double jf_counter_step(const jf_series *series, int64_t from_raw, int64_t to_raw,
+                       int64_t elapsed_ns) {
+    double counts = to_raw >= from_raw ? (double)((uint64_t)to_raw - (uint64_t)from_raw)
+                                       : -(double)((uint64_t)from_raw - (uint64_t)to_raw);
+    if (counts < 0)
+        counts += (double)series->range;
+    const double joules = counts * series->unit;
+    const double most_joules = series->max_watts * (jf_seconds(elapsed_ns) + series->update_s);
+    return counts < 0 || (series->max_watts > 0 && joules > most_joules) ? NAN : joules;
 }

@@ -38,6 +38,11 @@ typedef struct {
     jf_calibrated_idle idle;
 } jf_series;
 
+/* By how much a counter went forward, in its unit, through at most one wrap; NaN if it cannot have.
+ */
+double jf_counter_step(const jf_series *series, int64_t from_raw, int64_t to_raw,
+                       int64_t elapsed_ns);
+
 /* The names that recordings use. */
 extern const char *const jf_quantity_names[JF_QUANTITY_COUNT];
 

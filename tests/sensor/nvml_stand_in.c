@@ -198,14 +198,23 @@ int nvmlDeviceGetUtilizationRates(jf_nvml_device card, jf_nvml_utilization *busy
            ((jf_nvml_utilization){setting(card, "busy_percent", JF_MIN(percent, 100)), 7}));
 }
 
-/* It writes 32 bytes for each entry, as some drivers do. */
+/* The users are those in "pids", and as many strangers as "processes" says. It writes 32 bytes for
+ * each, as some drivers do, unless "entry_bytes" says otherwise. */
 static int list_processes(jf_nvml_device card, unsigned *count, void *entries) {
+    char text[128] = "";
+    text_setting(card, "pids", text, sizeof text);
+    unsigned ids[sizeof text], id_count = 0;
+    for (char *next = text; *next;)
+        ids[id_count++] = (unsigned)strtoul(next, &next, 10);
     const unsigned room = *count;
-    *count = setting(card, "processes", 0);
+    const size_t entry_bytes = setting(card, "entry_bytes", 32);
+    *count = id_count + setting(card, "processes", 0);
     if (*count > room)
         return JF_NVML_INSUFFICIENT_SIZE;
     if (*count > 0)
-        memset(entries, 1, (size_t)*count * 32);
+        memset(entries, 1, *count * entry_bytes);
+    for (size_t i = 0; i < id_count; i++)
+        memcpy((char *)entries + i * entry_bytes, &ids[i], sizeof *ids);
     return JF_NVML_SUCCESS;
 }
 

@@ -1,0 +1,18 @@
+/* The job's processes: this one or the one that the sensors were opened for, and its descendants.
+ * One thread at a time may use a tree. */
+#ifndef JF_SENSOR_PROCESS_TREE_H
+#define JF_SENSOR_PROCESS_TREE_H
+
+#include "sensor/process.h"
+
+/* The sensors own it. NULL with no memory. */
+jf_process_tree *jf_process_tree_open(jf_sensors *sensors);
+
+/* Finds who has come and gone. Returns the CPU time of all that ever were in it. */
+int64_t jf_process_tree_update(jf_process_tree *tree);
+
+/* These are as of the last update. */
+bool jf_process_tree_has(jf_process_tree *tree, pid_t id);
+size_t jf_process_tree_size(const jf_process_tree *tree);
+
+#endif
