@@ -29,6 +29,7 @@ struct jf_process_tree {
     jf_sysfs_file *loadavg;
     JF_ARRAY(process) processes;
     bool skips_first; /* That is this process, which only starts the job. */
+    size_t earlier_count; /* It and its helpers, which were there before the job. */
     long newest_id;
     int64_t listed_ns, counted_ns;
 };
@@ -151,7 +152,7 @@ bool jf_process_tree_has(jf_process_tree *tree, pid_t id) {
 }
 
 size_t jf_process_tree_size(const jf_process_tree *tree) {
-    return tree->processes.count - tree->skips_first;
+    return tree->processes.count - JF_MIN(tree->earlier_count, tree->processes.count);
 }
 
 static void free_tree(void *state) {
@@ -169,5 +170,11 @@ jf_process_tree *jf_process_tree_open(jf_sensors *sensors) {
     tree->listed_ns = jf_now_ns() - 2 * LISTING_PERIOD_NS;
     process root = {.id = env->process_id ? env->process_id : getpid()};
     const bool is_there = read_process(tree, root.id, &root) || !env->process_id;
-    return !is_there || jf_array_push(&tree->processes, root) ? tree : NULL;
+    if (is_there && !jf_array_push(&tree->processes, root))
+        return NULL;
+    if (tree->skips_first) {
+        jf_process_tree_update(tree);
+        tree->earlier_count = tree->processes.count;
+    }
+    return tree;
 }

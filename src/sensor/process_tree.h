@@ -11,7 +11,7 @@ jf_process_tree *jf_process_tree_open(jf_sensors *sensors);
 /* Finds who has come and gone. Returns the CPU time of all that ever were in it. */
 int64_t jf_process_tree_update(jf_process_tree *tree);
 
-/* These are as of the last update. */
+/* These are as of the last update. The size leaves out a recorder that only starts the job. */
 bool jf_process_tree_has(jf_process_tree *tree, pid_t id);
 size_t jf_process_tree_size(const jf_process_tree *tree);
 

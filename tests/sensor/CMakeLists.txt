@@ -1,5 +1,6 @@
 jf_add_test(hwmon)
 jf_add_test(perf)
+jf_add_test(process)
 jf_add_test(rapl)
 
 # The test is linked to a stand-in that has the real library's name, so the driver's dlopen finds it.

@@ -1,23 +1,16 @@
 """NVIDIA GPUs from end to end, with a stand-in for NVML in which each one draws 150 W."""
 
 import re
-import subprocess
 import sys
 
 import pytest
 
-from support.commands import ROOT, assert_refused
+from support.commands import assert_refused
+from support.nvml import build_stand_in, configure, gpus_of, use_stand_in
 
 pytestmark = pytest.mark.paced
 
 WATTS = 150
-
-
-def build_stand_in(folder, *options):
-    source = ROOT / "tests/sensor/nvml_stand_in.c"
-    flags = ["-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{ROOT}/include", f"-I{ROOT}/src", *options]
-    subprocess.run(["cc", *flags, source, "-o", folder / "libnvidia-ml.so.1"], check=True)
-    return str(folder)
 
 
 @pytest.fixture(scope="module")
@@ -27,24 +20,12 @@ def stand_in(tmp_path_factory):
 
 @pytest.fixture
 def machine(workspace, stand_in):
-    workspace.environment.update(LD_LIBRARY_PATH=stand_in, JOULEFLOW_SKIP_SENSORS="amdsmi")
-    for name in ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"):
-        workspace.environment.pop(name, None)
-    return workspace
-
-
-def configure(machine, card="", **settings):
-    for name, value in settings.items():
-        machine.write(f"nvml/{card}/{name}", str(value))
+    return use_stand_in(workspace, stand_in)
 
 
 def run(machine, script="sleep 2"):
     machine.succeed("run", "-o", "run.jf", "--", "sh", "-c", script)
     return machine.report()
-
-
-def gpus_of(report):
-    return {sensor["name"]: sensor for sensor in report["sensors"] if sensor["kind"] == "gpu"}
 
 
 def assert_total_has(report, names):

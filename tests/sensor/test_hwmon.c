@@ -212,3 +212,14 @@ int main(void) {
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
+
+TEST(a_list_chooses_among_the_cards_of_any_maker) {
+    put_pci_chip(0, "0000:c1:00.0", "0x744c", "name=amdgpu;power1_average=90000000");
+    put_pci_chip(1, "0000:c6:00.0", "0x744c", "name=amdgpu;power1_average=90000000");
+    put_chip(2, "name=i915;energy1_input=2000000");
+    tree_env.gpus = "1";
+    assert_tree_has("gpu0 gpu1+ gpu2 cpu+");
+    tree_env.gpus = "gpu2,0";
+    assert_tree_has("gpu0+ gpu1 gpu2+ cpu+");
+    tree_env.gpus = NULL;
+}
