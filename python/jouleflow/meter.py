@@ -98,13 +98,13 @@ class Meter:
             weakref.finalize(self, _remove_folder, folder, os.getpid())
             path = Path(folder, "run.jf")
         self.path = Path(path).absolute()
-        script = Path(sys.argv[0]).name if sys.argv[0:1] != ["-c"] else ""
-        is_of_self = pid in (None, os.getpid())
+        program = Path(sys.argv[0]).name if sys.argv[0:1] != ["-c"] else ""
+        self._is_of_self = pid in (None, os.getpid())
         self._options = _MeterOptions(
             period_s=period_s,
             required_kinds=sum(1 << KINDS.index(kind) for kind in required),
-            program=os.fsencode(script) if is_of_self else None,
-            rest_name=b"(python)" if is_of_self else None,
+            program=os.fsencode(program) if self._is_of_self else None,
+            rest_name=b"(python)" if self._is_of_self else None,
             settle_s=_DEFAULT_SETTLE_S if settle is True else settle,
             ignore_calibration=not calibration,
             label=os.fsencode(label),
@@ -124,7 +124,7 @@ class Meter:
         # Loaded here, so that neither `import jouleflow` nor the measured block pays for it.
         from jouleflow.instrument import note_versions
 
-        self._note_versions = note_versions
+        self._note_versions = note_versions if self._is_of_self else lambda: None
         try:
             if self._options.settle_s:
                 with_progress(self._start_with)

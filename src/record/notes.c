@@ -67,10 +67,12 @@ bool jf_run_take_notes(jf_run_info *run, jf_sensors *sensors, const char *script
     uname(&host);
     jf_line governors = "";
     list_governors(sensors->env.sysfs_root, &scratch, governors);
-    const bool ok =
-        note(run, arena, "version.jouleflow", jf_version()) &&
-        note(run, arena, "kernel", host.release) && note(run, arena, "cpu_governor", governors) &&
-        note(run, arena, "git_commit", commit_of(script, &scratch)) && note_gpus(run, sensors);
+    /* What code a process was started from cannot be told afterwards. */
+    const char *commit = run->process_id ? NULL : commit_of(script, &scratch);
+    const bool ok = note(run, arena, "version.jouleflow", jf_version()) &&
+                    note(run, arena, "kernel", host.release) &&
+                    note(run, arena, "cpu_governor", governors) &&
+                    note(run, arena, "git_commit", commit) && note_gpus(run, sensors);
     jf_arena_free(&scratch);
     return ok;
 }

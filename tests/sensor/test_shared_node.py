@@ -55,9 +55,7 @@ def test_the_list_replaces_what_the_job_can_see(machine, choice, names):
 
 
 def test_a_meter_chooses_too(machine):
-    source = (
-        "import jouleflow as jf\nwith jf.Meter('run.jf', gpus=[1]): print(*jf.energy().by_kind)"
-    )
+    source = "from jouleflow import *\nwith Meter('run.jf', gpus=[1]): print(*energy().by_kind)"
     assert machine.execute(sys.executable, "-c", source).stdout == "cpu gpu\n"
     assert counted(machine.report()) == ["gpu1"]
 
