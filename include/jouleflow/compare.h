@@ -53,7 +53,8 @@ JF_API bool jf_comparison_regressed(const jf_comparison *comparison);
  * doubt nor a regression. */
 JF_API const char *jf_comparison_doubt(const jf_comparison *comparison);
 
-/* Whether the intervals lie clear of the limit, so that more runs would hardly change the result. */
+/* Whether the intervals lie clear of the limit, so that more runs would hardly change the result.
+ */
 JF_API bool jf_comparison_is_settled(const jf_comparison *comparison);
 
 /* Rows with a clear change come first, and then the larger changes. NULL past the last. */

@@ -14,7 +14,8 @@ typedef enum {
     JF_PRECISION_FP16,
 } jf_precision;
 
-/* For a convolution in fp32 or int16 on the CPU. One that Winograd's method does not fit is direct. */
+/* For a convolution in fp32 or int16 on the CPU. One that Winograd's method does not fit is direct.
+ */
 typedef enum { JF_KERNEL_AUTO, JF_KERNEL_DIRECT, JF_KERNEL_WINOGRAD } jf_kernel_choice;
 
 typedef enum { JF_DEVICE_CPU, JF_DEVICE_CUDA } jf_device;

@@ -32,8 +32,8 @@ jf_status model_job_prepare(const model_job_options *options, model_job **job, j
  * hardware. */
 void model_job_warn(const model_job *job, jf_precision wanted);
 
-/* Runs and counts that many inferences, or (with 0) as many as begin within the time. Then gives the
- * recording the rest of the monitor's histories. */
+/* Runs and counts that many inferences, or (with 0) as many as begin within the time. Then gives
+ * the recording the rest of the monitor's histories. */
 jf_status model_job_repeat(model_job *job, long count, int64_t duration_ns, jf_error *err);
 
 void model_job_free(model_job *job);

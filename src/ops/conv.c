@@ -200,7 +200,8 @@ static jf_status conv_prepare(jf_step *step, const jf_context *context, jf_error
     jf_value *weights = step->inputs[JF_PRODUCT_B];
     const bool may_transform = jf_winograd_takes(narrow) && jf_winograd_fits(&conv->window);
     weights->is_disposable &= !(may_transform && (step->batch_norm || narrow));
-    step->is_winograd = may_transform && conv->groups == 1 && weights->known == JF_KNOWN_PER_SESSION && wants_winograd(step);
+    step->is_winograd = may_transform && conv->groups == 1 &&
+                        weights->known == JF_KNOWN_PER_SESSION && wants_winograd(step);
     if (step->is_winograd)
         return jf_winograd_prepare(step, context, &conv->window, &conv->weights, conv->folded_bias,
                                    err);

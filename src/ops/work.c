@@ -23,7 +23,9 @@ static double depth_of(const jf_step *step) {
         return (double)jf_shape_span(&b->shape, 1, b->shape.rank);
     if (has_type(step, "Gemm") && jf_node_integer(step->node, "transA", 0))
         return (double)a->shape.dims[0];
-    return has_type(step, "MatMul") || has_type(step, "Gemm") ? (double)a->shape.dims[a->shape.rank - 1] : 0;
+    return has_type(step, "MatMul") || has_type(step, "Gemm")
+               ? (double)a->shape.dims[a->shape.rank - 1]
+               : 0;
 }
 
 static size_t element_bytes(const jf_step *step, size_t input) {

@@ -16,13 +16,14 @@ static const char *const VERDICTS[] = {[JF_NO_CLEAR_CHANGE] = "no clear change",
 
 static json_t *difference_json(const void *item) {
     const jf_difference *d = item;
-    return json_pack("{ss ss so so so so so so so so so so so ss sb so so}", "name", d->name, "site",
-                     d->site, JF_FIELD(d, base_joules), JF_FIELD(d, new_joules), "base_calls",
-                     jf_json_amount(d->base_calls), "new_calls", jf_json_amount(d->new_calls),
-                     JF_FIELD(d, change), JF_FIELD(d, change_low), JF_FIELD(d, change_high),
-                     JF_FIELD(d, net_change), JF_FIELD(d, effect_size), JF_FIELD(d, p_value),
-                     JF_FIELD(d, adjusted_p_value), "verdict", VERDICTS[d->verdict], "regression",
-                     d->regression, JF_FIELD(d, base_cpu_seconds), JF_FIELD(d, new_cpu_seconds));
+    return json_pack("{ss ss so so so so so so so so so so so ss sb so so}", "name", d->name,
+                     "site", d->site, JF_FIELD(d, base_joules), JF_FIELD(d, new_joules),
+                     "base_calls", jf_json_amount(d->base_calls), "new_calls",
+                     jf_json_amount(d->new_calls), JF_FIELD(d, change), JF_FIELD(d, change_low),
+                     JF_FIELD(d, change_high), JF_FIELD(d, net_change), JF_FIELD(d, effect_size),
+                     JF_FIELD(d, p_value), JF_FIELD(d, adjusted_p_value), "verdict",
+                     VERDICTS[d->verdict], "regression", d->regression,
+                     JF_FIELD(d, base_cpu_seconds), JF_FIELD(d, new_cpu_seconds));
 }
 
 static const char *result_of(const jf_comparison *c) {
@@ -40,10 +41,10 @@ static bool write_json(const jf_comparison *c, FILE *out) {
                   *c->doubt != 0, "doubt", jf_comparison_doubt(c), "estimated",
                   c->base->totals.estimated, "paired", c->is_paired, "compared",
                   c->by_cpu_time ? "cpu_seconds" : "joules", "per", unit_of(c), "base_runs",
-                  c->base->totals.runs,
-                  "new_runs", c->changed->totals.runs, JF_FIELD(c, allowed_rise), "total",
-                  difference_json(&c->total), "rows", JF_JSON_LIST(c->rows, difference_json),
-                  "warnings", JF_JSON_LIST(c->warnings, jf_json_text_item)),
+                  c->base->totals.runs, "new_runs", c->changed->totals.runs,
+                  JF_FIELD(c, allowed_rise), "total", difference_json(&c->total), "rows",
+                  JF_JSON_LIST(c->rows, difference_json), "warnings",
+                  JF_JSON_LIST(c->warnings, jf_json_text_item)),
         out);
 }
 
@@ -72,8 +73,9 @@ static void write_difference(const table *t, const jf_difference *d) {
     const char *unit = is_time ? "s" : "J";
     fprintf(t->out, " %9s %9s %8s %20s %8s %7s %7s",
             jf_with_unit(is_time ? d->base_cpu_seconds : d->base_joules, unit).text,
-            jf_with_unit(is_time ? d->new_cpu_seconds : d->new_joules, unit).text, jf_formatted("%+.1f%%", 100 * d->change).text,
-            interval.text, jf_formatted("%+.1f%%", 100 * d->net_change).text,
+            jf_with_unit(is_time ? d->new_cpu_seconds : d->new_joules, unit).text,
+            jf_formatted("%+.1f%%", 100 * d->change).text, interval.text,
+            jf_formatted("%+.1f%%", 100 * d->net_change).text,
             jf_formatted("%+.1f", d->effect_size).text, p_value.text);
     if (d->verdict != JF_NO_CLEAR_CHANGE)
         fprintf(t->out, "  %s%s", VERDICTS[d->verdict], d->regression ? ": REGRESSION" : "");

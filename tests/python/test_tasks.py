@@ -65,8 +65,12 @@ def test_overlapping_requests_share_their_time_and_work_in_one_is_its_own(worksp
     rows = rows_of(report)
     for name, joules in json.loads(result.stdout).items():
         assert rows[name]["net_joules"] == pytest.approx(joules, rel=0.12), name
-    assert rows["a"]["calls"] == 3 and rows["a"]["own_seconds"] == pytest.approx(rows["a"]["seconds"])
-    assert rows["b"]["own_seconds"] == pytest.approx(rows["b"]["seconds"] - rows["model"]["seconds"])
+    assert rows["a"]["calls"] == 3 and rows["a"]["own_seconds"] == pytest.approx(
+        rows["a"]["seconds"]
+    )
+    assert rows["b"]["own_seconds"] == pytest.approx(
+        rows["b"]["seconds"] - rows["model"]["seconds"]
+    )
 
 
 def test_calls_stay_beneath_their_own_request_among_thousands(workspace):

@@ -19,8 +19,11 @@ static void describe(const jf_monitor *monitor, const jf_alert *alert, jf_line m
     if (alert->subject == monitor->whole)
         jf_line_append(subject, "the session");
     else
-        jf_line_append(subject, "\"%.300s\" (%.100s)", alert->subject->state.name, alert->subject->state.type);
-    const char *unit = alert->history == JF_HISTORY_LATENCY ? " s" : alert->history == JF_HISTORY_ENERGY ? " J" : "";
+        jf_line_append(subject, "\"%.300s\" (%.100s)", alert->subject->state.name,
+                       alert->subject->state.type);
+    const char *unit = alert->history == JF_HISTORY_LATENCY  ? " s"
+                       : alert->history == JF_HISTORY_ENERGY ? " J"
+                                                             : "";
     if (alert->kind == JF_ALERT_DRIFT)
         jf_line_append(message, "The %s of %s has risen from %.3g%s to %.3g%s.",
                        jf_history_kind_name(alert->history), subject, alert->baseline, unit,
@@ -44,7 +47,8 @@ static bool take_alert(jf_monitor *monitor, jf_alert *alert) {
 
 void jf_monitor_deliver(jf_monitor *monitor) {
     jf_alert alert;
-    while (monitor && monitor->alerts_delivered != monitor->alerts_raised && take_alert(monitor, &alert)) {
+    while (monitor && monitor->alerts_delivered != monitor->alerts_raised &&
+           take_alert(monitor, &alert)) {
         jf_line message = "";
         describe(monitor, &alert, message);
         alert.message = message;

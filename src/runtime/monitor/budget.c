@@ -13,10 +13,12 @@ static jf_precision wider_than(const jf_monitor *monitor, jf_precision precision
         return precision == JF_PRECISION_TF32 ? JF_PRECISION_FP32 : JF_PRECISION_TF32;
     if (precision != JF_PRECISION_INT16 && jf_level_multiplier(monitor->level, JF_PRECISION_INT16))
         return JF_PRECISION_INT16;
-    return precision == JF_PRECISION_INT8 && monitor->level->bf16 ? JF_PRECISION_BF16 : JF_PRECISION_FP32;
+    return precision == JF_PRECISION_INT8 && monitor->level->bf16 ? JF_PRECISION_BF16
+                                                                  : JF_PRECISION_FP32;
 }
 
-/* Independent errors add up as squares. One that has risen since the budget held counts for more. */
+/* Independent errors add up as squares. One that has risen since the budget held counts for more.
+ */
 static double blame_of(const jf_subject *subject, uint64_t run) {
     if (subject->checked_in_run != run)
         return 0;
@@ -49,8 +51,9 @@ static bool widen(jf_monitor *monitor, uint64_t run, double error) {
         if (jf_choices_set(monitor->choices, choice, NULL) != JF_OK)
             continue;
         widened = true;
-        jf_monitor_raise(monitor, (jf_alert){JF_ALERT_WIDENED, worst, JF_HISTORY_ERROR, seen->value,
-                                             worst->error_baseline > 0 ? worst->error_baseline : NAN, NULL});
+        jf_monitor_raise(monitor,
+                         (jf_alert){JF_ALERT_WIDENED, worst, JF_HISTORY_ERROR, seen->value,
+                                    worst->error_baseline > 0 ? worst->error_baseline : NAN, NULL});
     }
     return widened;
 }

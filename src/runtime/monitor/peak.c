@@ -46,5 +46,6 @@ double jf_multiplier_peak(const jf_multiplier *multiplier) {
     }
     free(zeros);
     const size_t sums = CALLS_PER_TRIAL * product.rows * product.columns;
-    return 2.0 * (double)(sums * product.depth * multiplier->word_elements) / jf_seconds(JF_MAX(least_ns, 1));
+    return 2.0 * (double)(sums * product.depth * multiplier->word_elements) /
+           jf_seconds(JF_MAX(least_ns, 1));
 }
