@@ -22,8 +22,8 @@ def metric(
 ) -> None:
     """Record a result such as "accuracy". The last value counts. It does nothing when unmeasured.
 
-    The value may be a NumPy or framework scalar. `better` says which way the metric should go, where
-    its name does not.
+    The value may be a NumPy or framework scalar. `better` says which way the metric should go,
+    where its name does not.
     """
     _check_name(name)
     if better not in _DIRECTIONS:

@@ -94,7 +94,7 @@ def analysed(
 
 
 class Recording:
-    """One `.jf` file, or several: repeats, or labelled variants. Use `jouleflow.open` to get one."""
+    """One `.jf` file, or several repeats or variants. Use `jouleflow.open` to get one."""
 
     def __init__(
         self, path: Path, report_by_name: Report | None, more_paths: Sequence[Path] = ()

@@ -79,7 +79,7 @@ static jf_report *store_sweep(const char *where) {
     }
     jf_error err;
     assert_ok(jf_import_store(runs, JF_COUNT_OF(runs), "run.jf", NULL, NULL, &err), err);
-    const jf_report_options options = {sizeof options, "name", where};
+    const jf_report_options options = {sizeof options, "name", .where = where};
     jf_report *report = NULL;
     assert_ok(jf_report_open("run.jf", &options, &report, &err), err);
     return report;

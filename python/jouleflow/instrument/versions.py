@@ -32,6 +32,7 @@ class Versions:
 
     def __init__(self) -> None:
         self._noted: set[str] = set()
+        self._module_count = 0
 
     def _note(self, name: str, version: str) -> None:
         if version and name not in self._noted:
@@ -39,6 +40,9 @@ class Versions:
             hook.note_version(name, version)
 
     def note_imported(self, libraries: Iterable[str], *, reads_folders: bool = False) -> None:
+        if len(sys.modules) == self._module_count:
+            return
+        self._module_count = len(sys.modules)
         self._note("python", sys.version.partition(" ")[0])
         for library in libraries:
             name = library.partition(".")[0]
