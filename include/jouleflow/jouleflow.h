@@ -10,6 +10,7 @@
 #include "jouleflow/import.h"
 #include "jouleflow/meter.h"
 #include "jouleflow/monitor.h"
+#include "jouleflow/phase.h"
 #include "jouleflow/plan.h"
 #include "jouleflow/report.h"
 #include "jouleflow/sensor.h"

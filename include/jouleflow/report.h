@@ -15,7 +15,7 @@ typedef struct jf_report jf_report;
 /* Zero means the default. */
 typedef struct {
     size_t size;    /* sizeof(jf_report_options) */
-    const char *by; /* What a row is: "name" (the default), "site", "type" or "tree". */
+    const char *by; /* A row: "name" (the default), "site", "type", "tree", "phase" or "epoch". */
     const char
         *where; /* Keeps only the runs with these lines of "parameter=value" or "label=text". */
     /* A unit of work to divide by: a counted name, such as "tokens"; or "requests=500", to say how

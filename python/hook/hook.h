@@ -94,6 +94,8 @@ void hook_set_namer(PyObject *namer);
 void hook_forget_names(void);
 /* Calls a method of the namer, unseen by debuggers and profilers. Gives None if it has stopped. */
 PyObject *hook_ask(PyObject *method, PyObject *const arguments[4]);
+/* Calls a function, unseen by those and by Dynamo. Gives None if the namer has stopped. */
+PyObject *hook_call_unseen(PyObject *function, PyObject *arguments, PyObject *keywords);
 
 /* Each gives NULL for what is not measured, and returns -1 with an exception set. */
 int hook_name_of_loop(PyObject *iterable, hook_name **name);
@@ -125,6 +127,7 @@ int hook_row_of_call(PyObject *callable, long site, hook_row **row);
 /* regions.c. Nothing gets a span of its own inside a compiled region, or while one is traced. */
 void hook_count_region(unsigned traits, int change);
 bool hook_is_muted(void);
+bool hook_dynamo_may_run(void);
 /* Needs no GIL, but knows only the regions that are open as spans. */
 bool hook_is_in_compiled_span(void);
 
@@ -182,8 +185,25 @@ PyObject *hook_multiply(PyObject *left, PyObject *right, bool in_place, long sit
 PyObject *hook_make_base_class(void);
 int hook_take_over_calls(PyObject *hook);
 
+/* taps.c. jouleflow/instrument/phases/taps.py says what a listener is told. */
+typedef struct {
+    PyObject *enter, *leave;
+    int always;
+} hook_listener;
+
+PyObject *hook_make_tap_class(void);
+/* Gives a token for the next, or NULL if the job has been interrupted. */
+PyObject *hook_tell_entry(const hook_listener *listener, PyObject *arguments, PyObject *keywords);
+/* Takes over the token and the result, which may be NULL. Gives the result. */
+PyObject *hook_tell_exit(const hook_listener *listener, PyObject *token, PyObject *result);
+
+/* marks.c */
+extern PyMethodDef hook_mark_functions[];
+
 /* torch_modules.c. Takes `Module.__call__` and `Module._call_impl`. */
 int hook_watch_modules(PyObject *call, PyObject *call_impl);
+/* Tells of each call of a module that is within no other. Takes `Module.__call__`. */
+int hook_watch_outermost_modules(PyObject *call, hook_listener listener);
 
 /* torch_operators.c. Takes the path of libtorch_cpu.so, and returns what is wrong, or NULL. */
 const char *hook_watch_operators(const char *library_path);

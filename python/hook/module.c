@@ -132,7 +132,11 @@ PyMODINIT_FUNC PyInit__hook(void) {
     PyObject *module = PyModule_Create2(&definition, PYTHON_ABI_VERSION);
     const bool has_classes =
         module && hook_make_loop_class() == 0 && hook_make_operand_class() == 0;
-    PyObject *base = has_classes ? hook_make_base_class() : NULL;
+    PyObject *tap = has_classes ? hook_make_tap_class() : NULL;
+    const bool has_marks = tap && PyModule_AddObjectRef(module, "TapBase", tap) == 0 &&
+                           PyModule_AddFunctions(module, hook_mark_functions) == 0;
+    Py_DecRef(tap);
+    PyObject *base = has_marks ? hook_make_base_class() : NULL;
     if (base && PyModule_AddObject(module, "HookBase", base) == 0)
         return module;
     Py_DecRef(base);

@@ -120,6 +120,29 @@ static PyObject *swap_dynamo_evaluator(PyObject *evaluator) {
     return earlier;
 }
 
+static void restore_dynamo_evaluator(PyObject *evaluator) {
+    if (!evaluator)
+        return;
+    PyObject *type, *exception, *traceback;
+    PyErr_Fetch(&type, &exception, &traceback);
+    Py_DecRef(swap_dynamo_evaluator(evaluator));
+    Py_DecRef(evaluator);
+    PyErr_Restore(type, exception, traceback);
+}
+
+PyObject *hook_call_unseen(PyObject *function, PyObject *arguments, PyObject *keywords) {
+    if (!namer)
+        return Py_BuildValue("");
+    PyObject *evaluator = hook_dynamo_may_run() ? swap_dynamo_evaluator(Py_None) : NULL;
+    if (pause_tracing)
+        pause_tracing(PyThreadState_Get());
+    PyObject *result = PyObject_Call(function, arguments, keywords);
+    if (resume_tracing)
+        resume_tracing(PyThreadState_Get());
+    restore_dynamo_evaluator(evaluator);
+    return result;
+}
+
 typedef struct {
     const char *method;
     PyObject *subject, *other; /* The latter may be NULL. */
@@ -135,13 +158,7 @@ static int ask_namer(question asked, hook_name **name) {
     PyObject *answer =
         method ? hook_ask(method, (PyObject *[4]){asked.subject, asked.other}) : NULL;
     Py_DecRef(method);
-    if (evaluator) {
-        PyObject *type, *exception, *traceback;
-        PyErr_Fetch(&type, &exception, &traceback);
-        Py_DecRef(swap_dynamo_evaluator(evaluator));
-        Py_DecRef(evaluator);
-        PyErr_Restore(type, exception, traceback);
-    }
+    restore_dynamo_evaluator(evaluator);
     if (answer && PyLong_Check(answer))
         *name = ask[PyLong_AsSize_t(answer) % ASK_COUNT];
     else if (answer && answer != Py_None)

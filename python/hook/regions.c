@@ -88,6 +88,10 @@ static inline bool dynamo_may_run(void) {
            frame_evaluator_of(PyInterpreterState_Get()) != (void *)default_frame_evaluator;
 }
 
+bool hook_dynamo_may_run(void) {
+    return !frame_evaluator_of || dynamo_may_run();
+}
+
 bool hook_is_muted(void) {
     return open_spans.compiled > 0 ||
            ((open_spans.may_trace > 0 || dynamo_may_run()) && has_tracers_frame());

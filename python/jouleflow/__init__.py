@@ -8,6 +8,7 @@ from jouleflow._library import Error, __version__
 from jouleflow.comparison import Comparison, compare
 from jouleflow.meter import Meter
 from jouleflow.metrics import metric
+from jouleflow.phases import epoch, phase
 from jouleflow.report import Energy, Recording, Report, Row, Sensor, open
 from jouleflow.so_far import EnergySoFar, energy
 from jouleflow.spans import count, span
@@ -43,9 +44,11 @@ __all__ = [
     "compare",
     "count",
     "energy",
+    "epoch",
     "metric",
     "open",
     "ops",
+    "phase",
     "span",
     "tune",
 ]

@@ -30,7 +30,9 @@ def _parse(line: str) -> argparse.Namespace:
     parser.add_argument("variable", nargs="?", default="_jouleflow")
     parser.add_argument("-o", "--output", type=os.path.expanduser)
     parser.add_argument("--library", action="append", default=[])
-    parser.add_argument("--by", choices=("name", "site", "tree", "type"), default="name")
+    parser.add_argument(
+        "--by", choices=("name", "site", "tree", "type", "phase", "epoch"), default="name"
+    )
     try:
         options = parser.parse_args(shlex.split(line, comments=True))
     except ValueError as error:
@@ -71,7 +73,7 @@ def _is_running(filename: str) -> bool:
 class _Magic:
     """Measure the energy of this cell's library calls, and show the table.
 
-    %%jouleflow [VARIABLE] [-o FILE] [--library NAME]... [--by name|site|tree|type]
+    %%jouleflow [VARIABLE] [-o FILE] [--library NAME]... [--by name|site|tree|type|phase|epoch]
 
     VARIABLE        receives the report; `_jouleflow` by default
     -o FILE         keeps the recording

@@ -114,6 +114,7 @@ class Recording:
         to_s: float | str | None = None,
     ) -> Report:
         """The joules for each name, call site ("site") or operator type ("type"), or as a "tree".
+        With "phase" or "epoch", the rows are those of training.
 
         `where={"n": 1000}` keeps only those runs of a sweep. `per="tokens"` adds the joules for
         each thing counted, and `per="requests=500"` for each of the 500 that you say a run served.

@@ -21,6 +21,9 @@ target_sources(jouleflow_core PRIVATE metrics.c run_means.c variants.c)
 # Tasks that overlap on one thread.
 target_sources(jouleflow_core PRIVATE open_tasks.c)
 
+# Dividing a run by phase or by epoch.
+target_sources(jouleflow_core PRIVATE phases.c)
+
 # Integrals between the bounds of calls, with no fit.
 target_sources(jouleflow_core PRIVATE direct.c direct_baseline.c energy_curve.c sensor_readings.c)
 

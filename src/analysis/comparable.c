@@ -43,7 +43,7 @@ static jf_status check_alike(const jf_source *first, const jf_source *run, jf_er
 static jf_status check_side(const jf_report *base, const jf_report *side, jf_error *err) {
     if (side->key != base->key || side->key == JF_BY_TREE)
         return jf_fail(err, JF_BAD_ARGUMENT,
-                       "a comparison needs both sides by name, by site or by type");
+                       "a comparison needs both sides by name, site, type, phase or epoch");
     if (strcmp(side->totals.unit, base->totals.unit) != 0)
         return jf_fail(err, JF_BAD_ARGUMENT, "a comparison needs both sides per the same unit");
     if (side->variants.count > 1 && side->points.count <= 1)

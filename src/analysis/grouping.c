@@ -56,7 +56,9 @@ static bool place_nodes(const jf_recording *recording, jf_row_key key, jf_arena 
     for (uint32_t i = 0; i < timeline->nodes.count; i++) {
         const jf_node *node = &timeline->nodes.items[i];
         uint32_t row;
-        const jf_recorded_label label = label_of_node(recording, timeline, i);
+        jf_recorded_label label = label_of_node(recording, timeline, i);
+        if (jf_is_by_mark(key))
+            label.type = "";
         const size_t parent_id = key == JF_BY_TREE && node->parent != JF_NONE
                                      ? grouping->row_of_node[node->parent] + 1
                                      : 0;
@@ -69,7 +71,7 @@ static bool place_nodes(const jf_recording *recording, jf_row_key key, jf_arena 
         grouping->row_of_node[i] = row;
         grouping->is_call[i] = i >= JF_FIRST_CALL_NODE && jf_names_a_call(label.name);
         grouping->is_outermost[i] = caller == JF_NONE;
-        grouping->rows[row].calls += node->calls;
+        grouping->rows[row].calls += jf_is_by_mark(key) && !grouping->is_call[i] ? 0 : node->calls;
         grouping->rows[row].own_seconds += node->own_seconds;
         grouping->rows[row].seconds += caller == JF_NONE ? node->seconds : 0;
     }

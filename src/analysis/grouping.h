@@ -6,7 +6,23 @@
 #include "base/text_set.h"
 #include "jouleflow/report.h"
 
-typedef enum { JF_BY_NAME, JF_BY_SITE, JF_BY_TYPE, JF_BY_TREE } jf_row_key;
+typedef enum {
+    JF_BY_NAME,
+    JF_BY_SITE,
+    JF_BY_TYPE,
+    JF_BY_TREE,
+    JF_BY_PHASE,
+    JF_BY_EPOCH
+} jf_row_key;
+
+/* The spans are then no calls; see phases.h. */
+static inline bool jf_is_by_mark(jf_row_key key) {
+    return key == JF_BY_PHASE || key == JF_BY_EPOCH;
+}
+
+static inline const char *jf_mark_name_or(jf_row_key key, const char *otherwise) {
+    return key == JF_BY_PHASE ? "phase" : key == JF_BY_EPOCH ? "epoch" : otherwise;
+}
 
 typedef struct {
     const jf_timeline *timeline;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/phases.h"
 #include "analysis/summary.h"
 #include "base/size.h"
 
@@ -76,6 +77,7 @@ bool jf_find_recent_joules(const jf_latest *latest, int64_t until_ns, size_t mos
     analysis a = {latest, .places = calloc(latest->job.labels.count + 1, sizeof *a.places)};
     jf_report *report = calloc(1, sizeof *report);
     bool ok = report && a.places && jf_latest_stretch(latest, until_ns, most_items, &a.stretch);
+    jf_drop_marks(&a.stretch.threads, latest->job.labels.items);
     for (size_t t = 0; ok && t < a.stretch.threads.count; t++)
         for (size_t i = 0; ok && i < a.stretch.threads.items[t].spans.count; i++)
             ok = cut_and_tally(&a, &a.stretch.threads.items[t].spans.items[i]);

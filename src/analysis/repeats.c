@@ -30,6 +30,8 @@ static void average_totals(jf_report *report) {
         totals->to_s = fmax(totals->to_s, run->to_s);
         totals->estimated |= run->estimated;
         totals->settled &= run->settled;
+        report->has_phases |= report->sources.items[i].summary->has_phases;
+        report->has_epochs |= report->sources.items[i].summary->has_epochs;
         jf_energy_mean_add(&whole, run->energy);
         jf_energy_mean_add(&calls, run->calls);
     }
@@ -191,6 +193,13 @@ static void finish_row(jf_row *row, row_mean *mean, const read_runs *runs,
         mean->argument_calls > 0 ? mean->argument_bytes / mean->argument_calls : NAN;
 }
 
+/* In the order in which they began, and then the rows in brackets. */
+static int compare_epochs(const void *left, const void *right) {
+    const bool a = jf_names_a_call(((const jf_row *)left)->name);
+    const bool b = jf_names_a_call(((const jf_row *)right)->name);
+    return a != b ? b - a : a ? compare_ids(left, right) : jf_compare_rows(left, right);
+}
+
 static bool average_rows(jf_report *report, jf_text_set *keys, jf_arena *scratch) {
     for (size_t i = 0; i < report->sources.count; i++) {
         jf_report *run = report->sources.items[i].summary;
@@ -215,7 +224,8 @@ static bool average_rows(jf_report *report, jf_text_set *keys, jf_arena *scratch
         finish_row(&report->rows.items[i], &means[i], &runs, &report->totals);
     if (report->key == JF_BY_TREE)
         return jf_order_tree(report->rows.items, count, scratch);
-    qsort(report->rows.items, count, sizeof(jf_row), jf_compare_rows);
+    qsort(report->rows.items, count, sizeof(jf_row),
+          report->key == JF_BY_EPOCH ? compare_epochs : jf_compare_rows);
     return true;
 }
 

@@ -26,6 +26,7 @@ struct jf_report {
     /* For recent joules: intervals rest on the fewest trials, and a row is resolved by its
      * inclusive figure. */
     bool is_recent;
+    bool has_phases, has_epochs;
     jf_totals totals;
     JF_ARRAY(jf_sensor_totals) sensors;
     JF_ARRAY(jf_row) rows;

@@ -13,7 +13,7 @@ static const char USAGE[] =
     "Tests the total and each call for a change. Exits with 1 on a regression, and with 2 if\n"
     "the result is inconclusive: other hardware, too few runs, or a job that failed.\n\n"
     "  --fail-above 5%        only a larger rise is a regression; by default, any clear rise is\n"
-    "  --by name|site|type    what a row is\n"
+    "  --by KEY               what a row is: name, site, type, phase or epoch\n"
     "  --per UNIT[=N]         joules for each counted token, sample or request, not for a run\n"
     "  --where NAME=VALUE     one point of two sweeps; repeatable\n"
     "  --across-machines      accept recordings from two machines of the same make\n"

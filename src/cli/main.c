@@ -10,7 +10,7 @@ static const struct {
 } commands[] = {
     {"run", "measure a Python script, a command or an ONNX model", cli_run},
     {"sweep", "run a grid of parameters, and fit how each call's energy grows", cli_sweep},
-    {"report", "show recordings again: by name, by site or as a tree", cli_report},
+    {"report", "show recordings again: by name, site or phase, or as a tree", cli_report},
     {"compare", "test whether the energy of a job, or of any call, has changed", cli_compare},
     {"tune", "find the cheapest way to run a model within an error budget", cli_tune},
     {"import", "make a recording from another meter's CSV files, or from FECoM's", cli_import},

@@ -12,6 +12,7 @@ static const char USAGE[] =
     "Those with different labels or parameters are set side by side.\n\n"
     "  --by name|site|type|tree   a row for each name (the default), call site or operator type;\n"
     "                             or calls nested in their callers\n"
+    "  --by phase|epoch           a row for each phase of training, or for each epoch\n"
     "  --per NAME[=N]             joules for each token, request or other thing counted;\n"
     "                             with =N, you say that there were N of them in each run\n"
     "  --from TIME, --to TIME     only this stretch, from the job's start: 90, 90s, 1.5m or 2h\n"

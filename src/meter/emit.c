@@ -244,11 +244,20 @@ const char *jf_emit_label_name(jf_label label) {
     return label - 1 < process.label_count ? entry_of(label)->text.bytes : "\0\0";
 }
 
-/* Not inlined, so that spans which do not wait save no registers for it. */
-__attribute__((noinline)) static jf_span wait_then_next(jf_span span, jf_label label) {
+static void sync_if_wanted(jf_span span, jf_label label) {
     jf_channel *channel = recording_channel();
     if (process.syncs && channel && (span || label) && jf_gpu_sync() && !channel->gpu_synced)
         channel->gpu_synced = true;
+}
+
+jf_span jf_emit_mark(jf_span span, jf_label label) {
+    sync_if_wanted(span, label);
+    return jf_emit_next(span, label);
+}
+
+/* Not inlined, so that spans which do not wait save no registers for it. */
+__attribute__((noinline)) static jf_span wait_then_next(jf_span span, jf_label label) {
+    sync_if_wanted(span, label);
     return process.isolates ? jf_isolate_next(span, label) : jf_emit_next(span, label);
 }
 

@@ -13,6 +13,9 @@ void jf_emit_set_channel(jf_channel *channel);
 /* jf_span_next, without the waits of isolation. */
 jf_span jf_emit_next(jf_span span, jf_label label);
 
+/* The same, but with the wait for a GPU under `--sync`. */
+jf_span jf_emit_mark(jf_span span, jf_label label);
+
 /* Empty for what is no label. A label's type and site follow its name, each terminated. */
 const char *jf_emit_label_name(jf_label label);
 

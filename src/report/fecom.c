@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/attribution.h"
+#include "analysis/phases.h"
 #include "analysis/sensor_readings.h"
 #include "base/size.h"
 #include "base/text.h"
@@ -140,6 +141,7 @@ static jf_status write_source(record_list *list, const jf_source *source, jf_err
     jf_recording recording;
     jf_fecom_choice choice = {0};
     jf_status status = jf_recording_load(source->path, source->run_number, NULL, &recording, err);
+    jf_drop_marks(&recording.threads, recording.labels.items);
     const size_t most_calls = JF_MAX(JF_FECOM_MOST_CALLS / list->run_count, 1);
     if (status == JF_OK && !jf_fecom_choose_calls(&recording, most_calls, &choice))
         status = jf_fail_memory(err);
@@ -204,7 +206,8 @@ static jf_status write_calls(FILE *out, const char *path, const jf_fecom_call *c
     jf_status status = jf_recording_load(path, JF_LAST_RUN, NULL, &recording, err);
     if (status == JF_OK)
         status = take_calls(calls, count, &recording.arena, &choice, err);
-    if (status == JF_OK && !jf_summarise(&recording, summary))
+    if (status == JF_OK &&
+        !(jf_choose_spans(&recording, summary) && jf_summarise(&recording, summary)))
         status = jf_fail_memory(err);
     if (status == JF_OK)
         status = write_run(&list, &recording, summary, &choice, unix_offset_ns, err);

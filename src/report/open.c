@@ -9,6 +9,7 @@
 #include "analysis/metrics.h"
 #include "analysis/parameters.h"
 #include "analysis/per_unit.h"
+#include "analysis/phases.h"
 #include "analysis/points.h"
 #include "analysis/power_timeline.h"
 #include "analysis/repeats.h"
@@ -28,7 +29,8 @@ static const double SHORTEST_STRETCH_S = 1e-9;
 
 static jf_status parse_key(const char *by, jf_row_key *key, jf_error *err) {
     static const char *const names[] = {
-        [JF_BY_NAME] = "name", [JF_BY_SITE] = "site", [JF_BY_TYPE] = "type", [JF_BY_TREE] = "tree"};
+        [JF_BY_NAME] = "name", [JF_BY_SITE] = "site",   [JF_BY_TYPE] = "type",
+        [JF_BY_TREE] = "tree", [JF_BY_PHASE] = "phase", [JF_BY_EPOCH] = "epoch"};
     for (size_t i = 0; i < JF_COUNT_OF(names); i++) {
         if (!by || strcmp(by, names[i]) == 0) {
             *key = (jf_row_key)i;
@@ -36,7 +38,7 @@ static jf_status parse_key(const char *by, jf_row_key *key, jf_error *err) {
         }
     }
     return jf_fail(err, JF_BAD_ARGUMENT,
-                   "rows cannot be by \"%s\"; choose name, site, type or tree", by);
+                   "rows cannot be by \"%s\"; choose name, site, type, tree, phase or epoch", by);
 }
 
 static jf_status check_stretch(const jf_report_options *options, jf_error *err) {
@@ -54,7 +56,8 @@ static jf_status check_stretch(const jf_report_options *options, jf_error *err) 
 static jf_status summarise(jf_report *report, const jf_source *source,
                            const jf_report_options *options, jf_recording *recording,
                            jf_error *err) {
-    if (!jf_find_true_idle(recording, source->summary))
+    if (!jf_choose_spans(recording, source->summary) ||
+        !jf_find_true_idle(recording, source->summary))
         return jf_fail_memory(err);
     if (options->from_s == 0 && options->to_s == 0)
         return jf_summarise(recording, source->summary) ? JF_OK : jf_fail_memory(err);

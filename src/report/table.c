@@ -39,7 +39,7 @@ static void write_names(const table *t, int indent, const char *name, const char
 static void write_header(const table *t) {
     const jf_report *report = t->report;
     const bool estimated = report->totals.estimated;
-    write_names(t, 0, report->key == JF_BY_TYPE ? "type" : "name",
+    write_names(t, 0, report->key == JF_BY_TYPE ? "type" : jf_mark_name_or(report->key, "name"),
                 report->key == JF_BY_SITE ? "site" : "type");
     fprintf(t->out, " %9s %9s", "calls", "own time");
     if (t->shows_inclusive)
@@ -111,6 +111,14 @@ static void make_room(table *t, const jf_row *row) {
     t->shows_arguments |= t->report->key == JF_BY_SITE && row->argument_bytes > 0;
 }
 
+static void point_to_phases(const jf_report *report, FILE *out) {
+    if (jf_is_by_mark(report->key) || !(report->has_phases || report->has_epochs))
+        return;
+    fprintf(out, "\nThis job can also be split with `report --by %s`%s.\n",
+            report->has_phases ? "phase" : "epoch",
+            report->has_phases && report->has_epochs ? " or `--by epoch`" : "");
+}
+
 bool jf_write_table(const jf_report *report, const jf_format_options *options, FILE *out) {
     const bool cut = options->most_rows && report->rows.count > options->most_rows + 1;
     const size_t shown = cut ? options->most_rows : report->rows.count;
@@ -138,6 +146,7 @@ bool jf_write_table(const jf_report *report, const jf_format_options *options, F
         fputs("\n? Unresolved: the best figure, but the interval is too wide to rely on it.\n",
               out);
     jf_write_power_table(report, out);
+    point_to_phases(report, out);
     jf_write_study_tables(report, options->most_rows, out);
     if (report->warnings.count > 0)
         fputc('\n', out);

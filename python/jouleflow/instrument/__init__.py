@@ -11,7 +11,7 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-from . import loading, torch_ops
+from . import loading, phases, torch_ops
 from .native import hook
 from .questions import Namer
 from .rewrite import HOOK_NAME
@@ -27,13 +27,18 @@ DEFAULT_LIBRARIES = (
     "pandas",
     "transformers",
     "onnxruntime",
+    "lightning",
+    "pytorch_lightning",
+    "accelerate",
+    "peft",
+    "datasets",
 )
 
 
 class _Hook(hook.HookBase):  # type: ignore[misc,name-defined]
     def __init__(self) -> None:
-        self.namer = Namer(())
-        self.hooks_loading = self.watches_ops = False
+        self.namer = Namer(DEFAULT_LIBRARIES)
+        self.hooks_loading = self.watches_ops = self.finds_phases = False
 
     def __call__(self, value: Any, site: int, *factor: Any) -> Any:
         """Only tracers such as Dynamo see this; the interpreter runs C in its place."""
@@ -82,11 +87,14 @@ def start(*, libraries: Iterable[str] = (), hook_loading: bool = True) -> Namer 
     call_hook = vars(builtins).get(HOOK_NAME) or _install_hook()
     added = os.environ.get("JOULEFLOW_LIBRARIES", "").split(",")
     namer: Namer = call_hook.namer
-    namer.add_libraries([*DEFAULT_LIBRARIES, *filter(None, added), *libraries])
+    namer.add_libraries([*filter(None, added), *libraries])
     hook.set_namer(namer)
     if hook_loading and not call_hook.hooks_loading:
         call_hook.hooks_loading = True
-        loading.install(namer.library_of)
+        loading.install(namer)
+    if os.environ.get("JOULEFLOW_PHASES") != "0" and not call_hook.finds_phases:
+        call_hook.finds_phases = True
+        phases.start()
     if os.environ.get("JOULEFLOW_OPS") == "1" and not call_hook.watches_ops:
         call_hook.watches_ops = True
         torch_ops.start()

@@ -10,6 +10,7 @@ from importlib.machinery import SourceFileLoader
 from types import CodeType, FrameType, FunctionType
 from typing import Any, cast
 
+from .names import LibraryNames
 from .native import hook
 from .rewrite import instrument
 
@@ -41,7 +42,7 @@ def _hook_ipython(module_name: str) -> None:
         hook_ipython(sys.modules[module_name])
 
 
-def _hook_imports(library_of: Callable[[str], str | None]) -> None:
+def _hook_imports(namer: LibraryNames) -> None:
     get_original = SourceFileLoader.get_code
     plain_steps = {step: getattr(SourceFileLoader, step) for step in ("source_to_code", "get_data")}
 
@@ -55,7 +56,11 @@ def _hook_imports(library_of: Callable[[str], str | None]) -> None:
         name = fullname or self.name
         if name in _IPYTHON_MODULES:
             _hook_ipython(name)
-        if not code or not is_users(self.path) or library_of(name):
+        if not code or not is_users(self.path):
+            return code
+        if namer.disown_namesake(name, self.path):
+            hook.forget_names()
+        if namer.library_of(name):
             return code
         if compiles_plainly(self):
             return _instrument_file(code)
@@ -177,13 +182,13 @@ def _hook_command(library_of: Callable[[str], str | None]) -> None:
         sys.settrace(catch_main)
 
 
-def install(library_of: Callable[[str], str | None]) -> None:
-    """`library_of` gives the measured library that a module belongs to; those are left alone."""
-    _hook_imports(library_of)
+def install(namer: LibraryNames) -> None:
+    """The modules of the namer's libraries are left alone."""
+    _hook_imports(namer)
     _hook_run_path()
     for name in _IPYTHON_MODULES:
         _hook_ipython(name)
     # `%%jouleflow` comes here long after the main program has begun.
     if "IPython" not in sys.modules:
         _hook_main_script()
-        _hook_command(library_of)
+        _hook_command(namer.library_of)

@@ -1,6 +1,7 @@
 """Decides whether a callable belongs to a measured library, and what its row is called."""
 
 import functools
+import os
 import sys
 from collections.abc import Iterable
 from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType, ModuleType
@@ -14,6 +15,9 @@ _DEEPEST_WRAPPING = 16  # An object may claim to wrap itself.
 
 # Packages whose objects users know as another's.
 _OFFERED_BY = {"jaxlib": "jax", "tf_keras": "keras"}
+
+# Many projects have a module of one of these names. Only the library has this file.
+_OFTEN_SHADOWED = {"datasets": "arrow_dataset.py", "lightning": "fabric/fabric.py"}
 
 # Classes that users know by another name, or that give a wrong one.
 _KNOWN_AS = {
@@ -48,13 +52,26 @@ class LibraryNames:
 
     def __init__(self, libraries: Iterable[str]) -> None:
         self._libraries = frozenset(libraries)
+        self._chosen: frozenset[str] = frozenset()
         self._paths = PublicPaths()
         self._transforms = Transforms()
         self._unlisted: set[tuple[str, str, int]] = set()
 
     def add_libraries(self, libraries: Iterable[str]) -> None:
         """Follow this with `hook.set_namer`, which forgets the earlier answers."""
-        self._libraries |= frozenset(libraries)
+        self._chosen |= frozenset(libraries)
+        self._libraries |= self._chosen
+
+    def disown_namesake(self, module: str, path: str) -> bool:
+        """Stop measuring a default library, if a module of the user's has taken its name."""
+        root = module.partition(".")[0]
+        if root not in _OFTEN_SHADOWED or root in self._chosen or root not in self._libraries:
+            return False
+        folders = getattr(sys.modules.get(root), "__path__", [os.path.dirname(path)])
+        if any(os.path.exists(os.path.join(folder, _OFTEN_SHADOWED[root])) for folder in folders):
+            return False
+        self._libraries -= {root}
+        return True
 
     def library_of(self, module: str) -> str | None:
         """The measured library that a module is part of."""

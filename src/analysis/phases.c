@@ -1,0 +1,276 @@
+#include "analysis/phases.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/size.h"
+#include "record/marks.h"
+
+/* Between its phases, a framework's loop counts and draws its progress bar. A longer pause is work
+ * of its own, such as logging or a user's callback. */
+static const int64_t LONGEST_FILLED_PAUSE_NS = 5 * JF_NS_PER_MS;
+
+/* Time in which a process has a mark open. */
+typedef struct {
+    int64_t process_id, start_ns, end_ns;
+} cover;
+
+typedef struct {
+    jf_recording *recording;
+    bool by_epoch;
+    bool has[JF_MARK_KINDS];
+    jf_mark_kind *kinds; /* For each label. */
+    uint32_t unmarked_label;
+    jf_recorded_thread *chosen; /* For each thread. */
+    JF_ARRAY(cover) covers;
+    JF_ARRAY(jf_recorded_span) open;
+} chooser;
+
+void jf_drop_marks(jf_recorded_threads *threads, const jf_recorded_label *labels) {
+    for (size_t t = 0; t < threads->count; t++) {
+        jf_recorded_thread *thread = &threads->items[t];
+        size_t kept = 0;
+        for (size_t i = 0; i < thread->spans.count; i++)
+            if (!jf_mark_kind_of(&labels[thread->spans.items[i].label]))
+                thread->spans.items[kept++] = thread->spans.items[i];
+        thread->spans.count = kept;
+    }
+}
+
+static bool user_counts(const chooser *c, const char *name) {
+    const jf_recording *recording = c->recording;
+    for (size_t i = 0; i < recording->counts.count; i++) {
+        const uint32_t label = recording->counts.items[i].label;
+        if (c->kinds[label] != JF_MARK_INFERRED_COUNT &&
+            strcmp(recording->labels.items[label].name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void drop_overruled_counts(const chooser *c) {
+    jf_recording *recording = c->recording;
+    for (uint32_t label = 0; label < recording->labels.count; label++) {
+        if (c->kinds[label] != JF_MARK_INFERRED_COUNT ||
+            !user_counts(c, recording->labels.items[label].name))
+            continue;
+        size_t kept = 0;
+        for (size_t i = 0; i < recording->counts.count; i++)
+            if (recording->counts.items[i].label != label)
+                recording->counts.items[kept++] = recording->counts.items[i];
+        recording->counts.count = kept;
+    }
+}
+
+/* An adapter may learn only afterwards that a stretch was one forward pass. The parts that it had
+ * marked in it, such as a teacher's call without gradients, are then no phases of their own. */
+static bool is_part_of(const chooser *c, jf_recorded_span inner, jf_recorded_span outer) {
+    const char *name = c->recording->labels.items[inner.label].name;
+    const char *outer_name = c->recording->labels.items[outer.label].name;
+    return c->kinds[inner.label] == JF_MARK_INFERRED_PHASE && inner.end_ns <= outer.end_ns &&
+           (strcmp(name, outer_name) == 0 ||
+            (strcmp(name, "evaluation") == 0 && strcmp(outer_name, "forward") == 0));
+}
+
+static void fill_pause(const chooser *c, jf_recorded_span *before, int64_t until_ns,
+                       jf_recorded_span loop) {
+    if (c->kinds[before->label] == JF_MARK_INFERRED_PHASE && loop.start_ns <= before->start_ns &&
+        until_ns <= loop.end_ns && until_ns - before->end_ns < LONGEST_FILLED_PAUSE_NS)
+        before->end_ns = until_ns;
+}
+
+/* The tasks that it may have been in are dropped with the calls. */
+static jf_recorded_span alone(jf_recorded_span span) {
+    return (jf_recorded_span){span.start_ns, span.end_ns, .label = span.label};
+}
+
+static bool choose_phases(chooser *c, const jf_recorded_thread *from, jf_recorded_thread *to) {
+    int64_t users_until_ns = INT64_MIN;
+    jf_recorded_span loop = {INT64_MAX, .end_ns = INT64_MIN};
+    size_t outermost = 0;
+    c->open.count = 0;
+    for (size_t i = 0; i < from->spans.count; i++) {
+        jf_recorded_span span = alone(from->spans.items[i]);
+        const jf_mark_kind kind = c->kinds[span.label];
+        loop = kind == JF_MARK_LOOP ? span : loop;
+        if (kind == JF_MARK_PHASE)
+            users_until_ns = JF_MAX(users_until_ns, span.end_ns);
+        else if (kind != JF_MARK_INFERRED_PHASE || span.end_ns <= users_until_ns)
+            continue;
+        else
+            span.start_ns = JF_MAX(span.start_ns, users_until_ns);
+        while (c->open.count > 0 && c->open.items[c->open.count - 1].end_ns <= span.start_ns)
+            c->open.count--;
+        if (c->open.count > 0 && is_part_of(c, span, c->open.items[c->open.count - 1]))
+            continue;
+        if (c->open.count == 0 && to->spans.count > 0)
+            fill_pause(c, &to->spans.items[outermost], span.start_ns, loop);
+        outermost = c->open.count == 0 ? to->spans.count : outermost;
+        if (!jf_array_push(&c->open, span) || !jf_array_push(&to->spans, span))
+            return false;
+    }
+    return true;
+}
+
+/* A plain loop never says that its training is over. */
+static void end_with_last_phase(const chooser *c, const jf_recorded_thread *thread,
+                                jf_recorded_span *epoch) {
+    int64_t last_ns = INT64_MIN;
+    for (size_t i = 0; i < thread->spans.count; i++) {
+        const jf_recorded_span span = thread->spans.items[i];
+        const jf_mark_kind kind = c->kinds[span.label];
+        if ((kind == JF_MARK_PHASE || kind == JF_MARK_INFERRED_PHASE) &&
+            span.start_ns < epoch->end_ns)
+            last_ns = JF_MAX(last_ns, span.end_ns);
+    }
+    if (last_ns > epoch->start_ns)
+        epoch->end_ns = JF_MIN(epoch->end_ns, last_ns);
+}
+
+static bool choose_epochs(const chooser *c, const jf_recorded_thread *from,
+                          jf_recorded_thread *to) {
+    const bool are_inferred = !c->has[JF_MARK_EPOCH];
+    for (size_t i = 0; i < from->spans.count; i++) {
+        const jf_recorded_span span = alone(from->spans.items[i]);
+        if (c->kinds[span.label] != (are_inferred ? JF_MARK_INFERRED_EPOCH : JF_MARK_EPOCH))
+            continue;
+        if (are_inferred && to->spans.count > 0) {
+            jf_recorded_span *before = &to->spans.items[to->spans.count - 1];
+            before->end_ns = JF_MIN(before->end_ns, span.start_ns);
+        }
+        if (!jf_array_push(&to->spans, span))
+            return false;
+    }
+    if (are_inferred && to->spans.count > 0)
+        end_with_last_phase(c, from, &to->spans.items[to->spans.count - 1]);
+    return true;
+}
+
+/* An epoch holds for the whole job, and a phase for the threads of its process that have none. */
+static int64_t scope_of(const chooser *c, const jf_recorded_thread *thread) {
+    return c->by_epoch ? 0 : thread->process_id;
+}
+
+static int compare_covers(const void *left, const void *right) {
+    const cover *a = left, *b = right;
+    if (a->process_id != b->process_id)
+        return a->process_id < b->process_id ? -1 : 1;
+    return (a->start_ns > b->start_ns) - (a->start_ns < b->start_ns);
+}
+
+static bool find_covers(chooser *c) {
+    for (size_t t = 0; t < c->recording->threads.count; t++) {
+        const int64_t scope = scope_of(c, &c->recording->threads.items[t]);
+        for (size_t i = 0; i < c->chosen[t].spans.count; i++) {
+            const jf_recorded_span span = c->chosen[t].spans.items[i];
+            if (!jf_array_push(&c->covers, (cover){scope, span.start_ns, span.end_ns}))
+                return false;
+        }
+    }
+    if (c->covers.count == 0)
+        return true;
+    qsort(c->covers.items, c->covers.count, sizeof(cover), compare_covers);
+    cover *last = c->covers.items;
+    for (const cover *next = last + 1; next < c->covers.items + c->covers.count; next++) {
+        if (next->process_id == last->process_id && next->start_ns <= last->end_ns)
+            last->end_ns = JF_MAX(last->end_ns, next->end_ns);
+        else
+            *++last = *next;
+    }
+    c->covers.count = (size_t)(last - c->covers.items) + 1;
+    return true;
+}
+
+static size_t first_cover_after(const chooser *c, int64_t scope, int64_t time_ns) {
+    size_t low = 0, high = c->covers.count;
+    while (low < high) {
+        const size_t middle = low + (high - low) / 2;
+        const cover *at = &c->covers.items[middle];
+        if (at->process_id > scope || (at->process_id == scope && at->end_ns > time_ns))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static bool add_uncovered(const chooser *c, int64_t scope, int64_t start_ns, int64_t end_ns,
+                          jf_recorded_thread *to) {
+    for (size_t i = first_cover_after(c, scope, start_ns); start_ns < end_ns; i++) {
+        const bool is_cut = i < c->covers.count && c->covers.items[i].process_id == scope;
+        const int64_t until_ns = is_cut ? JF_MIN(c->covers.items[i].start_ns, end_ns) : end_ns;
+        if (start_ns < until_ns &&
+            !jf_array_push(&to->spans,
+                           (jf_recorded_span){start_ns, until_ns, .label = c->unmarked_label}))
+            return false;
+        start_ns = is_cut ? c->covers.items[i].end_ns : end_ns;
+    }
+    return true;
+}
+
+/* Without these, calls outside the marks could pass for idle time, and the totals would change. */
+static bool add_unmarked_calls(const chooser *c, const jf_recorded_thread *from,
+                               jf_recorded_thread *to) {
+    int64_t done_ns = INT64_MIN;
+    for (size_t i = 0; i < from->spans.count; i++) {
+        const jf_recorded_span call = from->spans.items[i];
+        if (c->kinds[call.label] || call.end_ns <= done_ns)
+            continue;
+        if (!add_uncovered(c, scope_of(c, from), JF_MAX(call.start_ns, done_ns), call.end_ns, to))
+            return false;
+        done_ns = call.end_ns;
+    }
+    return true;
+}
+
+static bool replace_spans(chooser *c) {
+    jf_recording *recording = c->recording;
+    jf_recorded_thread *threads = recording->threads.items;
+    const size_t count = recording->threads.count;
+    const jf_recorded_label unmarked = {c->by_epoch ? "(no epoch)" : "(no phase)", "", ""};
+    c->unmarked_label = (uint32_t)recording->labels.count;
+    c->chosen = calloc(count + 1, sizeof *c->chosen);
+    bool ok = c->chosen && jf_array_push(&recording->labels, unmarked);
+    for (size_t t = 0; ok && t < count; t++)
+        ok = c->by_epoch ? choose_epochs(c, &threads[t], &c->chosen[t])
+                         : choose_phases(c, &threads[t], &c->chosen[t]);
+    ok = ok && find_covers(c);
+    for (size_t t = 0; c->chosen && t < count; t++) {
+        ok = ok && add_unmarked_calls(c, &threads[t], &c->chosen[t]);
+        free(threads[t].spans.items);
+        threads[t].spans = c->chosen[t].spans;
+        ok = ok && jf_thread_sort_spans(&threads[t]);
+    }
+    free(c->chosen);
+    free(c->covers.items);
+    free(c->open.items);
+    return ok;
+}
+
+bool jf_choose_spans(jf_recording *recording, jf_report *report) {
+    chooser c = {.recording = recording, .by_epoch = report->key == JF_BY_EPOCH};
+    c.kinds = calloc(recording->labels.count + 1, sizeof *c.kinds);
+    if (!c.kinds)
+        return false;
+    bool has_marks = false;
+    for (size_t i = 0; i < recording->labels.count; i++)
+        has_marks |= (c.kinds[i] = jf_mark_kind_of(&recording->labels.items[i])) != JF_MARK_NONE;
+    for (size_t t = 0; has_marks && t < recording->threads.count; t++)
+        for (size_t i = 0; i < recording->threads.items[t].spans.count; i++)
+            c.has[c.kinds[recording->threads.items[t].spans.items[i].label]] = true;
+    report->has_phases = c.has[JF_MARK_PHASE] || c.has[JF_MARK_INFERRED_PHASE];
+    report->has_epochs = c.has[JF_MARK_EPOCH] || c.has[JF_MARK_INFERRED_EPOCH];
+    drop_overruled_counts(&c);
+
+    bool ok = true;
+    if (jf_is_by_mark(report->key)) {
+        const char *mark = jf_mark_name_or(report->key, "");
+        if (!(c.by_epoch ? report->has_epochs : report->has_phases))
+            jf_report_warn(report, "No %s was recorded. `with jf.%s(...)` marks one.", mark, mark);
+        ok = replace_spans(&c);
+    } else if (has_marks) {
+        jf_drop_marks(&recording->threads, recording->labels.items);
+    }
+    free(c.kinds);
+    return ok;
+}

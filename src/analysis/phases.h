@@ -1,0 +1,15 @@
+/* Calls, phases and epochs are three ways to divide one run. A report fits only one of them, so
+ * none takes energy from another. */
+#ifndef JF_ANALYSIS_PHASES_H
+#define JF_ANALYSIS_PHASES_H
+
+#include "analysis/summary.h"
+
+/* Leaves in the recording the spans that the report's key asks for, and the counts that hold, and
+ * notes in the report which marks there were. The spans must be sorted. False with no memory. */
+bool jf_choose_spans(jf_recording *recording, jf_report *report);
+
+/* Leaves only the calls. */
+void jf_drop_marks(jf_recorded_threads *threads, const jf_recorded_label *labels);
+
+#endif
