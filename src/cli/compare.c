@@ -25,7 +25,7 @@ static const char USAGE[] =
     "  --warmup N             first N runs of each that are not measured (1)\n"
     "  --keep DIR             write DIR/base.jf and DIR/new.jf\n"
     "and, as for `run`: --library, --python, --ops, --sync, --require-sensors, --settle,\n"
-    "--no-calibration, --period, --input, --dim, --threads and --device.\n";
+    "--no-calibration, --period, --gpus, --input, --dim, --threads and --device.\n";
 
 enum { EXIT_REGRESSION = 1, GO_ON = -1, MOST_RUNS = 1000000 };
 
@@ -68,6 +68,7 @@ static const struct option long_options[] = {
     {"require-sensors", optional_argument, NULL, OF_RUN},
     {"settle", optional_argument, NULL, OF_RUN},
     {"no-calibration", no_argument, NULL, OF_RUN},
+    {"gpus", required_argument, NULL, OF_RUN},
     {"period", required_argument, NULL, OF_RUN},
     {"input", required_argument, NULL, OF_RUN},
     {"dim", required_argument, NULL, OF_RUN},

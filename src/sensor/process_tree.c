@@ -3,6 +3,8 @@
 #include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -28,7 +30,7 @@ struct jf_process_tree {
     jf_sensors *sensors;
     jf_sysfs_file *loadavg;
     JF_ARRAY(process) processes;
-    bool skips_first; /* That is this process, which only starts the job. */
+    bool skips_first;     /* That is this process, which only starts the job. */
     size_t earlier_count; /* It and its helpers, which were there before the job. */
     long newest_id;
     int64_t listed_ns, counted_ns;
@@ -41,6 +43,15 @@ static process *find_process(jf_process_tree *tree, pid_t id) {
     return NULL;
 }
 
+/* /proc gives it only in hundredths of a second. */
+static int64_t own_reaped_ns(void) {
+    struct rusage children = {0};
+    getrusage(RUSAGE_CHILDREN, &children);
+    struct timeval sum;
+    timeradd(&children.ru_utime, &children.ru_stime, &sum);
+    return jf_timespec_ns((struct timespec){sum.tv_sec, sum.tv_usec * 1000});
+}
+
 static bool read_process(const jf_process_tree *tree, pid_t id, process *found) {
     jf_process_status status;
     /* The id of a thread has no process clock. */
@@ -49,7 +60,7 @@ static bool read_process(const jf_process_tree *tree, pid_t id, process *found) 
         return false;
     found->parent_id = status.parent_id;
     found->start_ticks = status.start_ticks;
-    found->reaped_ns = status.reaped_ns;
+    found->reaped_ns = id == getpid() ? own_reaped_ns() : status.reaped_ns;
     return true;
 }
 
@@ -94,6 +105,17 @@ static bool find_new_processes(jf_process_tree *tree) {
     return new_ids > 0;
 }
 
+/* Its time will turn up in its parent's account, and so will that of children who ended with it. */
+static void forget(jf_process_tree *tree, process *ended) {
+    process *parent = find_process(tree, ended->parent_id);
+    if (parent)
+        parent->children_counted_ns += ended->own_ns + ended->children_counted_ns;
+    for (size_t i = 0; i < tree->processes.count; i++)
+        if (tree->processes.items[i].parent_id == ended->id)
+            tree->processes.items[i].parent_id = ended->parent_id;
+    *ended = tree->processes.items[--tree->processes.count];
+}
+
 /* Returns whether a process has ended. */
 static bool count_own_time(jf_process_tree *tree) {
     bool any_ended = false;
@@ -106,10 +128,7 @@ static bool count_own_time(jf_process_tree *tree) {
             i++;
             continue;
         }
-        process *parent = find_process(tree, p->parent_id);
-        if (parent)
-            parent->children_counted_ns += p->own_ns + p->children_counted_ns;
-        *p = tree->processes.items[--tree->processes.count];
+        forget(tree, p);
         any_ended = true;
     }
     return any_ended;

@@ -34,6 +34,7 @@ def spin(workspace, name, cpu_s, sleep_s=0):
 
 def gate(workspace, base, new, *options):
     result = workspace.jouleflow("compare", "--run", base, new, "--format=json", *options)
+    assert result.stdout, result.stderr
     found = json.loads(result.stdout)
     assert result.returncode == ["pass", "regression", "inconclusive"].index(found["result"])
     return found
@@ -99,13 +100,14 @@ def test_scripts_are_compared_call_by_call_and_per_unit(workspace):
 
 
 def test_models_are_compared_per_inference(workspace):
-    weights = {"w": np.eye(256, dtype=np.float32)}
+    weights, x = {"w": np.eye(256, dtype=np.float32)}, np.ones((128, 256), np.float32)
+    np.save(workspace.folder / "x.npy", x)
     for name, count in ("small", 1), ("large", 4):
         names = ["x", *(f"h{i}" for i in range(count - 1)), "y"]
         nodes = [node("MatMul", f"{names[i]},w", names[i + 1]) for i in range(count)]
-        model = make_model(nodes, {"x": np.zeros((128, 256), np.float32)}, weights)
+        model = make_model(nodes, {"x": x}, weights)
         (workspace.folder / f"{name}.onnx").write_bytes(model.SerializeToString())
-    options = "--threads=1", "--repeat=6", "--warmup=0"
+    options = "--input", "x=x.npy", "--threads=1", "--repeat=3", "--warmup=0"
     found = gate(workspace, "small.onnx", "jouleflow run large.onnx --precision fp32", *options)
     assert found["per"] == "inference" and found["total"]["change"] > 1
     assert found["total"]["base_cpu_seconds"] < 0.05

@@ -46,6 +46,16 @@ def test_two_calls_on_a_counter_that_wraps(workspace, counter):
     assert (sensor["name"], sensor["kind"], sensor["source"]) == ("cpu0", "cpu", "rapl")
 
 
+def test_cpu_time_counts_once_when_a_shell_ends_with_its_child(workspace):
+    workspace.write("spin.py", "import time\nwhile time.process_time() < 0.15: pass")
+    inner = f"{sys.executable} -IS spin.py; true"
+    workspace.succeed("run", "--repeat=3", "-o", "run.jf", "--", "sh", "-c", f"sh -c '{inner}'; :")
+    run = workspace.run_table()
+    watts = run["busy_watts_per_cpu"] - run["idle_watts_per_cpu"]
+    seconds = [one["net_joules"] / watts for one in workspace.report()["each_run"]]
+    assert seconds == pytest.approx([0.16] * 3, abs=0.04)
+
+
 def test_an_estimate_is_marked_everywhere_and_follows_cpu_time(workspace):
     result, report = workspace.measure(
         """
