@@ -97,8 +97,10 @@ def test_a_job_that_crashed_passes_no_gate_and_joins_no_mean(workspace, options)
     assert workspace.report("base.jf", "new.jf")["runs"] == 1
 
 
-def test_a_recording_equals_itself(runs):
-    result = runs.succeed("compare", "base0.jf", "base0.jf")
+def test_one_run_a_side_can_pass_only_if_it_has_many_calls(runs):
+    assert_refused(runs.jouleflow("compare", "base0.jf", "base0.jf"), 2, "Too few runs")
+    path = import_calls(runs, "loop.jf", [("load", 0.2, 70), ("fit", 0.2, 100)] * 20)
+    result = runs.succeed("compare", path, path)
     assert "No regression" in result.stdout and "--repeat" in result.stdout
 
 
