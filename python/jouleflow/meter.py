@@ -141,8 +141,8 @@ class Meter:
     def _offer_energy_to_children(self) -> None:
         """A spawned worker inherits nothing but the environment."""
         name, address = _energy_environment(self._handle).decode().split("=")
-        self._variable = "" if name in os.environ else name
-        os.environ[name] = address
+        if name not in os.environ:
+            self._variable, os.environ[name] = name, address
 
     def _start_with(self, progress: object) -> None:
         self._options.progress = progress
@@ -154,6 +154,7 @@ class Meter:
             return
         if self._variable:
             os.environ.pop(self._variable, None)
+            self._variable = ""
         report = ctypes.c_void_p()
         try:
             for finish in (*BEFORE_STOPPING, self._note_versions):

@@ -142,20 +142,25 @@ static double cpu_seconds_of_others(const jf_recording *recording) {
     return fmax(jf_other_cpus(recording) - usual_cpus, 0) * jf_seconds(run->end_ns - run->start_ns);
 }
 
+static double cpu_seconds_of_process(const jf_recording *recording) {
+    return cpu_seconds(jf_recording_find(recording, NULL, JF_JOB_CPU), recording->run.start_ns,
+                       recording->run.end_ns);
+}
+
+double jf_cpu_share_of_others(const jf_recording *recording) {
+    const double others_s =
+        recording->run.process_id && !has_spans(recording) ? cpu_seconds_of_others(recording) : 0;
+    return others_s > 0 ? others_s / (others_s + cpu_seconds_of_process(recording)) : 0;
+}
+
 void jf_share_by_cpu_time(const jf_recording *recording, const jf_series *series,
                           const jf_grouping *grouping, jf_attribution *attribution) {
-    const jf_run_info *run = &recording->run;
-    if (!run->process_id || series->sensor.kind == JF_KIND_GPU || series->quantity == JF_JOB_CPU ||
-        has_spans(recording))
-        return;
     const uint32_t own_row = grouping->row_of_node[JF_NODE_REST];
     const uint32_t others_row = grouping->row_of_node[JF_NODE_OTHER_PROCESSES];
-    const double own_s =
-        cpu_seconds(jf_recording_find(recording, NULL, JF_JOB_CPU), run->start_ns, run->end_ns);
-    const double others_s = cpu_seconds_of_others(recording);
-    if (own_row == others_row || own_s + others_s <= 0)
+    if (!recording->run.process_id || series->sensor.kind == JF_KIND_GPU ||
+        series->quantity == JF_JOB_CPU || has_spans(recording) || own_row == others_row)
         return;
-    const double share = own_s / (own_s + others_s);
+    const double share = 1 - jf_cpu_share_of_others(recording);
     const double joules = attribution->own[own_row].joules + attribution->own[others_row].joules;
     const double doubt_j2 = jf_square(CPU_SECOND_DOUBT * share * (1 - share) * joules);
     const double total_j2 = attribution->total.variance_j2;

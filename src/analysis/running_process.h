@@ -15,6 +15,10 @@
  * False with no memory. */
 bool jf_find_true_idle(jf_recording *recording, jf_report *report);
 
+/* The share of the CPU time above idle that other processes had, where the call below applies; or
+ * 0. */
+double jf_cpu_share_of_others(const jf_recording *recording);
+
 /* With no spans, a fit cannot tell the process from a load that comes and goes with it. So the two
  * share the net joules of a sensor on the CPU's side by their CPU time. */
 void jf_share_by_cpu_time(const jf_recording *recording, const jf_series *series,

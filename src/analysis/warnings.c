@@ -1,9 +1,13 @@
 #include "analysis/warnings.h"
 
 #include "analysis/background.h"
+#include "analysis/running_process.h"
 #include "base/size.h"
 
 static const double BUSY_CPUS = 0.5;
+
+/* A smaller load beside a running process is not worth a line. */
+static const double LEAST_LOAD_SHARE = 0.05, LEAST_LOAD_CPUS = 0.05;
 
 /* The machine's CPU time comes in ticks, too coarse for a job shorter than this. */
 static const double LEAST_JUDGED_S = 0.5;
@@ -63,7 +67,14 @@ void jf_warn_about_run(const jf_recording *recording, jf_report *report) {
         warn_about_throttling(recording, &recording->series.items[i], report);
     jf_warn_about_gpus(recording, report);
     const double other_cpus = jf_other_cpus(recording);
-    if (other_cpus >= BUSY_CPUS && report->totals.seconds >= LEAST_JUDGED_S)
+    const double load_share = jf_cpu_share_of_others(recording);
+    if (load_share > LEAST_LOAD_SHARE && other_cpus > LEAST_LOAD_CPUS &&
+        sees_other_processes(report))
+        jf_report_warn(report,
+                       "Other processes, such as a load, had %.0f%% of the CPU time. Their energy "
+                       "is in the total; the row %s has the process's share.",
+                       100 * load_share, recording->run.rest_name);
+    else if (other_cpus >= BUSY_CPUS && report->totals.seconds >= LEAST_JUDGED_S)
         jf_report_warn(
             report, "The machine was busy: other processes used %.1f CPUs on average. %s",
             other_cpus,

@@ -16,9 +16,9 @@ static void add_cpu_time(scene *s, jf_quantity quantity, work first, work second
     const jf_sensor_info info = {"time", "procfs", "", .kind = JF_KIND_CPU};
     jf_recorded_series *series = scene_series(s, (jf_series){info, quantity, .unit = 1e-9});
     for (int tenth = -10; tenth <= 10 * SECONDS + 1; tenth++)
-        scene_sample(series, tenth / 10.0,
-                     llround(1e9 * (cpu_s_until(first, tenth / 10.0) +
-                                    cpu_s_until(second, tenth / 10.0))));
+        scene_sample(
+            series, tenth / 10.0,
+            llround(1e9 * (cpu_s_until(first, tenth / 10.0) + cpu_s_until(second, tenth / 10.0))));
 }
 
 static scene *serve(work server, work load, double calibrated_watts) {
@@ -42,6 +42,7 @@ TEST(a_load_that_comes_and_goes_with_the_server_has_its_own_row) {
     scene *s = serve((work){0, SECONDS, 2}, (work){0, SECONDS, 0.25}, 0);
     const jf_report *report = scene_report(s, JF_BY_NAME);
     assert_rows_add_up(report);
+    assert_true(has_warning(report, "had 11% of the CPU time"));
     assert_near(row_named(report, "(process)")->own.net_joules, 200, 2);
     assert_near(row_named(report, "(other processes)")->own.net_joules, 25, 1);
     scene_free(s);

@@ -95,6 +95,8 @@ def test_a_running_server_gets_its_joules_per_request(workspace, start, cpu_coun
     report = workspace.report("run.jf", f"--per=requests={REQUESTS}")
     assert_per_request(report, cpu_seconds(cpu_counter.follows) - before_s)
     assert not warns_of(report, "already busy")
+    later = workspace.report("run.jf", "--from=0.5")["timeline"]
+    assert later[0]["start_seconds"] == pytest.approx(0.5)
     steps = report["timeline"]
     assert sum(step["seconds"] for step in steps) == pytest.approx(report["seconds"])
     joules = sum(step["watts"] * step["seconds"] for step in steps)
