@@ -67,3 +67,13 @@ TEST(with_no_pause_the_interval_is_wide_and_holds_the_truth) {
     assert_true(energy.net_joules_low < 100 && 200 < energy.net_joules_high);
     scene_free(s);
 }
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_load_that_comes_and_goes_with_the_server_has_its_own_row),
+        cmocka_unit_test(a_busy_start_gives_way_to_the_calibration),
+        cmocka_unit_test(a_busy_start_gives_way_to_a_later_pause),
+        cmocka_unit_test(with_no_pause_the_interval_is_wide_and_holds_the_truth),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

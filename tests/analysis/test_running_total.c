@@ -88,3 +88,13 @@ TEST(a_dead_counter_gives_way_to_the_estimate) {
     assert_near(energy.joules, 20, 1e-6);
 assert_near(energy.net_joules, 12, 1e-6);
 }
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(wraps_are_followed),
+        cmocka_unit_test(a_glitch_is_passed_over_and_a_restart_is_filled_in),
+        cmocka_unit_test(a_counter_that_loses_energy_gives_way_to_its_gauge),
+        cmocka_unit_test(a_dead_counter_gives_way_to_the_estimate),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

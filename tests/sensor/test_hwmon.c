@@ -194,6 +194,17 @@ TEST(a_source_can_be_skipped) {
     jf_sensors_free(sensors);
 }
 
+TEST(a_list_chooses_among_the_cards_of_any_maker) {
+    put_pci_chip(0, "0000:c1:00.0", "0x744c", "name=amdgpu;power1_average=90000000");
+    put_pci_chip(1, "0000:c6:00.0", "0x744c", "name=amdgpu;power1_average=90000000");
+    put_chip(2, "name=i915;energy1_input=2000000");
+    tree_env.gpus = "1";
+    assert_tree_has("gpu0 gpu1+ gpu2 cpu+");
+    tree_env.gpus = "gpu2,0";
+    assert_tree_has("gpu0+ gpu1 gpu2+ cpu+");
+    tree_env.gpus = NULL;
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         gpu_test(a_package_has_its_temperature_under_its_own_name),
@@ -209,17 +220,7 @@ int main(void) {
         gpu_test(with_no_input_rail_the_separate_rails_add_up),
         gpu_test(the_older_jetson_driver_gives_milliwatts_to_those_who_may_read),
         gpu_test(a_source_can_be_skipped),
+        gpu_test(a_list_chooses_among_the_cards_of_any_maker),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
-}
-
-TEST(a_list_chooses_among_the_cards_of_any_maker) {
-    put_pci_chip(0, "0000:c1:00.0", "0x744c", "name=amdgpu;power1_average=90000000");
-    put_pci_chip(1, "0000:c6:00.0", "0x744c", "name=amdgpu;power1_average=90000000");
-    put_chip(2, "name=i915;energy1_input=2000000");
-    tree_env.gpus = "1";
-    assert_tree_has("gpu0 gpu1+ gpu2 cpu+");
-    tree_env.gpus = "gpu2,0";
-    assert_tree_has("gpu0+ gpu1 gpu2+ cpu+");
-    tree_env.gpus = NULL;
 }

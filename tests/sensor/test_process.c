@@ -44,3 +44,12 @@ TEST(a_later_process_with_the_same_id_is_another) {
     assert_true(jf_process_has_ended("proc", id, 500));
     jf_sensors_free(sensors);
 }
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        test_in_folder(a_process_that_proc_does_not_show_is_hidden),
+        test_in_folder(a_process_lives_on_after_its_first_thread),
+        test_in_folder(a_later_process_with_the_same_id_is_another),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
