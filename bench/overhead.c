@@ -195,7 +195,7 @@ static void write_long_job(void) {
         pass_time(&job,
                   llround((1e4 + 19e4 * chance(call)) * (0.8 + 0.4 * chance(i + 2 * step_calls))),
                   45 + 135 * chance(call + step_calls));
-        need(jf_array_push(&thread.spans, (jf_recorded_span){start_ns, job.now_ns, call}));
+        need(jf_array_push(&thread.spans, (jf_recorded_span){start_ns, job.now_ns, .label = call}));
         /* The first call is the step, which holds the others. */
         thread.spans.items[i - call].end_ns = job.now_ns;
         pass_time(&job, llround(500 + 1000 * chance(~i)), 50);

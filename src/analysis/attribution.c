@@ -233,6 +233,15 @@ static splitter *make_splitter(jf_fit *fit, const jf_grouping *grouping) {
     return s;
 }
 
+static double held_watts(const jf_fit *fit) {
+    for (size_t i = 0; i < fit->design->columns.count; i++) {
+        const jf_column *column = &fit->design->columns.items[i];
+        if (column->node == JF_NODE_GPU_HELD && column->seconds > 0)
+            return fit->columns[i].watts;
+    }
+    return 0;
+}
+
 bool jf_attribute(jf_fit *fit, const jf_grouping *grouping, jf_attribution *result) {
     splitter *s = make_splitter(fit, grouping);
     if (!s)
@@ -240,9 +249,12 @@ bool jf_attribute(jf_fit *fit, const jf_grouping *grouping, jf_attribution *resu
     /* Pinning a power at zero would hide its doubt, so the errors are found first. */
     find_errors(s, result);
     find_joules(s);
-    result->idle =
-        (jf_found_idle){true, fit->baseline.measured, fit->columns[fit->design->idle_column].watts,
-                        fit->baseline.error_watts, fit->baseline.noise_j2_per_s};
+    result->idle = (jf_found_idle){true,
+                                   fit->baseline.measured,
+                                   fit->columns[fit->design->idle_column].watts,
+                                   fit->baseline.error_watts,
+                                   fit->baseline.noise_j2_per_s,
+                                   held_watts(fit)};
     result->total.joules = s->total[0];
     for (size_t row = 0; row < grouping->row_count; row++) {
         result->own[row].joules = s->own[row][0];

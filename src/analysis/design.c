@@ -10,6 +10,10 @@
  * readings between the runs. So the fit's cost is bounded, at the price of wider intervals. */
 enum { SINGLES_IN_A_RUN = 256 };
 
+/* A gauge averages far past the edges of a stretch, where the job goes on at changing power. So the
+ * time near each edge is cut into this many unknowns. */
+enum { OUTSIDE_STEPS = 8 };
+
 /* Threads may overlap. The rest and the outside fill the time between them, and loads lie on top.
  */
 typedef enum { OF_THREAD, OF_REST, OF_OUTSIDE, OF_LOAD } track_kind;
@@ -36,7 +40,8 @@ typedef struct {
     size_t next_unused;
     JF_ARRAY(track_reader) readers; /* The threads' come first. */
     size_t thread_count;
-    jf_segment outside[2];
+    jf_segment outside[2 * (OUTSIDE_STEPS + 1)];
+    size_t outside_count;
     column_sum *sums; /* One for each column. */
     uint32_t *touched;
     size_t touched_count;
@@ -291,22 +296,39 @@ static bool add_loads(builder *b) {
     return true;
 }
 
-static bool add_fixed_columns(builder *b) {
+static bool add_outside(builder *b, int64_t start_ns, int64_t end_ns) {
+    uint32_t column;
+    if (!add_column(b->design, JF_ROLE_OUTSIDE, &column))
+        return false;
+    b->outside[b->outside_count++] = (jf_segment){start_ns, end_ns, column};
+    return true;
+}
+
+static bool add_fixed_columns(builder *b, const jf_readings *readings) {
     jf_design *design = b->design;
     const jf_run_info *run = b->run;
-    uint32_t before, after;
-    if (!add_column(design, JF_ROLE_OUTSIDE, &before) ||
-        !add_column(design, JF_ROLE_OUTSIDE, &after) ||
-        !add_column(design, JF_ROLE_IDLE, &design->idle_column) ||
-        !add_column(design, JF_ROLE_OVERLAP, &design->overlap_column))
-        return false;
     /* What a sensor shows of the time before an idle stretch is taken as idle too. */
-    const int64_t known_until_ns = run->idle_start_ns < run->idle_end_ns
-                                       ? JF_MIN(run->idle_end_ns, run->start_ns)
-                                       : -JF_TIME_LIMIT_NS;
-    b->outside[0] = (jf_segment){known_until_ns, run->start_ns, before};
-    b->outside[1] = (jf_segment){b->end_ns, JF_TIME_LIMIT_NS, after};
-    return jf_array_push(&b->readers, (track_reader){{b->outside, 2}, .kind = OF_OUTSIDE});
+    int64_t from_ns = run->idle_start_ns < run->idle_end_ns
+                          ? JF_MIN(run->idle_end_ns, run->start_ns)
+                          : -JF_TIME_LIMIT_NS;
+    const double step_s = fmax(2 * readings->lag_s / OUTSIDE_STEPS, readings->period_s);
+    const int64_t step_ns = readings->is_gauge ? (int64_t)(fmin(step_s, 1e3) * 1e9) : 0;
+    bool ok = true;
+    for (int i = OUTSIDE_STEPS; ok && step_ns > 0 && run->starts_late && i > 0; i--) {
+        const int64_t until_ns = run->start_ns - i * step_ns;
+        ok = until_ns <= from_ns || add_outside(b, from_ns, until_ns);
+        from_ns = JF_MAX(from_ns, until_ns);
+    }
+    ok = ok && add_outside(b, from_ns, run->start_ns);
+    from_ns = b->end_ns;
+    for (int i = 0; ok && step_ns > 0 && run->ends_early && i < OUTSIDE_STEPS;
+         i++, from_ns += step_ns)
+        ok = add_outside(b, from_ns, from_ns + step_ns);
+    return ok && add_outside(b, from_ns, JF_TIME_LIMIT_NS) &&
+           add_column(design, JF_ROLE_IDLE, &design->idle_column) &&
+           add_column(design, JF_ROLE_OVERLAP, &design->overlap_column) &&
+           jf_array_push(&b->readers,
+                         (track_reader){{b->outside, b->outside_count}, .kind = OF_OUTSIDE});
 }
 
 static bool is_wanted(const jf_reading *reading, const jf_run_info *run, double lag_s) {
@@ -354,7 +376,7 @@ bool jf_design_make(const jf_readings *readings, const jf_timeline *timeline,
                           .is_gauge = readings->is_gauge,
                           .is_of_gpu = timeline->is_of_gpu};
     builder b = {design, run, background, .end_ns = run->end_ns + background->tail_ns};
-    bool ok = add_activities(&b, timeline) && add_loads(&b) && add_fixed_columns(&b);
+    bool ok = add_activities(&b, timeline) && add_loads(&b) && add_fixed_columns(&b, readings);
     if (ok) {
         b.sums = calloc(design->columns.count, sizeof *b.sums);
         b.touched = calloc(design->columns.count, sizeof *b.touched);

@@ -119,7 +119,7 @@ static bool attribute(const jf_run_info *run, const jf_energy_curve *curve,
                           edge_error_j(curve, run->end_ns, baseline->watts);
     result->total = net_of(&total, baseline);
     result->idle =
-        (jf_found_idle){true, baseline->measured, baseline->watts, baseline->error_watts, 0};
+        (jf_found_idle){true, baseline->measured, baseline->watts, baseline->error_watts, 0, 0};
     return true;
 }
 

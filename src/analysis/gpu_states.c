@@ -264,11 +264,15 @@ static bool add_tail(gpu *g) {
     for (size_t i = 0; i < g->pauses.count; i++) {
         const jf_segment pause = g->pauses.segments[i];
         for (int bin = 0; bin < bins && pause.start_ns > g->work_start_ns; bin++) {
-            const jf_segment segment = {pause.start_ns + bin_end_ns(bin - 1),
-                                        JF_MIN(pause.start_ns + bin_end_ns(bin), pause.end_ns),
-                                        background->load_count + (uint32_t)bin};
+            jf_segment segment = {pause.start_ns + bin_end_ns(bin - 1),
+                                  JF_MIN(pause.start_ns + bin_end_ns(bin), pause.end_ns),
+                                  background->load_count + (uint32_t)bin};
             if (segment.start_ns >= segment.end_ns)
                 break;
+            /* In a later stretch of a job, a pause may have begun before it. */
+            segment.start_ns = JF_MAX(segment.start_ns, g->run->start_ns);
+            if (segment.start_ns >= segment.end_ns)
+                continue;
             if (!jf_array_push(&background->tracks[JF_TRACK_TAIL].segments, segment))
                 return false;
             background->tail_ns = JF_MAX(segment.end_ns - g->run->end_ns, 0);

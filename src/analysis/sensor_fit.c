@@ -30,6 +30,9 @@ static const double TIMING_DOUBT_SHARE = 0.125;
 /* A lag is believed only if it takes away this share of the squared residuals. */
 static const double LEAST_LAG_GAIN = 0.15;
 
+/* The doubt about a context's power that the whole run gave, as a share of it. */
+static const double KEPT_HELD_SPREAD = 0.1;
+
 typedef struct {
     const jf_recording *recording;
     const jf_timeline *timeline;
@@ -43,14 +46,30 @@ typedef struct {
     bool is_thorough; /* It is, and the table is small enough to try every timing. */
 } fitter;
 
+static jf_found_idle kept_idle(const fitter *f) {
+    const jf_recorded_series *recorded =
+        jf_recording_find(f->recording, f->series->sensor.name, f->series->quantity);
+    return recorded ? recorded->kept_idle : (jf_found_idle){0};
+}
+
+/* A stretch of a job may never show an open context alone, and a tail that outlasts it belongs to
+ * the next stretch. */
+static bool find_gpu_background(const fitter *f, jf_background *background) {
+    if (!jf_find_gpu_states(f->recording, f->series, f->readings, f->timeline, background))
+        return false;
+    const double held_watts = kept_idle(f).held_watts;
+    for (uint32_t i = 0; held_watts > 0 && i < background->load_count; i++)
+        if (background->loads[i].node == JF_NODE_GPU_HELD)
+            background->loads[i] =
+                (jf_load){JF_NODE_GPU_HELD, held_watts, KEPT_HELD_SPREAD * held_watts};
+    if (f->recording->run.ends_early)
+        background->tail_ns = 0;
+    return true;
+}
+
 static bool find_background(const fitter *f, jf_background *background) {
-    if (f->series->sensor.kind == JF_KIND_GPU) {
-        const bool ok =
-            jf_find_gpu_states(f->recording, f->series, f->readings, f->timeline, background);
-        /* A tail that outlasts a stretch of the job belongs to the next stretch. */
-        background->tail_ns = f->recording->ends_early ? 0 : background->tail_ns;
-        return ok;
-    }
+    if (f->series->sensor.kind == JF_KIND_GPU)
+        return find_gpu_background(f, background);
     /* The estimate is of the job's own CPU time. */
     return f->series->quantity == JF_JOB_CPU || jf_find_other_processes(f->recording, background);
 }
@@ -58,9 +77,7 @@ static bool find_background(const fitter *f, jf_background *background) {
 static bool find_baseline(const fitter *f, jf_baseline *baseline) {
     const jf_run_info *run = &f->recording->run;
     const jf_calibrated_idle *idle = &f->series->idle;
-    const jf_recorded_series *recorded =
-        jf_recording_find(f->recording, f->series->sensor.name, f->series->quantity);
-    const jf_found_idle kept = recorded ? recorded->kept_idle : (jf_found_idle){0};
+    const jf_found_idle kept = kept_idle(f);
     if (kept.is_known)
         *baseline = (jf_baseline){true, kept.watts, kept.error_watts, kept.noise_j2_per_s};
     else if (f->series->quantity == JF_JOB_CPU)

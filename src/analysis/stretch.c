@@ -2,7 +2,9 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "analysis/isolation.h"
 #include "base/clock.h"
 #include "base/size.h"
 
@@ -24,8 +26,8 @@ static bool keep_baselines(jf_recording *recording) {
 
 /* An instant on the edge between two stretches belongs to the later. */
 static bool holds(const jf_recording *stretch, int64_t time_ns) {
-    return (!stretch->starts_late || time_ns >= stretch->run.start_ns) &&
-           (!stretch->ends_early || time_ns < stretch->run.end_ns);
+    return (!stretch->run.starts_late || time_ns >= stretch->run.start_ns) &&
+           (!stretch->run.ends_early || time_ns < stretch->run.end_ns);
 }
 
 static void cut_spans(const jf_recording *stretch, jf_recorded_thread *thread) {
@@ -39,6 +41,20 @@ static void cut_spans(const jf_recording *stretch, jf_recorded_thread *thread) {
             thread->spans.items[kept++] = span;
     }
     thread->spans.count = kept;
+}
+
+/* An isolated call is judged with its wait and its tail, so it is none if either is cut. */
+static void break_cut_isolations(const jf_recording *stretch, jf_recorded_thread *thread) {
+    for (size_t i = 0; i < thread->spans.count; i++) {
+        jf_recorded_span *span = &thread->spans.items[i];
+        const char *name = stretch->labels.items[span->label].name;
+        if (span->start_ns == span->end_ns)
+            continue;
+        if (!holds(stretch, span->start_ns) && strcmp(name, JF_SETTLING_NAME) == 0)
+            span->end_ns--;
+        else if (!holds(stretch, span->end_ns) && strcmp(name, JF_TAIL_NAME) == 0)
+            span->start_ns++;
+    }
 }
 
 static void cut_values(jf_recording *stretch) {
@@ -85,13 +101,15 @@ bool jf_summarise_stretch(jf_recording *recording, double from_s, double to_s, j
         return false;
     jf_run_info *run = &recording->run;
     const int64_t job_start_ns = run->start_ns;
-    recording->starts_late = from_s > 0;
-    recording->ends_early = to_s < jf_seconds(run->end_ns - job_start_ns);
-    if (recording->ends_early)
+    recording->run.starts_late = from_s > 0;
+    recording->run.ends_early = to_s < jf_seconds(run->end_ns - job_start_ns);
+    if (recording->run.ends_early)
         run->end_ns = job_start_ns + llround(to_s * 1e9);
     run->start_ns = JF_MIN(job_start_ns + llround(from_s * 1e9), run->end_ns);
-    for (size_t i = 0; i < recording->threads.count; i++)
+    for (size_t i = 0; i < recording->threads.count; i++) {
+        break_cut_isolations(recording, &recording->threads.items[i]);
         cut_spans(recording, &recording->threads.items[i]);
+    }
     cut_values(recording);
     const bool ok = cut_counts(recording, report) && jf_summarise(recording, report);
     report->totals.is_stretch = true;

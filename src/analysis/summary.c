@@ -154,7 +154,7 @@ static void add_to_rows(summariser *s, jf_sensor_kind kind, const jf_coverage *c
 static void warn_about_short_stretch(const summariser *s, const char *sensor,
                                      const jf_readings *readings) {
     const double seconds = s->report->totals.seconds;
-    if ((s->recording->starts_late || s->recording->ends_early) &&
+    if ((s->recording->run.starts_late || s->recording->run.ends_early) &&
         seconds < FEWEST_STRETCH_READINGS * readings->period_s)
         jf_report_warn(s->report,
                        "%s gives a reading every %.3g s, which is coarse for a stretch of %.3g s. "

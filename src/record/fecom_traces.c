@@ -194,7 +194,8 @@ jf_status jf_fecom_join_streams(jf_fecom_stream *streams, jf_recording *recordin
         if (stream->traces.count == 0)
             continue;
         if (!gather_counters(stream) ||
-            !jf_array_push(&recording->series, (jf_recorded_series){describe(id, stream), {0}}))
+            !jf_array_push(&recording->series,
+                           (jf_recorded_series){.series = describe(id, stream)}))
             return jf_fail_memory(err);
         jf_recorded_series *series = &recording->series.items[recording->series.count - 1];
         for (size_t i = 0; i < stream->traces.count; i++)

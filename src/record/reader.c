@@ -90,7 +90,8 @@ static void visit_series(void *context, sqlite3_stmt *row) {
                        within(series.idle.error_watts, 0, 1e12) &&
                        within(series.idle.noise_j2_per_s, 0, 1e24);
     if (valid(from, sound, "the description of a sensor"))
-        pushed(from, jf_array_push(&from->recording->series, (jf_recorded_series){series, {0}}));
+        pushed(from,
+               jf_array_push(&from->recording->series, (jf_recorded_series){.series = series}));
 }
 
 static void visit_label(void *context, sqlite3_stmt *row) {

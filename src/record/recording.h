@@ -21,6 +21,7 @@ typedef struct {
     bool is_known;
     bool was_seen; /* The sensor was read while idle, so the power is not merely fitted. */
     double watts, error_watts, noise_j2_per_s;
+    double held_watts; /* What an open GPU context adds; 0 if there was none. */
 } jf_found_idle;
 
 /* A reading that failed is simply absent. */
@@ -96,8 +97,9 @@ typedef struct {
     const char *label;      /* The variant that the user says it is; empty if none. */
     const char *notes;      /* Of its machine and code, as lines of "name=value". */
     const char *versions;   /* More such lines, from the job itself. */
-    int64_t counts_are_timed; /* Each has the time it was made, not that of the next commit. */
-    int64_t process_id;       /* Of a job that was already running; else 0. */
+    int64_t counts_are_timed;     /* Each has the time it was made, not that of the next commit. */
+    int64_t process_id;           /* Of a job that was already running; else 0. */
+    bool starts_late, ends_early; /* It was cut to a stretch of the job. Never stored. */
 } jf_run_info;
 
 /* One run. A zeroed one is empty. Its texts are in its arena, or outlive it. */
@@ -111,7 +113,6 @@ typedef struct {
     JF_ARRAY(jf_recorded_arguments) arguments;
     jf_gpu_trace gpu;
     JF_ARRAY(const char *) warnings;
-    bool starts_late, ends_early; /* It was cut to a stretch of the job. Never stored. */
     jf_arena arena;
 } jf_recording;
 

@@ -1,6 +1,8 @@
 /* A GPU's slow counter and averaging gauge, its levels, and the warnings about a run. */
 #include "support/scene.h"
 
+#include "analysis/stretch.h"
+
 static const double UPDATE_S = 0.1, READ_S = 0.02, PHASE_S = 0.033;
 
 static jf_recorded_series *add_series(scene *s, jf_quantity quantity, double averaging_s) {
@@ -179,6 +181,37 @@ TEST(the_tail_after_the_job_is_in_the_total) {
     scene_free(s);
 }
 
+static void check_stretch(bool is_gauge, double from_s, double to_s, double tolerance_j) {
+    scene *s = scene_create(72, 20);
+    scene_call(s, 0, NULL, 1, 20, 50);
+    scene_call(s, 0, "load", 1, 5, 0);
+    scene_call(s, 0, "train", 5, 10, 300);
+    scene_call(s, 0, "save", 10, 20, 0);
+    scene_call(s, 0, NULL, 10, 12, 80);
+    if (is_gauge)
+        add_gauge(s, 1);
+    else
+        add_counter(s, 1, 0.3);
+    add_status(s, JF_GPU_CONTEXTS, 1.05, 20.05, 0.3);
+    add_status(s, JF_GPU_BUSY, 5, 10, 0.3);
+    assert_true(jf_summarise_stretch(&s->recording, from_s, to_s, &s->report));
+    assert_rows_add_up(&s->report);
+    const jf_energy *total = &s->report.totals.energy;
+    const double net_j = scene_joules(s, to_s) - scene_joules(s, from_s) - 72 * (to_s - from_s);
+    assert_near(total->net_joules, net_j, tolerance_j);
+    assert_true(total->net_joules_low <= net_j && net_j <= total->net_joules_high);
+    const double held_j = 50 * (to_s - fmax(from_s, 1));
+    assert_near(net_of(&s->report, "(gpu held)"), held_j, 0.1 * held_j);
+    scene_free(s);
+}
+
+TEST(a_stretch_has_the_joules_of_its_own_time_whatever_the_gpu_does_around_it) {
+    static const double bounds_s[][2] = {{0, 3},  {3, 7},       {6, 8},   {7, 7.05},
+                                         {9, 11}, {10.5, 11.5}, {11, 20}, {14, 16}};
+    for (size_t i = 0; i < 2 * sizeof bounds_s / sizeof *bounds_s; i++)
+        check_stretch(i % 2, bounds_s[i / 2][0], bounds_s[i / 2][1], i % 2 ? 20 : 2);
+}
+
 TEST(a_calibration_stands_in_for_the_idle_stretch) {
     scene *s = scene_create(60, 5);
     scene_call(s, 0, "train", 0, 5, 100);
@@ -196,7 +229,7 @@ TEST(with_no_idle_reading_the_baseline_is_fitted_and_uncertain) {
     scene *s = scene_create(60, 5);
     s->recording.run.idle_start_ns = 0;
     scene_call(s, 0, "train", -1, 6, 100);
-    s->recording.threads.items[0].spans.items[0] = (jf_recorded_span){0, 5 * JF_NS_PER_S, 0};
+    s->recording.threads.items[0].spans.items[0] = (jf_recorded_span){.end_ns = 5 * JF_NS_PER_S};
     add_counter(s, 1, 0.3);
     const jf_report *report = scene_report(s, JF_BY_NAME);
     const jf_row *row = row_named(report, "train");
@@ -220,6 +253,7 @@ TEST(throttling_gets_a_warning) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_stretch_has_the_joules_of_its_own_time_whatever_the_gpu_does_around_it),
         cmocka_unit_test(a_steady_gauge_gives_its_watts_each_second),
         cmocka_unit_test(a_gauge_with_no_stated_timing_sums_to_trapezoids),
         cmocka_unit_test(the_sleep_after_a_burst_is_not_charged_for_it),

@@ -200,11 +200,40 @@ TEST(names_stay_text_in_every_format) {
     jf_report_free(report);
 }
 
+TEST(a_span_is_nested_in_the_task_that_was_resumed) {
+    jf_meter *meter = start("tasks.jf", 0);
+    const jf_span first = jf_task_begin(label("first"), 0);
+    const jf_span second = jf_task_begin(label("second"), 0);
+    const jf_span child = jf_task_begin(label("child"), first);
+    jf_task_resume(second);
+    call_times(3);
+    jf_task_end(jf_task_begin(label("brief"), child), false);
+    jf_task_end(child, true);
+    jf_span_end(jf_span_begin(label("outside")));
+    in_thread(end_span, &(jf_span){first});
+    jf_task_end(second, true);
+    jf_report_free(stop(meter));
+
+    jf_report *tree = NULL;
+    jf_error err;
+    assert_ok(jf_report_open("tasks.jf",
+                             &(jf_report_options){sizeof(jf_report_options), .by = "tree"}, &tree,
+                             &err),
+              err);
+    assert_int_equal(row_named(tree, "second")->parent_id + row_named(tree, "outside")->parent_id,
+                     0);
+    assert_int_equal(row_named(tree, "child")->parent_id, row_named(tree, "first")->id);
+    assert_int_equal(row_named(tree, "brief")->parent_id, row_named(tree, "child")->id);
+    assert_int_equal(row_named(tree, "step")->parent_id, row_named(tree, "second")->id);
+    jf_report_free(tree);
+}
+
 int main(void) {
     setenv("JOULEFLOW_SYSFS", "absent", 1);
     setenv("JOULEFLOW_SKIP_SENSORS", "nvml,amdsmi", 1);
     const struct CMUnitTest tests[] = {
         test_in_folder(spans_do_nothing_unless_measured),
+        test_in_folder(a_span_is_nested_in_the_task_that_was_resumed),
         test_in_folder(more_threads_than_lanes_can_come_and_go),
         test_in_folder(spans_may_end_out_of_order_or_on_another_thread),
         test_in_folder(a_killed_child_keeps_its_spans),

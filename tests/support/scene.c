@@ -40,7 +40,7 @@ void scene_call(scene *s, size_t thread, const char *name, double start_s, doubl
                               (jf_recorded_thread){.id = (int64_t)recording->threads.count}),
                 "no memory");
     require(jf_array_push(&recording->threads.items[thread].spans,
-                          (jf_recorded_span){ns_of(start_s), ns_of(end_s), label}),
+                          (jf_recorded_span){ns_of(start_s), ns_of(end_s), .label = label}),
             "no memory");
 }
 
