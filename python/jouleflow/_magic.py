@@ -51,7 +51,7 @@ def prepare(shell: Any, libraries: Sequence[str] = ()) -> None:
         raise UsageError("%%jouleflow: only Python 3.10 to 3.14 can be instrumented")
     from jouleflow.instrument import earlier_code, rewrite, start
 
-    is_first = rewrite.HOOK_NAME not in vars(builtins)
+    is_first = not getattr(vars(builtins).get(rewrite.HOOK_NAME), "hooks_loading", False)
     if not (is_first or libraries):
         return
     with Meter():  # The instrumenter starts only in a process that is being measured.

@@ -76,6 +76,8 @@ class Meter:
 
     With `pid`, it records that running process and its descendants, such as a server, and not this
     one. The spans and counts of the block are still recorded.
+
+    `phases=True` finds the phases and epochs of training from then on, as `jouleflow run` does.
     """
 
     def __init__(
@@ -89,6 +91,7 @@ class Meter:
         label: str = "",
         pid: int | None = None,
         gpus: str | int | Iterable[str | int] | None = None,
+        phases: bool = False,
     ) -> None:
         required = {require_sensors} if isinstance(require_sensors, str) else set(require_sensors)
         if unknown := required.difference(KINDS):
@@ -115,6 +118,7 @@ class Meter:
         self._handle = ctypes.c_void_p()
         self._owner_id = 0
         self._variable = ""
+        self._finds_phases = phases
         self._recording: Recording | None = None
 
     def __enter__(self) -> "Meter":
@@ -122,7 +126,7 @@ class Meter:
             raise Error("this meter is already running")
         self._recording, self._owner_id = None, os.getpid()
         # Loaded here, so that neither `import jouleflow` nor the measured block pays for it.
-        from jouleflow.instrument import note_versions
+        from jouleflow.instrument import note_versions, start
 
         self._note_versions = note_versions if self._is_of_self else lambda: None
         try:
@@ -130,6 +134,8 @@ class Meter:
                 with_progress(self._start_with)
             else:
                 self._start_with(Progress())
+            if self._finds_phases:
+                start(hook_loading=False)
         except BaseException:
             # Ctrl-C may have come just as the meter started.
             handle, self._handle = self._handle, ctypes.c_void_p()

@@ -3,6 +3,7 @@
 
 #include "analysis/gpu_timeline.h"
 #include "base/hash.h"
+#include "record/marks.h"
 
 /* A scene's threads are numbered from the main one, whose id is the process's. */
 enum { MAIN, AUTOGRAD, LOADER };
@@ -40,7 +41,7 @@ static jf_sensor_info sensor(void) {
 }
 
 /* Reads the GPU's counter and its use, and gives the report. */
-static const jf_report *measure(scene *s) {
+static const jf_report *measure_by(scene *s, jf_row_key key) {
     const int last_tick = (int)((jf_seconds(s->recording.run.end_ns) + 0.3) / READ_S);
     jf_recorded_series *series =
         scene_series(s, (jf_series){sensor(), JF_ENERGY, 1e-3, .update_s = UPDATE_S});
@@ -55,7 +56,11 @@ static const jf_report *measure(scene *s) {
             scene_joules(s, tick * READ_S) - scene_joules(s, tick * READ_S - UPDATE_S);
         scene_sample(series, tick * READ_S, joules > 1.01 * s->idle_watts * UPDATE_S ? 100 : 0);
     }
-    return scene_report(s, JF_BY_NAME);
+    return scene_report(s, key);
+}
+
+static const jf_report *measure(scene *s) {
+    return measure_by(s, JF_BY_NAME);
 }
 
 static void assert_charged(const jf_report *report, const char *name, double joules) {
@@ -85,6 +90,19 @@ static scene *training(int steps, int traced_steps) {
     for (int step = 0; step < steps; step++)
         add_step(s, 0.5 + 2.07 * step, step < traced_steps);
     return s;
+}
+
+TEST(work_goes_to_the_phase_that_launched_it) {
+    scene *s = training(5, 5);
+    add_span(s, LOADER, "data", 0, 10);
+    scene_type(s, "data", JF_INFERRED_PHASE_TYPE);
+    scene_type(s, "forward", JF_INFERRED_PHASE_TYPE);
+    scene_type(s, "backward", JF_INFERRED_PHASE_TYPE);
+    const jf_report *report = measure_by(s, JF_BY_PHASE);
+    assert_charged(report, "forward", 400);
+    assert_charged(report, "backward", 1250);
+    assert_near(row_named(report, "data")->own.net_joules_high, 0, 0);
+    scene_free(s);
 }
 
 TEST(work_goes_to_its_launch_and_not_to_the_wait_or_a_bystander) {
@@ -227,6 +245,7 @@ TEST(random_kernels_keep_their_seconds_and_their_order) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(work_goes_to_the_phase_that_launched_it),
         cmocka_unit_test(work_goes_to_its_launch_and_not_to_the_wait_or_a_bystander),
         cmocka_unit_test(with_no_trace_the_wait_is_charged_and_a_warning_says_so),
         cmocka_unit_test(another_gpus_work_is_not_this_ones),

@@ -108,3 +108,9 @@ def test_errors_and_other_magics_are_as_usual(workspace):
         assert "stdout" not in cell and cause in cell["stderr"]
     for cell in cells[2:]:
         assert cell["stdout"].count("numpy.eye") == 1 and not cell.keys() & {"error", "stderr"}
+
+
+def test_a_cell_can_be_split_by_phase(workspace):
+    cell = "%%jouleflow --by phase\nwith jf.phase('data'):\n    np.ones(2)"
+    *_, shown = execute(workspace, "import jouleflow as jf, numpy as np", cell)
+    assert re.search(r"^data +1 ", shown["stdout"], re.MULTILINE)

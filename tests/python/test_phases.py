@@ -1,11 +1,12 @@
 """Phases and epochs: those that users mark, and those of plain PyTorch loops."""
 
 import json
+import sys
 
 import pytest
 
 import jouleflow as jf
-from support.commands import calls_of, rows_of
+from support.commands import Workspace, calls_of, rows_of
 
 
 def phases_of(workspace, by="phase"):
@@ -131,8 +132,6 @@ LOOPS = """
 
 @pytest.fixture(scope="module")
 def loops(tmp_path_factory):
-    from support.commands import Workspace
-
     workspace = Workspace(tmp_path_factory.mktemp("loops"))
     _, report = workspace.measure(LOOPS)
     assert not any("phases" in warning for warning in report["warnings"])
@@ -184,10 +183,10 @@ def test_the_users_marks_and_counts_overrule_the_inferred_ones(loops):
 
 
 def test_a_loop_with_a_closure_and_no_loader(loops):
-    with_loader = loops.report("tensors.jf", "--by", "phase")
+    report = loops.report("tensors.jf", "--by", "phase")
     phases = ("evaluation", "forward", "backward", "optimizer")
-    assert calls_of(with_loader) == dict.fromkeys(phases, 3)
-    assert with_loader["counts"] == {"steps": 3, "samples": 18}
+    assert calls_of(report) == dict.fromkeys(phases, 3)
+    assert report["counts"] == {"steps": 3, "samples": 18}
 
 
 def test_an_exception_ends_its_phase(loops):
@@ -238,3 +237,39 @@ def test_a_module_of_the_users_may_be_called_datasets(workspace):
     assert calls_of(workspace.measure(source)[1]) == {"numpy.ones": 2}
     _, report = workspace.measure(source, "--library", "datasets")
     assert calls_of(report) == {"numpy.ones": 1, "datasets.digits.load": 1}
+
+
+@pytest.mark.slow
+def test_a_meter_finds_the_phases_of_a_loop_with_accelerate(workspace):
+    workspace.write(
+        "script.py",
+        """
+        import torch, jouleflow as jf
+        from accelerate import Accelerator
+
+        accelerator = Accelerator(gradient_accumulation_steps=2, cpu=True)
+        model = torch.nn.Linear(4, 1)
+        loader = torch.utils.data.DataLoader(torch.ones(10, 4), 3)
+        model, optimizer, loader = accelerator.prepare(
+            model, torch.optim.SGD(model.parameters(), 0.1), loader
+        )
+        with jf.Meter("run.jf", phases=True):
+            for epoch in range(3):
+                for x in loader:
+                    with accelerator.accumulate(model):
+                        accelerator.backward(model(x).sum())
+                        optimizer.step()
+                        optimizer.zero_grad()
+                with torch.no_grad():
+                    for x in loader:
+                        model(x)
+            accelerator.save_state("state")
+    """,
+    )
+    result = workspace.execute(sys.executable, "script.py")
+    assert result.returncode == 0, result.stderr
+    report = phases_of(workspace)
+    expected = {"forward": 12, "backward": 12, "optimizer": 6, "evaluation": 12, "checkpoint": 1}
+    assert expected.items() <= calls_of(report).items()
+    assert report["counts"] == {"steps": 6, "samples": 30}
+    assert calls_of(phases_of(workspace, "epoch")) == {"epoch 1": 1, "epoch 2": 1, "epoch 3": 1}

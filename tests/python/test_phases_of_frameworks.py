@@ -9,7 +9,7 @@ from support.commands import calls_of, rows_of
 
 pytestmark = pytest.mark.slow
 
-EVERY_STEP = {"data", "forward", "backward", "optimizer", "evaluation", "checkpoint"}
+EVERY_STEP = {"data", "compile", "forward", "backward", "optimizer", "evaluation", "checkpoint"}
 FUSED_STEP = {"data", "compile", "step", "evaluation", "checkpoint"}
 
 
@@ -49,7 +49,7 @@ def assert_resumes_in_the_second_epoch(workspace, *command):
 
 def test_trainer(workspace):
     calls = check(workspace, ["with_trainer.py"], "transformers.Trainer.train", EVERY_STEP, 16)
-    assert [calls[phase] for phase in ("forward", "backward", "optimizer")] == [32, 32, 1 + 16]
+    assert [calls[phase] for phase in ("forward", "backward", "optimizer")] == [32, 32, 16]
     for saved in workspace.folder.glob("out/*/*"):
         assert b"jouleflow" not in saved.read_bytes()
     assert_resumes_in_the_second_epoch(workspace, "with_trainer.py", "out/checkpoint-8")
@@ -59,7 +59,7 @@ def test_trainer(workspace):
 def test_lightning(workspace, package):
     command = ["with_lightning.py", package]
     calls = check(workspace, command, f"{package}.Trainer.fit", EVERY_STEP, 16)
-    assert [calls[phase] for phase in ("forward", "backward", "optimizer")] == [32, 32, 1 + 16]
+    assert [calls[phase] for phase in ("forward", "backward", "optimizer")] == [32, 32, 16]
     (saved,) = workspace.folder.glob("lightning_logs/*/checkpoints/*")
     assert b"jouleflow" not in saved.read_bytes()
 
@@ -67,5 +67,5 @@ def test_lightning(workspace, package):
 @pytest.mark.parametrize("back_end", ["tensorflow", "jax", "torch"])
 def test_keras(workspace, back_end):
     workspace.environment["KERAS_BACKEND"] = back_end
-    phases = EVERY_STEP | {"compile"} if back_end == "torch" else FUSED_STEP
+    phases = EVERY_STEP if back_end == "torch" else FUSED_STEP
     check(workspace, ["with_keras.py"], "keras.Model.fit", phases, 32)

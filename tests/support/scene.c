@@ -1,5 +1,7 @@
 #include "support/scene.h"
 
+#include "analysis/phases.h"
+
 #include "base/size.h"
 
 static int64_t ns_of(double seconds) {
@@ -42,6 +44,12 @@ void scene_call(scene *s, size_t thread, const char *name, double start_s, doubl
     require(jf_array_push(&recording->threads.items[thread].spans,
                           (jf_recorded_span){ns_of(start_s), ns_of(end_s), .label = label}),
             "no memory");
+}
+
+void scene_type(scene *s, const char *name, const char *type) {
+    for (size_t i = 0; i < s->recording.labels.count; i++)
+        if (strcmp(s->recording.labels.items[i].name, name) == 0)
+            s->recording.labels.items[i].type = type;
 }
 
 double scene_joules(const scene *s, double time_s) {
@@ -93,6 +101,7 @@ const jf_report *scene_report(scene *s, jf_row_key key) {
     s->report = (jf_report){.key = key};
     for (size_t i = 0; i < s->recording.threads.count; i++)
         assert_true(jf_thread_sort_spans(&s->recording.threads.items[i]));
+    assert_true(jf_choose_spans(&s->recording, &s->report));
     assert_true(jf_summarise(&s->recording, &s->report));
     if (!isnan(s->report.totals.energy.joules))
         assert_rows_add_up(&s->report);

@@ -24,6 +24,9 @@ scene *scene_create(double idle_watts, double seconds);
 void scene_call(scene *s, size_t thread, const char *name, double start_s, double end_s,
                 double watts);
 
+/* Gives the spans of this name a type, such as that of a phase. */
+void scene_type(scene *s, const char *name, const char *type);
+
 /* The true joules from a fixed point in the past up to this time. */
 double scene_joules(const scene *s, double time_s);
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from . import track
 from .taps import Adapter, entering, listen, mark, marking
-from .track import CHECKPOINT, DATA, EVALUATION, FORWARD, OPTIMIZER, here
+from .track import CHECKPOINT, COMPILE, DATA, EVALUATION, FORWARD, OPTIMIZER, here
 
 _NAME = "transformers"
 
@@ -26,8 +26,15 @@ def _on_event(
     elif event == "on_epoch_begin":
         # The epoch goes on through the evaluation and the checkpoint that follow its end.
         track.begin_epoch(max(int(state.epoch or 0), here.epoch_number) + 1)
-    elif event == "on_epoch_end":
+    elif event in ("on_train_begin", "on_epoch_end"):
         track.switch(None)
+
+
+def _enter_loop(*arguments: object, **keywords: object) -> int | None:
+    loop = track.enter_loop(_NAME)
+    if loop is not None:
+        track.switch(COMPILE)  # It clears memory, wraps the model, and makes the optimizer.
+    return loop
 
 
 def _leave_batches(entry: track.Entry, result: Any) -> None:
@@ -37,15 +44,9 @@ def _leave_batches(entry: track.Entry, result: Any) -> None:
 
 
 def _adapt_trainer(module: ModuleType) -> None:
-    listen(
-        module,
-        "Trainer._inner_training_loop",
-        lambda *arguments, **keywords: track.enter_loop(_NAME),
-        track.leave_loop,
-    )
+    listen(module, "Trainer._inner_training_loop", _enter_loop, track.leave_loop)
     listen(module, "Trainer.get_batch_samples", entering(DATA), _leave_batches)
     mark(module, DATA, "Trainer._get_dataloader")
-    mark(module, OPTIMIZER, "Trainer.create_optimizer")
     mark(module, EVALUATION, "Trainer._evaluate", "Trainer.evaluation_loop")
     mark(module, CHECKPOINT, "Trainer._save_checkpoint", "Trainer._save")
     mark(module, CHECKPOINT, "Trainer._load_from_checkpoint", "Trainer._load_best_model")

@@ -6,7 +6,7 @@ from typing import Any
 
 from . import track
 from .taps import Adapter, listen, mark, marking
-from .track import CHECKPOINT, DATA, EVALUATION, FORWARD, OPTIMIZER
+from .track import CHECKPOINT, COMPILE, DATA, EVALUATION, FORWARD, OPTIMIZER
 
 _NAME = "lightning"
 _batch = _local()
@@ -36,16 +36,18 @@ def _begin_epoch(loop: Any) -> None:
 def _adapt_fit_loop(module: ModuleType) -> None:
     listen(module, "_FitLoop.run", lambda loop: track.enter_loop(_NAME), track.leave_loop)
     listen(module, "_FitLoop.on_advance_start", _begin_epoch)
+    mark(module, DATA, "_FitLoop.setup_data")
 
 
 def _adapt_strategy(module: ModuleType) -> None:
     mark(module, DATA, "Strategy.batch_to_device")
-    mark(module, OPTIMIZER, "Strategy.setup_optimizers")
+    mark(module, COMPILE, "Strategy.setup_optimizers")
     mark(module, CHECKPOINT, "Strategy.save_checkpoint", "Strategy.load_checkpoint")
 
 
 _BY_MODULE: dict[str, Adapter] = {
     "trainer.call": lambda module: listen(module, "_call_callback_hooks", _on_hook),
+    "trainer.connectors.data_connector": marking(DATA, "_DataConnector.prepare_data"),
     "loops.fit_loop": _adapt_fit_loop,
     "loops.evaluation_loop": marking(EVALUATION, "_EvaluationLoop.run"),
     "loops.prediction_loop": marking(EVALUATION, "_PredictionLoop.run"),
