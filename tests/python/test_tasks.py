@@ -9,6 +9,7 @@ import signal
 import sqlite3
 from contextlib import closing
 
+import numpy as np
 import pytest
 
 import jouleflow as jf
@@ -228,3 +229,24 @@ def test_coroutines_of_any_event_loop_overlap():
                     context.run(coroutine.send, None)
     rows = [vars(row) for row in meter.report("tree").rows]
     assert calls_by_path({"rows": rows}) == {"a": 1, "a/in a": 1, "b": 1, "b/in b": 1}
+
+
+def test_a_sessions_run_is_beneath_the_request_that_made_it():
+    graph = jf.Graph()
+    graph.output("y", jf.ops.sigmoid(graph.placeholder("x", shape=(2,))))
+    session = jf.Session(graph, threads=1)
+
+    async def request(name, runs):
+        with jf.span(name):
+            await asyncio.sleep(0)
+            for _ in range(runs):
+                session.run({"x": np.zeros(2, np.float32)})
+            await asyncio.sleep(0)
+
+    async def main():
+        await asyncio.gather(request("infers", 3), request("waits", 0))
+
+    with jf.Meter() as meter:
+        asyncio.run(main())
+    paths = calls_by_path({"rows": [vars(row) for row in meter.report("tree").rows]})
+    assert {path.split("/")[0] for path in paths if "/" in path} == {"infers"}

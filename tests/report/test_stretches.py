@@ -98,3 +98,24 @@ def test_counts_are_dated_by_when_they_were_made(workspace):
     assert any("fewer than 10 counts of tokens" in line for line in report["warnings"])
     refusal = workspace.jouleflow("report", "run.jf", "--to=1ms", "--per=tokens")
     assert_refused(refusal, 2, "no tokens in that stretch")
+
+
+def test_a_stretch_of_a_live_counter_has_its_own_phase_and_joules_per_unit(workspace, counter):
+    result, _ = workspace.measure(
+        """
+        import time, jouleflow as jf
+        from support.live_counter import draw
+        with jf.phase("warm"):
+            draw(90, 0.3)
+        time.sleep(0.1)
+        print(time.monotonic_ns())
+        time.sleep(0.1)
+        with jf.phase("serve"):
+            print(sum(draw(40, 0.05) + (jf.count("requests") or 0) for _ in range(12)))
+        """
+    )
+    from_ns, true_joules = map(float, result.stdout.split())
+    from_s = (from_ns - workspace.run_table()["start_ns"]) / 1e9
+    report = workspace.report("run.jf", f"--from={from_s}", "--by=phase", "--per=requests")
+    assert calls_of(report) == {"serve": 1}
+    assert report["per"]["net_joules"] == pytest.approx(true_joules / 12, rel=0.1)
