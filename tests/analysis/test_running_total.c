@@ -40,7 +40,7 @@ static jf_energy_so_far replay(scene *s) {
 
 static void assert_is_the_truth(jf_energy_so_far energy) {
     assert_near(energy.joules, 320, 4);
-assert_near(energy.net_joules, 200, 4);
+    assert_near(energy.net_joules, 200, 4);
     assert_true(isnan(energy.joules_by_kind[JF_KIND_RAM]) && !energy.estimated);
 }
 
@@ -67,7 +67,8 @@ TEST(a_counter_that_loses_energy_gives_way_to_its_gauge) {
     jf_recorded_series *counter = scene_counter(s, 0);
     for (size_t i = 0; i < counter->samples.count; i++)
         counter->samples.items[i].raw /= 2;
-    jf_recorded_series *gauge = scene_series(s, (jf_series){counter->series.sensor, JF_POWER, .unit = 1});
+    jf_recorded_series *gauge =
+        scene_series(s, (jf_series){counter->series.sensor, JF_POWER, .unit = 1});
     for (int i = -20; i <= 80; i++)
         scene_sample(gauge, i / 20.0, i > 0 ? 80 : 30);
     assert_is_the_truth(replay(s));
@@ -86,7 +87,7 @@ TEST(a_dead_counter_gives_way_to_the_estimate) {
     const jf_energy_so_far energy = replay(s);
     assert_true(energy.estimated);
     assert_near(energy.joules, 20, 1e-6);
-assert_near(energy.net_joules, 12, 1e-6);
+    assert_near(energy.net_joules, 12, 1e-6);
 }
 
 int main(void) {
