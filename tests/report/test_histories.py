@@ -72,3 +72,11 @@ def test_each_run_keeps_its_own_histories(job):
     lines = monitor_lines(workspace.succeed("report", *files).stdout)
     assert lines[0] == "Monitor: medians over run 2 of 3"
     assert "! slowed: 2 drifts in 3 runs" in lines
+
+
+def test_a_stretch_keeps_its_own_points_at_their_times_in_the_job(job):
+    recording = jf.open(job[0].folder / "run.jf")
+    whole = recording.report().histories[0]
+    late = recording.report(from_s=whole.seconds[100]).histories[0]
+    assert late.least == pytest.approx(whole.values[100], abs=2) and late.last == 1000
+    assert late.seconds[-1] == whole.seconds[-1]
