@@ -197,12 +197,14 @@ PyObject *hook_tell_entry(const hook_listener *listener, PyObject *arguments, Py
 /* Takes over the token and the result, which may be NULL. Gives the result. */
 PyObject *hook_tell_exit(const hook_listener *listener, PyObject *token, PyObject *result);
 
-/* marks.c */
-extern PyMethodDef hook_mark_functions[];
+/* place.c and torch_steps.c */
+int hook_add_place_functions(PyObject *module);
+int hook_add_step_functions(PyObject *module);
 
 /* torch_modules.c. Takes `Module.__call__` and `Module._call_impl`. */
 int hook_watch_modules(PyObject *call, PyObject *call_impl);
-/* Tells of each call of a module that is within no other. Takes `Module.__call__`. */
+/* Tells of each call of a module that is within no other. Takes `Module.__call__`, and keeps the
+ * listener's references. */
 int hook_watch_outermost_modules(PyObject *call, hook_listener listener);
 
 /* torch_operators.c. Takes the path of libtorch_cpu.so, and returns what is wrong, or NULL. */

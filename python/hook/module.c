@@ -134,7 +134,8 @@ PyMODINIT_FUNC PyInit__hook(void) {
         module && hook_make_loop_class() == 0 && hook_make_operand_class() == 0;
     PyObject *tap = has_classes ? hook_make_tap_class() : NULL;
     const bool has_marks = tap && PyModule_AddObjectRef(module, "TapBase", tap) == 0 &&
-                           PyModule_AddFunctions(module, hook_mark_functions) == 0;
+                           hook_add_place_functions(module) == 0 &&
+                           hook_add_step_functions(module) == 0;
     Py_DecRef(tap);
     PyObject *base = has_marks ? hook_make_base_class() : NULL;
     if (base && PyModule_AddObject(module, "HookBase", base) == 0)

@@ -107,8 +107,6 @@ int hook_watch_outermost_modules(PyObject *call, hook_listener listener) {
         PyErr_SetString(PyExc_TypeError, "modules must be called through Python functions");
         return -1;
     }
-    Py_IncRef(listener.enter);
-    Py_IncRef(listener.leave);
     of_outermost = listener;
     if (!compiled_attribute)
         redirect(call, call_from_outside);

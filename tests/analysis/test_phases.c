@@ -38,7 +38,7 @@ TEST(each_view_divides_the_same_total) {
         jf_row_key key;
         const char *name;
         double net_joules, calls, seconds;
-    } rows[] = {{JF_BY_TREE, "(idle)", 0, 0, 2},     {JF_BY_PHASE, "data", 40, 2, 2},
+    } rows[] = {{JF_BY_TREE, "(python)", 0, 0, 2},   {JF_BY_PHASE, "data", 40, 2, 2},
                 {JF_BY_PHASE, "forward", 300, 2, 6}, {JF_BY_PHASE, "(no phase)", 10, 0, 2},
                 {JF_BY_EPOCH, "epoch 1", 180, 1, 5}, {JF_BY_EPOCH, "epoch 2", 170, 1, 4},
                 {JF_BY_EPOCH, "(no epoch)", 0, 0, 1}};

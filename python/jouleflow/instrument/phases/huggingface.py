@@ -21,13 +21,13 @@ def _on_event(
         track.continue_as(OPTIMIZER)
     elif event == "on_step_end":
         track.settle(OPTIMIZER)
-        track.switch(None)
+        track.switch(track.NO_PHASE)
         track.count_steps(1)
     elif event == "on_epoch_begin":
         # The epoch goes on through the evaluation and the checkpoint that follow its end.
         track.begin_epoch(max(int(state.epoch or 0), here.epoch_number) + 1)
     elif event in ("on_train_begin", "on_epoch_end"):
-        track.switch(None)
+        track.switch(track.NO_PHASE)
 
 
 def _enter_loop(*arguments: object, **keywords: object) -> int | None:
@@ -58,7 +58,7 @@ ADAPTERS: dict[str, Adapter] = {
     "transformers.trainer_callback": lambda module: listen(
         module, "CallbackHandler.call_event", _on_event
     ),
-    "accelerate.checkpointing": marking(
+    "accelerate.accelerator": marking(
         CHECKPOINT, "save_accelerator_state", "load_accelerator_state"
     ),
 }

@@ -27,12 +27,12 @@ _state = _State()
 
 
 def _is_fitting() -> bool:
-    return here.framework.startswith("keras") and not here.inside
+    return here.framework.startswith("keras") and track.is_led_by(here.framework)
 
 
 def _on_epoch_begin(callbacks: Any, epoch: int, *logs: object, **named: object) -> None:
     if _is_fitting():
-        track.switch(None)
+        track.switch(track.NO_PHASE)
         track.begin_epoch(int(epoch) + 1)
         steps = (getattr(callbacks, "params", None) or {}).get("steps")
         _state.last_step = int(steps) - 1 if steps else None
@@ -40,7 +40,7 @@ def _on_epoch_begin(callbacks: Any, epoch: int, *logs: object, **named: object) 
 
 def _on_epoch_end(*arguments: object, **keywords: object) -> None:
     if _is_fitting():
-        track.switch(None)
+        track.switch(track.NO_PHASE)
 
 
 def _on_batch_begin(callbacks: object, batch: int, *logs: object, **named: object) -> int | None:
@@ -60,7 +60,7 @@ def _on_batch_end(callbacks: object, batch: int, *logs: object, **named: object)
     track.settle(OPTIMIZER)
     # JAX's step goes on after its call has returned.
     if here.framework != _ON_JAX:
-        track.switch(None)
+        track.switch(track.NO_PHASE)
 
 
 def _adapt_callbacks(module: ModuleType) -> None:
@@ -83,7 +83,7 @@ def _leave_batches(entry: track.Entry, result: Any) -> None:
 
 
 def _adapt_epoch_iterator(module: ModuleType) -> None:
-    mark(module, DATA, "EpochIterator.__init__")
+    mark(module, DATA, "EpochIterator.__init__", "EpochIterator.reset")
     listen(module, "EpochIterator.__next__", entering(DATA), _leave_batches)
 
 
@@ -184,5 +184,5 @@ ADAPTERS: dict[str, Adapter] = {
     "tensorflow.python.eager.polymorphic_function.tracing_compilation": marking(
         COMPILE, "_create_concrete_function"
     ),
-    "jax._src.monitoring": _adapt_jax,
+    "jax._src.dispatch": _adapt_jax,
 }

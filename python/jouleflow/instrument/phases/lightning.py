@@ -22,14 +22,14 @@ def _on_hook(trainer: Any, hook_name: str, *arguments: Any, **keywords: object) 
     elif hook_name == "on_before_optimizer_step":
         track.continue_as(OPTIMIZER)
     elif hook_name == "on_train_batch_end":
-        track.switch(None)
+        track.switch(track.NO_PHASE)
         track.count_steps(trainer.global_step - _batch.first_step)
 
 
 def _begin_epoch(loop: Any) -> None:
     """An epoch that is resumed in its middle has no hook for its start."""
     if track.is_led_by(_NAME):
-        track.switch(None)
+        track.switch(track.NO_PHASE)
         track.begin_epoch(loop.trainer.current_epoch + 1)
 
 

@@ -56,15 +56,15 @@ def listen(module: ModuleType, path: str, enter: Enter, leave: Leave | None = No
         setattr(owner, name, Tap(function, enter, leave))
 
 
-def entering(phase: str) -> Enter:
+def entering(phase: int) -> Enter:
     return lambda *arguments, **keywords: track.enter(phase)
 
 
-def mark(module: ModuleType, phase: str, *paths: str) -> None:
+def mark(module: ModuleType, phase: int, *paths: str) -> None:
     """Make each call of these functions a phase."""
     for path in paths:
         listen(module, path, entering(phase), track.leave)
 
 
-def marking(phase: str, *paths: str) -> Adapter:
+def marking(phase: int, *paths: str) -> Adapter:
     return lambda module: mark(module, phase, *paths)

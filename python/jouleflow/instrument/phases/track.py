@@ -1,8 +1,4 @@
-"""Where a thread is in its training.
-
-A phase that is one call is entered and left, and may lie within another. Beneath those runs a
-single stretch, which lasts from one event to the next. It may get its name only at its end.
-"""
+"""What the adapters share. python/hook/place.h says how a thread's phases follow each other."""
 
 import math
 import os
@@ -13,71 +9,29 @@ from typing import Any
 
 from ..native import hook
 
-DATA, COMPILE, FORWARD, BACKWARD = "data", "compile", "forward", "backward"
-OPTIMIZER, STEP, EVALUATION, CHECKPOINT = "optimizer", "step", "evaluation", "checkpoint"
-UNNAMED = ""
-_LOOP = "(loop)"  # As JF_FRAMEWORK_LOOP.
+NO_PHASE, UNNAMED, DATA, COMPILE, FORWARD, BACKWARD = range(6)
+OPTIMIZER, STEP, EVALUATION, CHECKPOINT, _FRAMEWORK_LOOP = range(6, 11)
 
-# Any other phase within one is a part of it, as a model that a data set runs is of data.
-_MAY_HOLD = {
-    FORWARD: (DATA, COMPILE, BACKWARD, CHECKPOINT),
-    BACKWARD: (COMPILE,),
-    EVALUATION: (DATA, COMPILE, CHECKPOINT),
-}
 _DEEPEST_BATCH = 4
 
-Entry = tuple[int, str]
+Entry = int
+
+enter, leave = hook.enter_phase, hook.leave_phase
+switch, settle = hook.switch_stretch, hook.settle_stretch
 
 
 class _Place(_local):
-    inside = ""  # The innermost phase that was entered.
-    stretch = 0
-    stretch_name: str | None = None  # None while there is no stretch.
     framework = ""  # Whose loop is running, if any.
     epoch = epoch_number = 0
 
 
 here = _Place()
-# A worker starts within the phase that made it.
 os.register_at_fork(after_in_child=lambda: vars(here).clear())
 
 
-def enter(phase: str) -> Entry | None:
-    outer = here.inside
-    if outer and phase not in _MAY_HOLD.get(outer, ()):
-        return None
-    if phase == EVALUATION and here.framework:
-        switch(None)
-    here.inside = phase
-    return hook.begin_inferred(phase), outer
-
-
-def leave(entry: Entry | None, result: object = None) -> None:
-    if entry:
-        span, here.inside = entry
-        hook.end_inferred(span)
-
-
-def switch(name: str | None) -> None:
-    """End the stretch, and unless the name is None, begin another."""
-    if here.stretch:
-        hook.end_inferred(here.stretch)
-    here.stretch = 0 if name is None else hook.begin_inferred(name)
-    here.stretch_name = name
-
-
-def settle(phase: str) -> bool:
-    """Name the stretch, if there is one with no name."""
-    if here.stretch_name != UNNAMED:
-        return False
-    hook.name_phase(here.stretch, phase)
-    here.stretch_name = phase
-    return True
-
-
-def continue_as(phase: str) -> None:
+def continue_as(phase: int) -> None:
     """A stretch with no name was the start of this phase."""
-    if not settle(phase) and here.stretch_name != phase:
+    if not settle(phase):
         switch(phase)
 
 
@@ -94,29 +48,33 @@ def begin_epoch(number: int) -> None:
 
 def enter_loop(framework: str) -> int | None:
     """From here on, a framework says what the phases are. A loop within a phase is part of that."""
-    if here.framework or here.inside:
+    if not is_led_by(""):
         return None
-    switch(None)
+    hook.set_led(True)
     here.framework, here.epoch_number = framework, 0
-    return hook.begin_inferred(_LOOP)
+    return hook.begin_inferred(_FRAMEWORK_LOOP)
 
 
 def leave_loop(span: int, result: object) -> None:
-    switch(None)
+    hook.set_led(False)
     hook.end_inferred(span)
     set_epoch(0, 0)
     here.framework = ""
 
 
 def is_led_by(framework: str) -> bool:
-    return here.framework == framework and not here.inside
+    return here.framework == framework and not hook.is_in_phase()
 
 
-def count_steps(steps: int) -> None:
+def is_first_rank() -> bool:
     """The ranks of a distributed job take each step together, so one counts it."""
     distributed: Any = sys.modules.get("torch.distributed")
     is_distributed = hasattr(distributed, "is_initialized") and distributed.is_initialized()
-    if not is_distributed or distributed.get_rank() == 0:
+    return not is_distributed or distributed.get_rank() == 0
+
+
+def count_steps(steps: int) -> None:
+    if is_first_rank():
         hook.count_inferred("steps", steps)
 
 
