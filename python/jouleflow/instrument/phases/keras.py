@@ -38,13 +38,21 @@ def _on_epoch_begin(callbacks: Any, epoch: int, *logs: object, **named: object) 
         _state.last_step = int(steps) - 1 if steps else None
 
 
-def _on_epoch_end(*arguments: object, **keywords: object) -> None:
-    if _is_fitting():
-        track.switch(track.NO_PHASE)
+def _before_callbacks(*arguments: object, **keywords: object) -> bool | None:
+    if not _is_fitting():
+        return None
+    track.switch(track.NO_PHASE)
+    return True
+
+
+def _turn_to_data(*arguments: object) -> None:
+    """Between its steps, TensorFlow drops iterators, and can wait seconds for their threads."""
+    if here.framework == _ON_TENSORFLOW and _is_fitting():
+        track.switch(DATA)
 
 
 def _on_batch_begin(callbacks: object, batch: int, *logs: object, **named: object) -> int | None:
-    return int(batch) if _is_fitting() else None
+    return int(batch) if _before_callbacks() else None
 
 
 def _begin_step(first_step: int, result: None) -> None:
@@ -65,7 +73,8 @@ def _on_batch_end(callbacks: object, batch: int, *logs: object, **named: object)
 
 def _adapt_callbacks(module: ModuleType) -> None:
     listen(module, "CallbackList.on_epoch_begin", _on_epoch_begin)
-    listen(module, "CallbackList.on_epoch_end", _on_epoch_end)
+    listen(module, "CallbackList.on_epoch_end", _before_callbacks, _turn_to_data)
+    listen(module, "CallbackList.on_train_end", _before_callbacks, _turn_to_data)
     listen(module, "CallbackList.on_train_batch_begin", _on_batch_begin, _begin_step)
     listen(module, "CallbackList.on_train_batch_end", _on_batch_end)
 
@@ -97,7 +106,8 @@ def _adapt_trainer(framework: str, module: ModuleType) -> None:
 
 def _adapt_tensorflow_trainer(module: ModuleType) -> None:
     _adapt_trainer(_ON_TENSORFLOW, module)
-    mark(module, DATA, "TFEpochIterator.__init__", "TFEpochIterator.__next__")
+    mark(module, DATA, "TFEpochIterator.__init__")
+    listen(module, "TFEpochIterator.__next__", _turn_to_data)
 
 
 def _adapt_jax_trainer(module: Any) -> None:
