@@ -20,7 +20,7 @@ static jf_status run_job(const char *model, const char *input, const char *dim, 
     model_job *job;
     jf_status status = model_job_prepare(&options, &job, err);
     if (status == JF_OK)
-        status = model_job_run_once(job, err);
+        status = model_job_repeat(job, 1, 0, err);
     model_job_free(job);
     return status;
 }
