@@ -5,6 +5,7 @@
 #include "analysis/comparison.h"
 #include "base/options.h"
 #include "report/formats.h"
+#include "report/headline.h"
 #include "report/json_values.h"
 #include "report/terminal.h"
 
@@ -111,7 +112,8 @@ static void write_heading(const jf_comparison *c, FILE *out) {
           : c->base->totals.estimated ? "ESTIMATED joules per "
                                       : "Measured joules per ",
           out);
-    jf_write_text(out, unit_of(c));
+    const jf_short_text title = jf_per_unit_title(unit_of(c));
+    jf_write_text(out, strcmp(title.text, "per unit") ? title.text + strlen("per ") : unit_of(c));
     const int runs = c->base->totals.runs;
     if (c->is_paired)
         fprintf(out, ", from %d pair%s of runs\n\n", runs, runs == 1 ? "" : "s");

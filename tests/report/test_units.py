@@ -44,6 +44,12 @@ def test_a_given_amount_is_called_so_and_a_clash_with_the_count_is_warned_of(wor
     assert "1000 tokens, as you gave: 220 mJ" in table and "the job counted 400" in table
 
 
+def test_a_comparison_names_one_unit(workspace):
+    paths = [counted_run(workspace, f"{side}.jf", 2, 400) for side in ("base", "new")]
+    assert "joules per token," in workspace.jouleflow("compare", *paths, "--per=tokens").stdout
+    assert "joules per GB," in workspace.jouleflow("compare", *paths, "--per=GB=2").stdout
+
+
 def test_runs_of_unequal_size_give_a_ratio_whose_interval_ignores_their_size(workspace):
     paths = [counted_run(workspace, f"{s}.jf", s, 100 * s) for s in (1, 2, 6)]
     report = workspace.report(*paths, "--per=tokens")
