@@ -47,6 +47,14 @@ bool cli_parse_number(const char *option, const char *text, double least, double
     return false;
 }
 
+bool cli_parse_duration(const char *option, const char *text, double *seconds) {
+    static const double LONGEST_S = 1e9;
+    jf_error err;
+    return (jf_seconds_parse(text, seconds, &err) == JF_OK && 0 < *seconds &&
+            *seconds <= LONGEST_S) ||
+           cli_fail(false, "%s takes a time such as 30, 2.5s, 5m or 2h, not \"%s\"", option, text);
+}
+
 bool cli_parse_whole(const char *option, const char *text, long least, long most, long *value) {
     char *end;
     *value = strtol(text, &end, 10);

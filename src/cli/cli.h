@@ -32,6 +32,7 @@ int cli_next_option(int argc, char **argv, const char *short_options, const stru
 /* Prints the cause and returns false unless the text is a number within the bounds. */
 bool cli_parse_number(const char *option, const char *text, double least, double most,
                       double *value);
+bool cli_parse_duration(const char *option, const char *text, double *seconds);
 bool cli_parse_whole(const char *option, const char *text, long least, long most, long *value);
 bool cli_parse_count(const char *option, const char *text, long most, long *value);
 

@@ -21,7 +21,7 @@ static const char USAGE[] =
     "  -o FILE                write there, not to standard output\n\n"
     "With --run, two shell commands, or two of 'MODEL.onnx [OPTIONS]', take turns here:\n"
     "  --repeat N             N pairs of runs; by default, 6 to 150, until the answer is clear\n"
-    "  --time-limit SECONDS   begin no pair that would end later; 600 after the first 6 pairs\n"
+    "  --time-limit TIME      begin no pair that would end later; 10m after the first 6 pairs\n"
     "  --warmup N             first N runs of each that are not measured (1)\n"
     "  --keep DIR             write DIR/base.jf and DIR/new.jf\n"
     "and, as for `run`: --library, --python, --ops, --sync, --require-sensors, --settle,\n"
@@ -108,7 +108,7 @@ static bool take_option_for_runs(request *r, int option, char **argv, int first)
     case REPEAT:
         return cli_parse_count("--repeat", optarg, MOST_RUNS, &r->runs.pairs);
     case TIME_LIMIT:
-        return cli_parse_number("--time-limit", optarg, 0.1, 1e7, &r->runs.time_limit_s);
+        return cli_parse_duration("--time-limit", optarg, &r->runs.time_limit_s);
     case WARMUP:
         return cli_parse_whole("--warmup", optarg, 0, MOST_RUNS, &r->runs.warm_ups);
     case KEEP:
@@ -188,6 +188,7 @@ static int parse(int argc, char **argv, request *r) {
 static bool judge(request *r, char **argv, judgement *j) {
     if (r->runs_commands) {
         memcpy(r->runs.commands, r->paths, sizeof r->runs.commands);
+        r->runs.output = r->output;
         return gate_run(&r->runs, &r->rows, &r->limits, argv, j);
     }
     jf_error err;

@@ -37,14 +37,35 @@ static char **words_of_model(const wordexp_t *command) {
     return NULL;
 }
 
-/* The first word after any NAME=VALUE. The recording holds nothing else of the command. */
-static void name_program(contender *c, const char *command) {
-    const char *word = command;
+/* As the shell reads it: a space within quotes does not end it. */
+static size_t length_of_word(const char *word) {
     size_t length = 0;
+    for (char quote = 0; word[length] && (quote || !strchr(" \t\n;&|", word[length])); length++) {
+        if (word[length] == '\\' && quote != '\'' && word[length + 1])
+            length++;
+        else if (word[length] == quote)
+            quote = 0;
+        else if (!quote && strchr("'\"", word[length]))
+            quote = word[length];
+    }
+    return length;
+}
+
+/* The first word after any NAME=VALUE. */
+static const char *find_program(const char *command, size_t *length) {
+    const char *word = command;
+    *length = 0;
     do {
-        word += length + strspn(word + length, " \t\n");
-        length = strcspn(word, " \t\n;&|");
-    } while (memchr(word, '=', length));
+        word += *length + strspn(word + *length, " \t\n");
+        *length = length_of_word(word);
+    } while (memchr(word, '=', *length));
+    return word;
+}
+
+/* The recording holds nothing else of the command. */
+static void name_program(contender *c, const char *command) {
+    size_t length;
+    const char *word = find_program(command, &length);
     const char *slash = memrchr(word, '/', length);
     const char *name = slash ? slash + 1 : word;
     snprintf(c->program, sizeof c->program, "%.*s", (int)(word + length - name), name);
@@ -52,11 +73,11 @@ static void name_program(contender *c, const char *command) {
 
 /* As under `run`, a script needs no interpreter before it. */
 static bool name_interpreter(contender *c, const char *command) {
-    const size_t start = strspn(command, " \t\n"), length = strcspn(command + start, " \t\n");
-    if (length < 3 || strncmp(command + start + length - 3, ".py", 3) != 0 ||
-        memchr(command + start, '=', length))
+    size_t length;
+    const char *word = find_program(command, &length);
+    if (length < 3 || strncmp(word + length - 3, ".py", 3) != 0)
         return true;
-    if (asprintf(&c->script_line, "\"$0\" %s", command + start) < 0) {
+    if (asprintf(&c->script_line, "%.*s\"$0\" %s", (int)(word - command), command, word) < 0) {
         c->script_line = NULL;
         return cli_fail(false, "out of memory");
     }

@@ -25,6 +25,7 @@ typedef struct {
     long warm_ups;       /* Of each. */
     double time_limit_s; /* 0 for the default. */
     const char *folder;  /* Where to keep base.jf and new.jf; or NULL. */
+    const char *output;  /* Where the result will go, or NULL. */
 } gate_request;
 
 /* Call it before any thread is started, with the subcommand's arguments. Prints the cause of a

@@ -59,7 +59,7 @@ static const char MODEL_USAGE[] =
 
 enum { MOST_ISOLATED = 64, MOST_WARM_UPS = 1000000, LIST_COUNT = 5 };
 
-static const double DEFAULT_SETTLE_S = 60, LONGEST_DURATION_S = 1e9;
+static const double DEFAULT_SETTLE_S = 60;
 
 enum {
     REQUIRE = 256,
@@ -160,15 +160,6 @@ static bool take_isolated(run_options *options, const char *name) {
     return true;
 }
 
-static bool parse_duration(const char *text, double *seconds) {
-    char *unit;
-    *seconds = strtod(text, &unit);
-    *seconds *= *unit == 'h' ? 3600 : *unit == 'm' ? 60 : 1;
-    const bool has_known_unit = !*unit || (strchr("smh", *unit) && !unit[1]);
-    return (has_known_unit && 0 < *seconds && *seconds <= LONGEST_DURATION_S) ||
-           cli_fail(false, "--duration takes a time such as 30, 2.5s, 5m or 2h, not \"%s\"", text);
-}
-
 static bool take_process_id(run_options *options, const char *text) {
     long id;
     if (options->meter.process_id || strpbrk(text, ", \n"))
@@ -234,7 +225,7 @@ static bool take_option(run_options *options, int option, const char *value) {
     case PID:
         return take_process_id(options, value);
     case DURATION:
-        return parse_duration(value, &options->duration_s);
+        return cli_parse_duration("--duration", value, &options->duration_s);
     case LIBRARY:
         if (!*value || strpbrk(value, ",/- "))
             return cli_fail(false, "--library takes one name as Python imports it, not \"%s\"",

@@ -132,6 +132,21 @@ def test_a_command_that_fails_is_inconclusive(workspace, warm_up):
     assert "inconclusive: the new command failed with exit status 3" in result.stderr
 
 
+def test_a_script_may_follow_variables_whose_values_are_not_recorded(workspace):
+    workspace.write("job.py", "import os; assert os.environ['KEY'] == 'very private'")
+    command = "KEY='very private' job.py"
+    gate(workspace, command, command, "--time-limit=1ms", "--warmup=0", "--keep=.")
+    assert workspace.run_table("new.jf")["program"] == "job.py"
+    assert b"private" not in (workspace.folder / "new.jf").read_bytes()
+
+
+def test_the_result_never_replaces_a_kept_recording(workspace):
+    options = "--repeat=1", "--warmup=0", "--keep=kept", "-o", "kept/new.jf"
+    result = workspace.jouleflow("compare", "--run", "true", "true", *options)
+    assert result.returncode == 2 and "would overwrite" in result.stderr
+    assert workspace.report("kept/new.jf")["runs"] == 1
+
+
 def test_a_signal_stops_it_and_leaves_no_files(workspace):
     workspace.environment["TMPDIR"] = str(workspace.folder)
     command = "touch started; exec sleep 60"
@@ -181,6 +196,9 @@ def test_other_hardware_is_inconclusive(recorded):
         (["--run", "true", "true", "--repeat=0"], "--repeat"),
         (["--run", "true", "true", "--format=xml"], "table or json"),
         (["--run", "true", "true", "--keep=/dev/null/runs"], "cannot create"),
+        (["--run", "true", "true", "--time-limit=5x"], "2.5s, 5m"),
+        (["--run", "true", "true", "-o", "absent/result"], "cannot write absent/result"),
+        (["--run", "true", "true", "-o", "."], "folder"),
         (["a.jf", "b.jf", "--repeat=3"], "--run"),
     ],
 )
