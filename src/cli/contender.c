@@ -104,7 +104,7 @@ bool contender_parse(contender *c, const char *side, const char *command, char *
         *next++ = *word;
     /* Only a call with optind at 0 makes getopt forget how the last arguments were read. */
     optind = 0;
-    getopt(1, c->arguments, "+");
+    (void)getopt(1, c->arguments, "+");
     if (run_options_parse((int)(next - c->arguments), c->arguments, false, &c->options) !=
         OPTIONS_OK)
         return false;
