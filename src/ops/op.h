@@ -24,8 +24,8 @@ struct jf_value {
     const char *name;
     jf_type type;
     jf_shape shape;
+    void *data; /* If known per run, it is set only during one. */
     jf_known known;
-    void *data;      /* If known per run, it is set only during one. */
     unsigned faults; /* What the latest run that was inspected found in it. */
 
     /* For weights that one product alone reads. The first is the step that would compute them, if

@@ -78,8 +78,8 @@ jf_status jf_samples_init(jf_samples *samples, const jf_graph *graph, const jf_f
         JF_TRY(place_feed(samples, &feeds[i], err));
     }
     JF_TRY(count_samples(samples, err));
-    samples->order = calloc(samples->count, sizeof *samples->order);
-    samples->hashes = calloc(samples->count, sizeof *samples->hashes);
+    samples->order = calloc(samples->count + 1, sizeof *samples->order);
+    samples->hashes = calloc(samples->count + 1, sizeof *samples->hashes);
     if (!samples->order || !samples->hashes)
         return jf_fail_memory(err);
     /* Files are often sorted, as by class or length, and only the first samples may be used. */
