@@ -81,10 +81,12 @@ static bool read_phase(PyObject *number, hook_phase *phase) {
     return !PyErr_Occurred();
 }
 
-static PyObject *enter_phase(PyObject *module, PyObject *number) {
-    (void)module;
+/* It ignores what follows the phase, so that it can listen to any function. */
+static PyObject *enter_phase(PyObject *module, PyObject *arguments, PyObject *keywords) {
+    (void)module, (void)keywords;
+    PyObject *number = PyTuple_GetItem(arguments, 0);
     hook_phase phase;
-    return read_phase(number, &phase) ? hook_enter_phase(phase) : NULL;
+    return number && read_phase(number, &phase) ? hook_enter_phase(phase) : NULL;
 }
 
 static PyObject *switch_stretch(PyObject *module, PyObject *number) {
@@ -158,7 +160,8 @@ static void forget_place(void) {
 
 int hook_add_place_functions(PyObject *module) {
     static PyMethodDef functions[] = {
-        {"enter_phase", enter_phase, METH_O, NULL},
+        {"enter_phase", (PyCFunction)(void (*)(void))enter_phase, METH_VARARGS | METH_KEYWORDS,
+         NULL},
         {"leave_phase", hook_leave_phase, METH_VARARGS, NULL},
         {"switch_stretch", switch_stretch, METH_O, NULL},
         {"settle_stretch", settle_stretch, METH_O, NULL},

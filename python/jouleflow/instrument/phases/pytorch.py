@@ -69,8 +69,6 @@ def _enter_loader(loader: object) -> track.Entry | None:
 
 def _pass_of(iterator: Any) -> _Pass:
     passes, is_new = _loop.passes, not iterator._num_yielded
-    if passes and not is_new and passes[-1].iterator and passes[-1].iterator() is iterator:
-        return passes[-1]
     found = next((one for one in passes if one.iterator and one.iterator() is iterator), None)
     if found and is_new:
         _forget(found)
@@ -82,10 +80,14 @@ def _pass_of(iterator: Any) -> _Pass:
     return found
 
 
-def _enter_batch(iterator: object) -> tuple[track.Entry | None, _Pass | None]:
-    if not track.is_led_by(""):
+def _enter_batch(iterator: Any) -> tuple[track.Entry | None, _Pass | None]:
+    if here.framework or hook.is_in_phase():
         return track.enter(DATA), None
-    current = _pass_of(iterator)
+    current = _loop.passes[-1] if _loop.passes else None
+    if not (
+        current and current.iterator and current.iterator() is iterator and iterator._num_yielded
+    ):
+        current = _pass_of(iterator)
     if hook.note_batch() and current.batches and not current.trains:
         current.evaluates = True
         track.settle(EVALUATION)  # With its loss and its metrics.

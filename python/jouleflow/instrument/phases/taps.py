@@ -57,7 +57,7 @@ def listen(module: ModuleType, path: str, enter: Enter, leave: Leave | None = No
 
 
 def entering(phase: int) -> Enter:
-    return lambda *arguments, **keywords: track.enter(phase)
+    return functools.partial(track.enter, phase)
 
 
 def mark(module: ModuleType, phase: int, *paths: str) -> None:

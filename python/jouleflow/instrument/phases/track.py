@@ -1,6 +1,5 @@
 """What the adapters share. python/hook/place.h says how a thread's phases follow each other."""
 
-import math
 import os
 import sys
 from _thread import _local
@@ -83,11 +82,12 @@ def count_samples(samples: int) -> None:
 
 
 def samples_in(batch: Any, axes: int = 1, depth: int = 0) -> int:
-    """The length of a batch's first array over its leading axes, or 0. It never waits for a GPU."""
+    """The length of a batch's first array over one or two axes, or 0. It never waits for a GPU."""
     kind = type(batch)
-    if hasattr(kind, "shape"):
+    if kind is not list and hasattr(kind, "shape"):
         try:
-            return math.prod(int(batch.shape[axis]) for axis in range(axes))
+            shape = batch.shape
+            return int(shape[0]) if axes == 1 else int(shape[0]) * int(shape[1])
         except (IndexError, TypeError, ValueError, RuntimeError):  # A scalar, or of unknown shape.
             return 0
     if issubclass(kind, (list, tuple)):
