@@ -84,9 +84,8 @@ def _enter_batch(iterator: Any) -> tuple[track.Entry | None, _Pass | None]:
     if here.framework or hook.is_in_phase():
         return track.enter(DATA), None
     current = _loop.passes[-1] if _loop.passes else None
-    if not (
-        current and current.iterator and current.iterator() is iterator and iterator._num_yielded
-    ):
+    is_new = not iterator._num_yielded
+    if is_new or not (current and current.iterator and current.iterator() is iterator):
         current = _pass_of(iterator)
     if hook.note_batch() and current.batches and not current.trains:
         current.evaluates = True
