@@ -20,7 +20,7 @@ RISE = 1.2
 
 # The code, and the rounds that take about half a second.
 JOBS = {
-    "python": ("x = 0\nfor i in range({rounds}): x += i * i", 4_000_000),
+    "python": ("x = 0\nfor i in range({rounds}): x += i * i", 2_500_000),
     "numpy": (
         "import numpy as np\na = np.full((200, 200), 0.01)\n"
         "for _ in range({rounds}): np.tanh(a @ a)",
@@ -44,6 +44,7 @@ def trial(job: str, factor: float) -> tuple[str, int, float, float]:
     ).stdout
     found = json.loads(output)
     seconds = time.monotonic() - began_s
+    print(f"{job} x{factor}: {found['result']}, {found['base_runs']} pairs", file=sys.stderr)
     return found["result"], found["base_runs"], found["total"]["change"], seconds
 
 

@@ -42,8 +42,8 @@ static const double LEAST_NET_SHARE = 0.25;
 
 /* One side's figures for a row, or for the total. */
 typedef struct {
-    jf_moments joules;
-    double net_joules, calls;
+    jf_moments compared_j; /* The joules; or net joules, which in an estimate follow CPU time. */
+    double joules, net_joules, calls;
     double sensor_error_j, variation_j; /* Standard errors of one run. */
     double call_j;                      /* What one more call would add. */
     double *of_run_j, *net_of_run_j;    /* Only for paired runs. */
@@ -92,7 +92,9 @@ static double amount_of(const comparer *c, const jf_report *run) {
 
 static bool add_energy(comparer *c, figures *side, size_t run, jf_energy energy, double amount,
                        double runs) {
-    jf_moments_add(&side->joules, energy.joules / amount);
+    jf_moments_add(&side->compared_j,
+                   (c->result->by_cpu_time ? energy.net_joules : energy.joules) / amount);
+    side->joules += energy.joules / amount / runs;
     side->net_joules += energy.net_joules / amount / runs;
     if (!c->result->is_paired)
         return true;
@@ -139,26 +141,26 @@ static void allow_for_one_more_call(comparer *c, subject *row) {
         sides[0].calls == sides[1].calls)
         return;
     for (int side = 0; side < 2; side++) {
-        sides[side].call_j = sides[side].joules.mean / sides[side].calls;
+        sides[side].call_j = sides[side].compared_j.mean / sides[side].calls;
         c->total.sides[side].call_j += sides[side].call_j;
     }
 }
 
 static jf_sampled_mean mean_of(const figures *own, const figures *other, double drift_share) {
-    const jf_moments *joules = &own->joules;
+    const jf_moments *joules = &own->compared_j;
     if (joules->count > 1)
         return (jf_sampled_mean){joules->mean, joules->count, jf_moments_deviation(joules),
                                  joules->count - 1};
     const double assumed_j = hypot(hypot(own->sensor_error_j, own->variation_j),
                                    hypot(own->call_j, drift_share * joules->mean));
-    const double others_j = jf_moments_deviation(&other->joules);
+    const double others_j = jf_moments_deviation(&other->compared_j);
     return others_j > assumed_j
-               ? (jf_sampled_mean){joules->mean, 1, others_j, other->joules.count - 1}
+               ? (jf_sampled_mean){joules->mean, 1, others_j, other->compared_j.count - 1}
                : (jf_sampled_mean){joules->mean, 1, assumed_j, LONE_RUN_FREEDOM};
 }
 
 static jf_sampled_mean as_the_sensor_allows(const figures *side) {
-    return (jf_sampled_mean){side->joules.mean, side->joules.count, side->sensor_error_j,
+    return (jf_sampled_mean){side->compared_j.mean, side->compared_j.count, side->sensor_error_j,
                              LONE_RUN_FREEDOM};
 }
 
@@ -171,7 +173,7 @@ typedef struct {
 static change test_groups(const comparer *c, const figures *base, const figures *changed) {
     return (change){
         jf_t_test(mean_of(base, changed, c->drift_share), mean_of(changed, base, c->drift_share)),
-        base->joules.mean, changed->net_joules / base->net_joules - 1};
+        base->compared_j.mean, changed->net_joules / base->net_joules - 1};
 }
 
 /* Each pair is scaled by its own totals, which takes out how fast the machine was at the time. The
@@ -197,7 +199,6 @@ static change test_series(const comparer *c, const double *base_j, const double 
                     test.difference / base};
 }
 
-/* An estimate's net joules are its CPU time, but for a factor. */
 static change test_pairs(const comparer *c, const figures *base, const figures *changed) {
     const figures *totals = c->total.sides;
     const change net = test_series(c, base->net_of_run_j, changed->net_of_run_j,
@@ -232,17 +233,17 @@ static double hedges_g(const jf_moments *base, const jf_moments *changed) {
 
 static jf_difference test_subject(const comparer *c, subject *s) {
     figures *base = &s->sides[0], *changed = &s->sides[1];
-    const jf_verdict verdict = base->joules.count == 0      ? JF_ADDED
-                               : changed->joules.count == 0 ? JF_REMOVED
-                                                            : JF_NO_CLEAR_CHANGE;
+    const jf_verdict verdict = base->compared_j.count == 0      ? JF_ADDED
+                               : changed->compared_j.count == 0 ? JF_REMOVED
+                                                                : JF_NO_CLEAR_CHANGE;
     for (int side = 0; side < 2; side++)
-        jf_moments_pad(&s->sides[side].joules, (double)c->reports[side]->sources.count);
+        jf_moments_pad(&s->sides[side].compared_j, (double)c->reports[side]->sources.count);
     const double watts_per_cpu =
         c->result->by_cpu_time ? c->reports[0]->sources.items[0].summary->net_watts_per_cpu : NAN;
     jf_difference result = {.name = s->name,
                             .site = s->site,
-                            .base_joules = base->joules.mean,
-                            .new_joules = changed->joules.mean,
+                            .base_joules = base->joules,
+                            .new_joules = changed->joules,
                             .base_calls = base->calls,
                             .new_calls = changed->calls,
                             .verdict = verdict,
@@ -260,7 +261,7 @@ static jf_difference test_subject(const comparer *c, subject *s) {
     }
     if (base->net_joules > LEAST_NET_SHARE * fabs(result.base_joules) && !c->result->by_cpu_time)
         result.net_change = found.net_change;
-    result.effect_size = hedges_g(&base->joules, &changed->joules);
+    result.effect_size = hedges_g(&base->compared_j, &changed->compared_j);
     result.p_value = found.test.p_value;
     return result;
 }
@@ -361,18 +362,17 @@ static bool test_all(comparer *c) {
 
 bool jf_test_differences(jf_comparison *comparison) {
     const jf_report *base = comparison->base, *changed = comparison->changed;
-    const bool rests_on_cpu_time = jf_rests_on_cpu_time(base->sources.items[0].summary);
     comparison->unit = *base->totals.unit                                      ? base->totals.unit
                        : counts_inferences(base) && counts_inferences(changed) ? "inference"
                                                                                : NULL;
     comparison->is_paired = jf_runs_are_paired(base, changed);
-    comparison->by_cpu_time = comparison->is_paired && rests_on_cpu_time;
+    comparison->by_cpu_time = jf_rests_on_cpu_time(base->sources.items[0].summary);
     comparison->seconds_change_low = NAN;
     comparer c = {.result = comparison,
                   .reports = {base, changed},
                   .total = {.name = "", .site = ""},
                   .drift_share =
-                      rests_on_cpu_time ? ASSUMED_SHARED_DRIFT_SHARE : ASSUMED_DRIFT_SHARE};
+                      comparison->by_cpu_time ? ASSUMED_SHARED_DRIFT_SHARE : ASSUMED_DRIFT_SHARE};
     const bool ok = test_all(&c);
     free(c.rows.items);
     jf_text_set_free(&c.keys);

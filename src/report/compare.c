@@ -48,7 +48,7 @@ static void find_doubt(jf_comparison *c, bool across_machines) {
         withdraw_regressions(c);
     if (*c->doubt || jf_comparison_regressed(c))
         return;
-    if (runs < FEWEST_SHARED_RUNS && jf_rests_on_cpu_time(c->base->sources.items[0].summary))
+    if (runs < FEWEST_SHARED_RUNS && c->by_cpu_time)
         jf_line_append(c->doubt,
                        "Too few runs: an estimate takes at least %d on each side. Use `compare "
                        "--run`, or record with --repeat.",
@@ -113,8 +113,7 @@ static bool warn_about_mismatches(jf_comparison *c) {
 
 static bool gather_warnings(jf_comparison *c) {
     bool ok =
-        c->base->totals.runs > 1 || c->changed->totals.runs > 1 || *c->doubt ||
-        jf_rests_on_cpu_time(c->base->sources.items[0].summary) ||
+        c->base->totals.runs > 1 || c->changed->totals.runs > 1 || *c->doubt || c->by_cpu_time ||
         warn(c, "",
              "With one run on each side, drift between runs cannot be seen, and is taken to be 1%. "
              "A shared machine drifts more; record with --repeat.");

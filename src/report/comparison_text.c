@@ -108,10 +108,10 @@ static void write_conclusion(const jf_comparison *c, FILE *out) {
 }
 
 static void write_heading(const jf_comparison *c, FILE *out) {
-    fputs(c->by_cpu_time              ? "ESTIMATED from paired CPU time, in seconds per "
-          : c->base->totals.estimated ? "ESTIMATED joules per "
-                                      : "Measured joules per ",
-          out);
+    if (c->by_cpu_time)
+        fprintf(out, "ESTIMATED from %sCPU time, in seconds per ", c->is_paired ? "paired " : "");
+    else
+        fputs(c->base->totals.estimated ? "ESTIMATED joules per " : "Measured joules per ", out);
     const jf_short_text title = jf_per_unit_title(unit_of(c));
     jf_write_text(out, strcmp(title.text, "per unit") ? title.text + strlen("per ") : unit_of(c));
     const int runs = c->base->totals.runs;

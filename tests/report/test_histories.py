@@ -77,6 +77,7 @@ def test_each_run_keeps_its_own_histories(job):
 def test_a_stretch_keeps_its_own_points_at_their_times_in_the_job(job):
     recording = jf.open(job[0].folder / "run.jf")
     whole = recording.report().histories[0]
-    late = recording.report(from_s=whole.seconds[100]).histories[0]
+    histories = recording.report(from_s=whole.seconds[100]).histories
+    late = next(history for history in histories if history.quantity == whole.quantity)
     assert late.least == pytest.approx(whole.values[100], abs=2) and late.last == 1000
     assert late.seconds[-1] == whole.seconds[-1]
