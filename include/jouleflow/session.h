@@ -114,7 +114,7 @@ JF_API jf_monitor *jf_session_monitor(const jf_session *session);
 /* NULL, unless the plan was made on other hardware or the budget cannot be checked. */
 JF_API const char *jf_session_warning(const jf_session *session);
 
-/* The kernels in use: "portable", "avx2", "avx512" or "neon". */
+/* The kernels in use: "portable", "avx2", "avx512", "amx" or "neon". */
 JF_API const char *jf_session_isa(const jf_session *session);
 
 #endif

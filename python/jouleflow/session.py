@@ -241,7 +241,7 @@ class Session:
 
     @property
     def isa(self) -> str:
-        """The kernels in use: "portable", "avx2", "avx512" or "neon"."""
+        """The kernels in use: "portable", "avx2", "avx512", "amx" or "neon"."""
         return str(_isa(self._handle).decode())
 
     def run(self, feeds: Feeds | None = None) -> Outputs:

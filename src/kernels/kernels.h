@@ -45,7 +45,7 @@ typedef enum {
     JF_BINARY_COUNT,
 } jf_binary_kind;
 
-/* The height of a register tile at every level. Rows are best shared out in multiples of it. */
+/* The height of a tile of vector registers at every level. */
 enum { JF_TILE_ROWS = 6 };
 
 /* No level has wider panels than the first, and multiply_row takes as many as the second. */
@@ -105,6 +105,7 @@ typedef struct {
 typedef struct {
     const char *name;
     jf_precision precision;
+    size_t tile_rows;     /* Rows are best shared out in multiples of it. */
     size_t panel_width;   /* A multiple of 8. */
     size_t panel_depth;   /* How many rows of a panel to use at once, for the caches' sake. */
     size_t word_elements; /* 1, 2 or 4. */
@@ -241,6 +242,9 @@ typedef struct {
 
 /* The kernels for products of floats in a precision, or in the next wider. NULL for fp32. */
 const jf_multiplier *jf_level_multiplier(const jf_level *level, jf_precision wanted);
+
+/* The cap that selects it. */
+const char *jf_level_name(const jf_level *level);
 
 /* The widest kernels that the CPU and the system support, up to the level that cap names. A NULL or
  * empty cap is no limit. */

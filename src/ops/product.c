@@ -6,14 +6,10 @@
 
 /* A task's part of A, at the kernels' depth, and its part of C stay in an L2 of 512 KiB together.
  * Only integers, whose depth is not sliced, reach the limit on words. */
-enum {
-    MOST_TASK_ROWS = 12 * JF_TILE_ROWS,
-    MOST_BLOCK_COLUMNS = 512,
-    MOST_TASK_WORDS = MOST_TASK_ROWS * 1024
-};
+enum { MOST_TASK_TILES = 12, MOST_BLOCK_COLUMNS = 512, MOST_ROW_WORDS = 1024 };
 
-/* With fewer rows than this to use each weight, a thread would be waiting for memory. */
-enum { FEWEST_OWN_ROWS = 8 * JF_TILE_ROWS };
+/* With fewer tiles of rows than this to use each weight, a thread would be waiting for memory. */
+enum { FEWEST_OWN_TILES = 8 };
 
 /* With this many tasks each, threads end close together even if one of them is held up. */
 enum { TASKS_PER_THREAD = 8 };
@@ -56,11 +52,13 @@ void jf_product_prepare(jf_product *p, jf_step *step, const jf_context *context)
     const size_t width = p->multiplier->panel_width * (is_one_row(p) ? JF_PANELS_PER_ROW : 1);
     const size_t threads = (size_t)context->threads;
     const size_t slice_words = JF_MIN(p->segments * p->words, p->multiplier->panel_depth);
+    const size_t tile = p->multiplier->tile_rows;
     p->task_rows = even_part(
-        p->rows, JF_MIN(MOST_TASK_ROWS, MOST_TASK_WORDS / JF_MAX(slice_words, 1)), JF_TILE_ROWS);
+        p->rows, MOST_TASK_TILES * tile * MOST_ROW_WORDS / JF_MAX(slice_words, MOST_ROW_WORDS),
+        tile);
     /* A thread that keeps the same rows from one layer to the next finds them in its own cache. */
     const size_t blocks = JF_MAX(jf_round_up(jf_divide_up(p->rows, p->task_rows), threads), 1);
-    if (threads > 1 && p->batches == 1 && p->rows >= blocks * FEWEST_OWN_ROWS)
+    if (threads > 1 && p->batches == 1 && p->rows >= blocks * FEWEST_OWN_TILES * tile)
         p->task_rows = jf_round_up(jf_divide_up(p->rows, blocks), 2);
     /* Rows are divided further only if there are few columns, since each new block of rows reads
      * all the weights again. */
@@ -69,9 +67,9 @@ void jf_product_prepare(jf_product *p, jf_step *step, const jf_context *context)
            p->task_rows * width * p->segments * p->words >= 2 * LEAST_TASK_MULTIPLIES) {
         const size_t tasks = count_tasks(p);
         const bool uneven = tasks < threads * 4 || tasks % threads;
-        if (p->task_rows <= (tasks < threads ? 2 : 8) * (size_t)JF_TILE_ROWS || !uneven)
+        if (p->task_rows <= (tasks < threads ? 2 : 8) * tile || !uneven)
             break;
-        p->task_rows = even_part(p->rows, p->task_rows - JF_TILE_ROWS, JF_TILE_ROWS);
+        p->task_rows = even_part(p->rows, p->task_rows - tile, tile);
     }
     step->thread_scratch_bytes = patches_offset(p) + p->task_rows * p->patch_floats * sizeof(float);
 }

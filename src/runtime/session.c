@@ -225,7 +225,7 @@ jf_precision jf_session_precision(const jf_session *session) {
 }
 
 const char *jf_session_isa(const jf_session *session) {
-    return session->threaded.worker.context.kernels->name;
+    return jf_level_name(&session->level);
 }
 
 jf_device jf_session_device(const jf_session *session) {

@@ -324,8 +324,13 @@ TEST(the_cap_limits_the_level) {
 #ifdef __aarch64__
     assert_true(strcmp(level.kernels->name, "neon") == 0);
 #endif
+    /* A plan stores the name, and must get the same kernels from it. */
+    jf_level named;
+    assert_ok(jf_level_select(NULL, &level, &err), err);
+    assert_ok(jf_level_select(jf_level_name(&level), &named, &err), err);
+    assert_true(memcmp(&level, &named, sizeof level) == 0);
     assert_int_equal(jf_level_select("sse9", &level, &err), JF_BAD_ARGUMENT);
-    assert_contains(err.message, "portable, avx2 or avx512");
+    assert_contains(err.message, "portable, avx2, avx512 or amx");
 }
 
 int main(void) {

@@ -2,13 +2,14 @@
 #include "base/bfloat16.h"
 #include "kernels/guarded.h"
 
-enum { MOST_ROWS = 8, MOST_DEPTH = 21, MOST_COLUMNS = JF_PANELS_PER_ROW * JF_MOST_PANEL_WIDTH };
+enum { FEW_ROWS = 8, SMALL_DEPTH = 21, MOST_ROWS = 49, MOST_DEPTH = 801, MOST_SEGMENTS = 9 };
+enum { MOST_COLUMNS = JF_PANELS_PER_ROW * JF_MOST_PANEL_WIDTH };
 
 typedef struct {
     const jf_multiplier *multiplier;
     size_t rows, columns, depth, words;
     float *a, *b, *c;
-    const float *table[MOST_ROWS];
+    float *table[MOST_ROWS];
 } product;
 
 static product set_up(const jf_multiplier *m, size_t rows, size_t columns, size_t depth) {
@@ -24,8 +25,9 @@ static product set_up(const jf_multiplier *m, size_t rows, size_t columns, size_
                  guarded(2, rows * columns, 1),
                  {0}};
     memset(p.b, 0, panels * words * jf_panel_row_floats(m) * sizeof(float));
+    /* The first 16 rows lie evenly in memory. The rest change places in pairs. */
     for (size_t r = 0; r < rows; r++)
-        p.table[r] = p.a + r * words;
+        p.table[r] = p.a + (r < 16 || (r ^ 1) == rows ? r : r ^ 1) * words;
     return p;
 }
 
@@ -35,11 +37,18 @@ static size_t weight_index(const product *p, size_t k, size_t column) {
 }
 
 static void multiply(const product *p, const jf_integer_terms *integers, const float *bias) {
+    /* A row is cut into as many equal segments as it can be. An odd count of rows is left whole. */
+    size_t segments = p->rows % 2 || p->columns > p->multiplier->panel_width ? 1 : MOST_SEGMENTS;
+    while (p->words % segments || (integers && integers->strays && segments > 1))
+        segments--;
+    const float *table[MOST_SEGMENTS * MOST_ROWS];
+    for (size_t i = 0; i < segments * p->rows; i++)
+        table[i] = p->table[i % p->rows] + i / p->rows * (p->words / segments);
     const jf_panel_product call = {.rows = p->rows,
                                    .columns = p->columns,
-                                   .segments = 1,
-                                   .depth = p->words,
-                                   .a = p->table,
+                                   .segments = segments,
+                                   .depth = p->words / segments,
+                                   .a = table,
                                    .b = p->b,
                                    .c = p->c,
                                    .c_stride = p->columns,
@@ -73,9 +82,9 @@ static void check_int8(const jf_multiplier *m, size_t rows, size_t columns, size
             reals[k] = (float)(codes[r][k] - zero) / 4 + 0.1F;
         }
         if (r % 2)
-            m->encode(depth, reals, 4, zero, p.a + r * p.words);
+            m->encode(depth, reals, 4, zero, p.table[r]);
         else
-            m->encode_bytes(depth, codes[r], 0, p.a + r * p.words);
+            m->encode_bytes(depth, codes[r], 0, p.table[r]);
         const int32_t sum = m->sum_words(p.words, p.table[r]);
         codings[r] = (jf_row_coding){0.5F, zero, sum + (m->code_offset - zero) * (int32_t)depth};
     }
@@ -119,11 +128,11 @@ static void check_int16(const jf_multiplier *m, size_t rows, size_t columns, siz
     const float *scales = guarded(4, columns, 1);
     int16_t *weights = (int16_t *)p.b;
     jf_row_coding codings[MOST_ROWS];
-    const size_t large = depth == MOST_DEPTH ? 8 : 0;
+    const size_t large = depth == SMALL_DEPTH ? 8 : 0;
     for (size_t r = 0; r < rows; r++) {
         for (size_t k = 0; k < large; k++)
             a[r * depth + k] = (r % 2 ? -INT16_MAX : INT16_MAX) / 4.0F;
-        m->encode(depth, a + r * depth, 4, 0, p.a + r * p.words);
+        m->encode(depth, a + r * depth, 4, 0, p.table[r]);
         codings[r] = (jf_row_coding){.scale = 1.0F / (float)(1 << r)};
     }
     for (size_t i = 0; i < depth * columns; i++) {
@@ -157,7 +166,7 @@ static void check_bf16(const jf_multiplier *m, size_t rows, size_t columns, size
     const float *a = guarded(3, rows * depth, 1), *bias = guarded(4, columns, 1);
     uint16_t *weights = (uint16_t *)p.b;
     for (size_t r = 0; r < rows; r++)
-        m->encode(depth, a + r * depth, 1, 0, p.a + r * p.words);
+        m->encode(depth, a + r * depth, 1, 0, p.table[r]);
     for (size_t i = 0; i < depth * columns; i++)
         weights[weight_index(&p, i / columns, i % columns)] =
             jf_nearest_bfloat16((float)erand48(seed) - 0.5F);
@@ -167,18 +176,41 @@ static void check_bf16(const jf_multiplier *m, size_t rows, size_t columns, size
         for (size_t k = 0; k < depth; k++)
             want += (double)widened(jf_nearest_bfloat16(a[i / columns * depth + k])) *
                     widened(weights[weight_index(&p, k, i % columns)]);
-        assert_near(p.c[i], want, 4e-6);
+        assert_near(p.c[i], want, 4e-6 * (double)jf_divide_up(depth, SMALL_DEPTH));
     }
 }
 
 static void check_every_shape(const jf_multiplier *m,
                               void (*check)(const jf_multiplier *, size_t, size_t, size_t)) {
-    static const size_t depths[] = {1, 2, 4, 7, MOST_DEPTH};
+    static const size_t depths[] = {1, 2, 4, 7, SMALL_DEPTH};
     for (size_t columns = 1; columns <= JF_PANELS_PER_ROW * m->panel_width; columns++)
-        for (size_t rows = 1; rows <= (columns > m->panel_width ? 1 : MOST_ROWS); rows++)
+        for (size_t rows = 1; rows <= (columns > m->panel_width ? 1 : FEW_ROWS); rows++)
             for (size_t i = 0; i < JF_COUNT_OF(depths); i++)
                 check(m, rows, columns, depths[i]);
     print_message("%s\n", m->name);
+}
+
+/* Either side of the sizes at which AMX takes another tile, block or stretch. */
+static void check_large_shapes(const jf_multiplier *m,
+                               void (*check)(const jf_multiplier *, size_t, size_t, size_t)) {
+    static const size_t heights[] = {15, 16, 17, 32, 34, MOST_ROWS};
+    static const size_t depths[] = {3, 64, 72, 384, 385, 576, 768, MOST_DEPTH};
+    for (size_t i = 0; i < JF_COUNT_OF(heights) * JF_COUNT_OF(depths); i++) {
+        const size_t columns = i % 3 ? m->panel_width : 1 + nrand48(seed) % m->panel_width;
+        check(m, heights[i / JF_COUNT_OF(depths)], columns, depths[i % JF_COUNT_OF(depths)]);
+    }
+}
+
+TEST(large_products) {
+    FOR_EACH_LEVEL(level) {
+        check_large_shapes(level->int8, check_int8);
+        if (level->bf16)
+            check_large_shapes(level->bf16, check_bf16);
+    }
+#ifndef JF_NO_EMULATION
+    check_large_shapes(&jf_int8_emulated_amx, check_int8);
+    check_large_shapes(&jf_bf16_emulated_amx, check_bf16);
+#endif
 }
 
 TEST(int8_products_are_exact) {
@@ -238,7 +270,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(int8_products_are_exact),      cmocka_unit_test(int16_products_are_exact),
         cmocka_unit_test(norms_of_numbers_of_any_size), cmocka_unit_test(bf16_products),
-        cmocka_unit_test(rounding_to_bfloat16),
+        cmocka_unit_test(rounding_to_bfloat16),         cmocka_unit_test(large_products),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

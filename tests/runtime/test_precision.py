@@ -142,7 +142,7 @@ def test_a_missing_format_is_named_and_a_wider_one_used(tmp_path, monkeypatch):
         assert (done.returncode, text in " ".join(done.stderr.split())) == (status, True), done
 
 
-@pytest.mark.parametrize("isa", ["portable", "avx2", "avx512"])
+@pytest.mark.parametrize("isa", ["portable", "avx2", "avx512", "amx"])
 @pytest.mark.parametrize("x_type", [np.uint8, np.int8])
 @pytest.mark.parametrize("w_type", [np.uint8, np.int8])
 @pytest.mark.parametrize("kind", ["MatMul", "Conv"])

@@ -5,7 +5,8 @@ if(NOT JF_SIMDE_INCLUDE)
 endif()
 
 set(emulated support/emulated_avx512.c support/emulated_bf16.c support/emulated_int8.c
-  support/emulated_int16.c support/emulated_int16_vnni.c)
+  support/emulated_int16.c support/emulated_int16_vnni.c support/emulated_amx_bf16.c
+  support/emulated_amx_int8.c)
 add_library(engine_support STATIC ${emulated} support/model_text.c)
 target_include_directories(engine_support PRIVATE . ../include ../src)
 target_include_directories(engine_support SYSTEM PRIVATE "${JF_SIMDE_INCLUDE}")

@@ -86,6 +86,7 @@ extern const jf_multiplier MULTIPLIER;
 const jf_multiplier MULTIPLIER = {
     .name = MULTIPLIER_NAME,
     .precision = JF_PRECISION_INT8,
+    .tile_rows = TILE_ROWS,
     .panel_width = PANEL_WIDTH,
     .panel_depth = SIZE_MAX, /* Sums stay integers until the whole depth is in them. */
     .word_elements = WORD_ELEMENTS,

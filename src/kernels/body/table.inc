@@ -20,6 +20,7 @@ const jf_kernels KERNELS = {
     .name = KERNELS_NAME,
     .fp32 = {.name = KERNELS_NAME,
              .precision = JF_PRECISION_FP32,
+             .tile_rows = TILE_ROWS,
              .panel_width = PANEL_WIDTH,
              .panel_depth = PANEL_DEPTH,
              .word_elements = 1,

@@ -8,26 +8,31 @@
 #include "runtime/monitor/monitor.h"
 
 /* The best of many short trials is one that nothing interrupted. They take 1 or 2 ms in all. */
-enum { PANEL_FLOATS = 4096, ROWS = 4 * JF_TILE_ROWS, TRIALS = 48, CALLS_PER_TRIAL = 4 };
+enum { TRIALS = 48, CALLS_PER_TRIAL = 4, TILES = 4, MOST_ROWS = 16 * TILES };
+
+/* A panel that stays in L1. AMX needs a deeper one, or storing its sums takes most of the time. */
+enum { SHALLOW_PANEL_FLOATS = 4096, PANEL_FLOATS = 12 * SHALLOW_PANEL_FLOATS };
 
 double jf_multiplier_peak(const jf_multiplier *multiplier) {
     struct {
-        float a[PANEL_FLOATS], b[PANEL_FLOATS], c[ROWS * JF_MOST_PANEL_WIDTH];
+        float a[SHALLOW_PANEL_FLOATS], b[PANEL_FLOATS], c[MOST_ROWS * JF_MOST_PANEL_WIDTH];
         float scales[JF_MOST_PANEL_WIDTH];
         int32_t sums[JF_MOST_PANEL_WIDTH];
-        jf_row_coding codings[ROWS];
+        jf_row_coding codings[MOST_ROWS];
     } *zeros = jf_pages_alloc(sizeof *zeros);
     if (!zeros)
         return NAN;
     memset(zeros, 0, sizeof *zeros);
-    const float *rows[ROWS];
-    for (size_t r = 0; r < ROWS; r++)
+    const float *rows[MOST_ROWS];
+    for (size_t r = 0; r < MOST_ROWS; r++)
         rows[r] = zeros->a;
     const jf_integer_terms terms = {zeros->codings, zeros->sums, .column_scales = zeros->scales};
-    const jf_panel_product product = {.rows = ROWS,
+    const size_t panel_floats =
+        multiplier->tile_rows == JF_TILE_ROWS ? SHALLOW_PANEL_FLOATS : PANEL_FLOATS;
+    const jf_panel_product product = {.rows = TILES * multiplier->tile_rows,
                                       .columns = multiplier->panel_width,
                                       .segments = 1,
-                                      .depth = PANEL_FLOATS / jf_panel_row_floats(multiplier),
+                                      .depth = panel_floats / jf_panel_row_floats(multiplier),
                                       .a = rows,
                                       .b = zeros->b,
                                       .c = zeros->c,
