@@ -113,7 +113,7 @@ static jf_status climb(ladder *l, size_t *fitting) {
     const double relative = t->options.metric == JF_METRIC_COSINE ? sqrt(2 * budget) : budget;
     size_t failing = l->moves.count, rung = rung_within(l, pow(0.8 * relative / TAIL_MARGIN, 2));
     for (*fitting = 0; *fitting + 1 < failing && jf_time_left_s(t, l->until_share) >
-                                                     2 * jf_judging_s(t, l->profile.setting.batch);
+                                                     2 * jf_judging_s(t, l->variant->setting.batch);
          rung = (*fitting + failing) / 2) {
         bool fits;
         rung = JF_MIN(JF_MAX(rung, *fitting + 1), failing - 1);

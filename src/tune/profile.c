@@ -140,11 +140,15 @@ jf_status jf_profile_make(jf_tuner *t, jf_setting setting, double until_share,
                           jf_profile *profile) {
     *profile = (jf_profile){.setting = setting, .run_s = INFINITY};
     list_methods(t, profile);
-    const double least_s =
-        (double)profile->method_count * (2 + CHECKED_SAMPLES) * setting.batch * t->run_s;
     if (profile->method_count == 1)
         return JF_OK;
-    if (jf_time_left_s(t, until_share) < least_s)
+    const double least_s_per_sample =
+        (double)profile->method_count * (2 + CHECKED_SAMPLES) * t->run_s;
+    /* Many rounds in a smaller batch rank the methods better than a few in the plan's, or none. */
+    while (profile->setting.batch > 1 &&
+           jf_time_left_s(t, until_share) < 3 * profile->setting.batch * least_s_per_sample)
+        profile->setting.batch /= 2;
+    if (jf_time_left_s(t, until_share) < least_s_per_sample)
         return jf_tuner_warn(t, "There was no time to try the operators one by one; a longer time "
                                 "limit may find a cheaper plan.");
     JF_TRY(list_products(t, profile));
