@@ -5,18 +5,21 @@ BIN := .venv/bin
 JOBS := $(shell nproc)
 
 BUILD_PACKAGES := build-essential cmake ninja-build python3-dev python3-venv \
-  libcsv-dev libjansson-dev libnanopb-dev libpcre2-dev libsqlite3-dev libutf8proc-dev
+  libcsv-dev libjansson-dev libjs-chart.js libnanopb-dev libpcre2-dev libsqlite3-dev libutf8proc-dev
 TEST_PACKAGES := libcmocka-dev libsimde-dev
+SLOW_PACKAGES := chromium chromium-driver fonts-noto-cjk
 CROSS_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 LINT_PACKAGES := clang-format clang-tidy
 
 C_FILES = $(shell find bench examples include python src tests -name '*.[ch]' -o -name '*.inc' \
   -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
+MICROMAMBA := $(shell command -v micromamba)
+BIOME := build/biome/bin/biome
 NVCC := $(shell command -v nvcc || command -v /usr/local/cuda/bin/nvcc)
 
 .PHONY: demo test test-all bench bench-accuracy bench-calls bench-compare bench-gate bench-graphs \
   bench-histogram bench-monitor bench-overhead bench-tuning \
-  test-neon lint format deps install clean c-tests test-deps lint-deps \
+  test-neon lint lint-page format deps install clean c-tests test-deps lint-deps \
   cuda-build gpu-check
 
 demo: install
@@ -30,6 +33,7 @@ test: c-tests cuda-build install .venv/group-test
 	$(BIN)/pytest -q -m 'not slow and paced'
 
 test-all: c-tests cuda-build test-neon install .venv/group-test .venv/group-slow
+	@cmake/install-packages $(SLOW_PACKAGES)
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not paced'
 	$(BIN)/pytest -q -m paced
 
@@ -91,13 +95,22 @@ bench-overhead: deps
 	rm -rf build/bench/scratch && mkdir build/bench/scratch
 	cd build/bench/scratch && ../bench/bench_overhead
 
-lint: lint-deps build/checked/build.ninja .venv/group-demo .venv/group-lint
+lint: lint-deps lint-page build/checked/build.ninja .venv/group-demo .venv/group-lint
 	clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	run-clang-tidy -quiet -j $(JOBS) -p build/checked > build/clang-tidy.log 2>&1 \
 	  || { grep -v -e '^clang-tidy' -e 'warnings generated' build/clang-tidy.log; exit 1; }
+
+# To mend what it finds, run: build/biome/bin/biome check --write
+lint-page:
+ifeq ($(MICROMAMBA),)
+	@echo "Skipped the page's scripts: micromamba, which installs Biome, was not found."
+else
+	@test -x $(BIOME) || $(MICROMAMBA) create -q -y -p "$(CURDIR)/build/biome" -c conda-forge biome=2.4.10
+	$(BIOME) ci --error-on-warnings
+endif
 
 format: lint-deps .venv/group-lint
 	clang-format -i $(C_FILES)
