@@ -2,19 +2,21 @@
 
 import ctypes
 import dataclasses
+import json
 import os
+import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from jouleflow._formats import Analysis, Formattable
 from jouleflow._library import fallible, function, options_struct
 from jouleflow.figures import build
-from jouleflow.report import Recording, analysed, values_and_table
+from jouleflow.report import Recording, ReportAnalysis
 
 _CompareOptions = options_struct(allowed_rise=ctypes.c_double, across_machines=ctypes.c_bool)
 
 _compare = fallible("jf_compare", *[ctypes.c_void_p] * 4)
-_format = fallible("jf_comparison_format", *[ctypes.c_void_p] * 3)
 _free = function("jf_comparison_free", None, ctypes.c_void_p)
 
 Recordings = Recording | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -44,7 +46,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Formattable):
     """Printing it gives the table. The result is "pass", "regression" or "inconclusive"."""
 
     result: str
@@ -61,9 +63,24 @@ class Comparison:
     rows: list[Difference]
     warnings: list[str]
     _table: str = dataclasses.field(repr=False)
+    analysis: dataclasses.InitVar[Analysis]
 
     def __str__(self) -> str:
         return self._table
+
+
+class _ComparisonAnalysis(Analysis):
+    formatter = fallible("jf_comparison_format", *[ctypes.c_void_p] * 3)
+
+    def __init__(self, base: ReportAnalysis, new: ReportAnalysis, **options: object) -> None:
+        super().__init__([*base.paths, *new.paths])
+        self._base, self._new, self._options = base, new, options
+
+    def _open(self) -> ctypes.c_void_p:
+        handle, options = ctypes.c_void_p(), _CompareOptions(**self._options)
+        _compare(self._base.handle, self._new.handle, ctypes.byref(options), ctypes.byref(handle))
+        weakref.finalize(self, _free, handle).atexit = False
+        return handle
 
 
 def _paths(given: Recordings) -> Sequence[Path]:
@@ -87,17 +104,13 @@ def compare(
     estimate against a measurement."""
     if fail_above >= 1:
         raise ValueError(f"fail_above is a share below 1, such as 0.05 for 5%, not {fail_above}")
-    handle = ctypes.c_void_p()
-    options = _CompareOptions(allowed_rise=fail_above, across_machines=across_machines)
-    with (
-        analysed(_paths(base), by, where, per) as first,
-        analysed(_paths(new), by, where, per) as second,
-    ):
-        _compare(first, second, ctypes.byref(options), ctypes.byref(handle))
-        try:
-            values, table = values_and_table(_format, handle)
-        finally:
-            _free(handle)
+    analysis = _ComparisonAnalysis(
+        ReportAnalysis(_paths(base), by, where, per),
+        ReportAnalysis(_paths(new), by, where, per),
+        allowed_rise=fail_above,
+        across_machines=across_machines,
+    )
+    values, table = json.loads(analysis.text("json")), analysis.text("table")
     rows = [build(Difference, row) for row in values["rows"]]
     total = build(Difference, values["total"])
-    return build(Comparison, values, total=total, rows=rows, _table=table)
+    return build(Comparison, values, total=total, rows=rows, _table=table, analysis=analysis)

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from jouleflow._formats import Analysis, Formattable
+
 
 @dataclass(frozen=True)
 class Energy:
@@ -213,7 +215,7 @@ class PowerStep:
 
 
 @dataclass(frozen=True)
-class Report(Energy):
+class Report(Energy, Formattable):
     """Printing it gives the table. With several runs, its figures are means per run."""
 
     program: str
@@ -242,6 +244,7 @@ class Report(Energy):
     histories: list[RecordedHistory] = dataclasses.field(repr=False)
     timeline: list[PowerStep] = dataclasses.field(repr=False)
     _table: str = dataclasses.field(repr=False)
+    analysis: dataclasses.InitVar[Analysis]
 
     def __str__(self) -> str:
         return self._table
@@ -295,7 +298,7 @@ def _run(values: Mapping[str, Any]) -> Run:
     return build(Run, values, per=per, metrics=_metrics(values))
 
 
-def report_from(values: Mapping[str, Any], table: str) -> Report:
+def report_from(values: Mapping[str, Any], table: str, analysis: Analysis) -> Report:
     return build(
         Report,
         values,
@@ -320,4 +323,5 @@ def report_from(values: Mapping[str, Any], table: str) -> Report:
         histories=[build(RecordedHistory, history) for history in values["histories"]],
         timeline=[build(PowerStep, step) for step in values["timeline"]],
         _table=table,
+        analysis=analysis,
     )

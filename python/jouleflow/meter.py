@@ -11,7 +11,7 @@ from pathlib import Path
 
 from jouleflow._library import Error, fallible, function, options_struct, positive_count
 from jouleflow._progress import Progress, with_progress
-from jouleflow.report import Recording, Report, take_report
+from jouleflow.report import Recording, Report
 from jouleflow.so_far import KINDS, EnergySoFar, energy_of_meter
 
 _DEFAULT_SETTLE_S = 60.0
@@ -52,6 +52,12 @@ def _remove_folder(folder: str, owner_id: int) -> None:
         shutil.rmtree(folder, ignore_errors=True)
 
 
+class _TemporaryFolder:
+    def __init__(self) -> None:
+        self.path = tempfile.mkdtemp(prefix="jouleflow-")
+        weakref.finalize(self, _remove_folder, self.path, os.getpid())
+
+
 BEFORE_STOPPING: list[Callable[[], None]] = []
 """For those who hold figures that the recording should have."""
 
@@ -64,9 +70,9 @@ class Meter:
     ...         data = load()
     >>> print(meter.report())
 
-    With no path, the recording lasts as long as the meter. `require_sensors` lists kinds, such as
-    "cpu", for which an estimate will not do. Under `jouleflow run`, or inside another meter, this
-    one joins that recording and keeps its own stretch of it.
+    With no path, the recording lasts as long as the meter or a report of it. `require_sensors`
+    lists kinds, such as "cpu", for which an estimate will not do. Under `jouleflow run`, or inside
+    another meter, this one joins that recording and keeps its own stretch of it.
 
     `settle=True` first waits up to 60 s for steady power and temperature, and a number sets that
     limit in seconds. `calibration=False` ignores what `jouleflow calibrate` stored.
@@ -96,10 +102,10 @@ class Meter:
         required = {require_sensors} if isinstance(require_sensors, str) else set(require_sensors)
         if unknown := required.difference(KINDS):
             raise Error(f"no sensor is of the kind {min(unknown)!r}; the kinds are {KINDS}")
+        self._folder = None
         if path is None:
-            folder = tempfile.mkdtemp(prefix="jouleflow-")
-            weakref.finalize(self, _remove_folder, folder, os.getpid())
-            path = Path(folder, "run.jf")
+            self._folder = _TemporaryFolder()
+            path = Path(self._folder.path, "run.jf")
         self.path = Path(path).absolute()
         program = Path(sys.argv[0]).name if sys.argv[0:1] != ["-c"] else ""
         self._is_of_self = pid in (None, os.getpid())
@@ -168,7 +174,7 @@ class Meter:
             _stop(handle, ctypes.byref(report))
         finally:
             _free(handle)
-        self._recording = Recording(self.path, take_report(report))
+        self._recording = Recording.with_report(self.path, report, self._folder)
 
     def energy(self) -> EnergySoFar | None:
         """Like `jouleflow.energy`, but from the start of this block; None outside it."""

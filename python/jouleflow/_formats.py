@@ -1,0 +1,123 @@
+"""Reports and comparisons as text. docs/formats.md lists the formats."""
+
+import abc
+import ctypes
+import functools
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from jouleflow._library import Error, function, options_struct, positive_count
+
+_FormatOptions = options_struct(
+    format=ctypes.c_char_p,
+    most_rows=ctypes.c_size_t,
+    run=ctypes.c_size_t,
+)
+_free_text = function("jf_text_free", None, ctypes.c_void_p)
+
+_FORMAT_OF_SUFFIX = {
+    ".csv": "csv",
+    ".htm": "html",
+    ".html": "html",
+    ".json": "json",
+    ".md": "markdown",
+    ".tex": "latex",
+    ".txt": "table",
+}
+# These draw on the samples and spans, which only the file has.
+_FORMATS_THAT_READ_AGAIN = ("charts", "fecom", "html", "trace")
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+class Analysis(abc.ABC):
+    """A jf_report or a jf_comparison, kept for the formats that are asked for later.
+
+    A copy, as from pickle, analyses the recordings again when it first needs to.
+    """
+
+    formatter: ClassVar[Callable[..., None]]
+
+    def __init__(self, paths: Sequence[Path]) -> None:
+        self.paths = paths
+        self.owners: list[object] = []  # Of files that are temporary.
+        self._identities = [_identity(path) for path in paths]
+
+    @abc.abstractmethod
+    def _open(self) -> ctypes.c_void_p:
+        """A handle that is freed with this object."""
+
+    @functools.cached_property
+    def handle(self) -> ctypes.c_void_p:
+        self._check_files()
+        return self._open()
+
+    def _check_files(self) -> None:
+        for path, identity in zip(self.paths, self._identities, strict=True):
+            if _identity(path) != identity:
+                raise Error(f"{path} was moved or replaced after these figures were read from it")
+
+    def text(self, name: str, **options: Any) -> str:
+        if name in _FORMATS_THAT_READ_AGAIN:
+            self._check_files()
+        text = ctypes.c_void_p()
+        chosen = _FormatOptions(format=name.encode(errors="replace"), **options)
+        type(self).formatter(self.handle, ctypes.byref(chosen), ctypes.byref(text))
+        try:
+            return ctypes.string_at(text).decode()
+        finally:
+            _free_text(text)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {**vars(self), "owners": []}
+        state.pop("handle", None)
+        return state
+
+
+class Formattable:
+    """For a frozen dataclass whose last field is `analysis: InitVar[Analysis]`."""
+
+    _analysis: Analysis
+
+    def __post_init__(self, analysis: Analysis) -> None:
+        object.__setattr__(self, "_analysis", analysis)
+
+    def format(
+        self,
+        name: str = "table",
+        *,
+        rows: int | None = None,
+        run: int | None = None,
+    ) -> str:
+        """The text that the command gives with `--format NAME`, such as "csv" or "markdown".
+
+        A table for people sums up those after its first `rows`. `run` chooses one, from 1, for a
+        format that holds a single run.
+        """
+        return self._analysis.text(
+            name,
+            most_rows=positive_count("rows", rows),
+            run=positive_count("run", run),
+        )
+
+    def save(self, path: str | os.PathLike[str], format: str | None = None, **options: Any) -> None:
+        """Write a format to a file. By default its suffix chooses, as in "energy.html".
+
+        The options are those of `format`.
+        """
+        path = Path(path)
+        if path.exists() and _identity(path) in map(_identity, self._analysis.paths):
+            raise Error(f"saving to {path} would overwrite the recording")
+        name = format or _FORMAT_OF_SUFFIX.get(path.suffix.lower())
+        if name is None:
+            suffixes = ", ".join(_FORMAT_OF_SUFFIX)
+            raise Error(f"{path} names no format; give one, or use a suffix of {suffixes}")
+        path.write_bytes(self.format(name, **options).encode())
