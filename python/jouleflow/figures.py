@@ -215,6 +215,27 @@ class PowerStep:
 
 
 @dataclass(frozen=True)
+class FootprintAmounts:
+    """`kwh` includes the PUE. The others are None unless their rate was given."""
+
+    kwh: float | None
+    grams_co2e: float | None
+    cost: float | None
+
+
+@dataclass(frozen=True)
+class Footprint(FootprintAmounts):
+    """The carbon and the cost of a run, as far as the sensors cover it. `per` is of one unit."""
+
+    pue: float
+    grams_per_kwh: float | None
+    price_per_kwh: float | None
+    currency: str
+    estimated: bool
+    per: FootprintAmounts | None
+
+
+@dataclass(frozen=True)
 class Report(Energy, Formattable):
     """Printing it gives the table. With several runs, its figures are means per run."""
 
@@ -241,6 +262,7 @@ class Report(Energy, Formattable):
     points: list[Run]
     growth: list[Growth]
     isolated: list[Isolated]
+    footprint: Footprint | None
     histories: list[RecordedHistory] = dataclasses.field(repr=False)
     timeline: list[PowerStep] = dataclasses.field(repr=False)
     _table: str = dataclasses.field(repr=False)
@@ -298,6 +320,10 @@ def _run(values: Mapping[str, Any]) -> Run:
     return build(Run, values, per=per, metrics=_metrics(values))
 
 
+def _footprint(values: Mapping[str, Any]) -> Footprint:
+    return build(Footprint, values, per=values["per"] and build(FootprintAmounts, values["per"]))
+
+
 def report_from(values: Mapping[str, Any], table: str, analysis: Analysis) -> Report:
     return build(
         Report,
@@ -320,6 +346,7 @@ def report_from(values: Mapping[str, Any], table: str, analysis: Analysis) -> Re
             build(Isolated, call, with_tail=build(Energy, call["with_tail"]))
             for call in values["isolated"]
         ],
+        footprint=values["footprint"] and _footprint(values["footprint"]),
         histories=[build(RecordedHistory, history) for history in values["histories"]],
         timeline=[build(PowerStep, step) for step in values["timeline"]],
         _table=table,

@@ -187,8 +187,21 @@ class Meter:
         per: str | None = None,
         from_s: float | str | None = None,
         to_s: float | str | None = None,
+        carbon_intensity: float | None = None,
+        price: float | None = None,
+        currency: str | None = None,
+        pue: float | None = None,
     ) -> Report:
         """The report of the finished block; see `Recording.report`."""
         if self._recording is None:
             raise Error("a meter has a report only after its `with` block")
-        return self._recording.report(by, per=per, from_s=from_s, to_s=to_s)
+        return self._recording.report(
+            by,
+            per=per,
+            from_s=from_s,
+            to_s=to_s,
+            carbon_intensity=carbon_intensity,
+            price=price,
+            currency=currency,
+            pue=pue,
+        )

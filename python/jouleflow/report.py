@@ -20,10 +20,15 @@ _ReportOptions = options_struct(
     from_s=ctypes.c_double,
     to_s=ctypes.c_double,
 )
+_RATES = ("carbon_intensity", "price", "currency", "pue")
+_NO_RATES = (None,) * len(_RATES)
+_FootprintOptions = options_struct(**dict.fromkeys(_RATES, ctypes.c_char_p))
 
 _open = fallible(
     "jf_report_open_all", ctypes.c_void_p, ctypes.c_size_t, ctypes.c_void_p, ctypes.c_void_p
 )
+_check_footprint = fallible("jf_footprint_check", ctypes.c_void_p)
+_set_footprint = fallible("jf_report_set_footprint", ctypes.c_void_p, ctypes.c_void_p)
 _parse_seconds = fallible("jf_seconds_parse", ctypes.c_char_p, ctypes.c_void_p)
 _free = function("jf_report_free", None, ctypes.c_void_p)
 
@@ -52,6 +57,7 @@ class ReportAnalysis(Analysis):
         per: str | None = None,
         from_s: float | str | None = None,
         to_s: float | str | None = None,
+        rates: Sequence[float | str | None] = _NO_RATES,
     ) -> None:
         if to_s is not None and _seconds(to_s) == 0:
             raise Error("a stretch that ends at the job's start is empty")
@@ -63,12 +69,19 @@ class ReportAnalysis(Analysis):
             "from_s": _seconds(from_s),
             "to_s": _seconds(to_s),
         }
+        self._rates = {
+            name: str(rate).encode(errors="replace")
+            for name, rate in zip(_RATES, rates, strict=True)
+            if rate is not None
+        }
+        _check_footprint(ctypes.byref(_FootprintOptions(**self._rates)))
 
     def _open(self) -> ctypes.c_void_p:
         handle, options = ctypes.c_void_p(), _ReportOptions(**self._options)
         names = (ctypes.c_char_p * len(self.paths))(*map(os.fsencode, self.paths))
         _open(names, len(self.paths), ctypes.byref(options), ctypes.byref(handle))
-        return self.adopt(handle)
+        _set_footprint(self.adopt(handle), ctypes.byref(_FootprintOptions(**self._rates)))
+        return handle
 
     def adopt(self, handle: ctypes.c_void_p) -> ctypes.c_void_p:
         weakref.finalize(self, _free, handle).atexit = False
@@ -91,7 +104,7 @@ class Recording:
         """Takes over the jf_report by name. The owner of a temporary file is kept alive."""
         recording, analysis = cls(path, owner=owner), ReportAnalysis([path])
         analysis.adopt(handle)
-        recording._keep(("name", b"", None, None, None), analysis)
+        recording._keep(("name", b"", None, None, None, _NO_RATES), analysis)
         return recording
 
     def _keep(self, key: tuple[object, ...], analysis: ReportAnalysis) -> None:
@@ -106,6 +119,10 @@ class Recording:
         per: str | None = None,
         from_s: float | str | None = None,
         to_s: float | str | None = None,
+        carbon_intensity: float | None = None,
+        price: float | None = None,
+        currency: str | None = None,
+        pue: float | None = None,
     ) -> Report:
         """The joules for each name, call site ("site") or operator type ("type"), or as a "tree".
         With "phase" or "epoch", the rows are those of training.
@@ -113,10 +130,13 @@ class Recording:
         `where={"n": 1000}` keeps only those runs of a sweep. `per="tokens"` adds the joules for
         each thing counted, and `per="requests=500"` for each of the 500 that you say a run served.
         `from_s` and `to_s` keep a stretch: in seconds from the job's start, or texts like "1.5m".
+        `carbon_intensity` (g CO2e per kWh), `price` (per kWh), `currency` and `pue` add a
+        `footprint`.
         """
-        key = by, _conditions(where), per, from_s, to_s
+        rates = carbon_intensity, price, currency, pue
+        key = by, _conditions(where), per, from_s, to_s, rates
         if key not in self._reports:
-            self._keep(key, ReportAnalysis(self.paths, by, where, per, from_s, to_s))
+            self._keep(key, ReportAnalysis(self.paths, by, where, per, from_s, to_s, rates))
         return self._reports[key]
 
     def runs_csv(self, where: Mapping[str, object] | None = None, *, per: str | None = None) -> str:

@@ -35,3 +35,6 @@ target_sources(jouleflow_core PRIVATE histories.c recent.c run_notes.c)
 
 # A process that was already running, and the joules of a job so far.
 target_sources(jouleflow_core PRIVATE power_timeline.c running_process.c running_total.c)
+
+# Carbon and cost.
+target_sources(jouleflow_core PRIVATE footprint.c)

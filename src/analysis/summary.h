@@ -3,6 +3,7 @@
 #define JF_ANALYSIS_SUMMARY_H
 
 #include "analysis/grouping.h"
+#include "jouleflow/footprint.h"
 
 /* The published watts per CPU of different processors lie within this factor of their average. */
 #define JF_ESTIMATE_FACTOR 3.0
@@ -47,6 +48,7 @@ struct jf_report {
     JF_ARRAY(jf_run_totals) runs, variants, points;
     jf_run_totals whole; /* Of all the runs, for their metrics and notes. */
     JF_ARRAY(jf_growth) growth;
+    const jf_footprint *footprint; /* NULL unless it was asked for. */
     bool out_of_memory;
     jf_arena arena;
     jf_arena recorded_texts; /* The recording's arena, once the rest of it is freed. */

@@ -74,10 +74,11 @@ static bool has_row_named(const jf_report *report, const char *chosen) {
     return false;
 }
 
-jf_status recorder_print(const recorder *r, const jf_report *report, const char *earlier_path,
+jf_status recorder_print(const recorder *r, jf_report *report, const char *earlier_path,
                          jf_error *err) {
     const jf_format_options format = {.size = sizeof format, .most_rows = TABLE_ROWS};
     char *table;
+    JF_TRY(jf_report_set_footprint(report, &r->options->footprint, err));
     JF_TRY(jf_report_format(report, &format, &table, err));
     fprintf(stderr, "\n%s", table);
     jf_text_free(table);

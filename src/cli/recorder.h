@@ -18,7 +18,7 @@ typedef struct {
 jf_status recorder_prepare(recorder *r, const run_options *options, jf_error *err);
 
 /* Prints the table, and fails if a required sensor gave no readings. earlier_path may be NULL. */
-jf_status recorder_print(const recorder *r, const jf_report *report, const char *earlier_path,
+jf_status recorder_print(const recorder *r, jf_report *report, const char *earlier_path,
                          jf_error *err);
 
 #endif

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "cli/footprint_options.h"
 #include "jouleflow/fecom.h"
 #include "jouleflow/report.h"
 
@@ -20,7 +21,7 @@ static const char USAGE[] =
     "  --format table|json|fecom  a table by default\n"
     "  --format runs              a CSV with one row per run; or --format csv --by run\n"
     "  --run N                    for fecom, which run to write\n"
-    "  -o FILE                    write there, not to standard output\n";
+    "  -o FILE                    write there, not to standard output\n" FOOTPRINT_USAGE;
 
 static bool is_text(const char *option, const char *text) {
     return option && strcmp(option, text) == 0;
@@ -55,13 +56,16 @@ static void warn_about_fecom_limit(const jf_report *report, const jf_format_opti
 }
 
 static jf_status write_report(const char *const *paths, size_t path_count,
-                              const jf_report_options *grouping, const jf_format_options *format,
-                              const char *output, jf_error *err) {
+                              const jf_report_options *grouping, const jf_footprint_options *rates,
+                              const jf_format_options *format, const char *output, jf_error *err) {
     JF_TRY(cli_check_output(output, paths, path_count, err));
+    JF_TRY(jf_footprint_check(rates, err));
     jf_report *report;
     JF_TRY(jf_report_open_all(paths, path_count, grouping, &report, err));
     char *text = NULL;
-    jf_status status = jf_report_format(report, format, &text, err);
+    jf_status status = jf_report_set_footprint(report, rates, err);
+    if (status == JF_OK)
+        status = jf_report_format(report, format, &text, err);
     if (status == JF_OK)
         status = cli_write_output(output, text, err);
     if (status == JF_OK && is_text(format->format, "fecom"))
@@ -93,12 +97,14 @@ int cli_report(int argc, char **argv) {
                                             {"from", required_argument, NULL, FROM},
                                             {"to", required_argument, NULL, TO},
                                             {"run", required_argument, NULL, RUN},
+                                            FOOTPRINT_OPTIONS,
                                             {"output", required_argument, NULL, 'o'},
                                             {"help", no_argument, NULL, 'h'},
                                             {0}};
     jf_line where = "";
     jf_report_options grouping = {.size = sizeof grouping, .where = where};
     jf_format_options format = {.size = sizeof format};
+    jf_footprint_options rates = {.size = sizeof rates};
     const char *output = NULL;
     long run;
     for (int option; (option = cli_next_option(argc, argv, ":o:h", options)) != -1;) {
@@ -133,7 +139,8 @@ int cli_report(int argc, char **argv) {
             fputs(USAGE, stdout);
             return 0;
         default:
-            return EXIT_FAILED;
+            if (!take_footprint_option(&rates, option, optarg))
+                return EXIT_FAILED;
         }
     }
     if (!choose_csv_of_runs(&grouping, &format))
@@ -145,7 +152,7 @@ int cli_report(int argc, char **argv) {
                         "report takes one recording or more; see `jouleflow report --help`");
     jf_error err;
     return write_report((const char *const *)argv + optind, (size_t)(argc - optind), &grouping,
-                        &format, output, &err) == JF_OK
+                        &rates, &format, output, &err) == JF_OK
                ? 0
                : cli_fail(EXIT_FAILED, "%s", err.message);
 }

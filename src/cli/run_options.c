@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "cli/footprint_options.h"
 
 static const char RUN_USAGE[] =
     "Usage: jouleflow run [OPTIONS] script.py [ARGS]    joules per library call; or a notebook\n"
@@ -28,8 +29,8 @@ static const char SHARED_USAGE[] =
     "  --gpus LIST                the cards that count: all, none, numbers or UUIDs, as in 0,2\n"
     "  --settle[=SECONDS]         first wait for steady power and temperature, up to 60 s\n"
     "  --no-calibration           ignore what `jouleflow calibrate` stored\n"
-    "  --period MS                milliseconds between readings (10; for a model, 4)\n\n"
-    "For a script or a command:\n"
+    "  --period MS                milliseconds between readings (10; for a model, "
+    "4)\n" FOOTPRINT_USAGE "\nFor a script or a command:\n"
     "  --library NAME             measure calls into this package too; repeatable\n"
     "  --ops                      also PyTorch's modules and operators\n"
     "  --sync                     wait for the GPU at both ends of each call\n"
@@ -123,6 +124,7 @@ static const struct option long_options[] = {
     {"plan", required_argument, NULL, PLAN},
     {"precision", required_argument, NULL, PRECISION},
     {"repeat", required_argument, NULL, REPEAT},
+    FOOTPRINT_OPTIONS,
     {0},
 };
 
@@ -268,7 +270,7 @@ static bool take_option(run_options *options, int option, const char *value) {
     case REPEAT:
         return cli_parse_count("--repeat", value, INT_MAX, &options->repeat);
     default:
-        return false;
+        return take_footprint_option(&options->footprint, option, value);
     }
 }
 
@@ -330,6 +332,7 @@ options_result run_options_parse(int argc, char **argv, bool is_sweep, run_optio
     *options = (run_options){.is_sweep = is_sweep,
                              .seed = -1,
                              .meter = {.size = sizeof options->meter},
+                             .footprint = {.size = sizeof options->footprint},
                              .lists = calloc(LIST_COUNT * (size_t)argc, sizeof *options->lists)};
     if (!options->lists)
         return cli_fail(OPTIONS_WRONG, "out of memory");
@@ -372,6 +375,9 @@ options_result run_options_parse(int argc, char **argv, bool is_sweep, run_optio
     if (result == OPTIONS_OK && options->has_precision && options->model.plan_path)
         return cli_fail(OPTIONS_WRONG,
                         "a plan has its own precisions, so give only one of the two");
+    jf_error err;
+    if (result == OPTIONS_OK && jf_footprint_check(&options->footprint, &err) != JF_OK)
+        return cli_fail(OPTIONS_WRONG, "%s", err.message);
     if (!options->repeat && (options->warm_ups || options->resume == JF_RESUME_ALWAYS))
         options->repeat = 1;
     return result;

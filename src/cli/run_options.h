@@ -3,6 +3,7 @@
 #define JF_CLI_RUN_OPTIONS_H
 
 #include "cli/model_job.h"
+#include "jouleflow/footprint.h"
 #include "jouleflow/study.h"
 
 typedef enum { RUN_SCRIPT, RUN_COMMAND, RUN_MODEL } run_kind;
@@ -21,6 +22,7 @@ typedef struct {
     jf_resume resume;
     jf_meter_options meter;
     model_job_options model;
+    jf_footprint_options footprint;
     const char **lists; /* The storage of the repeatable options. */
 } run_options;
 

@@ -3,6 +3,7 @@
 
 #include "base/date.h"
 #include "base/size.h"
+#include "report/footprint.h"
 #include "report/formats.h"
 #include "report/json_values.h"
 #include "report/power_steps.h"
@@ -182,6 +183,7 @@ bool jf_write_json(const jf_report *report, const jf_format_options *options, FI
                   JF_JSON_LIST(report->warnings, jf_json_text_item)));
     root = jf_json_joined(jf_json_joined(root, preparation_json(totals)), study_json(report));
     root = jf_json_joined(root, scope_json(totals));
+    root = jf_json_joined(root, jf_footprint_json(report));
     root = jf_json_joined(root, jf_power_steps_json(report));
     json_t *histories =
         json_pack("{so}", "histories", JF_JSON_LIST(report->histories, history_json));

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/size.h"
+#include "report/footprint.h"
 #include "report/formats.h"
 #include "report/headline.h"
 #include "report/monitor_table.h"
@@ -148,6 +149,7 @@ bool jf_write_table(const jf_report *report, const jf_format_options *options, F
     jf_write_power_table(report, out);
     point_to_phases(report, out);
     jf_write_study_tables(report, options->most_rows, out);
+    jf_write_footprint(report, out);
     if (report->warnings.count > 0)
         fputc('\n', out);
     jf_write_warnings(out, report->warnings.items, report->warnings.count);
