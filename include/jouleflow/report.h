@@ -23,6 +23,9 @@ typedef struct {
     const char *per;
     /* Keeps only this stretch of each run, in seconds from its start. By default, up to its end. */
     double from_s, to_s;
+    /* Also finds what the formats "charts", "html" and "trace" need. Without it, they analyse the
+     * recordings a second time. */
+    bool for_charts;
 } jf_report_options;
 
 /* Reads a time such as "90", "90s", "250ms", "1.5m" or "2h". */

@@ -38,3 +38,6 @@ target_sources(jouleflow_core PRIVATE power_timeline.c running_process.c running
 
 # Carbon and cost.
 target_sources(jouleflow_core PRIVATE footprint.c)
+
+# What charts show of a run.
+target_sources(jouleflow_core PRIVATE call_lanes.c sensor_curve.c tracks.c views.c)

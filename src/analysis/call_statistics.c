@@ -21,7 +21,8 @@ static void add_arguments(argument_sums *sums, double calls, double bytes,
         sums->commonest = candidate;
 }
 
-static bool find_arguments(const jf_recording *recording, jf_arena *arena, jf_grouping *grouping) {
+static bool find_arguments(const jf_recording *recording, const jf_division *division,
+                           jf_arena *arena, jf_grouping *grouping) {
     argument_sums *of_label, *of_row;
     if (!JF_ARENA_FILL(arena, of_label, recording->labels.count) ||
         !JF_ARENA_FILL(arena, of_row, grouping->row_count))
@@ -34,10 +35,10 @@ static bool find_arguments(const jf_recording *recording, jf_arena *arena, jf_gr
         const jf_node *node = &grouping->timeline->nodes.items[i];
         const argument_sums *sampled = &of_label[node->label];
         if (sampled->commonest)
-            add_arguments(&of_row[grouping->row_of_node[i]], node->calls,
+            add_arguments(&of_row[division->row_of_node[i]], node->calls,
                           node->calls * sampled->bytes / sampled->calls, sampled->commonest);
     }
-    for (size_t i = 0; i < grouping->row_count; i++) {
+    for (size_t i = division->first_row; i < division->end_row; i++) {
         const argument_sums *sums = &of_row[i];
         grouping->rows[i].argument_bytes = sums->commonest ? sums->bytes / sums->calls : NAN;
         grouping->rows[i].argument_shapes = sums->commonest ? sums->commonest->shapes : "";
@@ -62,12 +63,13 @@ static double error_of_sum_s(const segment_batches *row) {
     return (double)row->count * sqrt(squares / (2 * (double)(used - 1)) / (double)used);
 }
 
-static void batch_track(const jf_grouping *grouping, const jf_track *track, bool only_counts,
-                        segment_batches *rows) {
-    const jf_activity *activities = grouping->timeline->activities.items;
+static void batch_track(const jf_timeline *timeline, const jf_division *division,
+                        const jf_track *track, bool only_counts, segment_batches *rows) {
+    const jf_activity *activities = timeline->activities.items;
     for (size_t i = 0; i < track->count; i++) {
         const jf_segment *segment = &track->segments[i];
-        segment_batches *row = &rows[grouping->row_of_node[activities[segment->activity].node]];
+        segment_batches *row =
+            &rows[division->row_of_node[activities[segment->activity].node] - division->first_row];
         if (only_counts) {
             row->count++;
             continue;
@@ -79,21 +81,23 @@ static void batch_track(const jf_grouping *grouping, const jf_track *track, bool
     }
 }
 
-static bool find_variation(jf_arena *arena, jf_grouping *grouping) {
+static bool find_variation(const jf_division *division, jf_arena *arena, jf_grouping *grouping) {
     const jf_timeline *timeline = grouping->timeline;
     segment_batches *rows;
-    if (!JF_ARENA_FILL(arena, rows, grouping->row_count))
+    if (!JF_ARENA_FILL(arena, rows, division->end_row - division->first_row))
         return false;
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < timeline->tracks.count; i++)
-            batch_track(grouping, &timeline->tracks.items[i], pass == 0, rows);
-        batch_track(grouping, &timeline->rest, pass == 0, rows);
+            batch_track(timeline, division, &timeline->tracks.items[i], pass == 0, rows);
+        batch_track(timeline, division, &timeline->rest, pass == 0, rows);
     }
-    for (size_t i = 0; i < grouping->row_count; i++)
-        grouping->rows[i].own_seconds_error = error_of_sum_s(&rows[i]);
+    for (size_t i = division->first_row; i < division->end_row; i++)
+        grouping->rows[i].own_seconds_error = error_of_sum_s(&rows[i - division->first_row]);
     return true;
 }
 
-bool jf_add_call_statistics(const jf_recording *recording, jf_arena *arena, jf_grouping *grouping) {
-    return find_arguments(recording, arena, grouping) && find_variation(arena, grouping);
+bool jf_add_call_statistics(const jf_recording *recording, const jf_division *division,
+                            jf_arena *arena, jf_grouping *grouping) {
+    return find_arguments(recording, division, arena, grouping) &&
+           find_variation(division, arena, grouping);
 }

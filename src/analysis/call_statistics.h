@@ -6,6 +6,7 @@
 #include "analysis/grouping.h"
 
 /* Fills in argument_bytes, argument_shapes and own_seconds_error. False with no memory. */
-bool jf_add_call_statistics(const jf_recording *recording, jf_arena *arena, jf_grouping *grouping);
+bool jf_add_call_statistics(const jf_recording *recording, const jf_division *division,
+                            jf_arena *arena, jf_grouping *grouping);
 
 #endif

@@ -78,7 +78,7 @@ bool jf_curve_of_readings(const jf_readings *readings, jf_energy_curve *curve) {
     return true;
 }
 
-jf_integral jf_curve_until(const jf_energy_curve *curve, int64_t time_ns) {
+size_t jf_curve_pieces_begun(const jf_energy_curve *curve, int64_t time_ns) {
     size_t begun = 0;
     for (size_t after = curve->pieces.count; begun < after;) {
         const size_t middle = begun + (after - begun) / 2;
@@ -87,6 +87,11 @@ jf_integral jf_curve_until(const jf_energy_curve *curve, int64_t time_ns) {
         else
             after = middle;
     }
+    return begun;
+}
+
+jf_integral jf_curve_until(const jf_energy_curve *curve, int64_t time_ns) {
+    const size_t begun = jf_curve_pieces_begun(curve, time_ns);
     return begun ? until_in_piece(&curve->pieces.items[begun - 1], time_ns) : (jf_integral){0, 0};
 }
 

@@ -31,6 +31,9 @@ bool jf_curve_of_samples(const jf_recorded_series *series, jf_energy_curve *curv
 /* A gap that is longer than the sensor's lag is a hole. False with no memory. */
 bool jf_curve_of_readings(const jf_readings *readings, jf_energy_curve *curve);
 
+/* How many start at that time or before. */
+size_t jf_curve_pieces_begun(const jf_energy_curve *curve, int64_t time_ns);
+
 /* From the beginning of the curve. */
 jf_integral jf_curve_until(const jf_energy_curve *curve, int64_t time_ns);
 

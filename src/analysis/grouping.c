@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/call_statistics.h"
+#include "base/size.h"
 
 static jf_recorded_label label_of_node(const jf_recording *recording, const jf_timeline *timeline,
                                        uint32_t node) {
@@ -25,76 +26,92 @@ bool jf_row_number(jf_text_set *keys, jf_arena *arena, size_t parent_id, const c
     return text && jf_text_set_add(keys, text, strlen(text), number);
 }
 
-static bool find_row(jf_grouping *grouping, jf_text_set *keys, jf_arena *arena,
-                     jf_recorded_label label, jf_row_key key, size_t parent_id,
+static bool find_row(jf_grouping *grouping, const jf_division *division, jf_text_set *keys,
+                     jf_arena *arena, jf_recorded_label label, size_t parent_id,
                      uint32_t *row_index) {
     /* What has no type keeps a row of its own. */
-    const char *name = key == JF_BY_TYPE && *label.type ? label.type : label.name;
-    const char *site = key == JF_BY_SITE ? label.site : "";
-    if (!jf_row_number(keys, arena, parent_id, name, site, row_index))
+    const char *name = division->key == JF_BY_TYPE && *label.type ? label.type : label.name;
+    const char *site = division->key == JF_BY_SITE ? label.site : "";
+    uint32_t number;
+    if (!jf_row_number(keys, arena, parent_id, name, site, &number))
         return false;
-    jf_row *row = &grouping->rows[*row_index];
+    jf_row *rows = grouping->rows + division->first_row, *row = &rows[number];
+    *row_index = (uint32_t)division->first_row + number;
     if (*row_index == grouping->row_count) {
         grouping->row_count++;
         *row = (jf_row){.name = name,
                         .type = label.type,
                         .site = site,
-                        .id = grouping->row_count,
+                        .id = (size_t)number + 1,
                         .parent_id = parent_id,
-                        .depth = parent_id ? grouping->rows[parent_id - 1].depth + 1 : 0};
+                        .depth = parent_id ? rows[parent_id - 1].depth + 1 : 0};
     } else if (strcmp(row->type, label.type) != 0) {
         row->type = "";
     }
     return true;
 }
 
-static bool place_nodes(const jf_recording *recording, jf_row_key key, jf_arena *arena,
-                        jf_grouping *grouping) {
+static bool add_division(const jf_recording *recording, jf_row_key key, jf_arena *arena,
+                         jf_grouping *grouping) {
     const jf_timeline *timeline = grouping->timeline;
+    jf_division *division = &grouping->divisions[grouping->division_count++];
+    *division = (jf_division){key, .first_row = grouping->row_count};
     jf_text_set keys = {0};
-    bool ok = true;
-    for (uint32_t i = 0; i < timeline->nodes.count; i++) {
+    bool ok = JF_ARENA_FILL(arena, division->row_of_node, timeline->nodes.count) &&
+              JF_ARENA_FILL(arena, division->is_outermost, timeline->nodes.count);
+    for (uint32_t i = 0; ok && i < timeline->nodes.count; i++) {
         const jf_node *node = &timeline->nodes.items[i];
         uint32_t row;
         jf_recorded_label label = label_of_node(recording, timeline, i);
         if (jf_is_by_mark(key))
             label.type = "";
         const size_t parent_id = key == JF_BY_TREE && node->parent != JF_NONE
-                                     ? grouping->row_of_node[node->parent] + 1
+                                     ? grouping->rows[division->row_of_node[node->parent]].id
                                      : 0;
-        ok = find_row(grouping, &keys, arena, label, key, parent_id, &row);
+        ok = find_row(grouping, division, &keys, arena, label, parent_id, &row);
         if (!ok)
             break;
         uint32_t caller = node->parent;
-        while (caller != JF_NONE && grouping->row_of_node[caller] != row)
+        while (caller != JF_NONE && division->row_of_node[caller] != row)
             caller = timeline->nodes.items[caller].parent;
-        grouping->row_of_node[i] = row;
+        division->row_of_node[i] = row;
+        division->is_outermost[i] = caller == JF_NONE;
         grouping->is_call[i] = i >= JF_FIRST_CALL_NODE && jf_names_a_call(label.name);
-        grouping->is_outermost[i] = caller == JF_NONE;
         grouping->rows[row].calls += jf_is_by_mark(key) && !grouping->is_call[i] ? 0 : node->calls;
         grouping->rows[row].own_seconds += node->own_seconds;
         grouping->rows[row].seconds += caller == JF_NONE ? node->seconds : 0;
     }
     jf_text_set_free(&keys);
-    grouping->calls_row = grouping->row_count++;
-    grouping->rows[grouping->calls_row] = (jf_row){.name = "", .type = "", .site = ""};
-    return ok;
+    division->end_row = grouping->row_count;
+    return ok && jf_add_call_statistics(recording, division, arena, grouping);
 }
 
 bool jf_grouping_make(const jf_recording *recording, const jf_timeline *timeline, jf_row_key key,
-                      jf_arena *arena, jf_grouping *grouping) {
+                      bool with_views, jf_arena *arena, jf_grouping *grouping) {
+    static const jf_row_key views[] = {JF_BY_NAME, JF_BY_SITE, JF_BY_TREE};
+    jf_row_key keys[JF_CALL_KEY_COUNT] = {key};
+    size_t key_count = 1;
+    for (size_t i = 0; with_views && i < JF_COUNT_OF(views); i++)
+        if (views[i] != key)
+            keys[key_count++] = views[i];
+
     *grouping = (jf_grouping){.timeline = timeline};
-    const size_t count = timeline->nodes.count + 1;
+    const size_t most_rows = key_count * timeline->nodes.count + 1;
+    bool ok = JF_ARENA_FILL(arena, grouping->rows, most_rows) &&
+              JF_ARENA_FILL(arena, grouping->is_call, timeline->nodes.count);
+    for (size_t i = 0; ok && i < key_count; i++)
+        ok = add_division(recording, keys[i], arena, grouping);
+    if (!ok)
+        return false;
+    grouping->calls_row = grouping->row_count++;
+    grouping->rows[grouping->calls_row] = (jf_row){.name = "", .type = "", .site = ""};
+
     jf_lanes *nodes, *own, *inclusive;
-    if (!JF_ARENA_FILL(arena, grouping->rows, count) ||
-        !JF_ARENA_FILL(arena, grouping->idle_seconds, count) ||
-        !JF_ARENA_FILL(arena, grouping->inclusive_idle_seconds, count) ||
-        !JF_ARENA_FILL(arena, grouping->row_of_node, count) ||
-        !JF_ARENA_FILL(arena, grouping->is_outermost, count) ||
-        !JF_ARENA_FILL(arena, grouping->is_call, count) || !JF_ARENA_FILL(arena, nodes, count) ||
-        !JF_ARENA_FILL(arena, own, count) || !JF_ARENA_FILL(arena, inclusive, count) ||
-        !place_nodes(recording, key, arena, grouping) ||
-        !jf_add_call_statistics(recording, arena, grouping))
+    if (!JF_ARENA_FILL(arena, grouping->idle_seconds, grouping->row_count) ||
+        !JF_ARENA_FILL(arena, grouping->inclusive_idle_seconds, grouping->row_count) ||
+        !JF_ARENA_FILL(arena, nodes, timeline->nodes.count) ||
+        !JF_ARENA_FILL(arena, own, grouping->row_count) ||
+        !JF_ARENA_FILL(arena, inclusive, grouping->row_count))
         return false;
     for (size_t i = 0; i < timeline->nodes.count; i++)
         nodes[i][0] = timeline->nodes.items[i].idle_seconds;
@@ -121,14 +138,17 @@ void jf_grouping_sum(const jf_grouping *grouping, jf_lanes *nodes, jf_lanes *own
     share_out_pools(timeline, nodes);
     memset(own, 0, grouping->row_count * sizeof *own);
     memset(inclusive, 0, grouping->row_count * sizeof *inclusive);
+    const jf_division *first = grouping->divisions, *end = first + grouping->division_count;
     for (size_t i = 0; i < timeline->nodes.count; i++) {
-        own[grouping->row_of_node[i]] += nodes[i];
+        for (const jf_division *division = first; division < end; division++)
+            own[division->row_of_node[i]] += nodes[i];
         if (grouping->is_call[i])
             inclusive[grouping->calls_row] += nodes[i];
     }
     for (size_t i = timeline->nodes.count; i-- > 0;) {
-        if (grouping->is_outermost[i])
-            inclusive[grouping->row_of_node[i]] += nodes[i];
+        for (const jf_division *division = first; division < end; division++)
+            if (division->is_outermost[i])
+                inclusive[division->row_of_node[i]] += nodes[i];
         if (timeline->nodes.items[i].parent != JF_NONE)
             nodes[timeline->nodes.items[i].parent] += nodes[i];
     }

@@ -24,16 +24,27 @@ static inline const char *jf_mark_name_or(jf_row_key key, const char *otherwise)
     return key == JF_BY_PHASE ? "phase" : key == JF_BY_EPOCH ? "epoch" : otherwise;
 }
 
+/* The keys that divide calls come first. One fit can serve them all. */
+enum { JF_CALL_KEY_COUNT = JF_BY_TREE + 1 };
+
+/* The rows of one key, which lie together. */
+typedef struct {
+    jf_row_key key;
+    size_t first_row, end_row;
+    uint32_t *row_of_node;
+    bool *is_outermost; /* No caller of the node is in its row, so recursion counts once. */
+} jf_division;
+
 typedef struct {
     const jf_timeline *timeline;
+    jf_division divisions[JF_CALL_KEY_COUNT];
+    size_t division_count;
     size_t row_count;
     jf_row *rows;         /* With their texts, calls and seconds. */
     double *idle_seconds; /* For each row: its share of the time, own and inclusive. */
     double *inclusive_idle_seconds;
-    uint32_t *row_of_node;
-    bool *is_outermost; /* No caller of the node is in its row, so recursion counts once. */
-    bool *is_call;      /* The node's name is not in brackets. */
-    size_t calls_row;   /* An empty row, whose inclusive figures are the sum of all such nodes. */
+    bool *is_call;    /* The node's name is not in brackets. */
+    size_t calls_row; /* An empty row, whose inclusive figures are the sum of all such nodes. */
 } jf_grouping;
 
 /* Brackets mark what belongs to no call. */
@@ -41,9 +52,10 @@ static inline bool jf_names_a_call(const char *name) {
     return *name != '(';
 }
 
-/* All that it allocates is in the arena. False with no memory. */
+/* The first division is by the key. With views, others follow, so that there is one by name, one by
+ * site and one as a tree. All that it allocates is in the arena. False with no memory. */
 bool jf_grouping_make(const jf_recording *recording, const jf_timeline *timeline, jf_row_key key,
-                      jf_arena *arena, jf_grouping *grouping);
+                      bool with_views, jf_arena *arena, jf_grouping *grouping);
 
 /* Numbers the distinct rows of a report from 0. False with no memory. */
 bool jf_row_number(jf_text_set *keys, jf_arena *arena, size_t parent_id, const char *name,

@@ -26,15 +26,25 @@ typedef struct {
     JF_ARRAY(jf_recorded_span) open;
 } chooser;
 
-void jf_drop_marks(jf_recorded_threads *threads, const jf_recorded_label *labels) {
+static void keep_spans(jf_recorded_threads *threads, const jf_recorded_label *labels,
+                       bool of_marks) {
     for (size_t t = 0; t < threads->count; t++) {
         jf_recorded_thread *thread = &threads->items[t];
         size_t kept = 0;
         for (size_t i = 0; i < thread->spans.count; i++)
-            if (!jf_mark_kind_of(&labels[thread->spans.items[i].label]))
+            if ((jf_mark_kind_of(&labels[thread->spans.items[i].label]) != JF_MARK_NONE) ==
+                of_marks)
                 thread->spans.items[kept++] = thread->spans.items[i];
         thread->spans.count = kept;
     }
+}
+
+void jf_drop_marks(jf_recorded_threads *threads, const jf_recorded_label *labels) {
+    keep_spans(threads, labels, false);
+}
+
+void jf_drop_calls(jf_recorded_threads *threads, const jf_recorded_label *labels) {
+    keep_spans(threads, labels, true);
 }
 
 static bool user_counts(const chooser *c, const char *name) {

@@ -12,4 +12,7 @@ bool jf_choose_spans(jf_recording *recording, jf_report *report);
 /* Leaves only the calls. */
 void jf_drop_marks(jf_recorded_threads *threads, const jf_recorded_label *labels);
 
+/* Leaves only the marks. */
+void jf_drop_calls(jf_recorded_threads *threads, const jf_recorded_label *labels);
+
 #endif

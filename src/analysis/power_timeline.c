@@ -3,8 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/energy_curve.h"
-#include "analysis/sensor_readings.h"
+#include "analysis/sensor_curve.h"
 #include "base/size.h"
 
 enum { MOST_STEPS = 200 };
@@ -29,21 +28,11 @@ static int64_t edge_ns(steps all, size_t index) {
     return index < all.count ? all.run->start_ns + (int64_t)index * all.step_ns : all.run->end_ns;
 }
 
-static const jf_recorded_series *series_of(const jf_recording *recording, const char *sensor) {
-    const jf_quantity quantities[] = {JF_ENERGY, JF_POWER, JF_JOB_CPU};
-    const jf_recorded_series *series = NULL;
-    for (size_t i = 0; !series && i < JF_COUNT_OF(quantities); i++)
-        series = jf_recording_find(recording, sensor, quantities[i]);
-    return series;
-}
-
 static bool add_sensor(const jf_recording *recording, const jf_sensor_info *sensor, steps all,
                        bool is_first_of_kind, jf_power_step *list) {
-    const jf_recorded_series *series = series_of(recording, sensor->name);
-    jf_readings readings = {0};
+    const jf_recorded_series *series = jf_series_of_sensor(recording, sensor);
     jf_energy_curve curve = {0};
-    const bool ok = !series || (jf_sensor_readings(recording, series, NULL, &readings) &&
-                                jf_curve_of_readings(&readings, &curve));
+    const bool ok = !series || jf_sensor_curve(recording, series, &curve);
     for (size_t i = 0; ok && i < all.count; i++) {
         const jf_integral seen = jf_curve_between(&curve, edge_ns(all, i), edge_ns(all, i + 1));
         const double seconds = jf_seconds(seen.covered_ns);
@@ -53,7 +42,6 @@ static bool add_sensor(const jf_recording *recording, const jf_sensor_info *sens
         list[i].watts += watts;
     }
     free(curve.pieces.items);
-    jf_readings_free(&readings);
     return ok;
 }
 

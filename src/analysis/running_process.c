@@ -153,14 +153,11 @@ double jf_cpu_share_of_others(const jf_recording *recording) {
     return others_s > 0 ? others_s / (others_s + cpu_seconds_of_process(recording)) : 0;
 }
 
-void jf_share_by_cpu_time(const jf_recording *recording, const jf_series *series,
-                          const jf_grouping *grouping, jf_attribution *attribution) {
-    const uint32_t own_row = grouping->row_of_node[JF_NODE_REST];
-    const uint32_t others_row = grouping->row_of_node[JF_NODE_OTHER_PROCESSES];
-    if (!recording->run.process_id || series->sensor.kind == JF_KIND_GPU ||
-        series->quantity == JF_JOB_CPU || has_spans(recording) || own_row == others_row)
+static void share_rows(const jf_division *division, double share, jf_attribution *attribution) {
+    const uint32_t own_row = division->row_of_node[JF_NODE_REST];
+    const uint32_t others_row = division->row_of_node[JF_NODE_OTHER_PROCESSES];
+    if (own_row == others_row)
         return;
-    const double share = 1 - jf_cpu_share_of_others(recording);
     const double joules = attribution->own[own_row].joules + attribution->own[others_row].joules;
     const double doubt_j2 = jf_square(CPU_SECOND_DOUBT * share * (1 - share) * joules);
     const double total_j2 = attribution->total.variance_j2;
@@ -168,4 +165,13 @@ void jf_share_by_cpu_time(const jf_recording *recording, const jf_series *series
         (jf_net){share * joules, jf_square(share) * total_j2 + doubt_j2};
     attribution->own[others_row] = attribution->inclusive[others_row] =
         (jf_net){(1 - share) * joules, jf_square(1 - share) * total_j2 + doubt_j2};
+}
+
+void jf_share_by_cpu_time(const jf_recording *recording, const jf_series *series,
+                          const jf_grouping *grouping, jf_attribution *attribution) {
+    if (!recording->run.process_id || series->sensor.kind == JF_KIND_GPU ||
+        series->quantity == JF_JOB_CPU || has_spans(recording))
+        return;
+    for (size_t i = 0; i < grouping->division_count; i++)
+        share_rows(&grouping->divisions[i], 1 - jf_cpu_share_of_others(recording), attribution);
 }

@@ -43,6 +43,16 @@ static void cut_spans(const jf_recording *stretch, jf_recorded_thread *thread) {
     thread->spans.count = kept;
 }
 
+void jf_cut_spans(jf_recording *recording, jf_window window) {
+    jf_run_info *run = &recording->run;
+    run->starts_late = window.start_ns > run->start_ns;
+    run->ends_early = window.end_ns < run->end_ns;
+    run->start_ns = window.start_ns;
+    run->end_ns = window.end_ns;
+    for (size_t i = 0; (run->starts_late || run->ends_early) && i < recording->threads.count; i++)
+        cut_spans(recording, &recording->threads.items[i]);
+}
+
 /* An isolated call is judged with its wait and its tail, so it is none if either is cut. */
 static void break_cut_isolations(const jf_recording *stretch, jf_recorded_thread *thread) {
     for (size_t i = 0; i < thread->spans.count; i++) {

@@ -8,4 +8,8 @@
  * must lie before the job's end, and before the second. The recording is left cut to that time. */
 bool jf_summarise_stretch(jf_recording *recording, double from_s, double to_s, jf_report *report);
 
+/* Makes the window, which must lie within the job, the whole of the run, and cuts the spans to it.
+ */
+void jf_cut_spans(jf_recording *recording, jf_window window);
+
 #endif

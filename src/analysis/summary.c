@@ -286,8 +286,8 @@ static bool add_sensors(summariser *s) {
 }
 
 /* The time between traces is no part of the figures, so it is taken out of the seconds too. */
-static void leave_out_holes(summariser *s) {
-    const uint32_t rest = s->grouping.row_of_node[JF_NODE_REST];
+static void leave_out_holes(summariser *s, const jf_division *division) {
+    const uint32_t rest = division->row_of_node[JF_NODE_REST];
     double read_s = 0;
     for (int kind = 0; kind < JF_KIND_COUNT; kind++)
         read_s = fmax(read_s, s->rows[rest].read_seconds[kind]);
@@ -296,6 +296,8 @@ static void leave_out_holes(summariser *s) {
     if (row->calls > 0 || unread_s < LEAST_HOLE_S)
         return;
     row->seconds = row->own_seconds = read_s;
+    if (division->key != s->report->key)
+        return;
     s->report->totals.seconds -= unread_s;
     jf_report_warn(s->report,
                    "Between the traces, %.1f s were not measured. They are left out of the "
@@ -311,7 +313,8 @@ static void mark_partial_calls(summariser *s) {
              kind++) {
             const double unread_s = s->grouping.idle_seconds[i] - s->rows[i].read_seconds[kind];
             s->rows[i].is_partial = s->has_kind[kind] && unread_s >= LEAST_HOLE_S;
-            if (s->rows[i].is_partial && count++ < MOST_PARTIAL_WARNINGS)
+            if (s->rows[i].is_partial && i < s->grouping.divisions->end_row &&
+                count++ < MOST_PARTIAL_WARNINGS)
                 jf_report_warn(s->report,
                                "No trace of the %s covers %.2f s of %s, so its joules are too low.",
                                jf_sensor_kind_name((jf_sensor_kind)kind), unread_s, row->name);
@@ -347,9 +350,10 @@ int jf_compare_rows(const void *left, const void *right) {
     return by_name ? by_name : strcmp(a->site, b->site);
 }
 
-static bool list_rows(summariser *s) {
+static bool list_rows(summariser *s, const jf_division *division) {
     jf_report *report = s->report;
-    for (size_t i = 0; i < s->grouping.row_count; i++) {
+    jf_rows *rows = division->key == report->key ? &report->rows : &report->views[division->key];
+    for (size_t i = division->first_row; i < division->end_row; i++) {
         jf_row row = s->grouping.rows[i];
         row.own = energy_of(s->rows[i].own);
         row.inclusive = energy_of(s->rows[i].inclusive);
@@ -359,18 +363,26 @@ static bool list_rows(summariser *s) {
         row.resolved =
             jf_is_resolved(report->is_recent ? &row.inclusive : &row.own) && !s->rows[i].is_partial;
         row.error_joules = sqrt(s->rows[i].own.variance_j2);
-        if (i != s->grouping.row_of_node[JF_NODE_UNATTRIBUTED]) {
+        if (i != division->row_of_node[JF_NODE_UNATTRIBUTED]) {
             bound(&row.own, &report->totals.energy);
             bound(&row.inclusive, &report->totals.energy);
         }
         const bool is_empty = row.calls == 0 && row.own_seconds == 0 && !(fabs(row.own.joules) > 0);
-        if (!is_empty && !jf_array_push(&report->rows, row))
+        if (!is_empty && !jf_array_push(rows, row))
             return false;
     }
-    report->totals.calls = energy_of(s->rows[s->grouping.calls_row].inclusive);
-    bound(&report->totals.calls, &report->totals.energy);
-    if (report->rows.count > 0)
-        qsort(report->rows.items, report->rows.count, sizeof(jf_row), jf_compare_rows);
+    if (rows->count > 0)
+        qsort(rows->items, rows->count, sizeof(jf_row), jf_compare_rows);
+    return true;
+}
+
+static bool list_divisions(summariser *s) {
+    jf_totals *totals = &s->report->totals;
+    totals->calls = energy_of(s->rows[s->grouping.calls_row].inclusive);
+    bound(&totals->calls, &totals->energy);
+    for (size_t i = 0; i < s->grouping.division_count; i++)
+        if (!list_rows(s, &s->grouping.divisions[i]))
+            return false;
     return true;
 }
 
@@ -395,10 +407,12 @@ bool jf_summarise(const jf_recording *recording, jf_report *report) {
                                  .seconds = jf_seconds(run->end_ns - run->start_ns),
                                  .unit = "",
                                  .unit_amount = NAN};
+    report->window = (jf_window){run->start_ns, run->end_ns};
     summariser s = {
         .recording = recording, .report = report, .attribution.few_trials = report->is_recent};
     bool ok = jf_timeline_make(recording, &s.timeline) &&
-              jf_grouping_make(recording, &s.timeline, report->key, &s.scratch, &s.grouping) &&
+              jf_grouping_make(recording, &s.timeline, report->key, report->has_views, &s.scratch,
+                               &s.grouping) &&
               JF_ARENA_FILL(&s.scratch, s.rows, s.grouping.row_count) &&
               JF_ARENA_FILL(&s.scratch, s.attribution.own, s.grouping.row_count) &&
               JF_ARENA_FILL(&s.scratch, s.attribution.inclusive, s.grouping.row_count) &&
@@ -407,12 +421,13 @@ bool jf_summarise(const jf_recording *recording, jf_report *report) {
               JF_ARENA_FILL(&report->arena, report->idle_of_series, recording->series.count) &&
               add_sensors(&s);
     if (ok && recording->run.direct && s.total.any) {
-        leave_out_holes(&s);
+        for (size_t i = 0; i < s.grouping.division_count; i++)
+            leave_out_holes(&s, &s.grouping.divisions[i]);
         mark_partial_calls(&s);
     }
     report->totals.energy = energy_of(s.total);
     report->totals.error_joules = sqrt(s.total.variance_j2);
-    ok = ok && list_rows(&s) && list_counts(recording, report);
+    ok = ok && list_divisions(&s) && list_counts(recording, report);
     jf_warn_about_run(recording, report);
     jf_timeline_free(&s.timeline);
     jf_arena_free(&s.scratch);

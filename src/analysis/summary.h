@@ -4,6 +4,7 @@
 
 #include "analysis/grouping.h"
 #include "jouleflow/footprint.h"
+#include "record/reader.h"
 
 /* The published watts per CPU of different processors lie within this factor of their average. */
 #define JF_ESTIMATE_FACTOR 3.0
@@ -21,16 +22,18 @@ typedef struct {
 } jf_source;
 
 typedef JF_ARRAY(jf_noted) jf_notes;
+typedef JF_ARRAY(jf_row) jf_rows;
 
 struct jf_report {
     jf_row_key key;
     /* For recent joules: intervals rest on the fewest trials, and a row is resolved by its
      * inclusive figure. */
     bool is_recent;
+    bool has_views; /* Its runs also have rows by name, by site and as a tree; see views.h. */
     bool has_phases, has_epochs;
     jf_totals totals;
     JF_ARRAY(jf_sensor_totals) sensors;
-    JF_ARRAY(jf_row) rows;
+    jf_rows rows;
     JF_ARRAY(jf_counted) counts;
     JF_ARRAY(const char *) warnings;
     JF_ARRAY(jf_recorded_history) histories;
@@ -38,7 +41,10 @@ struct jf_report {
     JF_ARRAY(jf_isolated) isolated; /* In the summary of a run, one for each call. */
     /* These are only in the summary of a run. */
     jf_notes notes;
-    const char *node_id, *study;
+    const char *job_id, *node_id, *study;
+    jf_window window; /* The time that the figures are of, on the recording's clock. */
+    int64_t job_start_ns;
+    jf_rows views[JF_CALL_KEY_COUNT]; /* For each key but its own. */
     double net_watts_per_cpu;         /* What an estimate charges for CPU time. */
     JF_ARRAY(jf_metric_mean) metrics; /* Each has the last value, and the direction if stated. */
     double assumed_idle_joules;       /* The part of the total that is a published idle power. */
@@ -49,13 +55,15 @@ struct jf_report {
     jf_run_totals whole; /* Of all the runs, for their metrics and notes. */
     JF_ARRAY(jf_growth) growth;
     const jf_footprint *footprint; /* NULL unless it was asked for. */
+    jf_report_options options;     /* It was opened with these; by and where are left out. */
+    bool is_view;                  /* Of its runs' summaries, it owns only the rows. */
     bool out_of_memory;
     jf_arena arena;
     jf_arena recorded_texts; /* The recording's arena, once the rest of it is freed. */
 };
 
-/* Fills a report that is zeroed but for its first two fields. Its texts point into the recording's
- * arena, which must outlive it. False with no memory. */
+/* Fills a report that is zeroed but for its first three fields. Its texts point into the
+ * recording's arena, which must outlive it. False with no memory. */
 bool jf_summarise(const jf_recording *recording, jf_report *report);
 
 /* Its path, and which run of it where the report has several. NULL with no memory. */

@@ -145,8 +145,10 @@ int cli_report(int argc, char **argv) {
     }
     if (!choose_csv_of_runs(&grouping, &format))
         return EXIT_FAILED;
-    if (format.run && !is_text(format.format, "fecom"))
-        return cli_fail(EXIT_FAILED, "--run is for --format fecom only");
+    grouping.for_charts = is_text(format.format, "html") || is_text(format.format, "charts") ||
+                          is_text(format.format, "trace");
+    if (format.run && !grouping.for_charts && !is_text(format.format, "fecom"))
+        return cli_fail(EXIT_FAILED, "--run is for --format fecom, html, charts or trace only");
     if (optind == argc)
         return cli_fail(EXIT_FAILED,
                         "report takes one recording or more; see `jouleflow report --help`");

@@ -7,3 +7,6 @@ target_sources(jouleflow_core PRIVATE csv_writer.c runs_csv.c runs_json.c varian
 target_sources(jouleflow_core PRIVATE footprint.c headline.c seconds.c)
 target_sources(jouleflow_core PRIVATE fecom.c fecom_calls.c fecom_record.c)
 target_sources(jouleflow_core PRIVATE power_steps.c)
+target_sources(jouleflow_core PRIVATE
+  charts.c charts_comparison.c charts_histories.c charts_rows.c charts_timelines.c json_budget.c
+  run_titles.c)

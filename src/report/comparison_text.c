@@ -6,7 +6,7 @@
 #include "base/options.h"
 #include "report/formats.h"
 #include "report/headline.h"
-#include "report/json_values.h"
+#include "report/json.h"
 #include "report/terminal.h"
 
 static const char *const VERDICTS[] = {[JF_NO_CLEAR_CHANGE] = "no clear change",
@@ -35,18 +35,16 @@ static const char *unit_of(const jf_comparison *c) {
     return c->unit ? c->unit : "run";
 }
 
-static bool write_json(const jf_comparison *c, FILE *out) {
-    return jf_json_write(
-        json_pack("{si ss sb sb ss? sb sb ss ss si si so so so so}", "schema", JF_JSON_SCHEMA,
-                  "result", result_of(c), "regression", jf_comparison_regressed(c), "inconclusive",
-                  *c->doubt != 0, "doubt", jf_comparison_doubt(c), "estimated",
-                  c->base->totals.estimated, "paired", c->is_paired, "compared",
-                  c->by_cpu_time ? "cpu_seconds" : "joules", "per", unit_of(c), "base_runs",
-                  c->base->totals.runs, "new_runs", c->changed->totals.runs,
-                  JF_FIELD(c, allowed_rise), "total", difference_json(&c->total), "rows",
-                  JF_JSON_LIST(c->rows, difference_json), "warnings",
-                  JF_JSON_LIST(c->warnings, jf_json_text_item)),
-        out);
+json_t *jf_comparison_json(const jf_comparison *c) {
+    return json_pack("{si ss sb sb ss? sb sb ss ss si si so so so so}", "schema", JF_JSON_SCHEMA,
+                     "result", result_of(c), "regression", jf_comparison_regressed(c),
+                     "inconclusive", *c->doubt != 0, "doubt", jf_comparison_doubt(c), "estimated",
+                     c->base->totals.estimated, "paired", c->is_paired, "compared",
+                     c->by_cpu_time ? "cpu_seconds" : "joules", "per", unit_of(c), "base_runs",
+                     c->base->totals.runs, "new_runs", c->changed->totals.runs,
+                     JF_FIELD(c, allowed_rise), "total", difference_json(&c->total), "rows",
+                     JF_JSON_LIST(c->rows, difference_json), "warnings",
+                     JF_JSON_LIST(c->warnings, jf_json_text_item));
 }
 
 typedef struct {
@@ -153,6 +151,6 @@ jf_status jf_comparison_format(const jf_comparison *comparison, const jf_format_
     JF_TRY(jf_text_stream_open(&stream, err));
     if (is_table)
         write_table(comparison, options.most_rows, stream.out);
-    const bool written = is_table || write_json(comparison, stream.out);
+    const bool written = is_table || jf_json_write(jf_comparison_json(comparison), stream.out);
     return jf_text_stream_close(&stream, written ? JF_OK : jf_fail_memory(err), text, err);
 }

@@ -5,7 +5,7 @@
 
 #include "analysis/attribution.h"
 #include "analysis/phases.h"
-#include "analysis/sensor_readings.h"
+#include "analysis/sensor_curve.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "record/fecom_layout.h"
@@ -27,32 +27,10 @@ typedef struct {
     size_t run_count, run_number; /* The number is written only if there are several. */
 } record_list;
 
-static bool make_curve(const jf_recording *recording, const jf_recorded_series *series,
-                       jf_energy_curve *curve) {
-    if (recording->run.direct)
-        return jf_curve_of_samples(series, curve);
-    jf_readings readings;
-    const bool ok = jf_sensor_readings(recording, series, NULL, &readings) &&
-                    jf_curve_of_readings(&readings, curve);
-    jf_readings_free(&readings);
-    return ok;
-}
-
-static const jf_recorded_series *find_series(const jf_recording *recording,
-                                             const jf_sensor_info *info) {
-    static const jf_quantity quantities[] = {JF_ENERGY, JF_POWER, JF_JOB_CPU};
-    for (size_t i = 0; i < JF_COUNT_OF(quantities); i++) {
-        const jf_recorded_series *series = jf_recording_find(recording, info->name, quantities[i]);
-        if (series && strcmp(series->series.sensor.source, info->source) == 0)
-            return series;
-    }
-    return NULL;
-}
-
 static bool add_sensors(jf_fecom_run *run, const jf_report *summary) {
     for (size_t i = 0; i < summary->sensors.count; i++) {
         const jf_sensor_totals *totals = &summary->sensors.items[i];
-        const jf_recorded_series *series = find_series(run->recording, totals->info);
+        const jf_recorded_series *series = jf_series_of_sensor(run->recording, totals->info);
         if (!series || !totals->info->in_total || totals->info->kind == JF_KIND_OTHER)
             continue;
         /* The margin of the total is at least that of its baseline. */
@@ -65,7 +43,8 @@ static bool add_sensors(jf_fecom_run *run, const jf_report *summary) {
                 has_margin ? margin_j / JF_ERRORS_IN_95 / summary->totals.seconds : 0,
             .temperature = jf_recording_find(run->recording, totals->info->name, JF_TEMPERATURE)};
         if (!jf_array_push(&run->sensors, sensor) ||
-            !make_curve(run->recording, series, &run->sensors.items[run->sensors.count - 1].curve))
+            !jf_sensor_curve(run->recording, series,
+                             &run->sensors.items[run->sensors.count - 1].curve))
             return false;
     }
     return true;
@@ -165,9 +144,7 @@ jf_status jf_write_fecom(const jf_report *report, const jf_format_options *optio
                          jf_error *err) {
     if (report->totals.is_stretch)
         return jf_fail(err, JF_UNSUPPORTED, "FECoM's records are of whole runs, not of a stretch");
-    if (options->run > report->sources.count)
-        return jf_fail(err, JF_BAD_ARGUMENT, "there is no run %zu; the last is %zu", options->run,
-                       report->sources.count);
+    JF_TRY(jf_check_run(report, options, err));
     if (!has_components(report))
         return jf_fail(err, JF_UNSUPPORTED,
                        "FECoM's format is for sensors of the kinds cpu, ram and gpu, and the "

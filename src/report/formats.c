@@ -14,11 +14,17 @@ static const struct {
     jf_status (*try_write)(const jf_report *report, const jf_format_options *options, FILE *out,
                            jf_error *err);
 } formats[] = {
-    {"table", jf_write_table, NULL},
-    {"json", jf_write_json, NULL},
-    {"runs", NULL, jf_write_runs_csv},
-    {"fecom", NULL, jf_write_fecom},
+    {"table", jf_write_table, NULL},   {"json", jf_write_json, NULL},
+    {"runs", NULL, jf_write_runs_csv}, {"fecom", NULL, jf_write_fecom},
+    {"charts", NULL, jf_write_charts},
 };
+
+jf_status jf_check_run(const jf_report *report, const jf_format_options *options, jf_error *err) {
+    return options->run <= report->sources.count
+               ? JF_OK
+               : jf_fail(err, JF_BAD_ARGUMENT, "there is no run %zu; the last is %zu", options->run,
+                         report->sources.count);
+}
 
 jf_status jf_text_stream_open(jf_text_stream *stream, jf_error *err) {
     stream->buffer = NULL;

@@ -12,6 +12,11 @@ jf_status jf_write_runs_csv(const jf_report *report, const jf_format_options *op
                             jf_error *err);
 jf_status jf_write_fecom(const jf_report *report, const jf_format_options *options, FILE *out,
                          jf_error *err);
+jf_status jf_write_charts(const jf_report *report, const jf_format_options *options, FILE *out,
+                          jf_error *err);
+
+/* Refuses a run that the report does not have. */
+jf_status jf_check_run(const jf_report *report, const jf_format_options *options, jf_error *err);
 
 /* A stream that becomes a text for jf_text_free. It must stay in place while it is open. */
 typedef struct {

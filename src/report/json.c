@@ -1,15 +1,14 @@
 /* The report for programs. */
+#include "report/json.h"
+
 #include <math.h>
 
 #include "base/date.h"
 #include "base/size.h"
 #include "report/footprint.h"
 #include "report/formats.h"
-#include "report/json_values.h"
 #include "report/power_steps.h"
 #include "report/runs_json.h"
-
-enum { MOST_HISTORY_POINTS = 200 };
 
 static json_t *energy_json(const jf_energy *energy) {
     return json_pack("{so so so so}", JF_FIELD(energy, joules), JF_FIELD(energy, net_joules),
@@ -52,7 +51,7 @@ static json_t *row_per_unit_json(const jf_row *row) {
                      json_pack("{so}", "inclusive", energy_json(&row->inclusive_per_unit)));
 }
 
-static json_t *row_json(const void *item) {
+json_t *jf_row_json(const void *item) {
     const jf_row *row = item;
     json_t *by_kind = json_object();
     for (int kind = 0; kind < JF_KIND_COUNT; kind++)
@@ -96,11 +95,10 @@ static json_t *value_json(const void *item) {
 }
 
 /* A long history is thinned evenly, and one that never changes is given by its ends. */
-static json_t *history_json(const void *item) {
-    const jf_recorded_history *history = item;
-    const size_t most = history->least == history->most ? 2 : MOST_HISTORY_POINTS;
+json_t *jf_history_json(const jf_recorded_history *history, size_t most_points) {
+    const size_t most = history->least == history->most ? 2 : most_points;
     const size_t count = JF_MIN(history->point_count, most);
-    jf_timed_value points[MOST_HISTORY_POINTS];
+    jf_timed_value points[JF_MOST_HISTORY_POINTS];
     for (size_t i = 0; i < count; i++)
         points[i] = history->points[i ? i * (history->point_count - 1) / (count - 1) : 0];
     return json_pack("{ss ss ss ss si sI so so so so so so so so so}", "subject", history->subject,
@@ -111,6 +109,10 @@ static json_t *history_json(const void *item) {
                      JF_FIELD(history, trend), "seconds",
                      jf_json_list(points, count, sizeof *points, seconds_json), "values",
                      jf_json_list(points, count, sizeof *points, value_json));
+}
+
+static json_t *history_json(const void *item) {
+    return jf_history_json(item, JF_MOST_HISTORY_POINTS);
 }
 
 static json_t *preparation_json(const jf_totals *totals) {
@@ -165,8 +167,7 @@ static json_t *study_json(const jf_report *report) {
                                     "isolated", JF_JSON_LIST(report->isolated, isolated_json)));
 }
 
-bool jf_write_json(const jf_report *report, const jf_format_options *options, FILE *out) {
-    (void)options;
+json_t *jf_report_json(const jf_report *report) {
     json_t *counts = json_object();
     for (size_t i = 0; i < report->counts.count; i++)
         counts = jf_json_joined(counts, json_pack("{so}", report->counts.items[i].name,
@@ -179,7 +180,7 @@ bool jf_write_json(const jf_report *report, const jf_format_options *options, FI
         json_pack("{so sb so so so so so}", JF_FIELD(totals, deviation_joules), "estimated",
                   totals->estimated, "sum_of_calls", energy_json(&totals->calls), "sensors",
                   JF_JSON_LIST(report->sensors, sensor_json), "rows",
-                  JF_JSON_LIST(report->rows, row_json), "counts", counts, "warnings",
+                  JF_JSON_LIST(report->rows, jf_row_json), "counts", counts, "warnings",
                   JF_JSON_LIST(report->warnings, jf_json_text_item)));
     root = jf_json_joined(jf_json_joined(root, preparation_json(totals)), study_json(report));
     root = jf_json_joined(root, scope_json(totals));
@@ -187,5 +188,10 @@ bool jf_write_json(const jf_report *report, const jf_format_options *options, FI
     root = jf_json_joined(root, jf_power_steps_json(report));
     json_t *histories =
         json_pack("{so}", "histories", JF_JSON_LIST(report->histories, history_json));
-    return jf_json_write(jf_json_joined(root, histories), out);
+    return jf_json_joined(root, histories);
+}
+
+bool jf_write_json(const jf_report *report, const jf_format_options *options, FILE *out) {
+    (void)options;
+    return jf_json_write(jf_report_json(report), out);
 }

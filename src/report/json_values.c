@@ -20,6 +20,12 @@ json_t *jf_json_joined(json_t *first, json_t *second) {
     return first;
 }
 
+json_t *jf_json_if(bool ok, json_t *value) {
+    if (!ok)
+        json_decref(value);
+    return ok ? value : NULL;
+}
+
 json_t *jf_json_list(const void *items, size_t count, size_t item_bytes,
                      json_t *(*item_json)(const void *item)) {
     json_t *list = json_array();

@@ -20,6 +20,9 @@ json_t *jf_json_amount(double value);
 /* Takes both objects, and gives the first with the second's keys. */
 json_t *jf_json_joined(json_t *first, json_t *second);
 
+/* Takes the value, and gives it back only if all went well. */
+json_t *jf_json_if(bool ok, json_t *value);
+
 json_t *jf_json_list(const void *items, size_t count, size_t item_bytes,
                      json_t *(*item_json)(const void *item));
 

@@ -1,4 +1,6 @@
 /* Opening a report: choosing the runs, and analysing each. */
+#include "report/open.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,14 +10,12 @@
 #include "analysis/job_figures.h"
 #include "analysis/metrics.h"
 #include "analysis/parameters.h"
-#include "analysis/per_unit.h"
 #include "analysis/phases.h"
-#include "analysis/points.h"
 #include "analysis/power_timeline.h"
-#include "analysis/repeats.h"
 #include "analysis/run_notes.h"
 #include "analysis/running_process.h"
 #include "analysis/stretch.h"
+#include "analysis/views.h"
 #include "base/clock.h"
 #include "base/line.h"
 #include "base/options.h"
@@ -79,6 +79,7 @@ static jf_status analyse(jf_report *report, jf_source *source, const jf_report_o
     if (!summary)
         return jf_fail_memory(err);
     summary->key = report->key;
+    summary->has_views = report->has_views;
     jf_recording recording;
     jf_status status = jf_recording_load(source->path, source->run_number, NULL, &recording, err);
     const int64_t job_start_ns = recording.run.start_ns;
@@ -92,6 +93,8 @@ static jf_status analyse(jf_report *report, jf_source *source, const jf_report_o
         !(jf_list_histories(&recording, summary) && jf_list_notes(&recording.run, summary) &&
           jf_list_metrics(&recording, summary)))
         status = jf_fail_memory(err);
+    summary->job_id = recording.run.job_id;
+    summary->job_start_ns = job_start_ns;
     summary->node_id = recording.run.node_id;
     summary->study = recording.run.study;
     summary->net_watts_per_cpu =
@@ -242,15 +245,66 @@ static jf_status fill(jf_report *report, const char *const *paths, size_t path_c
     keep_complete_runs(&c);
     for (size_t i = 0; i < report->sources.count; i++)
         JF_TRY(analyse(report, &report->sources.items[i], options, err));
-    if (!jf_average_runs(report))
-        return jf_fail_memory(err);
-    JF_TRY(jf_divide_by_unit(report, options->per, err));
-    if (!jf_list_runs_and_points(report) || !jf_fit_growth(report) ||
-        !jf_gather_histories(report) || !jf_gather_power_steps(report))
+    JF_TRY(jf_combine_runs(report, err));
+    if (!jf_fit_growth(report) || !jf_gather_histories(report) || !jf_gather_power_steps(report))
         return jf_fail_memory(err);
     warn_about_mixed_jobs(report);
     warn_about_inferences(report);
     return report->out_of_memory ? jf_fail_memory(err) : JF_OK;
+}
+
+static bool keep_options(jf_report *report, const jf_report_options *options) {
+    report->options =
+        (jf_report_options){sizeof *options, .from_s = options->from_s, .to_s = options->to_s};
+    return !options->per ||
+           (report->options.per = jf_arena_printf(&report->arena, "%s", options->per));
+}
+
+static jf_status check_same_job(const jf_source *source, const char *job_id, int64_t start_ns,
+                                jf_error *err) {
+    return strcmp(source->summary->job_id, job_id) == 0 && source->summary->job_start_ns == start_ns
+               ? JF_OK
+               : jf_fail(err, JF_BAD_ARGUMENT, "%s was replaced after this report was made from it",
+                         source->path);
+}
+
+jf_status jf_source_load(const jf_source *source, jf_row_key key, jf_recording *recording,
+                         jf_error *err) {
+    JF_TRY(jf_recording_load(source->path, source->run_number, NULL, recording, err));
+    JF_TRY(check_same_job(source, recording->run.job_id, recording->run.start_ns, err));
+    jf_report *unused = calloc(1, sizeof *unused);
+    if (unused)
+        unused->key = key;
+    const bool ok = unused && jf_choose_spans(recording, unused);
+    jf_report_free(unused);
+    if (!ok)
+        return jf_fail_memory(err);
+    if (jf_is_by_mark(key))
+        jf_drop_calls(&recording->threads, recording->labels.items);
+    jf_cut_spans(recording, source->summary->window);
+    return JF_OK;
+}
+
+static jf_status analyse_again(const jf_report *from, jf_report *report, jf_error *err) {
+    for (size_t i = 0; i < from->sources.count; i++) {
+        jf_source source = from->sources.items[i];
+        source.summary = NULL;
+        if (!jf_array_push(&report->sources, source))
+            return jf_fail_memory(err);
+        JF_TRY(analyse(report, &report->sources.items[i], &from->options, err));
+        const jf_report *run = report->sources.items[i].summary;
+        JF_TRY(check_same_job(&from->sources.items[i], run->job_id, run->job_start_ns, err));
+    }
+    return jf_combine_runs(report, err);
+}
+
+jf_status jf_report_reopen(const jf_report *from, jf_row_key key, jf_report **opened,
+                           jf_error *err) {
+    *opened = calloc(1, sizeof **opened);
+    if (!*opened)
+        return jf_fail_memory(err);
+    **opened = (jf_report){key, .has_views = !jf_is_by_mark(key), .options = from->options};
+    return analyse_again(from, *opened, err);
 }
 
 jf_status jf_report_open_all(const char *const *paths, size_t path_count,
@@ -264,7 +318,10 @@ jf_status jf_report_open_all(const char *const *paths, size_t path_count,
     if (!report)
         return jf_fail_memory(err);
     report->key = key;
-    const jf_status status = fill(report, paths, path_count, &options, err);
+    report->has_views = options.for_charts && !jf_is_by_mark(key);
+    const jf_status status = keep_options(report, &options)
+                                 ? fill(report, paths, path_count, &options, err)
+                                 : jf_fail_memory(err);
     if (status == JF_OK)
         *opened = report;
     else

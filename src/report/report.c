@@ -8,6 +8,8 @@ static void free_figures(jf_report *report) {
         return;
     free(report->sensors.items);
     free(report->rows.items);
+    for (int key = 0; key < JF_CALL_KEY_COUNT; key++)
+        free(report->views[key].items);
     free(report->counts.items);
     free(report->warnings.items);
     free(report->histories.items);
@@ -26,8 +28,13 @@ static void free_figures(jf_report *report) {
 }
 
 void jf_report_free(jf_report *report) {
-    for (size_t i = 0; report && i < report->sources.count; i++)
-        free_figures(report->sources.items[i].summary);
+    for (size_t i = 0; report && i < report->sources.count; i++) {
+        jf_report *run = report->sources.items[i].summary;
+        if (report->is_view)
+            free(run->rows.items);
+        else
+            free_figures(run);
+    }
     free_figures(report);
 }
 

@@ -3,6 +3,15 @@
 IDLE_WATTS, QUIET_S, STEP_S = 30, 1, 0.01
 
 
+def import_tables(workspace, path, samples, spans, sensors=("sensor,kind", "cpu0,cpu")):
+    """Each table is a list of lines."""
+    tables = {"samples": samples, "spans": spans, "sensors": sensors}
+    for table, lines in tables.items():
+        workspace.write(f"{table}.csv", "\n".join(lines))
+    workspace.succeed("import", "csv", *(f"--{table}={table}.csv" for table in tables), "-o", path)
+    return path
+
+
 def import_calls(workspace, path, calls, sensor="cpu0"):
     """Calls are (name, seconds, net watts), one after another. A name "a/b" is b nested in a."""
     samples, spans = [(0, 0)], []
@@ -19,9 +28,10 @@ def import_calls(workspace, path, calls, sensor="cpu0"):
             spans.append(f"{start_s + depth * 1e-6:.6f},{samples[-1][0] - depth * 1e-6:.6f},{name}")
     draw(QUIET_S, 0)
     lines = (f"{time_s:.6f},{sensor},{joules:.6f}" for time_s, joules in samples)
-    workspace.write("samples.csv", "\n".join(["time_s,sensor,energy_j", *lines]))
-    workspace.write("spans.csv", "\n".join(["start_s,end_s,name", *spans]))
-    workspace.write("sensors.csv", f"sensor,kind,update_s\n{sensor},{sensor[:3]},0.0001\n")
-    tables = (f"--{table}={table}.csv" for table in ("samples", "spans", "sensors"))
-    workspace.succeed("import", "csv", *tables, "-o", path)
-    return path
+    return import_tables(
+        workspace,
+        path,
+        ["time_s,sensor,energy_j", *lines],
+        ["start_s,end_s,name", *spans],
+        ["sensor,kind,update_s", f"{sensor},{sensor[:3]},0.0001"],
+    )
