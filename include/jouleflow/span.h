@@ -4,6 +4,7 @@
 #define JOULEFLOW_SPAN_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "jouleflow/status.h"
@@ -59,6 +60,12 @@ JF_API void jf_note_arguments(jf_label label, double bytes, const char *shapes, 
 
 /* Notes the version of a library that the job uses. Each text ends at a line break. */
 JF_API void jf_note_version(const char *library, const char *version);
+
+/* Notes that sites such as "NAME:12" lie in the file at an absolute path, so that a report can show
+ * those lines. Only a hash of the content is recorded. It holds for this process's later meters
+ * too. For a notebook (.ipynb), the content is one cell's source without the white space around it.
+ */
+JF_API void jf_note_script(const char *name, const char *path, const char *content, size_t size);
 
 /* Adds a line to the warnings of the report. Equal lines appear once. */
 JF_API void jf_warn(const char *message);

@@ -75,6 +75,16 @@ static PyObject *note_version(PyObject *module, PyObject *arguments) {
     return none_unless_failed(0);
 }
 
+static PyObject *note_script(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *name, *path;
+    PyObject *content;
+    if (!PyArg_ParseTuple(arguments, "yyS", &name, &path, &content))
+        return NULL;
+    jf_note_script(name, path, PyBytes_AsString(content), (size_t)PyBytes_Size(content));
+    return none_unless_failed(0);
+}
+
 static PyObject *is_measured(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     return PyBool_FromLong(jf_measuring());
@@ -118,6 +128,7 @@ static PyMethodDef functions[] = {
     {"remember_original", remember_original, METH_VARARGS, NULL},
     {"warn", warn, METH_O, NULL},
     {"note_version", note_version, METH_VARARGS, NULL},
+    {"note_script", note_script, METH_VARARGS, NULL},
     {"is_measured", is_measured, METH_NOARGS, NULL},
     {"run_main", run_main, METH_VARARGS, NULL},
     {0},

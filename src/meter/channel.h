@@ -52,6 +52,7 @@ typedef enum {
     JF_EVENT_GPU_GAP,      /* Ends a gap that a start began. The subject counts dropped records. */
     JF_EVENT_GPU_PROGRESS, /* The trace is complete up to this time; with 0, altogether. */
     JF_EVENT_VERSION,      /* Its subject is a line of the run's notes. */
+    JF_EVENT_SCRIPT,       /* Its subject's three parts are a name, a path and a digest. */
 } jf_event_kind;
 
 typedef struct {

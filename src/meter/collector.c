@@ -42,6 +42,7 @@ struct jf_collector {
     JF_ARRAY(jf_recorded_arguments) arguments;
     jf_gpu_trace gpu;
     JF_ARRAY(const char *) warnings;
+    jf_recorded_scripts scripts;
     jf_text_set versions;
     const char *version_lines;      /* In that set's arena; or NULL. */
     uint32_t label_at[LABEL_SLOTS]; /* The label's number plus one. */
@@ -174,6 +175,17 @@ static bool add_version(jf_collector *collector, const char *line) {
     return lines != NULL;
 }
 
+static jf_recorded_label parts_of(const jf_collector *collector, size_t label) {
+    const char *name = collector->labels.texts.items[label].bytes, *type = name + strlen(name) + 1;
+    return (jf_recorded_label){name, type, type + strlen(type) + 1};
+}
+
+static bool add_script(jf_collector *collector, uint32_t label) {
+    const jf_recorded_label parts = parts_of(collector, label);
+    return jf_array_push(&collector->scripts,
+                         (jf_recorded_script){parts.name, parts.type, parts.site});
+}
+
 static bool handle_gpu_event(jf_collector *collector, lane_reader *reader, jf_event event) {
     uint32_t label;
     const bool has_text =
@@ -212,6 +224,8 @@ static bool handle(jf_collector *collector, size_t lane, uint32_t position, jf_e
     }
     if (event.kind == JF_EVENT_VERSION)
         return add_version(collector, collector->labels.texts.items[label].bytes);
+    if (event.kind == JF_EVENT_SCRIPT)
+        return add_script(collector, label);
     if (event.kind == JF_EVENT_RENAME) {
         jf_open_spans_rename(&collector->lanes[lane].spans, event.renamed, label);
         return true;
@@ -284,14 +298,9 @@ void jf_collector_drain(jf_collector *collector) {
 }
 
 static bool take_labels(jf_collector *collector, jf_recording *part) {
-    for (; collector->labels_taken < collector->labels.texts.count; collector->labels_taken++) {
-        jf_recorded_label label = {
-            .name = collector->labels.texts.items[collector->labels_taken].bytes};
-        label.type = label.name + strlen(label.name) + 1;
-        label.site = label.type + strlen(label.type) + 1;
-        if (!jf_array_push(&part->labels, label))
+    for (; collector->labels_taken < collector->labels.texts.count; collector->labels_taken++)
+        if (!jf_array_push(&part->labels, parts_of(collector, collector->labels_taken)))
             return false;
-    }
     return true;
 }
 
@@ -331,6 +340,8 @@ bool jf_collector_take(jf_collector *collector, jf_recording *part) {
     part->run.versions = collector->version_lines;
     part->values = collector->values;
     collector->values = (jf_recorded_values){0};
+    part->scripts = collector->scripts;
+    collector->scripts = (jf_recorded_scripts){0};
     part->run.dropped_events = (int64_t)(collector->channel->dropped_events % JF_TIME_LIMIT_NS);
     return ok;
 }
@@ -351,6 +362,7 @@ void jf_collector_free(jf_collector *collector) {
     jf_text_set_free(&collector->argument_keys);
     jf_gpu_trace_free(&collector->gpu);
     free(collector->warnings.items);
+    free(collector->scripts.items);
     jf_text_set_free(&collector->versions);
     jf_text_set_free(&collector->labels);
     free(collector);

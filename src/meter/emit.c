@@ -14,12 +14,14 @@
 #include "jouleflow/span.h"
 #include "meter/cuda/sync.h"
 #include "meter/isolate.h"
+#include "record/scripts.h"
 
 enum { LABELS_PER_PAGE = 1024, LABEL_PAGES = 1024 };
 
 typedef struct {
     jf_text text;
     _Atomic uint32_t channel_offset; /* 0 until the current channel has the text. */
+    atomic_bool is_script;
 } label_entry;
 
 static struct {
@@ -363,6 +365,20 @@ void jf_note_version(const char *library, const char *version) {
     jf_line_append(line, "version.%.*s=%.*s", (int)strcspn(library, "=\r\n"), library,
                    (int)strcspn(version, "\r\n"), version);
     emit_note(jf_label_get(line, NULL, NULL), (jf_event){.kind = JF_EVENT_VERSION});
+}
+
+void jf_note_script(const char *name, const char *path, const char *content, size_t size) {
+    if (!name || !path || !content)
+        return;
+    const jf_label label = jf_label_get(name, path, jf_digest_script(content, size).text);
+    if (label && !atomic_exchange(&entry_of(label)->is_script, true))
+        emit_note(label, (jf_event){.kind = JF_EVENT_SCRIPT});
+}
+
+void jf_emit_scripts(void) {
+    for (jf_label label = 1; label <= process.label_count; label++)
+        if (entry_of(label)->is_script)
+            emit_note(label, (jf_event){.kind = JF_EVENT_SCRIPT});
 }
 
 void jf_warn(const char *message) {

@@ -25,4 +25,7 @@ uint32_t jf_emit_label_offset(jf_channel *channel, jf_label label);
 /* Writes all of the events, even outside the job, or none if this thread's lane has no room. */
 bool jf_emit_together(jf_channel *channel, const jf_event *events, uint32_t count);
 
+/* Tells a new recording of the scripts that were noted before it began. */
+void jf_emit_scripts(void);
+
 #endif

@@ -156,6 +156,7 @@ static jf_status start_sampler(jf_meter *meter, double period_s, jf_error *err) 
     if (!has_idle_stretch)
         pause_s(jf_idle_wait_s(meter->sensors, period_s));
     jf_sampler_begin_job(meter->sampler);
+    jf_emit_scripts();
     return JF_OK;
 }
 

@@ -10,6 +10,7 @@
 #include "record/chunk.h"
 #include "record/format.h"
 #include "record/gpu_tables.h"
+#include "record/scripts.h"
 #include "record/task_table.h"
 #include "record/value_table.h"
 
@@ -307,6 +308,7 @@ jf_status jf_recording_load(const char *path, int64_t run_number, const jf_windo
     load_tables(&from, version);
     jf_task_table_read(&from.database, from.run_number, recording);
     jf_value_table_read(&from.database, from.run_number, recording);
+    jf_script_table_read(&from.database, from.run_number, recording);
     jf_gpu_tables_read(&from.database, from.run_number, recording);
     JF_TRY(jf_database_close(&from.database, err));
     for (size_t i = 0; i < recording->threads.count; i++) {

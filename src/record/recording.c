@@ -15,6 +15,7 @@ void jf_recording_free(jf_recording *recording) {
     free(recording->values.items);
     free(recording->arguments.items);
     free(recording->warnings.items);
+    free(recording->scripts.items);
     jf_gpu_trace_free(&recording->gpu);
     jf_arena_free(&recording->arena);
     *recording = (jf_recording){0};

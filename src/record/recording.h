@@ -76,6 +76,13 @@ typedef struct {
     double bytes;       /* The sum over those calls. */
 } jf_recorded_arguments;
 
+/* What jf_note_script was told. Only the name is sure to be UTF-8. */
+typedef struct {
+    const char *name, *path, *digest;
+} jf_recorded_script;
+
+typedef JF_ARRAY(jf_recorded_script) jf_recorded_scripts;
+
 typedef struct {
     const char *job_id, *node_id;
     int64_t rank;
@@ -113,6 +120,7 @@ typedef struct {
     JF_ARRAY(jf_recorded_arguments) arguments;
     jf_gpu_trace gpu;
     JF_ARRAY(const char *) warnings;
+    jf_recorded_scripts scripts;
     jf_arena arena;
 } jf_recording;
 

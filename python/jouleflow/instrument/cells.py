@@ -5,6 +5,7 @@ import contextlib
 import copy
 import functools
 import linecache
+import os
 import re
 import sys
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from typing import Any
 from .native import hook
 from .notebook_file import NotebookError, read_cells
 from .rewrite import _shown_path, _warnings_muted, add_hooks, instrument, pair
+from .scripts import note_cell
 
 # What a magic's line becomes, if the magic runs code that is written in the cell.
 _INLINE_MAGIC = re.compile(r"run_(cell)_magic\(|run_line_magic\('time")
@@ -43,6 +45,16 @@ def instrument_tree(
     return rewritten
 
 
+def _numbered_cell(shell: Any, number: int) -> str:
+    if hasattr(shell, "jouleflow_notebook"):
+        return f"{shell.jouleflow_notebook}[{number}]"
+    # VS Code and Jupyter's server each tell a kernel which file it serves.
+    path = shell.user_ns.get("__vsc_ipynb_file__") or os.environ.get("JPY_SESSION_NAME", "")
+    for source in shell.history_manager.input_hist_raw[number : number + 1]:
+        note_cell(f"In[{number}]", str(path), source)
+    return f"In[{number}]"
+
+
 def cell_name(filename: str) -> str:
     """Such as "In[3]", for a file name that IPython made up. A cell with no number keeps that."""
     shell = sys.modules["IPython"].get_ipython()
@@ -50,16 +62,17 @@ def cell_name(filename: str) -> str:
     lines = "".join(linecache.getlines(filename)).rstrip().splitlines()
     for number in reversed(range(1, len(inputs))):
         if inputs[number].rstrip().splitlines() == lines:
-            return f"{getattr(shell, 'jouleflow_notebook', 'In')}[{number}]"
+            return _numbered_cell(shell, number)
     return filename
 
 
 @functools.lru_cache(maxsize=8)
 def _cell_of_file(path: str, source: str) -> str:
     with contextlib.suppress(NotebookError, ValueError):
-        return (
-            f"{_shown_path(path)}[{[cell.source for cell in read_cells(path)].index(source) + 1}]"
-        )
+        number = [cell.source for cell in read_cells(path)].index(source) + 1
+        name = f"{_shown_path(path)}[{number}]"
+        note_cell(name, path, source)
+        return name
     return path
 
 

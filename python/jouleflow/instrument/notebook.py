@@ -21,6 +21,7 @@ from typing import Any
 from .cells import instrument_tree
 from .notebook_file import Cell, NotebookError, read_cells
 from .rewrite import _shown_path, _warnings_muted
+from .scripts import note_cell
 
 _EXIT_RUN_FAILED = 125
 
@@ -134,7 +135,8 @@ def run(path: str) -> None:
     # A kernel can show any character, whatever the locale.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    for cell in cells:
+    for number, cell in enumerate(cells, 1):
+        note_cell(f"{name}[{number}]", path, cell.source)
         failure = shell.run(cell.source)
         with contextlib.suppress(OSError, ValueError):
             sys.stdout.flush()

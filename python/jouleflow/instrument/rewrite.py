@@ -21,6 +21,7 @@ from collections.abc import Iterator
 from types import CodeType
 
 from .native import hook
+from .scripts import note_script
 from .traits import ITERATING_BUILTINS
 
 # With underscores at both ends, a class does not mangle it.
@@ -86,6 +87,10 @@ def _keep_method_position(call: ast.Call, imported: set[str]) -> None:
 def _shown_path(path: str) -> str:
     relative = os.path.relpath(path, _START_FOLDER)
     return path if relative.startswith("..") else relative
+
+
+def _name_in_sites(path: str) -> str:
+    return _shown_path(path) if os.path.isabs(path) else path
 
 
 class _Rewriter:
@@ -174,7 +179,7 @@ def add_hooks(tree: ast.AST, path: str, *, is_whole_module: bool = True) -> None
     A notebook's cell is not a whole module: another cell may have rebound a builtin's name.
     """
     nodes = list(_walk(tree))
-    rewriter = _Rewriter(nodes, _shown_path(path) if os.path.isabs(path) else path, is_whole_module)
+    rewriter = _Rewriter(nodes, _name_in_sites(path), is_whole_module)
     for node in nodes:
         rewriter.rewrite(node)
     if isinstance(tree, ast.Module):
@@ -226,6 +231,7 @@ def instrument(source: bytes, original: CodeType) -> CodeType:
     except (SyntaxError, ValueError, RecursionError) as error:
         hook.warn(f"Calls in {path} are not measured: {error}.")
         return original
+    note_script(_name_in_sites(path), path, source)
     pair(rewritten, original)
     return rewritten
 
