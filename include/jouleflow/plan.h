@@ -2,6 +2,7 @@
 #ifndef JOULEFLOW_PLAN_H
 #define JOULEFLOW_PLAN_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "jouleflow/graph.h"
@@ -34,6 +35,17 @@ typedef struct {
 JF_API jf_status jf_graph_fingerprint(const jf_graph *graph, jf_fingerprint *fingerprint,
                                       jf_error *err);
 
+/* One of the settings that the tuner compared in the end. */
+typedef struct {
+    const char *name; /* "before", "mixed", or a precision. */
+    jf_device device;
+    int threads, batch;
+    double joules, seconds, cpu_seconds; /* For each sample. NaN if it was not found. */
+    double latency_s;                    /* For each run. */
+    double error;                        /* The worst of the held-out samples, or their share. */
+    bool is_within_budget, is_chosen;
+} jf_tune_result;
+
 /* Only the library makes one, and later releases may add fields at its end. No text is NULL. */
 typedef struct {
     const char *model_name;        /* For people. */
@@ -54,6 +66,11 @@ typedef struct {
     jf_precision precision; /* Of the operators that have no choice of their own. */
     const jf_choice *choices;
     size_t choice_count;
+
+    /* What it was chosen from, which a session puts into recordings. There may be none. */
+    const jf_tune_result *results;
+    size_t result_count;
+    bool is_estimated, counts_net; /* Of their joules. */
 } jf_tuned_plan;
 
 JF_API jf_status jf_tuned_plan_load(const char *path, jf_tuned_plan **plan, jf_error *err);

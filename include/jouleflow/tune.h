@@ -30,17 +30,6 @@ typedef struct {
     size_t operator_count;
 } jf_tune_options;
 
-/* One of the settings that were compared in the end. Later releases may add fields at its end. */
-typedef struct {
-    const char *name; /* "before", "mixed", or a precision. */
-    jf_device device;
-    int threads, batch;
-    double joules, seconds, cpu_seconds; /* For each sample. NaN if it was not found. */
-    double latency_s;                    /* For each run. */
-    double error;                        /* The worst of the held-out samples, or their share. */
-    bool is_within_budget, is_chosen;
-} jf_tune_result;
-
 typedef struct jf_tuning jf_tuning;
 
 /* The first axis of each feed lists the samples; a feed with only one serves them all. It measures

@@ -31,6 +31,19 @@ static void read_cpu_name(jf_line name) {
         jf_line_append(name, "unnamed CPU");
 }
 
+static bool copy_results(jf_tuned_plan *plan, jf_arena *arena) {
+    jf_tune_result *results;
+    if (!JF_ARENA_FILL(arena, results, plan->result_count))
+        return false;
+    for (size_t i = 0; i < plan->result_count; i++) {
+        results[i] = plan->results[i];
+        if (!(results[i].name = jf_text_valid_utf8(arena, results[i].name ? results[i].name : "")))
+            return false;
+    }
+    plan->results = results;
+    return true;
+}
+
 /* Texts besides the nodes' names become UTF-8, as a file would make them. */
 static bool copy_parts(jf_tuned_plan *plan, jf_arena *arena) {
     const char **texts[] = {&plan->model_name, &plan->model_fingerprint, &plan->cpu, &plan->gpu,
@@ -48,7 +61,7 @@ static bool copy_parts(jf_tuned_plan *plan, jf_arena *arena) {
             return false;
     }
     plan->choices = choices;
-    return true;
+    return copy_results(plan, arena);
 }
 
 jf_status jf_tuned_plan_copy(const jf_tuned_plan *plan, jf_tuned_plan **copy, jf_error *err) {

@@ -7,6 +7,7 @@
 #include "base/names.h"
 #include "base/pool.h"
 #include "base/text_set.h"
+#include "base/trade_off_values.h"
 #include "graph/file.h"
 #include "jouleflow/plan.h"
 #include "kernels/kernels.h"
@@ -16,7 +17,19 @@
 enum { FORMAT_VERSION = 1, MOST_FILE_MIB = 16 };
 
 /* A LIMIT of null is infinite, and a FIGURE of null is NaN. */
-typedef enum { TEXT, COUNT, LIMIT, FIGURE, GOAL, METRIC, DEVICE, PRECISION, KERNEL } field_kind;
+typedef enum {
+    TEXT,
+    COUNT,
+    LIMIT,
+    FIGURE,
+    SIGNED_FIGURE,
+    FLAG,
+    GOAL,
+    METRIC,
+    DEVICE,
+    PRECISION,
+    KERNEL
+} field_kind;
 
 typedef struct {
     const char *key;
@@ -42,6 +55,28 @@ static const field plan_fields[] = {
     {IN_PLAN(threads), COUNT, 0, JF_MAX_THREADS},
     {IN_PLAN(batch), COUNT, 1, INT_MAX},
     {IN_PLAN(precision), .kind = PRECISION},
+};
+
+#define TRADE_OFF_KEY "trade_off"
+#define RESULTS_KEY "results"
+static const field trade_off_fields[] = {
+    {"estimated", offsetof(jf_tuned_plan, is_estimated), .kind = FLAG},
+    {"net", offsetof(jf_tuned_plan, counts_net), .kind = FLAG},
+};
+
+#define IN_RESULT(member) #member, offsetof(jf_tune_result, member)
+static const field result_fields[] = {
+    {IN_RESULT(name), .kind = TEXT},
+    {IN_RESULT(device), .kind = DEVICE},
+    {IN_RESULT(threads), COUNT, 0, JF_MAX_THREADS},
+    {IN_RESULT(batch), COUNT, 1, INT_MAX},
+    {IN_RESULT(joules), .kind = SIGNED_FIGURE},
+    {IN_RESULT(seconds), .kind = FIGURE},
+    {IN_RESULT(cpu_seconds), .kind = FIGURE},
+    {IN_RESULT(latency_s), .kind = FIGURE},
+    {IN_RESULT(error), .kind = FIGURE},
+    {"within_budget", offsetof(jf_tune_result, is_within_budget), .kind = FLAG},
+    {"chosen", offsetof(jf_tune_result, is_chosen), .kind = FLAG},
 };
 
 static const field node_field = {"node", offsetof(jf_choice, node), .kind = TEXT},
@@ -86,6 +121,14 @@ static jf_status read_field(const json_t *object, const field *f, void *record, 
         if (!(number >= 0) && !json_is_null(value))
             return jf_fail(err, JF_BAD_FILE, "\"%s\" must be a number from 0 up, or null", f->key);
         *(double *)place = f->kind == LIMIT && json_is_null(value) ? INFINITY : number;
+    } else if (f->kind == SIGNED_FIGURE) {
+        if (isnan(number) && !json_is_null(value))
+            return jf_fail(err, JF_BAD_FILE, "\"%s\" must be a number, or null", f->key);
+        *(double *)place = number;
+    } else if (f->kind == FLAG) {
+        if (!json_is_boolean(value))
+            return jf_fail(err, JF_BAD_FILE, "\"%s\" must be true or false", f->key);
+        *(bool *)place = json_is_true(value);
     } else if (!json_is_string(value)) {
         return jf_fail(err, JF_BAD_FILE, "\"%s\" must be a text in quotes", f->key);
     } else if (parse_text(f->kind, json_string_value(value), place, err) != JF_OK) {
@@ -104,6 +147,47 @@ static jf_status check_keys(json_t *object, const char *const *keys, size_t coun
             return jf_fail(err, JF_BAD_FILE, "\"%.200s\" is not a key; those are %.400s",
                            json_object_iter_key(at), known);
         }
+    return JF_OK;
+}
+
+/* The object has each of the fields, and perhaps the other keys, which end with NULL. */
+static jf_status read_fields(json_t *object, const field *fields, size_t field_count,
+                             const char *const *other_keys, void *record, jf_error *err) {
+    if (!json_is_object(object))
+        return jf_fail(err, JF_BAD_FILE, "it must be keys and values in braces");
+    const char *keys[2 * JF_COUNT_OF(plan_fields)];
+    size_t count = 0;
+    for (; other_keys && other_keys[count]; count++)
+        keys[count] = other_keys[count];
+    for (size_t i = 0; i < field_count; i++)
+        keys[count++] = fields[i].key;
+    JF_TRY(check_keys(object, keys, count, err));
+    for (size_t i = 0; i < field_count; i++)
+        JF_TRY(read_field(object, &fields[i], record, err));
+    return JF_OK;
+}
+
+static jf_status read_trade_off(json_t *object, jf_arena *arena, jf_tuned_plan *plan,
+                                jf_error *err) {
+    JF_TRY(read_fields(object, trade_off_fields, JF_COUNT_OF(trade_off_fields),
+                       (const char *[]){RESULTS_KEY, NULL}, plan, err));
+    const json_t *list = json_object_get(object, RESULTS_KEY);
+    if (!json_is_array(list) || json_array_size(list) > JF_MOST_TRADE_OFF_RESULTS)
+        return jf_fail(err, JF_BAD_FILE, "\"%s\" must be a list of up to %d", RESULTS_KEY,
+                       JF_MOST_TRADE_OFF_RESULTS);
+    jf_tune_result *results;
+    plan->result_count = json_array_size(list);
+    if (!JF_ARENA_FILL(arena, results, plan->result_count))
+        return jf_fail_memory(err);
+    plan->results = results;
+    for (size_t i = 0; i < plan->result_count; i++) {
+        const jf_status status = read_fields(json_array_get(list, i), result_fields,
+                                             JF_COUNT_OF(result_fields), NULL, &results[i], err);
+        if (status != JF_OK) {
+            jf_error_prefix(err, "result %zu", i + 1);
+            return status;
+        }
+    }
     return JF_OK;
 }
 
@@ -180,12 +264,15 @@ static jf_status read_plan(json_t *root, jf_text_set *nodes, jf_tuned_plan *plan
                        "the plan has version %d, and Jouleflow %s reads up to %d; upgrade, or tune "
                        "the model again",
                        version, jf_version(), FORMAT_VERSION);
-    const char *keys[JF_COUNT_OF(plan_fields) + 3] = {"format", "version", "choices"};
-    for (size_t i = 0; i < JF_COUNT_OF(plan_fields); i++)
-        keys[3 + i] = plan_fields[i].key;
-    JF_TRY(check_keys(root, keys, JF_COUNT_OF(keys), err));
-    for (size_t i = 0; i < JF_COUNT_OF(plan_fields); i++)
-        JF_TRY(read_field(root, &plan_fields[i], plan, err));
+    JF_TRY(read_fields(root, plan_fields, JF_COUNT_OF(plan_fields),
+                       (const char *[]){"format", "version", "choices", TRADE_OFF_KEY, NULL}, plan,
+                       err));
+    json_t *trade_off = json_object_get(root, TRADE_OFF_KEY);
+    if (trade_off && !json_is_null(trade_off) &&
+        read_trade_off(trade_off, &nodes->arena, plan, err) != JF_OK) {
+        jf_error_prefix(err, "\"%s\"", TRADE_OFF_KEY);
+        return err->status;
+    }
     if (jf_level_select(plan->isa, &(jf_level){0}, NULL) != JF_OK)
         return jf_fail(err, JF_BAD_FILE,
                        "\"isa\" is \"%.200s\"; it can be empty, or as JOULEFLOW_ISA, such as avx2",
@@ -242,12 +329,13 @@ static int digits_for(double number) {
 /* False if JSON cannot hold the value, and then nothing is written. */
 static bool put_field(FILE *out, const char *before, const field *f, const void *record) {
     const void *place = (const char *)record + f->offset;
-    const bool is_real = f->kind == LIMIT || f->kind == FIGURE;
+    const bool is_real = f->kind == LIMIT || f->kind == FIGURE || f->kind == SIGNED_FIGURE;
     const double real = is_real ? *(const double *)place : 0;
-    json_t *value = f->kind == COUNT ? json_integer(*(const int *)place)
-                    : !is_real       ? json_string(text_of(f->kind, place))
-                    : isfinite(real) ? json_real(real)
-                                     : json_null();
+    json_t *value = f->kind == COUNT  ? json_integer(*(const int *)place)
+                    : f->kind == FLAG ? json_boolean(*(const bool *)place)
+                    : !is_real        ? json_string(text_of(f->kind, place))
+                    : isfinite(real)  ? json_real(real)
+                                      : json_null();
     if (!value)
         return false;
     fprintf(out, "%s\"%s\": ", before, f->key);
@@ -268,6 +356,20 @@ static void put_choice(FILE *out, const jf_choice *choice) {
         put_field(out, ", ", &kernel_field, choice);
 }
 
+static void put_trade_off(FILE *out, const jf_tuned_plan *plan) {
+    fprintf(out, ",\n  \"%s\": {", TRADE_OFF_KEY);
+    for (size_t i = 0; i < JF_COUNT_OF(trade_off_fields); i++)
+        put_field(out, i ? ", " : "", &trade_off_fields[i], plan);
+    fprintf(out, ", \"%s\": [", RESULTS_KEY);
+    for (size_t r = 0; r < plan->result_count; r++) {
+        fputs(r ? ",\n    {" : "\n    {", out);
+        for (size_t i = 0; i < JF_COUNT_OF(result_fields); i++)
+            put_field(out, i ? ", " : "", &result_fields[i], &plan->results[r]);
+        fputc('}', out);
+    }
+    fputs("\n  ]}", out);
+}
+
 jf_status jf_tuned_plan_encode(const jf_tuned_plan *plan, char **text, jf_error *err) {
     size_t size;
     *text = NULL;
@@ -283,7 +385,10 @@ jf_status jf_tuned_plan_encode(const jf_tuned_plan *plan, char **text, jf_error 
         put_choice(out, &plan->choices[i]);
         fputc('}', out);
     }
-    fputs("\n  ]\n}\n", out);
+    fputs("\n  ]", out);
+    if (plan->result_count > 0)
+        put_trade_off(out, plan);
+    fputs("\n}\n", out);
     /* Nothing is given out that could not be read again. */
     jf_tuned_plan *read = NULL;
     const bool failed = ferror(out);

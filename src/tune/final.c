@@ -144,7 +144,11 @@ static jf_status make_plan(jf_tuner *t, const jf_variant *winner, double error) 
                                 .batch = s->batch,
                                 .precision = s->precision,
                                 .choices = listed,
-                                .choice_count = count};
+                                .choice_count = count,
+                                .results = t->tuning->results.items,
+                                .result_count = t->tuning->results.count,
+                                .is_estimated = t->tuning->is_estimated,
+                                .counts_net = t->tuning->counts_net};
     return jf_tuned_plan_create(&plan, t->graph, &t->tuning->plan, t->err);
 }
 

@@ -31,3 +31,20 @@ def plan_fields(model, choices=(), **changes):
 
 def make_plan(model, choices=(), **changes):
     return Plan.from_json(json.dumps(plan_fields(model, choices, **changes)))
+
+
+def tuner_result(name, **changes):
+    """One of the results in a plan's `trade_off`."""
+    return {
+        "name": name,
+        "device": "cpu",
+        "threads": 1,
+        "batch": 1,
+        "joules": 0.125,
+        "seconds": 0.01,
+        "cpu_seconds": 0.02,
+        "latency_s": 0.01,
+        "error": 0.003,
+        "within_budget": True,
+        "chosen": False,
+    } | changes

@@ -13,7 +13,7 @@ import jouleflow as jf
 from jouleflow import ops
 from jouleflow.plan import Choice, Plan, fingerprint
 from support.onnx_models import make_model, node
-from support.plans import plan_fields
+from support.plans import plan_fields, tuner_result
 
 VERSION_1 = Path(__file__).parent / "fixtures" / "plan-v1.json"
 WEIGHTS = np.arange(25, dtype=np.float32).reshape(5, 5)
@@ -135,3 +135,28 @@ def built(inner_weight):
 def test_a_built_graph_keeps_its_fingerprint_in_a_file(tmp_path):
     built(2).save(tmp_path / "m.onnx")
     assert fingerprint(tmp_path / "m.onnx") == fingerprint(built(2)) != fingerprint(built(3))
+
+
+def test_a_trade_off_is_written_back_the_same():
+    results = [tuner_result("before", joules=-0.25, error=None), tuner_result("é", chosen=True)]
+    fields = plan_fields(None, trade_off={"estimated": False, "net": True, "results": results})
+    assert json.loads(Plan.from_json(json.dumps(fields)).to_json()) == fields
+    assert "trade_off" not in Plan.from_json(json.dumps(fields | {"trade_off": None})).to_json()
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"net": 1}, '"net" must be true or false'),
+        ({"results": {}}, '"results" must be a list'),
+        ({"results": [tuner_result("a")] * 101}, "a list of up to 100"),
+        ({"results": [tuner_result("a"), 3]}, "result 2: it must be keys and values"),
+        ({"results": [tuner_result("a", joules="1")]}, '"joules" must be a number'),
+        ({"results": [tuner_result("a", watts=1)]}, '"watts" is not a key'),
+        ({"results": [{"name": "a"}]}, '"device" is missing'),
+    ],
+)
+def test_a_wrong_trade_off_is_refused(changes, cause):
+    trade_off = {"estimated": False, "net": False, "results": []} | changes
+    with pytest.raises(jf.Error, match=f'"trade_off": .*{cause}'):
+        Plan.from_json(json.dumps(plan_fields(None, trade_off=trade_off)))

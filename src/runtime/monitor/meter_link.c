@@ -109,15 +109,21 @@ static void record_subject(jf_monitor *monitor, jf_subject *subject, const jf_la
             jf_series_add(subject->label, quantities[NANS + i], (double)totals[i]);
 }
 
-void jf_monitor_flush(jf_monitor *monitor) {
-    if (!jf_measuring() || !monitor->record_after_ns)
-        return;
+static void record_histories(jf_monitor *monitor) {
     jf_label quantities[QUANTITY_COUNT];
     for (size_t i = 0; i < QUANTITY_COUNT; i++)
         quantities[i] = jf_label_get(QUANTITIES[i], NULL, NULL);
     jf_monitor_fetch_energy(monitor, false);
     for (jf_subject *subject = monitor->whole; subject; subject = subject->next)
         record_subject(monitor, subject, quantities);
+}
+
+/* A meter can follow or join another unnoticed, so the trade-off is recorded at the end too. */
+void jf_monitor_flush(jf_monitor *monitor) {
+    if (!jf_measuring() || !monitor->record_after_ns)
+        return;
+    record_histories(monitor);
+    jf_monitor_record_trade_off(monitor);
 }
 
 /* Latencies from before the meter started, or from an earlier meter, are not this recording's. */
@@ -143,9 +149,10 @@ void jf_monitor_meet_meter(jf_monitor *monitor, int64_t now_ns) {
         return;
     if (is_new_meter) {
         leave_out_earlier_runs(monitor);
+        jf_monitor_record_trade_off(monitor);
         return;
     }
-    jf_monitor_flush(monitor);
+    record_histories(monitor);
     /* The lower of two leaves out a time that was slow for reasons of its own. */
     const int64_t cost_ns = jf_now_ns() - now_ns,
                   earlier_ns = atomic_exchange(&monitor->record_cost_ns, cost_ns);

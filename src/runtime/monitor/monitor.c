@@ -88,7 +88,8 @@ jf_status jf_monitor_create(const jf_graph *graph, const jf_session_options *opt
     monitor->bucket_count = nodes + DEFAULT_LENGTH;
     monitor->buckets = calloc(monitor->bucket_count, sizeof *monitor->buckets);
     monitor->whole = monitor->last = new_subject(monitor, "jouleflow.Session.run", "", "");
-    return monitor->buckets && monitor->whole ? JF_OK : jf_fail_memory(err);
+    return monitor->buckets && monitor->whole ? jf_monitor_keep_plan(monitor, options->plan, err)
+                                              : jf_fail_memory(err);
 }
 
 void jf_monitor_free(jf_monitor *monitor) {
@@ -98,6 +99,7 @@ void jf_monitor_free(jf_monitor *monitor) {
         next = subject->next;
         free(subject);
     }
+    jf_tuned_plan_free(monitor->plan);
     free((void *)monitor->buckets);
     free(monitor);
 }

@@ -78,6 +78,10 @@ struct jf_monitor {
     _Atomic int64_t record_after_ns, record_cost_ns;
     _Atomic uint64_t analysis, refreshed_at_run;
     atomic_bool was_measured;
+
+    jf_tuned_plan *plan; /* NULL unless it has a trade-off. */
+    uint64_t plan_hash;
+    _Atomic uint64_t plan_recorded_at_run;
 };
 
 /* The graph and what the context points to must outlive it. */
@@ -121,6 +125,12 @@ void jf_monitor_fetch_energy(jf_monitor *monitor, bool waits);
 
 /* Exchanges figures with the meter, if it is time to. */
 void jf_monitor_meet_meter(jf_monitor *monitor, int64_t now_ns);
+
+/* Copies a plan, which may be NULL, if it has a trade-off. */
+jf_status jf_monitor_keep_plan(jf_monitor *monitor, const jf_tuned_plan *plan, jf_error *err);
+
+/* Gives that to the meter, unless nothing has run since the last time. */
+void jf_monitor_record_trade_off(jf_monitor *monitor);
 
 /* Holds a run's error against the budget. Returns whether operators were widened. */
 bool jf_monitor_judge(jf_monitor *monitor, uint64_t run, double error);
