@@ -13,7 +13,7 @@ static const size_t SIZES[] = {0, 1, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 63, 6
 #define FOR_EACH_SIZE(count)                                                                       \
     for (size_t s_ = 0, (count) = 0; s_ < JF_COUNT_OF(SIZES) && ((count) = SIZES[s_], 1); s_++)
 
-enum { SLOT_BYTES = 1 << 17, GUARD_BYTES = 1 << 16, SLOTS = 6 };
+enum { SLOT_BYTES = 1 << 18, GUARD_BYTES = 1 << 16, SLOTS = 6 };
 static const float CANARY = 12345;
 static unsigned short seed[3];
 
