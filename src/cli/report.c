@@ -19,6 +19,7 @@ static const char USAGE[] =
     "  --from TIME, --to TIME     only this stretch, from the job's start: 90, 90s, 1.5m or 2h\n"
     "  --where NAME=VALUE         only these runs of a sweep, or with label=TEXT; repeatable\n"
     "  --format table|json|fecom  a table by default\n"
+    "  --format html              one page with charts, which works offline\n"
     "  --format runs              a CSV with one row per run; or --format csv --by run\n"
     "  --run N                    for fecom, which run to write\n"
     "  -o FILE                    write there, not to standard output\n" FOOTPRINT_USAGE;

@@ -10,3 +10,5 @@ target_sources(jouleflow_core PRIVATE power_steps.c)
 target_sources(jouleflow_core PRIVATE
   charts.c charts_comparison.c charts_histories.c charts_rows.c charts_timelines.c json_budget.c
   run_titles.c)
+target_sources(jouleflow_core PRIVATE html.c)
+add_subdirectory(page)

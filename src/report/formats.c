@@ -17,6 +17,7 @@ static const struct {
     {"table", jf_write_table, NULL},   {"json", jf_write_json, NULL},
     {"runs", NULL, jf_write_runs_csv}, {"fecom", NULL, jf_write_fecom},
     {"charts", NULL, jf_write_charts},
+    {"html", NULL, jf_write_html},
 };
 
 jf_status jf_check_run(const jf_report *report, const jf_format_options *options, jf_error *err) {
