@@ -223,10 +223,13 @@ JF_API const jf_recorded_history *jf_report_history(const jf_report *report, siz
 JF_API const jf_power_step *jf_report_power_step(const jf_report *report, size_t index);
 JF_API const char *jf_report_warning(const jf_report *report, size_t index);
 
+/* A paragraph on the hardware, the sensors and the method, for a paper. */
+JF_API const char *jf_report_method(const jf_report *report);
+
 /* Zero means the default. */
 typedef struct {
     size_t size;        /* sizeof(jf_format_options) */
-    const char *format; /* "table" (the default), "json", "runs" (a CSV) or "fecom". */
+    const char *format; /* "table" by default. docs/formats.md lists the others. */
     size_t most_rows;   /* A table sums up the rows after these. All by default. */
     size_t run;         /* For a format that holds one run: which, from 1. */
 } jf_format_options;

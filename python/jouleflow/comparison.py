@@ -8,9 +8,11 @@ import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from jouleflow._formats import Analysis, Formattable
 from jouleflow._library import fallible, function, options_struct
+from jouleflow._optional import import_optional
 from jouleflow.figures import build
 from jouleflow.report import Recording, ReportAnalysis
 
@@ -67,6 +69,12 @@ class Comparison(Formattable):
 
     def __str__(self) -> str:
         return self._table
+
+    def to_pandas(self) -> Any:
+        """The total, whose name is empty, and then the rows, as a DataFrame."""
+        pandas = import_optional("pandas", "to_pandas()", extra="pandas")
+        frame = pandas.DataFrame([self.total, *self.rows])
+        return frame.assign(estimated=self.estimated, per=self.per)
 
 
 class _ComparisonAnalysis(Analysis):

@@ -1,11 +1,13 @@
 """The figures of a report. docs/figures.md says what each means."""
 
 import dataclasses
+import io
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from jouleflow._formats import Analysis, Formattable
+from jouleflow._optional import import_optional
 
 
 @dataclass(frozen=True)
@@ -252,6 +254,7 @@ class Report(Energy, Formattable):
     stretch: Stretch | None
     parts: Mapping[str, Part]
     warnings: list[str]
+    method: str = dataclasses.field(repr=False)
     calibration: Mapping[str, str] | None
     settle: Mapping[str, bool | float] | None
     label: str
@@ -272,22 +275,13 @@ class Report(Energy, Formattable):
         return self._table
 
     def to_pandas(self) -> Any:
-        """The rows as a DataFrame, with a column that says whether they are estimates."""
-        import pandas  # type: ignore[import-untyped,import-not-found,unused-ignore]
-
-        nested = ("inclusive", "by_kind", "arguments", "per")
-        fields = [field.name for field in dataclasses.fields(Row) if field.name not in nested]
-        columns = fields[4:] + fields[:4]
-        table = [[getattr(row, column) for column in columns] for row in self.rows]
-        frame = pandas.DataFrame(table, columns=columns).assign(
-            inclusive_joules=[row.inclusive.joules for row in self.rows],
-            argument_bytes=[row.arguments.bytes if row.arguments else None for row in self.rows],
-            estimated=self.estimated,
+        """The rows as a DataFrame, with the columns of the CSV. Names are exactly as recorded."""
+        pandas = import_optional("pandas", "to_pandas()", extra="pandas")
+        frame = pandas.read_csv(
+            io.StringIO(self.format("csv")), dtype=dict.fromkeys(("unit", "argument_shapes"), str)
         )
-        if self.per:
-            frame["joules_per_unit"] = [row.per and row.per.joules for row in self.rows]
-            frame["net_joules_per_unit"] = [row.per and row.per.net_joules for row in self.rows]
-        return frame
+        texts = {key: [getattr(row, key) for row in self.rows] for key in ("name", "type", "site")}
+        return frame.assign(**texts)
 
 
 _Figures = TypeVar("_Figures")

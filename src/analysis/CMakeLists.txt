@@ -31,7 +31,7 @@ target_sources(jouleflow_core PRIVATE direct.c direct_baseline.c energy_curve.c 
 target_sources(jouleflow_core PRIVATE gpu_coverage.c gpu_timeline.c gpu_warnings.c launchers.c)
 
 # What a job records and learns while it runs.
-target_sources(jouleflow_core PRIVATE histories.c recent.c run_notes.c)
+target_sources(jouleflow_core PRIVATE histories.c provenance.c recent.c run_notes.c)
 
 # A process that was already running, and the joules of a job so far.
 target_sources(jouleflow_core PRIVATE power_timeline.c running_process.c running_total.c)

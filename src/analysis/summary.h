@@ -3,6 +3,7 @@
 #define JF_ANALYSIS_SUMMARY_H
 
 #include "analysis/grouping.h"
+#include "analysis/provenance.h"
 #include "jouleflow/footprint.h"
 #include "record/reader.h"
 
@@ -41,6 +42,7 @@ struct jf_report {
     JF_ARRAY(jf_isolated) isolated; /* In the summary of a run, one for each call. */
     /* These are only in the summary of a run. */
     jf_notes notes;
+    jf_provenance provenance;
     const char *job_id, *node_id, *study;
     jf_window window; /* The time that the figures are of, on the recording's clock. */
     int64_t job_start_ns;
@@ -50,6 +52,7 @@ struct jf_report {
     double assumed_idle_joules;       /* The part of the total that is a published idle power. */
     jf_found_idle *idle_of_series;    /* For each series of its recording. */
     /* These are empty in the summary of a run. */
+    const char *method;
     JF_ARRAY(jf_source) sources;
     JF_ARRAY(jf_run_totals) runs, variants, points;
     jf_run_totals whole; /* Of all the runs, for their metrics and notes. */

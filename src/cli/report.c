@@ -32,7 +32,7 @@ static bool is_text(const char *option, const char *text) {
 static bool choose_csv_of_runs(jf_report_options *grouping, jf_format_options *format) {
     const bool is_csv = is_text(format->format, "csv");
     if (!is_text(grouping->by, "run"))
-        return !is_csv || cli_fail(false, "--format csv needs --by run, for one row per run");
+        return true;
     if (!is_csv && !is_text(format->format, "runs"))
         return cli_fail(false, "--by run is for --format csv only");
     grouping->by = NULL;
@@ -40,7 +40,12 @@ static bool choose_csv_of_runs(jf_report_options *grouping, jf_format_options *f
     return true;
 }
 
-/* A CSV has no place for them. */
+/* These formats have no place for them. */
+static bool has_no_warnings(const char *format) {
+    return is_text(format, "csv") || is_text(format, "runs") || is_text(format, "latex") ||
+           is_text(format, "method");
+}
+
 static void print_warnings(const jf_report *report) {
     const char *warning;
     for (size_t i = 0; (warning = jf_report_warning(report, i)); i++)
@@ -71,7 +76,7 @@ static jf_status write_report(const char *const *paths, size_t path_count,
         status = cli_write_output(output, text, err);
     if (status == JF_OK && is_text(format->format, "fecom"))
         warn_about_fecom_limit(report, format);
-    if (status == JF_OK && is_text(format->format, "runs"))
+    if (status == JF_OK && has_no_warnings(format->format))
         print_warnings(report);
     jf_text_free(text);
     jf_report_free(report);

@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "report/characters.h"
+#include "report/formats.h"
 
 void jf_csv_put_plain(jf_csv_writer *csv, const char *text) {
     fprintf(csv->out, "%s%s", csv->is_in_row ? "," : "", text);
@@ -27,11 +29,20 @@ bool jf_csv_put_text(jf_csv_writer *csv, const char *text) {
     jf_csv_put_plain(csv, "");
     if (!text || !*text)
         return true;
-    char *cell;
-    const int length = asprintf(&cell, "%s%s", looks_like_formula(text) ? "'" : "", text);
-    if (length < 0)
+    jf_text_stream stream;
+    if (jf_text_stream_open(&stream, NULL) != JF_OK)
         return false;
-    csv_fwrite(csv->out, cell, (size_t)length);
+    fputs(looks_like_formula(text) ? "'" : "", stream.out);
+    while (*text) {
+        const bool is_space = strchr("\t\r\n", *text);
+        jf_character character = jf_take_character(&text);
+        character.is_control &= !is_space;
+        jf_put_character(character, stream.out);
+    }
+    char *cell;
+    if (jf_text_stream_close(&stream, JF_OK, &cell, NULL) != JF_OK)
+        return false;
+    csv_fwrite(csv->out, cell, strlen(cell));
     free(cell);
     return true;
 }
@@ -51,6 +62,13 @@ void jf_csv_put_number(jf_csv_writer *csv, double value) {
 
 void jf_csv_put_flag(jf_csv_writer *csv, bool value) {
     jf_csv_put_plain(csv, value ? "true" : "false");
+}
+
+void jf_csv_put_estimated(jf_csv_writer *csv, double joules, bool estimated) {
+    if (isnan(joules))
+        jf_csv_put_plain(csv, "");
+    else
+        jf_csv_put_flag(csv, estimated);
 }
 
 void jf_csv_end_row(jf_csv_writer *csv) {

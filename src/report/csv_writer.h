@@ -12,7 +12,8 @@ typedef struct {
 } jf_csv_writer;
 
 /* A text that a spreadsheet would take for a formula gets an apostrophe
- * before it. NULL gives an empty cell. False with no memory. */
+ * before it. Controls but for tabs and line ends are spelled out. NULL gives an empty cell. False
+ * with no memory. */
 bool jf_csv_put_text(jf_csv_writer *csv, const char *text);
 
 /* A figure that is not finite gives an empty cell. */
@@ -22,6 +23,10 @@ void jf_csv_put_number(jf_csv_writer *csv, double value);
 void jf_csv_put_plain(jf_csv_writer *csv, const char *text);
 
 void jf_csv_put_flag(jf_csv_writer *csv, bool value);
+
+/* Whether joules are an estimate; empty if they are missing. */
+void jf_csv_put_estimated(jf_csv_writer *csv, double joules, bool estimated);
+
 void jf_csv_end_row(jf_csv_writer *csv);
 
 /* Copies a whole table. Unless it is ASCII, it gets the mark by which Excel knows UTF-8. */

@@ -15,6 +15,7 @@ static const struct {
                            jf_error *err);
 } formats[] = {
     {"table", jf_write_table, NULL},   {"json", jf_write_json, NULL},
+    {"csv", NULL, jf_write_rows_csv},  {"method", jf_write_method, NULL},
     {"runs", NULL, jf_write_runs_csv}, {"fecom", NULL, jf_write_fecom},
     {"charts", NULL, jf_write_charts},
     {"html", NULL, jf_write_html},

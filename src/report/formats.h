@@ -8,6 +8,9 @@
 
 bool jf_write_table(const jf_report *report, const jf_format_options *options, FILE *out);
 bool jf_write_json(const jf_report *report, const jf_format_options *options, FILE *out);
+bool jf_write_method(const jf_report *report, const jf_format_options *options, FILE *out);
+jf_status jf_write_rows_csv(const jf_report *report, const jf_format_options *options, FILE *out,
+                            jf_error *err);
 jf_status jf_write_runs_csv(const jf_report *report, const jf_format_options *options, FILE *out,
                             jf_error *err);
 jf_status jf_write_html(const jf_report *report, const jf_format_options *options, FILE *out,

@@ -183,6 +183,7 @@ json_t *jf_report_json(const jf_report *report) {
                   JF_JSON_LIST(report->rows, jf_row_json), "counts", counts, "warnings",
                   JF_JSON_LIST(report->warnings, jf_json_text_item)));
     root = jf_json_joined(jf_json_joined(root, preparation_json(totals)), study_json(report));
+    root = jf_json_joined(root, json_pack("{ss}", "method", report->method));
     root = jf_json_joined(root, scope_json(totals));
     root = jf_json_joined(root, jf_footprint_json(report));
     root = jf_json_joined(root, jf_power_steps_json(report));

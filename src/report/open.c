@@ -23,6 +23,7 @@
 #include "base/text.h"
 #include "record/reader.h"
 #include "record/run_list.h"
+#include "report/method.h"
 
 /* Times are kept in whole nanoseconds. */
 static const double SHORTEST_STRETCH_S = 1e-9;
@@ -95,6 +96,7 @@ static jf_status analyse(jf_report *report, jf_source *source, const jf_report_o
         status = jf_fail_memory(err);
     summary->job_id = recording.run.job_id;
     summary->job_start_ns = job_start_ns;
+    summary->provenance = jf_provenance_of(&recording, summary);
     summary->node_id = recording.run.node_id;
     summary->study = recording.run.study;
     summary->net_watts_per_cpu =
@@ -248,6 +250,7 @@ static jf_status fill(jf_report *report, const char *const *paths, size_t path_c
     JF_TRY(jf_combine_runs(report, err));
     if (!jf_fit_growth(report) || !jf_gather_histories(report) || !jf_gather_power_steps(report))
         return jf_fail_memory(err);
+    JF_TRY(jf_state_method(report, err));
     warn_about_mixed_jobs(report);
     warn_about_inferences(report);
     return report->out_of_memory ? jf_fail_memory(err) : JF_OK;

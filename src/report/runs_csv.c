@@ -67,13 +67,6 @@ static void write_parameter(runs_table *t, const char *lines, jf_text name) {
         write_text(t, value);
 }
 
-static void write_estimated(runs_table *t, double joules, bool estimated) {
-    if (isnan(joules))
-        write_text(t, NULL);
-    else
-        jf_csv_put_flag(&t->csv, estimated);
-}
-
 static void write_kind(runs_table *t, const jf_report *run, jf_sensor_kind kind) {
     double joules = 0, net_joules = 0;
     bool is_covered = false, estimated = false;
@@ -88,7 +81,7 @@ static void write_kind(runs_table *t, const jf_report *run, jf_sensor_kind kind)
     }
     jf_csv_put_number(&t->csv, is_covered ? joules : NAN);
     jf_csv_put_number(&t->csv, is_covered ? net_joules : NAN);
-    write_estimated(t, is_covered ? joules : NAN, estimated);
+    jf_csv_put_estimated(&t->csv, is_covered ? joules : NAN, estimated);
 }
 
 static double amount_counted(const jf_report *run, const char *name) {
@@ -131,7 +124,7 @@ static void write_run(runs_table *t, size_t index) {
                               run->energy.net_joules_low, run->energy.net_joules_high};
     for (size_t i = 0; i < JF_COUNT_OF(figures); i++)
         jf_csv_put_number(&t->csv, figures[i]);
-    write_estimated(t, run->energy.joules, run->estimated);
+    jf_csv_put_estimated(&t->csv, run->energy.joules, run->estimated);
     for (jf_sensor_kind kind = JF_KIND_CPU; kind <= JF_KIND_OTHER; kind++)
         write_kind(t, source->summary, kind);
     write_results(t, source->summary, run);

@@ -158,7 +158,6 @@ def test_the_csv_has_a_row_for_each_run_and_leaves_the_missing_empty(workspace):
     assert list(frame.estimated) == [False, True, True, True]
     each_run = workspace.report(*files)["each_run"]
     assert list(frame.joules) == pytest.approx([run["joules"] for run in each_run])
-    assert_refused(workspace.jouleflow("report", "a.jf", "--format=csv"), 2, "--by run")
     assert_refused(workspace.jouleflow("report", "a.jf", "--by=run"), 2, "--format csv")
 
 
