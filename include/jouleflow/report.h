@@ -232,6 +232,8 @@ typedef struct {
     const char *format; /* "table" by default. docs/formats.md lists the others. */
     size_t most_rows;   /* A table sums up the rows after these. All by default. */
     size_t run;         /* For a format that holds one run: which, from 1. */
+    int width;          /* A table fits this many cells of a terminal. No limit by default. */
+    bool colour;        /* A table has a terminal's escapes for colour. */
 } jf_format_options;
 
 /* Gives the report as text, which the caller releases with jf_text_free. */

@@ -4,6 +4,7 @@
 
 #include "jouleflow/plan.h"
 #include "jouleflow/progress.h"
+#include "jouleflow/report.h"
 #include "jouleflow/session.h"
 
 /* The error of one sample's outputs, which are in the graph's order: 0 or more. NaN stops the
@@ -47,8 +48,9 @@ JF_API const char *jf_tuning_warning(const jf_tuning *tuning, size_t index);
 /* Whether any part of the joules is an estimate. */
 JF_API bool jf_tuning_is_estimated(const jf_tuning *tuning);
 
-/* The trade-off as a table, for jf_text_free. */
-JF_API jf_status jf_tuning_format(const jf_tuning *tuning, char **text, jf_error *err);
+/* The trade-off as a table, for jf_text_free. Of the options, it heeds the width and the colour. */
+JF_API jf_status jf_tuning_format(const jf_tuning *tuning, const jf_format_options *options,
+                                  char **text, jf_error *err);
 
 /* Accepts NULL. */
 JF_API void jf_tuning_free(jf_tuning *tuning);

@@ -72,7 +72,7 @@ _plan = function("jf_tuning_plan", c_void_p, c_void_p)
 _result = function("jf_tuning_result", POINTER(_Result), c_void_p, c_size_t)
 _warning = function("jf_tuning_warning", c_char_p, c_void_p, c_size_t)
 _is_estimated = function("jf_tuning_is_estimated", c_bool, c_void_p)
-_format = fallible("jf_tuning_format", c_void_p, POINTER(c_char_p))
+_format = fallible("jf_tuning_format", c_void_p, c_void_p, POINTER(c_char_p))
 _free = function("jf_tuning_free", None, c_void_p)
 
 
@@ -133,7 +133,7 @@ def _tuning_from(handle: c_void_p) -> Tuning:
         tuple(_result_from(result.contents) for result in results),
         _is_estimated(handle),
         tuple(warning.decode(errors="replace") for warning in warnings),
-        _text_from(_format, handle),
+        _text_from(_format, handle, None),
     )
 
 

@@ -12,3 +12,4 @@ set_target_properties(jouleflow_cli PROPERTIES
 install(TARGETS jouleflow_cli)
 target_sources(jouleflow_cli PRIVATE against.c attach.c)
 target_sources(jouleflow_cli PRIVATE contender.c gate.c)
+target_sources(jouleflow_cli PRIVATE screen.c)

@@ -1,10 +1,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/line.h"
 #include "cli/cli.h"
 #include "cli/gate.h"
+#include "cli/screen.h"
 
 static const char USAGE[] =
     "Usage: jouleflow compare BASE.jf NEW.jf [OPTIONS]\n"
@@ -182,6 +184,8 @@ static int parse(int argc, char **argv, request *r) {
     }
     while (optind < argc)
         r->paths[r->path_count++] = argv[optind++];
+    if (!r->output)
+        screen_fit(STDOUT_FILENO, &r->format);
     return check_sides(r) ? GO_ON : EXIT_FAILED;
 }
 

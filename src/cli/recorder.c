@@ -2,11 +2,13 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/date.h"
 #include "base/dotted_name.h"
 #include "cli/cli.h"
 #include "cli/python_environment.h"
+#include "cli/screen.h"
 
 enum { TABLE_ROWS = 25 };
 
@@ -76,7 +78,8 @@ static bool has_row_named(const jf_report *report, const char *chosen) {
 
 jf_status recorder_print(const recorder *r, jf_report *report, const char *earlier_path,
                          jf_error *err) {
-    const jf_format_options format = {.size = sizeof format, .most_rows = TABLE_ROWS};
+    jf_format_options format = {.size = sizeof format, .most_rows = TABLE_ROWS};
+    screen_fit(STDERR_FILENO, &format);
     char *table;
     JF_TRY(jf_report_set_footprint(report, &r->options->footprint, err));
     JF_TRY(jf_report_format(report, &format, &table, err));

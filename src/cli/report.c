@@ -1,9 +1,11 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "cli/footprint_options.h"
+#include "cli/screen.h"
 #include "jouleflow/fecom.h"
 #include "jouleflow/report.h"
 
@@ -155,6 +157,8 @@ int cli_report(int argc, char **argv) {
                           is_text(format.format, "trace");
     if (format.run && !grouping.for_charts && !is_text(format.format, "fecom"))
         return cli_fail(EXIT_FAILED, "--run is for --format fecom, html, charts or trace only");
+    if (!output)
+        screen_fit(STDOUT_FILENO, &format);
     if (optind == argc)
         return cli_fail(EXIT_FAILED,
                         "report takes one recording or more; see `jouleflow report --help`");

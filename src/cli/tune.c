@@ -9,6 +9,7 @@
 #include "cli/cli.h"
 #include "cli/model_inputs.h"
 #include "cli/progress.h"
+#include "cli/screen.h"
 #include "jouleflow/report.h"
 #include "jouleflow/tune.h"
 
@@ -196,7 +197,9 @@ static jf_status tune(command *c, jf_error *err) {
     progress_end(&p);
     JF_TRY(status);
     char *table;
-    JF_TRY(jf_tuning_format(c->tuning, &table, err));
+    jf_format_options format = {.size = sizeof format};
+    screen_fit(STDOUT_FILENO, &format);
+    JF_TRY(jf_tuning_format(c->tuning, &format, &table, err));
     const jf_status printed = cli_write_output(NULL, table, err);
     jf_text_free(table);
     JF_TRY(jf_tuned_plan_save(jf_tuning_plan(c->tuning), c->output, err));

@@ -13,3 +13,4 @@ target_sources(jouleflow_core PRIVATE
   run_titles.c)
 target_sources(jouleflow_core PRIVATE html.c)
 add_subdirectory(page)
+target_sources(jouleflow_core PRIVATE columns.c text_stream.c wrap.c)

@@ -4,10 +4,12 @@
 
 #include "analysis/comparison.h"
 #include "base/options.h"
+#include "base/size.h"
+#include "report/columns.h"
 #include "report/formats.h"
 #include "report/headline.h"
 #include "report/json.h"
-#include "report/terminal.h"
+#include "report/wrap.h"
 
 static const char *const VERDICTS[] = {[JF_NO_CLEAR_CHANGE] = "no clear change",
                                        [JF_HIGHER] = "higher",
@@ -47,38 +49,34 @@ json_t *jf_comparison_json(const jf_comparison *c) {
                      JF_JSON_LIST(c->warnings, jf_json_text_item));
 }
 
-typedef struct {
-    FILE *out;
-    int name_width, site_width;
-} table;
-
-static void write_names(const table *t, const char *name, const char *site) {
-    jf_write_column(t->out, name, t->name_width);
-    if (t->site_width > 0) {
-        fputs("  ", t->out);
-        jf_write_column(t->out, site, t->site_width);
-    }
-}
-
-static void write_difference(const table *t, const jf_difference *d) {
-    jf_short_text interval = {"-"}, p_value = {"<0.001"};
+static void add_difference(jf_columns *table, const jf_difference *d) {
+    const int decimals = jf_percent_decimals(d->change_low, d->change_high);
+    const char *percent = decimals ? "%+.1f%%" : "%+.0f%%";
+    jf_short_text interval = {"-"}, p_value = {"<0.001"}, verdict = {""};
     if (!isnan(d->change))
-        snprintf(interval.text, sizeof interval.text, "%+.1f%% to %+.1f%%", 100 * d->change_low,
-                 100 * d->change_high);
+        snprintf(interval.text, sizeof interval.text, "%+.*f%% to %+.*f%%", decimals,
+                 100 * d->change_low, decimals, 100 * d->change_high);
     if (!(d->adjusted_p_value < 0.001))
         p_value = jf_formatted("%.3f", d->adjusted_p_value);
-    write_names(t, *d->name ? d->name : "(whole job)", d->site);
+    if (d->verdict != JF_NO_CLEAR_CHANGE)
+        snprintf(verdict.text, sizeof verdict.text, "%s%s", VERDICTS[d->verdict],
+                 d->regression ? ": REGRESSION" : "");
     const bool is_time = !isnan(d->base_cpu_seconds);
     const char *unit = is_time ? "s" : "J";
-    fprintf(t->out, " %9s %9s %8s %20s %8s %7s %7s",
-            jf_with_unit(is_time ? d->base_cpu_seconds : d->base_joules, unit).text,
-            jf_with_unit(is_time ? d->new_cpu_seconds : d->new_joules, unit).text,
-            jf_formatted("%+.1f%%", 100 * d->change).text, interval.text,
-            jf_formatted("%+.1f%%", 100 * d->net_change).text,
-            jf_formatted("%+.1f", d->effect_size).text, p_value.text);
-    if (d->verdict != JF_NO_CLEAR_CHANGE)
-        fprintf(t->out, "  %s%s", VERDICTS[d->verdict], d->regression ? ": REGRESSION" : "");
-    fputc('\n', t->out);
+    const double base = is_time ? d->base_cpu_seconds : d->base_joules;
+    const double changed = is_time ? d->new_cpu_seconds : d->new_joules;
+    const double low = base * d->change_low, high = base * d->change_high;
+    jf_columns_add(table, *d->name ? d->name : "(whole job)");
+    jf_columns_add(table, d->site);
+    jf_columns_add(table, jf_within(base, low, high, unit).text);
+    jf_columns_add(table, jf_within(changed, low, high, unit).text);
+    jf_columns_add(table, jf_formatted(percent, 100 * d->change).text);
+    jf_columns_add(table, interval.text);
+    jf_columns_add(table, jf_formatted(percent, 100 * d->net_change).text);
+    jf_columns_add(table, jf_formatted("%+.1f", d->effect_size).text);
+    jf_columns_add(table, p_value.text);
+    const jf_tint tint = d->regression ? JF_RED : d->verdict == JF_LOWER ? JF_GREEN : JF_PLAIN;
+    jf_columns_add_cell(table, (jf_table_cell){verdict.text, tint, 0});
 }
 
 static void write_conclusion(const jf_comparison *c, FILE *out) {
@@ -119,24 +117,30 @@ static void write_heading(const jf_comparison *c, FILE *out) {
         fprintf(out, ", from %d base and %d new runs\n\n", runs, c->changed->totals.runs);
 }
 
-static void write_table(const jf_comparison *c, size_t most_rows, FILE *out) {
-    const size_t shown = most_rows && c->rows.count > most_rows ? most_rows : c->rows.count;
-    table t = {out, JF_NARROWEST_NAME, c->base->key == JF_BY_SITE ? 4 : 0};
-    for (size_t i = 0; i < shown; i++) {
-        t.name_width = jf_widened(t.name_width, c->rows.items[i].name, JF_WIDEST_NAME);
-        t.site_width = jf_widened(t.site_width, c->rows.items[i].site, JF_WIDEST_DETAIL);
-    }
+static bool write_table(const jf_comparison *c, const jf_format_options *options, FILE *out) {
+    static const jf_table_column columns[] = {{"name", .widest_text = JF_WIDEST_NAME},
+                                              {"site", .widest_text = JF_WIDEST_DETAIL},
+                                              {"base", .expendable = 2},
+                                              {"new", .expendable = 3},
+                                              {.title = "change"},
+                                              {"95% interval", .expendable = 1},
+                                              {"of net", .expendable = 5},
+                                              {"effect", .expendable = 6},
+                                              {"adj. p", .expendable = 4},
+                                              {"verdict", .stands_left = true}};
+    const size_t shown = JF_MIN(c->rows.count, options->most_rows ? options->most_rows : SIZE_MAX);
     write_heading(c, out);
-    write_names(&t, "name", "site");
-    fprintf(out, " %9s %9s %8s %20s %8s %7s %7s\n", "base", "new", "change", "95% interval",
-            "of net", "effect", "adj. p");
-    write_difference(&t, &c->total);
+    jf_columns table = {columns, .column_count = JF_COUNT_OF(columns)};
+    add_difference(&table, &c->total);
     for (size_t i = 0; i < shown; i++)
-        write_difference(&t, &c->rows.items[i]);
+        add_difference(&table, &c->rows.items[i]);
+    if (!jf_columns_write(&table, options, out))
+        return false;
     if (shown < c->rows.count)
         fprintf(out, "(%zu more rows)\n", c->rows.count - shown);
     write_conclusion(c, out);
     jf_write_warnings(out, c->warnings.items, c->warnings.count);
+    return true;
 }
 
 jf_status jf_comparison_format(const jf_comparison *comparison, const jf_format_options *given,
@@ -149,8 +153,8 @@ jf_status jf_comparison_format(const jf_comparison *comparison, const jf_format_
                        "a comparison has no format \"%s\"; choose table or json", options.format);
     jf_text_stream stream;
     JF_TRY(jf_text_stream_open(&stream, err));
-    if (is_table)
-        write_table(comparison, options.most_rows, stream.out);
-    const bool written = is_table || jf_json_write(jf_comparison_json(comparison), stream.out);
-    return jf_text_stream_close(&stream, written ? JF_OK : jf_fail_memory(err), text, err);
+    const bool written = is_table ? write_table(comparison, &options, stream.out)
+                                  : jf_json_write(jf_comparison_json(comparison), stream.out);
+    JF_TRY(jf_text_stream_close(&stream, written ? JF_OK : jf_fail_memory(err), text, err));
+    return is_table ? jf_wrap_text(text, options.width, err) : JF_OK;
 }

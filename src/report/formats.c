@@ -6,6 +6,7 @@
 
 #include "base/options.h"
 #include "base/size.h"
+#include "report/wrap.h"
 
 /* A format that can only run out of memory has the first function, and another has the second. */
 static const struct {
@@ -26,24 +27,6 @@ jf_status jf_check_run(const jf_report *report, const jf_format_options *options
                ? JF_OK
                : jf_fail(err, JF_BAD_ARGUMENT, "there is no run %zu; the last is %zu", options->run,
                          report->sources.count);
-}
-
-jf_status jf_text_stream_open(jf_text_stream *stream, jf_error *err) {
-    stream->buffer = NULL;
-    stream->out = open_memstream(&stream->buffer, &stream->length);
-    return stream->out ? JF_OK : jf_fail_memory(err);
-}
-
-jf_status jf_text_stream_close(jf_text_stream *stream, jf_status status, char **text,
-                               jf_error *err) {
-    const bool failed = ferror(stream->out);
-    if ((fclose(stream->out) != 0 || failed || !stream->buffer) && status == JF_OK)
-        status = jf_fail_memory(err);
-    if (status == JF_OK)
-        *text = stream->buffer;
-    else
-        free(stream->buffer);
-    return status;
 }
 
 static jf_status refuse_format(const char *name, jf_error *err) {
@@ -71,7 +54,8 @@ jf_status jf_report_format(const jf_report *report, const jf_format_options *giv
         status = formats[format].try_write(report, &options, stream.out, err);
     else if (!formats[format].write(report, &options, stream.out))
         status = jf_fail_memory(err);
-    return jf_text_stream_close(&stream, status, text, err);
+    JF_TRY(jf_text_stream_close(&stream, status, text, err));
+    return formats[format].write == jf_write_table ? jf_wrap_text(text, options.width, err) : JF_OK;
 }
 
 void jf_text_free(char *text) {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "analysis/summary.h"
+#include "report/text_stream.h"
 
 bool jf_write_table(const jf_report *report, const jf_format_options *options, FILE *out);
 bool jf_write_json(const jf_report *report, const jf_format_options *options, FILE *out);
@@ -22,18 +23,5 @@ jf_status jf_write_charts(const jf_report *report, const jf_format_options *opti
 
 /* Refuses a run that the report does not have. */
 jf_status jf_check_run(const jf_report *report, const jf_format_options *options, jf_error *err);
-
-/* A stream that becomes a text for jf_text_free. It must stay in place while it is open. */
-typedef struct {
-    FILE *out;
-    char *buffer;
-    size_t length;
-} jf_text_stream;
-
-jf_status jf_text_stream_open(jf_text_stream *stream, jf_error *err);
-
-/* Takes the status of the writing, and gives the text only if all went well. */
-jf_status jf_text_stream_close(jf_text_stream *stream, jf_status status, char **text,
-                               jf_error *err);
 
 #endif

@@ -57,10 +57,24 @@ static void write_parts(const jf_report *report, FILE *out) {
     fputc('\n', out);
 }
 
+jf_short_text jf_joules_text(const jf_energy *energy) {
+    return jf_within(energy->joules, energy->net_joules_low, energy->net_joules_high, "J");
+}
+
+jf_short_text jf_net_joules_text(const jf_energy *energy) {
+    return jf_within(energy->net_joules, energy->net_joules_low, energy->net_joules_high, "J");
+}
+
+/* What sensors counted over a whole job is sure, however unsure the baseline is. */
+static jf_short_text whole_text(double joules, bool estimated) {
+    return estimated ? roughly(joules) : jf_with_unit(joules, "J");
+}
+
 static void write_net(const jf_energy *energy, FILE *out) {
-    fprintf(out, "%s above idle (%s to %s)\n", jf_with_unit(energy->net_joules, "J").text,
-            jf_with_unit(energy->net_joules_low, "J").text,
-            jf_with_unit(energy->net_joules_high, "J").text);
+    const jf_short_text interval =
+        jf_interval_text(energy->net_joules_low, energy->net_joules_high, "J");
+    fprintf(out, "%s above idle (%s)\n", jf_net_joules_text(energy).text,
+            *interval.text ? interval.text : "no interval");
 }
 
 static bool is_mixed(const jf_totals *totals) {
@@ -75,17 +89,21 @@ static const char *estimate_mark(const jf_totals *totals) {
 }
 
 /* Where some parts are measured and some estimated, neither word fits their sum, so they lead. */
-static void write_total(const jf_report *report, FILE *out) {
+static void write_total(const jf_report *report, bool colour, FILE *out) {
     const jf_totals *totals = &report->totals;
-    const jf_short_text joules = jf_with_unit(totals->energy.joules, "J"),
+    const jf_short_text joules = whole_text(totals->energy.joules,
+                                            totals->estimated && !is_mixed(totals)),
                         seconds = jf_with_unit(totals->seconds, "s");
+    const jf_tint tint = totals->estimated ? JF_YELLOW : JF_BOLD;
+    const char *on = jf_tint_on(colour, tint), *off = jf_tint_off(colour, tint);
     if (is_mixed(totals)) {
         write_parts(report, out);
-        fprintf(out, "  together %s, partly ESTIMATED, in %s; ", joules.text, seconds.text);
+        fprintf(out, "  together %s%s, partly ESTIMATED%s, in %s; ", on, joules.text, off,
+                seconds.text);
         write_net(&totals->energy, out);
     } else {
-        fprintf(out, "%s %s in %s; ", joules.text, totals->estimated ? "ESTIMATED" : "measured",
-                seconds.text);
+        fprintf(out, "%s%s %s%s in %s; ", on, joules.text,
+                totals->estimated ? "ESTIMATED" : "measured", off, seconds.text);
         write_net(&totals->energy, out);
         fputs("  ", out);
         write_parts(report, out);
@@ -114,7 +132,7 @@ static void write_amount(const jf_totals *totals, double amount, const char *uni
 static void write_unit(const jf_totals *totals, FILE *out) {
     write_amount(totals, totals->unit_amount, totals->unit, out);
     fprintf(out, ", %s: ", totals->unit_amount_is_given ? "as you gave" : "counted by the job");
-    fprintf(out, "%s%s and %s %s; ", jf_with_unit(totals->per_unit.joules, "J").text,
+    fprintf(out, "%s%s and %s %s; ", whole_text(totals->per_unit.joules, totals->estimated).text,
             estimate_mark(totals), jf_with_unit(totals->seconds_per_unit, "s").text,
             jf_per_unit_title(totals->unit).text);
     write_net(&totals->per_unit, out);
@@ -122,11 +140,15 @@ static void write_unit(const jf_totals *totals, FILE *out) {
 
 static void write_count(const jf_totals *totals, const jf_counted *count, FILE *out) {
     write_amount(totals, count->amount, count->name, out);
-    if (count->amount > 0)
+    const jf_energy *all = &totals->energy;
+    const double amount = count->amount;
+    if (amount > 0)
         fprintf(out, ": %s%s and %s each; %s above idle",
-                jf_with_unit(totals->energy.joules / count->amount, "J").text,
-                estimate_mark(totals), jf_with_unit(totals->seconds / count->amount, "s").text,
-                jf_with_unit(totals->energy.net_joules / count->amount, "J").text);
+                whole_text(all->joules / amount, totals->estimated).text, estimate_mark(totals),
+                jf_with_unit(totals->seconds / amount, "s").text,
+                jf_within(all->net_joules / amount, all->net_joules_low / amount,
+                          all->net_joules_high / amount, "J")
+                    .text);
     fputc('\n', out);
 }
 
@@ -142,9 +164,9 @@ static void write_runs_and_calls(const jf_report *report, FILE *out) {
                 jf_with_unit(totals->deviation_joules, "J").text);
     if (totals->calls.joules > 0)
         fprintf(out, "  sum of the %ss: %s, or %.1f%% of the whole; %s above idle\n",
-                jf_mark_name_or(report->key, "call"), jf_with_unit(totals->calls.joules, "J").text,
+                jf_mark_name_or(report->key, "call"), jf_joules_text(&totals->calls).text,
                 100 * totals->calls.joules / totals->energy.joules,
-                jf_with_unit(totals->calls.net_joules, "J").text);
+                jf_net_joules_text(&totals->calls).text);
 }
 
 static void write_sensor(const jf_sensor_totals *sensor, FILE *out) {
@@ -152,9 +174,9 @@ static void write_sensor(const jf_sensor_totals *sensor, FILE *out) {
     jf_write_text(out, sensor->info->name);
     fputs(" (", out);
     jf_write_text(out, sensor->info->source);
-    fprintf(out, "): %s%s, idle %s", jf_with_unit(sensor->energy.joules, "J").text,
-            sensor->info->estimated ? " estimated" : "",
-            jf_with_unit(sensor->idle_watts, "W").text);
+    fprintf(
+        out, "): %s%s, idle %s", whole_text(sensor->energy.joules, sensor->info->estimated).text,
+        sensor->info->estimated ? " estimated" : "", jf_with_unit(sensor->idle_watts, "W").text);
     const jf_idle_statistics *idle = &sensor->idle;
     if (!isnan(idle->seconds))
         fprintf(out, " (%s to %s over %s, deviation %s)", jf_with_unit(idle->least_watts, "W").text,
@@ -163,7 +185,7 @@ static void write_sensor(const jf_sensor_totals *sensor, FILE *out) {
     fputs(sensor->info->in_total ? "\n" : ", not in the total\n", out);
 }
 
-void jf_write_headline(const jf_report *report, FILE *out) {
+void jf_write_headline(const jf_report *report, bool colour, FILE *out) {
     const jf_totals *totals = &report->totals;
     jf_write_text(out, *totals->program ? totals->program : "Total");
     if (totals->is_stretch)
@@ -173,7 +195,7 @@ void jf_write_headline(const jf_report *report, FILE *out) {
         fprintf(out, "no energy reading in %s\n", jf_with_unit(totals->seconds, "s").text);
         return;
     }
-    write_total(report, out);
+    write_total(report, colour, out);
     if (*totals->unit)
         write_unit(totals, out);
     write_runs_and_calls(report, out);

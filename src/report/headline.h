@@ -5,7 +5,11 @@
 #include "analysis/summary.h"
 #include "report/terminal.h"
 
-void jf_write_headline(const jf_report *report, FILE *out);
+void jf_write_headline(const jf_report *report, bool colour, FILE *out);
+
+/* To the digits that the interval of the net joules supports. */
+jf_short_text jf_joules_text(const jf_energy *energy);
+jf_short_text jf_net_joules_text(const jf_energy *energy);
 
 /* "per token" for tokens; "per unit" for a name that is long, or no plain plural. */
 jf_short_text jf_per_unit_title(const char *unit);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "report/terminal.h"
+#include "report/columns.h"
 
 static const char SESSION[] = "jouleflow.Session.run";
 enum { MOST_OPERATORS = 5 };
@@ -107,12 +107,6 @@ static int compare_costs(const void *left, const void *right) {
     return strcmp(both[0]->name, both[1]->name);
 }
 
-typedef struct {
-    const char *title;
-    int width;
-    jf_short_text (*cell)(const subject *s); /* "-" where there is no figure. */
-} column;
-
 static jf_short_text latency_cell(const subject *s) {
     return jf_with_unit(median_of(s, LATENCY), "s");
 }
@@ -143,30 +137,34 @@ static jf_short_text joules_cell(const subject *s) {
     return cell;
 }
 
-static const column COLUMNS[] = {{"latency", 9, latency_cell},    {"trend", 6, trend_cell},
-                                 {"rate", 11, rate_cell},         {"of peak", 7, peak_cell},
-                                 {"J per call", 13, joules_cell}, {"error", 8, error_cell}};
+/* A cell is "-" where there is no figure. */
+static const struct {
+    const char *title;
+    int expendable;
+    jf_short_text (*cell)(const subject *s);
+} FIGURES[] = {{"latency", 1, latency_cell},   {"trend", 5, trend_cell},
+               {"rate", 3, rate_cell},         {"of peak", 4, peak_cell},
+               {"J per call", 0, joules_cell}, {"error", 2, error_cell}};
 
-static void write_figures(const subject *subjects, size_t count, FILE *out) {
-    int name_width = JF_NARROWEST_NAME, type_width = 4;
-    bool has_figures[JF_COUNT_OF(COLUMNS)] = {0};
-    for (size_t i = 0; i < count; i++) {
-        name_width = jf_widened(name_width, subjects[i].name, JF_WIDEST_NAME);
-        type_width = jf_widened(type_width, subjects[i].type, JF_WIDEST_DETAIL);
-        for (size_t c = 0; c < JF_COUNT_OF(COLUMNS); c++)
-            has_figures[c] |= strcmp(COLUMNS[c].cell(&subjects[i]).text, "-") != 0;
+static bool write_figures(const subject *subjects, size_t count, const jf_format_options *options,
+                          FILE *out) {
+    enum { TEXTS = 2 };
+    jf_table_column columns[TEXTS + JF_COUNT_OF(FIGURES)] = {
+        {"name", .widest_text = JF_WIDEST_NAME}, {"type", JF_WIDEST_DETAIL, .expendable = 6}};
+    for (size_t c = 0; c < JF_COUNT_OF(FIGURES); c++)
+        columns[TEXTS + c] = (jf_table_column){
+            FIGURES[c].title, .expendable = FIGURES[c].expendable, .is_absent = true};
+    jf_columns table = {columns, .column_count = JF_COUNT_OF(columns)};
+    for (const subject *s = subjects; s < subjects + count; s++) {
+        jf_columns_add(&table, s->name);
+        jf_columns_add(&table, s->type);
+        for (size_t c = 0; c < JF_COUNT_OF(FIGURES); c++) {
+            const jf_short_text cell = FIGURES[c].cell(s);
+            columns[TEXTS + c].is_absent &= strcmp(cell.text, "-") == 0;
+            jf_columns_add(&table, cell.text);
+        }
     }
-    for (size_t line = 0; line <= count; line++) {
-        const subject *s = line > 0 ? &subjects[line - 1] : NULL;
-        jf_write_column(out, s ? s->name : "name", name_width);
-        fputs("  ", out);
-        jf_write_column(out, s ? s->type : "type", type_width);
-        for (size_t c = 0; c < JF_COUNT_OF(COLUMNS); c++)
-            if (has_figures[c])
-                fprintf(out, " %*s", COLUMNS[c].width,
-                        s ? COLUMNS[c].cell(s).text : COLUMNS[c].title);
-        fputc('\n', out);
-    }
+    return jf_columns_write(&table, options, out);
 }
 
 static bool has_faults(const subject *s) {
@@ -208,17 +206,17 @@ static int last_monitored_run(const jf_report *report) {
     return 0;
 }
 
-bool jf_write_monitor_table(const jf_report *report, size_t most_rows, FILE *out,
+bool jf_write_monitor_table(const jf_report *report, const jf_format_options *options, FILE *out,
                             bool *any_unresolved) {
     const int run = last_monitored_run(report);
     subject_list subjects = {0};
     subject *ranked = NULL;
-    const bool ok = list_subjects(report, run, &subjects) &&
-                    (ranked = calloc(subjects.count + 1, sizeof *ranked));
+    bool ok = list_subjects(report, run, &subjects) &&
+              (ranked = calloc(subjects.count + 1, sizeof *ranked));
     if (ok && run > 0 && subjects.count > 0) {
         memcpy(ranked, subjects.items, subjects.count * sizeof *ranked);
         qsort(ranked, subjects.count, sizeof *ranked, compare_costs);
-        const size_t most_lines = most_rows ? most_rows : SIZE_MAX;
+        const size_t most_lines = options->most_rows ? options->most_rows : SIZE_MAX;
         const size_t most_shown = MOST_OPERATORS + (strcmp(ranked->name, SESSION) == 0);
         size_t shown = 0;
         for (; shown < JF_MIN(most_shown, most_lines) && ranked[shown].of[LATENCY]; shown++)
@@ -227,7 +225,7 @@ bool jf_write_monitor_table(const jf_report *report, size_t most_rows, FILE *out
             fprintf(out, "\nMonitor: medians over run %d of %d\n", run, report->totals.runs);
         else
             fputs("\nMonitor: medians over the job\n", out);
-        write_figures(ranked, shown, out);
+        ok = write_figures(ranked, shown, options, out);
         write_faults(&subjects, report->totals.runs, most_lines, out);
     }
     free(ranked);

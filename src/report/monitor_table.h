@@ -7,7 +7,7 @@
 #include "analysis/summary.h"
 
 /* Sets any_unresolved if it marks a figure so. False with no memory. */
-bool jf_write_monitor_table(const jf_report *report, size_t most_rows, FILE *out,
+bool jf_write_monitor_table(const jf_report *report, const jf_format_options *options, FILE *out,
                             bool *any_unresolved);
 
 #endif

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/size.h"
-#include "report/terminal.h"
+#include "report/columns.h"
 
 enum { MOST_LINES = 10 };
 static const char FULL_BAR[] = "##############################";
@@ -30,13 +30,13 @@ static size_t steps_per_line(size_t count) {
     return JF_MAX(jf_divide_up(count, MOST_LINES), 20);
 }
 
-void jf_write_power_table(const jf_report *report, FILE *out) {
+bool jf_write_power_table(const jf_report *report, const jf_format_options *options, FILE *out) {
     const jf_power_step *steps = report->power_steps.items;
     size_t count = 0;
     while (count < report->power_steps.count && steps[count].run == steps->run)
         count++;
     if (count == 0)
-        return;
+        return true;
     jf_power_step lines[MOST_LINES];
     size_t line_count = 0;
     double most_watts = 0;
@@ -47,14 +47,20 @@ void jf_write_power_table(const jf_report *report, FILE *out) {
     fputs("\nPower over time", out);
     if (report->totals.runs > 1)
         fprintf(out, ", in run %d", steps->run);
-    fprintf(out, "\n%10s %10s %10s\n", "from", report->totals.estimated ? "est. power" : "power",
-            "its CPUs");
+    fputc('\n', out);
+    const jf_table_column columns[] = {{.title = "from"},
+                                       {.title = report->totals.estimated ? "est. power" : "power"},
+                                       {"its CPUs", .expendable = 1},
+                                       {"", .expendable = 2, .stands_left = true}};
+    jf_columns table = {columns, .column_count = JF_COUNT_OF(columns)};
     for (const jf_power_step *line = lines; line < lines + line_count; line++) {
         const double share = line->watts > 0 ? line->watts / most_watts : 0;
-        fprintf(out, "%8g s %10s %10s  %.*s\n", line->start_seconds,
-                jf_with_unit(line->watts, "W").text, jf_formatted("%.2f", line->cpus).text,
-                (int)lround(share * (sizeof FULL_BAR - 1)), FULL_BAR);
+        jf_columns_add(&table, jf_formatted("%g s", line->start_seconds).text);
+        jf_columns_add(&table, jf_with_unit(line->watts, "W").text);
+        jf_columns_add(&table, jf_formatted("%.2f", line->cpus).text);
+        jf_columns_add(&table, FULL_BAR + lround((1 - share) * (sizeof FULL_BAR - 1)));
     }
+    return jf_columns_write(&table, options, out);
 }
 
 static json_t *step_json(const void *item) {

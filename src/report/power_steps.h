@@ -6,7 +6,7 @@
 #include "report/json_values.h"
 
 /* A few lines for the first run, if it has steps. */
-void jf_write_power_table(const jf_report *report, FILE *out);
+bool jf_write_power_table(const jf_report *report, const jf_format_options *options, FILE *out);
 
 /* An object with the one key "timeline". */
 json_t *jf_power_steps_json(const jf_report *report);

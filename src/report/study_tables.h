@@ -7,6 +7,6 @@
 
 /* The tables of a sweep's points, of growth and of isolated calls, where the report has any. With
  * most_rows above 0, growth is shown for the largest calls only. */
-void jf_write_study_tables(const jf_report *report, size_t most_rows, FILE *out);
+bool jf_write_study_tables(const jf_report *report, const jf_format_options *options, FILE *out);
 
 #endif

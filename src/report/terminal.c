@@ -5,7 +5,8 @@
 
 #include "base/size.h"
 
-jf_short_text jf_with_unit(double value, const char *unit) {
+/* It has no decimal below step, which may be 0. */
+static jf_short_text to_step(double value, double step, const char *unit) {
     static const char *const prefixes[] = {"n", "u", "m", "", "k", "M", "G", "T"};
     enum { NO_PREFIX = 3 };
     jf_short_text result = {"-"};
@@ -19,16 +20,66 @@ jf_short_text jf_with_unit(double value, const char *unit) {
         value *= 1000;
     for (; fabs(value) >= 999.5 && prefix < largest; prefix++)
         value /= 1000;
-    const int decimals = value == 0 || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
+    step /= pow(1000, prefix - NO_PREFIX);
+    const int decimals = value == 0 || fabs(value) >= 99.95 || step > 0.5 ? 0
+                         : fabs(value) >= 9.995 || step > 0.05            ? 1
+                                                                          : 2;
     snprintf(result.text, sizeof result.text, "%.*f %s%s", decimals, value, prefixes[prefix], unit);
     return result;
+}
+
+jf_short_text jf_with_unit(double value, const char *unit) {
+    return to_step(value, 0, unit);
+}
+
+static double leading_place(double value) {
+    return pow(10, floor(log10(fabs(value))));
+}
+
+/* The place of the half-width's first digit, or of its second if the first is 1 or 2; or 0. */
+static double supported_step(double low, double high) {
+    return high > low && isfinite(high - low) ? leading_place((high - low) / 2 / 3) : 0;
+}
+
+static jf_short_text rounded(double value, double step, double (*whole)(double), const char *unit) {
+    if (step == 0 || value == 0 || !isfinite(value))
+        return to_step(value, 0, unit);
+    step = fmin(step, leading_place(value));
+    return to_step(whole(value / step) * step, step, unit);
+}
+
+jf_short_text jf_within(double value, double low, double high, const char *unit) {
+    return rounded(value, supported_step(low, high), round, unit);
+}
+
+jf_short_text jf_interval_text(double low, double high, const char *unit) {
+    const double step = supported_step(low, high);
+    jf_short_text result = {""};
+    if (!isnan(low))
+        snprintf(result.text, sizeof result.text, "%.20s to %.20s",
+                 rounded(low, step, floor, unit).text, rounded(high, step, ceil, unit).text);
+    return result;
+}
+
+int jf_percent_decimals(double low_share, double high_share) {
+    return supported_step(100 * low_share, 100 * high_share) < 0.5;
+}
+
+const char *jf_tint_on(bool colour, jf_tint tint) {
+    static const char *const escapes[] = {"", "\033[1m", "\033[31m", "\033[32m", "\033[33m"};
+    return colour ? escapes[tint] : "";
+}
+
+const char *jf_tint_off(bool colour, jf_tint tint) {
+    return colour && tint != JF_PLAIN ? "\033[0m" : "";
 }
 
 /* The next character, with '?' for one that could drive the terminal. */
 static const char *next_character(const char *text, utf8proc_int32_t *character) {
     const utf8proc_ssize_t length = utf8proc_iterate((const utf8proc_uint8_t *)text, -1, character);
     const utf8proc_category_t category = utf8proc_category(*character);
-    if (length <= 0 || category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_CF)
+    if (length <= 0 || category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_CF ||
+        category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP)
         *character = '?';
     return text + JF_MAX(length, 1);
 }
@@ -51,7 +102,7 @@ void jf_write_text(FILE *out, const char *text) {
 
 void jf_write_column(FILE *out, const char *text, int width) {
     int needed = jf_text_width(text);
-    if (needed > width) {
+    if (needed > width && width > 3) {
         fputs("...", out);
         width -= 3;
     }

@@ -7,14 +7,14 @@
 #include "analysis/run_notes.h"
 #include "base/line.h"
 #include "base/size.h"
-#include "report/terminal.h"
+#include "report/columns.h"
+#include "report/headline.h"
 
-enum { MOST_METRICS = 6, MOST_NAMED_VARIANTS = 6, INTERVAL_WIDTH = 20, SHORT_COMMIT_DIGITS = 10 };
+enum { MOST_METRICS = 6, MOST_NAMED_VARIANTS = 6, SHORT_COMMIT_DIGITS = 10 };
 
 typedef struct {
     const jf_report *report;
     FILE *out;
-    int name_width, metric_widths[MOST_METRICS];
     size_t metric_count;
     bool has_marks;
 } variant_table;
@@ -50,59 +50,54 @@ static void describe_metric(const jf_metric_mean *metric, int runs, jf_line cell
         jf_line_append(cell, " *");
 }
 
-static void make_room(variant_table *t, const jf_run_totals *variant) {
+static void add_variant(variant_table *t, jf_columns *table, const jf_run_totals *variant) {
+    const jf_interval *joules = &variant->joules;
+    const jf_interval *cost = *variant->unit ? &variant->joules_per_unit : joules;
     jf_line text;
     name_variant(variant, text);
-    t->name_width = jf_widened(t->name_width, text, 2 * JF_WIDEST_NAME);
+    jf_columns_add(table, text);
+    jf_columns_add(table, jf_formatted("%.0f", variant->runs).text);
+    jf_columns_add(table, jf_with_unit(variant->seconds, "s").text);
+    jf_columns_add(table, jf_net_joules_text(&variant->energy).text);
+    jf_columns_add(table, jf_within(variant->energy.joules, joules->low, joules->high, "J").text);
+    jf_columns_add(table,
+                   *variant->unit ? jf_within(cost->mean, cost->low, cost->high, "J").text : "");
+    jf_columns_add(table, jf_interval_text(cost->low, cost->high, "J").text);
+    jf_columns_add_cell(table, isnan(cost->mean)    ? (jf_table_cell){.text = ""}
+                               : variant->estimated ? (jf_table_cell){"ESTIMATED", JF_YELLOW, 0}
+                                                    : (jf_table_cell){.text = "measured"});
+    const int decimals = jf_percent_decimals(cost->low / cost->mean, cost->high / cost->mean);
+    jf_columns_add(table,
+                   jf_formatted(decimals ? "%+.1f%%" : "%+.0f%%", 100 * variant->change).text);
     for (size_t i = 0; i < t->metric_count; i++) {
         const jf_metric_mean *metric = metric_of(t, variant, i);
         describe_metric(metric, variant->runs, text);
-        t->metric_widths[i] = jf_widened(t->metric_widths[i], text, JF_WIDEST_NAME);
+        jf_columns_add(table, text);
         t->has_marks |= metric && metric->unbeaten;
     }
 }
 
-static void write_metric_cell(const variant_table *t, size_t column, const char *text) {
-    const int width = t->metric_widths[column];
-    fputs("  ", t->out);
-    jf_write_column(t->out, text,
-                    column + 1 < t->metric_count ? width : jf_widened(0, text, width));
-}
-
-static void write_header(const variant_table *t) {
+static bool write_variants(variant_table *t, const jf_format_options *options) {
+    enum { FIXED_COLUMNS = 9 };
     const jf_run_totals *whole = &t->report->whole;
-    fprintf(t->out, "\n%-*s %5s %9s %9s %9s%s  %-*s %-9s %8s", t->name_width, "variant", "runs",
-            "time", "net", "joules", *whole->unit ? "  per unit" : "", INTERVAL_WIDTH,
-            "95% interval", "", "change");
+    jf_table_column columns[FIXED_COLUMNS + MOST_METRICS] = {
+        {"variant", .widest_text = 2 * JF_WIDEST_NAME},
+        {"runs", .expendable = 12},
+        {"time", .expendable = 11},
+        {"net", .expendable = 13},
+        {"joules", .expendable = *whole->unit ? 10 : 0},
+        {.title = "per unit"},
+        {"95% interval", .expendable = 2, .stands_left = true},
+        {"", .stands_left = true},
+        {"change", .expendable = 1}};
     for (size_t i = 0; i < t->metric_count; i++)
-        write_metric_cell(t, i, whole->metrics[i].name);
+        columns[FIXED_COLUMNS + i] = (jf_table_column){whole->metrics[i].name, JF_WIDEST_NAME,
+                                                       3 + (int)i, .stays_whole = true};
+    jf_columns table = {columns, .column_count = FIXED_COLUMNS + t->metric_count};
+    for (size_t i = 0; i < t->report->variants.count; i++)
+        add_variant(t, &table, &t->report->variants.items[i]);
     fputc('\n', t->out);
-}
-
-static void write_variant(const variant_table *t, const jf_run_totals *variant) {
-    jf_line text;
-    name_variant(variant, text);
-    jf_write_column(t->out, text, t->name_width);
-    fprintf(t->out, " %5d %9s %9s %9s", variant->runs, jf_with_unit(variant->seconds, "s").text,
-            jf_with_unit(variant->energy.net_joules, "J").text,
-            jf_with_unit(variant->energy.joules, "J").text);
-    const jf_interval *cost = *variant->unit ? &variant->joules_per_unit : &variant->joules;
-    if (*variant->unit)
-        fprintf(t->out, " %9s", jf_with_unit(cost->mean, "J").text);
-    *text = '\0';
-    if (!isnan(cost->low))
-        jf_line_append(text, "%s to %s", jf_with_unit(cost->low, "J").text,
-                       jf_with_unit(cost->high, "J").text);
-    fprintf(t->out, "  %-*s %-9s %8s", INTERVAL_WIDTH, text,
-            isnan(cost->mean)    ? ""
-            : variant->estimated ? "ESTIMATED"
-                                 : "measured",
-            jf_formatted("%+.1f%%", 100 * variant->change).text);
-    for (size_t i = 0; i < t->metric_count; i++) {
-        describe_metric(metric_of(t, variant, i), variant->runs, text);
-        write_metric_cell(t, i, text);
-    }
-    fputc('\n', t->out);
+    return jf_columns_write(&table, options, t->out);
 }
 
 static void write_legend(const variant_table *t) {
@@ -172,20 +167,14 @@ static void write_difference(const jf_report *report, const jf_noted *merged, FI
     fputc('\n', out);
 }
 
-void jf_write_variant_table(const jf_report *report, FILE *out) {
+bool jf_write_variant_table(const jf_report *report, const jf_format_options *options, FILE *out) {
     const jf_run_totals *whole = &report->whole;
     bool has_begun =
         report->variants.count > 1 || *whole->label || *whole->parameters || whole->metric_count;
     if (has_begun) {
-        variant_table t = {report, out, .name_width = JF_NARROWEST_NAME,
-                           .metric_count = JF_MIN(whole->metric_count, MOST_METRICS)};
-        for (size_t i = 0; i < t.metric_count; i++)
-            t.metric_widths[i] = jf_widened(0, whole->metrics[i].name, JF_WIDEST_DETAIL);
-        for (size_t i = 0; i < report->variants.count; i++)
-            make_room(&t, &report->variants.items[i]);
-        write_header(&t);
-        for (size_t i = 0; i < report->variants.count; i++)
-            write_variant(&t, &report->variants.items[i]);
+        variant_table t = {report, out, .metric_count = JF_MIN(whole->metric_count, MOST_METRICS)};
+        if (!write_variants(&t, options))
+            return false;
         write_legend(&t);
     }
     for (size_t i = 0; i < whole->note_count; i++) {
@@ -196,4 +185,5 @@ void jf_write_variant_table(const jf_report *report, FILE *out) {
         has_begun = true;
         write_difference(report, &whole->notes[i], out);
     }
+    return true;
 }

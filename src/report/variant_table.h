@@ -7,6 +7,6 @@
 
 /* A line for each variant, and the notes in which the runs differ. Runs with no label, parameter or
  * metric get no lines. */
-void jf_write_variant_table(const jf_report *report, FILE *out);
+bool jf_write_variant_table(const jf_report *report, const jf_format_options *options, FILE *out);
 
 #endif

@@ -2,7 +2,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "report/terminal.h"
+#include "base/options.h"
+#include "base/size.h"
+#include "report/columns.h"
+#include "report/text_stream.h"
+#include "report/wrap.h"
 #include "tune/tuner.h"
 
 const jf_tuned_plan *jf_tuning_plan(const jf_tuning *tuning) {
@@ -42,20 +46,41 @@ static void write_heading(FILE *out, const jf_tuning *tuning) {
         fprintf(out, "Errors are on %zu held-out sample%s; it was tuned on %zu more.\n",
                 tuning->held_out_samples, tuning->held_out_samples == 1 ? "" : "s",
                 tuning->tuning_samples);
+    fputs("Joules, time and CPU time are per sample.\n\n", out);
+}
+
+static bool write_results(FILE *out, const jf_tuning *tuning, const jf_format_options *options) {
     char energy[32];
     snprintf(energy, sizeof energy, "%s%s", tuning->is_estimated ? "est. " : "",
              tuning->counts_net ? "net J" : "joules");
-    fprintf(out, "\n%30s %32s\n", "", "---------- per sample ----------");
-    fprintf(out, "  %-7s %-6s %7s %5s %12s %9s %9s %9s %8s\n", "", "device", "threads", "batch",
-            energy, "time", "CPU time", "latency", "error");
-}
-
-static void write_result(FILE *out, const jf_tune_result *r) {
-    fprintf(out, "%c %-7s %-6s %7d %5d %12s %9s %9s %9s %8s%s\n", r->is_chosen ? '*' : ' ', r->name,
-            jf_device_name(r->device), r->threads, r->batch, jf_with_unit(r->joules, "J").text,
-            jf_with_unit(r->seconds, "s").text, jf_with_unit(r->cpu_seconds, "s").text,
-            jf_with_unit(r->latency_s, "s").text, jf_formatted("%.2g", r->error).text,
-            r->is_within_budget ? "" : " !");
+    const jf_table_column columns[] = {{.title = ""},
+                                       {"", .stands_left = true},
+                                       {"device", .expendable = 4, .stands_left = true},
+                                       {"threads", .expendable = 3},
+                                       {"batch", .expendable = 2},
+                                       {.title = energy},
+                                       {"time", .expendable = 1},
+                                       {"CPU time", .expendable = 6},
+                                       {"latency", .expendable = 5},
+                                       {.title = "error"},
+                                       {.title = ""}};
+    jf_columns table = {columns, .column_count = JF_COUNT_OF(columns)};
+    for (size_t i = 0; i < tuning->results.count; i++) {
+        const jf_tune_result *r = &tuning->results.items[i];
+        const jf_tint tint = r->is_chosen ? JF_GREEN : JF_PLAIN;
+        jf_columns_add_cell(&table, (jf_table_cell){r->is_chosen ? "*" : "", tint, 0});
+        jf_columns_add_cell(&table, (jf_table_cell){r->name, tint, 0});
+        jf_columns_add(&table, jf_device_name(r->device));
+        jf_columns_add(&table, jf_formatted("%.0f", r->threads).text);
+        jf_columns_add(&table, jf_formatted("%.0f", r->batch).text);
+        jf_columns_add(&table, jf_with_unit(r->joules, "J").text);
+        jf_columns_add(&table, jf_with_unit(r->seconds, "s").text);
+        jf_columns_add(&table, jf_with_unit(r->cpu_seconds, "s").text);
+        jf_columns_add(&table, jf_with_unit(r->latency_s, "s").text);
+        jf_columns_add(&table, jf_formatted("%.2g", r->error).text);
+        jf_columns_add_cell(&table, (jf_table_cell){r->is_within_budget ? "" : "!", JF_RED, 0});
+    }
+    return jf_columns_write(&table, options, out);
 }
 
 static void write_choices(FILE *out, const jf_tuned_plan *plan) {
@@ -93,19 +118,16 @@ static void write_verdict(FILE *out, const jf_tuning *tuning) {
         fputs("! Over the budget, or too near it to trust on new inputs.\n", out);
 }
 
-jf_status jf_tuning_format(const jf_tuning *tuning, char **text, jf_error *err) {
-    size_t length;
-    FILE *out = open_memstream(text, &length);
-    if (!out)
-        return jf_fail_memory(err);
-    write_heading(out, tuning);
-    for (size_t i = 0; i < tuning->results.count; i++)
-        write_result(out, &tuning->results.items[i]);
-    write_verdict(out, tuning);
-    jf_write_warnings(out, tuning->warnings.items, tuning->warnings.count);
-    if (fclose(out) == 0)
-        return JF_OK;
-    free(*text);
-    *text = NULL;
-    return jf_fail_memory(err);
+jf_status jf_tuning_format(const jf_tuning *tuning, const jf_format_options *given, char **text,
+                           jf_error *err) {
+    jf_format_options options;
+    JF_TRY(jf_options_copy(&options, sizeof options, given, err));
+    jf_text_stream stream;
+    JF_TRY(jf_text_stream_open(&stream, err));
+    write_heading(stream.out, tuning);
+    const bool written = write_results(stream.out, tuning, &options);
+    write_verdict(stream.out, tuning);
+    jf_write_warnings(stream.out, tuning->warnings.items, tuning->warnings.count);
+    JF_TRY(jf_text_stream_close(&stream, written ? JF_OK : jf_fail_memory(err), text, err));
+    return jf_wrap_text(text, options.width, err);
 }

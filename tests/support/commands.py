@@ -24,6 +24,7 @@ class Workspace:
             "JOULEFLOW_SKIP_SENSORS": "nvml,amdsmi",
             "XDG_STATE_HOME": str(folder / "state"),
             "PYTHONPATH": str(ROOT / "tests"),
+            "COLUMNS": "",
         }
 
     def write(self, name, text):

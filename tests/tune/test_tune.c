@@ -41,7 +41,7 @@ TEST(the_chosen_result_is_the_plan_and_a_session_takes_it) {
     }
     assert_int_equal(chosen_count, 1);
     char *text;
-    assert_ok(jf_tuning_format(tuning, &text, &err), err);
+    assert_ok(jf_tuning_format(tuning, NULL, &text, &err), err);
     assert_contains(text, "3 held-out samples");
     jf_text_free(text);
 

@@ -1,0 +1,45 @@
+"""Running jouleflow with a pseudo-terminal as one of its streams."""
+
+import fcntl
+import os
+import re
+import struct
+import subprocess
+import termios
+import unicodedata
+from contextlib import suppress
+
+from support.commands import JOULEFLOW
+
+TINT = re.compile(r"\x1b\[\d+m")
+
+
+def cells(line):
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in TINT.sub("", line))
+
+
+class Terminal:
+    def __init__(self, workspace, *arguments, stream="stdout", columns=80, rows=24, **variables):
+        self._ours, theirs = os.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+        self._seen = b""
+        self.process = subprocess.Popen(
+            [JOULEFLOW, *map(str, arguments)],
+            cwd=workspace.folder,
+            env={**workspace.environment, "TERM": "xterm", "NO_COLOR": "", **variables},
+            **{"stdout": subprocess.DEVNULL, stream: theirs},
+        )
+        os.close(theirs)
+
+    def wait_for(self, text):
+        while text.encode() not in self._seen:
+            self._seen += os.read(self._ours, 65536)
+
+    def finish(self):
+        """All that was shown."""
+        with suppress(OSError):
+            while part := os.read(self._ours, 65536):
+                self._seen += part
+        os.close(self._ours)
+        self.process.wait()
+        return self._seen.decode().replace("\r\n", "\n")
