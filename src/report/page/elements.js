@@ -16,12 +16,20 @@ function element(tag, attributes = {}, ...children) {
 
 function filled(parent, children) {
   parent.replaceChildren();
-  for (const child of children.flat(2))
+  for (const child of children.flat(Infinity))
     if (child) parent.append(child instanceof Node ? child : visible(child));
   return parent;
 }
 
 const note = (...children) => element("p.note", {}, ...children);
+
+/** A long name breaks after its dots and slashes. */
+const breakable = (name) => name.split(/(?<=[./])/).flatMap((part) => [part, element("wbr")]);
+
+/** Our sentences put commands between backticks. */
+const withCode = (text) =>
+  text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", {}, part) : part));
+
 const cssShare = (share) => `${100 * share}%`;
 
 function section(id, title, ...children) {

@@ -40,6 +40,7 @@ function intervalText(energy) {
 
 function percent(share, signDisplay = "auto") {
   if (!Number.isFinite(share)) return MISSING;
+  if (share > 0 && share < 0.0005 && signDisplay === "auto") return "<0.1%";
   const maximumFractionDigits = Math.abs(share) < 0.1 ? 1 : 0;
   return share.toLocaleString("en", { style: "percent", maximumFractionDigits, signDisplay });
 }
@@ -49,6 +50,12 @@ function visible(text) {
   const pictureOf = (code) =>
     code < " " ? String.fromCharCode(0x2400 + code.charCodeAt(0)) : "\ufffd";
   return String(text).replace(/(?![\t\n])[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, pictureOf);
+}
+
+/** For a narrow place: "torch.nn.Conv2d.__call__" is "Conv2d", and "/layer.0/MatMul" is "MatMul". */
+function shortName(name) {
+  const isPath = /^[\w./]+$/.test(name);
+  return (isPath && name.match(/([a-z_]\w*?)(\.__call__)?$/i)?.[1]) || name;
 }
 
 const namesACall = (name) => !name.startsWith("(");

@@ -2,6 +2,8 @@
 
 const NARROWEST_FRAME_SHARE = 0.002;
 const FRAME_PIXELS = 24;
+const LETTER_PIXELS = 8;
+const JOULES_LETTERS = 8;
 
 /** The rows of a tree come each before those below it. */
 function treeOf(rows, report) {
@@ -83,7 +85,9 @@ function flameSection({ tree, report }) {
       onfocus: describe,
       onpointerenter: describe,
     };
-    const text = `${node.name} ${supportedJoules(node.inclusive.joules, node.inclusive)}`;
+    const fits =
+      (node.name.length + JOULES_LETTERS) * LETTER_PIXELS < width * document.body.clientWidth;
+    const text = `${fits ? node.name : shortName(node.name)} ${supportedJoules(node.inclusive.joules, node.inclusive)}`;
     return element(
       node.resolved ? "button" : "button.unresolved",
       { ...attributes, ...listeners },

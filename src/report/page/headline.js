@@ -84,16 +84,17 @@ function costliestCard(report) {
     .filter((row) => row.net_joules > 0)
     .sort((a, b) => b.net_joules - a.net_joules);
   if (!rows.length) return null;
-  const scale = [0, Math.max(report.net_joules, rows[0].net_joules)];
+  const whole = Math.max(report.net_joules, rows[0].net_joules);
+  const scale = [0, Math.max(whole, rows[0].net_joules_high)];
   const item = (row) =>
     element(
       row.resolved ? "li" : "li.unresolved",
       {},
-      element("span.name", {}, row.name),
+      element("span.name", {}, breakable(row.name)),
       element(
         "span",
         {},
-        `${supportedJoules(row.net_joules, row)}${row.resolved ? "" : " ?"} · ${percent(row.net_joules / scale[1])}`,
+        `${supportedJoules(row.net_joules, row)}${row.resolved ? "" : " ?"} · ${percent(row.net_joules / whole)}`,
       ),
       intervalBar(
         row.net_joules,
@@ -113,7 +114,7 @@ function costliestCard(report) {
 
 function warningsList({ warnings }) {
   if (!warnings.length) return null;
-  const items = warnings.map((warning) => element("li", {}, warning));
+  const items = warnings.map((warning) => element("li", {}, withCode(warning)));
   const summary = element("summary", {}, counted(warnings.length, "warning"));
   return element(
     "details.warnings",
@@ -142,7 +143,7 @@ function findingsSection({ report }) {
           marked(`About ${withUnit(finding.joules, "J", 2)} at stake`, finding.estimated),
         ),
       note(finding.evidence),
-      element("p", {}, finding.advice),
+      element("p", {}, withCode(finding.advice)),
     );
   return section("findings", "What to try", element("div.columns", {}, report.findings.map(card)));
 }
@@ -157,12 +158,18 @@ function methodSection({ report }) {
       sensor.in_total ? "yes" : "no",
     ]);
   const titles = ["Sensor", "Source", "Joules", "Idle", "In the total"];
-  const noted = Object.entries(report.notes).map(([name, value]) => `${name}: ${value}`);
+  const noted = Object.entries(report.notes).map((cells) => tableRow(cells));
   return section(
     "method",
     "Method",
     report.method && element("p", {}, report.method),
     plainTable("Sensors", titles, report.sensors.map(row)),
-    noted.length && note(noted.join(" · ")),
+    noted.length &&
+      element(
+        "details",
+        {},
+        element("summary", {}, "Versions and hardware"),
+        plainTable("Versions and hardware", ["Note", "Value"], noted),
+      ),
   );
 }

@@ -35,7 +35,8 @@ function drawLane({ ctx, chartArea, scales: { x } }, lane, top, names, colours) 
     drawnTo = Math.max(right, left + 1);
     if (width < SHORTEST_LABELLED_PIXELS) continue;
     ctx.fillStyle = themed("--on-colour")();
-    drawLabel(ctx, names[lane.name[bar]], left, top, width);
+    const name = names[lane.name[bar]];
+    drawLabel(ctx, ctx.measureText(name).width < width ? name : shortName(name), left, top, width);
   }
 }
 

@@ -1,8 +1,8 @@
 // The table of rows, which can be sorted and searched.
 
-const ROWS_AT_A_TIME = 25;
+const ROWS_AT_A_TIME = 15;
 
-const rowTitle = (row) => [row.name, row.site && element("span.site", {}, row.site)];
+const rowTitle = (row) => [breakable(row.name), row.site && element("span.site", {}, row.site)];
 
 function tableColumns(report, rows) {
   const ends = rows.flatMap((row) => [row.net_joules_low, row.net_joules_high]).filter(isKnown);
