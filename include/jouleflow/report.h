@@ -234,6 +234,7 @@ typedef struct {
     size_t run;         /* For a format that holds one run: which, from 1. */
     int width;          /* A table fits this many cells of a terminal. No limit by default. */
     bool colour;        /* A table has a terminal's escapes for colour. */
+    bool no_source;     /* Leaves the text of the user's code out of a page and its charts. */
 } jf_format_options;
 
 /* Gives the report as text, which the caller releases with jf_text_free. */

@@ -14,6 +14,9 @@ _FormatOptions = options_struct(
     format=ctypes.c_char_p,
     most_rows=ctypes.c_size_t,
     run=ctypes.c_size_t,
+    width=ctypes.c_int,
+    colour=ctypes.c_bool,
+    no_source=ctypes.c_bool,
 )
 _free_text = function("jf_text_free", None, ctypes.c_void_p)
 
@@ -96,16 +99,18 @@ class Formattable:
         *,
         rows: int | None = None,
         run: int | None = None,
+        source: bool = True,
     ) -> str:
         """The text that the command gives with `--format NAME`, such as "csv" or "markdown".
 
         A table for people sums up those after its first `rows`. `run` chooses one, from 1, for a
-        format that holds a single run.
+        format that holds a single run. `source=False` leaves the text of your code out of a page.
         """
         return self._analysis.text(
             name,
             most_rows=positive_count("rows", rows),
             run=positive_count("run", run),
+            no_source=not source,
         )
 
     def save(self, path: str | os.PathLike[str], format: str | None = None, **options: Any) -> None:

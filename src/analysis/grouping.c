@@ -29,9 +29,11 @@ bool jf_row_number(jf_text_set *keys, jf_arena *arena, size_t parent_id, const c
 static bool find_row(jf_grouping *grouping, const jf_division *division, jf_text_set *keys,
                      jf_arena *arena, jf_recorded_label label, size_t parent_id,
                      uint32_t *row_index) {
-    /* What has no type keeps a row of its own. */
-    const char *name = division->key == JF_BY_TYPE && *label.type ? label.type : label.name;
-    const char *site = division->key == JF_BY_SITE ? label.site : "";
+    /* What has no type, or no line, keeps a row of its own. */
+    const char *name = division->key == JF_BY_TYPE && *label.type   ? label.type
+                       : division->key == JF_BY_LINE && *label.site ? label.site
+                                                                    : label.name;
+    const char *site = division->key == JF_BY_SITE || division->key == JF_BY_LINE ? label.site : "";
     uint32_t number;
     if (!jf_row_number(keys, arena, parent_id, name, site, &number))
         return false;
@@ -88,7 +90,7 @@ static bool add_division(const jf_recording *recording, jf_row_key key, jf_arena
 
 bool jf_grouping_make(const jf_recording *recording, const jf_timeline *timeline, jf_row_key key,
                       bool with_views, jf_arena *arena, jf_grouping *grouping) {
-    static const jf_row_key views[] = {JF_BY_NAME, JF_BY_SITE, JF_BY_TREE};
+    static const jf_row_key views[] = {JF_BY_NAME, JF_BY_SITE, JF_BY_LINE, JF_BY_TREE};
     jf_row_key keys[JF_CALL_KEY_COUNT] = {key};
     size_t key_count = 1;
     for (size_t i = 0; with_views && i < JF_COUNT_OF(views); i++)

@@ -10,6 +10,7 @@ typedef enum {
     JF_BY_NAME,
     JF_BY_SITE,
     JF_BY_TYPE,
+    JF_BY_LINE, /* All the calls at one site. It is only a view, for source lines. */
     JF_BY_TREE,
     JF_BY_PHASE,
     JF_BY_EPOCH
@@ -53,7 +54,8 @@ static inline bool jf_names_a_call(const char *name) {
 }
 
 /* The first division is by the key. With views, others follow, so that there is one by name, one by
- * site and one as a tree. All that it allocates is in the arena. False with no memory. */
+ * site, one by line and one as a tree. All that it allocates is in the arena. False with no memory.
+ */
 bool jf_grouping_make(const jf_recording *recording, const jf_timeline *timeline, jf_row_key key,
                       bool with_views, jf_arena *arena, jf_grouping *grouping);
 

@@ -4,6 +4,7 @@
 
 #include "analysis/grouping.h"
 #include "analysis/provenance.h"
+#include "analysis/trade_off.h"
 #include "jouleflow/footprint.h"
 #include "record/reader.h"
 
@@ -30,7 +31,8 @@ struct jf_report {
     /* For recent joules: intervals rest on the fewest trials, and a row is resolved by its
      * inclusive figure. */
     bool is_recent;
-    bool has_views; /* Its runs also have rows by name, by site and as a tree; see views.h. */
+    bool
+        has_views; /* Its runs also have rows by name, site and line, and as a tree; see views.h. */
     bool has_phases, has_epochs;
     jf_totals totals;
     JF_ARRAY(jf_sensor_totals) sensors;
@@ -51,6 +53,8 @@ struct jf_report {
     JF_ARRAY(jf_metric_mean) metrics; /* Each has the last value, and the direction if stated. */
     double assumed_idle_joules;       /* The part of the total that is a published idle power. */
     jf_found_idle *idle_of_series;    /* For each series of its recording. */
+    jf_recorded_scripts scripts;
+    jf_trade_off trade_off;
     /* These are empty in the summary of a run. */
     const char *method;
     JF_ARRAY(jf_source) sources;

@@ -24,6 +24,7 @@ static const char USAGE[] =
     "  --format html              one page with charts, which works offline\n"
     "  --format runs              a CSV with one row per run; or --format csv --by run\n"
     "  --run N                    for fecom, which run to write\n"
+    "  --no-source                leave the text of your code out of html and charts\n"
     "  -o FILE                    write there, not to standard output\n" FOOTPRINT_USAGE;
 
 static bool is_text(const char *option, const char *text) {
@@ -97,7 +98,7 @@ static bool parse_bound(bool is_end, const char *text, jf_report_options *option
 }
 
 int cli_report(int argc, char **argv) {
-    enum { FORMAT = 256, BY, WHERE, RUN, PER, FROM, TO };
+    enum { FORMAT = 256, BY, WHERE, RUN, PER, FROM, TO, NO_SOURCE };
     static const struct option options[] = {{"format", required_argument, NULL, FORMAT},
                                             {"by", required_argument, NULL, BY},
                                             {"where", required_argument, NULL, WHERE},
@@ -105,6 +106,7 @@ int cli_report(int argc, char **argv) {
                                             {"from", required_argument, NULL, FROM},
                                             {"to", required_argument, NULL, TO},
                                             {"run", required_argument, NULL, RUN},
+                                            {"no-source", no_argument, NULL, NO_SOURCE},
                                             FOOTPRINT_OPTIONS,
                                             {"output", required_argument, NULL, 'o'},
                                             {"help", no_argument, NULL, 'h'},
@@ -134,6 +136,9 @@ int cli_report(int argc, char **argv) {
         case WHERE:
             if (!cli_add_condition(where, optarg))
                 return EXIT_FAILED;
+            break;
+        case NO_SOURCE:
+            format.no_source = true;
             break;
         case RUN:
             if (!cli_parse_count("--run", optarg, INT_MAX, &run))

@@ -14,3 +14,4 @@ target_sources(jouleflow_core PRIVATE
 target_sources(jouleflow_core PRIVATE html.c)
 add_subdirectory(page)
 target_sources(jouleflow_core PRIVATE columns.c text_stream.c wrap.c)
+target_sources(jouleflow_core PRIVATE charts_model.c charts_sources.c script_text.c)

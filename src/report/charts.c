@@ -16,6 +16,8 @@ enum {
     PHASES_BYTES = 100000,
     HISTORIES_BYTES = 900000,
     TIMELINES_BYTES = 2000000,
+    SOURCES_BYTES = 600000,
+    ROOFLINE_BYTES = 150000,
     COMPARISON_BYTES = 100000,
     RUNS_BYTES = 200000, /* For each of the lists of runs. */
     OTHER_LIST_BYTES = 50000
@@ -26,7 +28,7 @@ static const char *const LISTS_OF_RUNS[] = {"each_run", "variants", "points"};
 typedef struct {
     const jf_report *report;
     const jf_report *calls; /* With views: the report itself, or else the reopened one. */
-    jf_report *reopened, *by_name, *by_site, *tree, *by_phase;
+    jf_report *reopened, *by_name, *by_site, *by_line, *tree, *by_phase;
     json_t *warnings;
 } charts;
 
@@ -39,6 +41,7 @@ static jf_status find_views(charts *c, jf_error *err) {
     }
     JF_TRY(jf_report_view(c->calls, JF_BY_NAME, NULL, &c->by_name, err));
     JF_TRY(jf_report_view(c->calls, JF_BY_SITE, NULL, &c->by_site, err));
+    JF_TRY(jf_report_view(c->calls, JF_BY_LINE, NULL, &c->by_line, err));
     JF_TRY(jf_report_view(c->calls, JF_BY_TREE, NULL, &c->tree, err));
     if (report->key == JF_BY_PHASE)
         return report->has_phases ? jf_report_view(report, JF_BY_PHASE, NULL, &c->by_phase, err)
@@ -104,9 +107,12 @@ static jf_status fill(const charts *c, const jf_format_options *options, json_t 
                             c->by_phase
                                 ? jf_charts_rows(c->by_phase, "phases", PHASES_BYTES, c->warnings)
                                 : json_array()) == 0 &&
-        json_object_set_new(root, "sources", json_array()) == 0 &&
-        json_object_set_new(root, "roofline", json_array()) == 0 &&
-        json_object_set_new(root, "trade_off", json_null()) == 0 &&
+        json_object_set_new(root, "sources",
+                            jf_charts_sources(c->by_line, c->by_site, !options->no_source,
+                                              SOURCES_BYTES, c->warnings)) == 0 &&
+        json_object_set_new(root, "roofline",
+                            jf_charts_roofline(c->by_site, ROOFLINE_BYTES, c->warnings)) == 0 &&
+        json_object_set_new(root, "trade_off", jf_charts_trade_off(c->report)) == 0 &&
         json_array_extend(json_object_get(json_object_get(root, "report"), "warnings"),
                           c->warnings) == 0;
     return ok ? JF_OK : jf_fail_memory(err);
@@ -125,7 +131,7 @@ jf_status jf_write_charts(const jf_report *report, const jf_format_options *opti
     fputc('\n', out);
     json_decref(root);
     json_decref(c.warnings);
-    jf_report *const made[] = {c.by_phase, c.tree, c.by_site, c.by_name, c.reopened};
+    jf_report *const made[] = {c.by_phase, c.tree, c.by_line, c.by_site, c.by_name, c.reopened};
     for (size_t i = 0; i < JF_COUNT_OF(made); i++)
         jf_report_free(made[i]);
     return status;

@@ -22,4 +22,12 @@ jf_status jf_charts_timelines(const jf_report *report, size_t run, size_t most_b
 jf_status jf_charts_comparison(const jf_report *report, size_t most_bytes, json_t **comparison,
                                json_t *warnings, jf_error *err);
 
+/* Takes two views of the same runs. Without text, no script is opened. */
+json_t *jf_charts_sources(const jf_report *by_line, const jf_report *by_site, bool with_text,
+                          size_t most_bytes, json_t *warnings);
+
+/* These two are of the last run that has one. */
+json_t *jf_charts_roofline(const jf_report *by_site, size_t most_bytes, json_t *warnings);
+json_t *jf_charts_trade_off(const jf_report *report);
+
 #endif

@@ -33,7 +33,7 @@ static jf_status parse_key(const char *by, jf_row_key *key, jf_error *err) {
         [JF_BY_NAME] = "name", [JF_BY_SITE] = "site",   [JF_BY_TYPE] = "type",
         [JF_BY_TREE] = "tree", [JF_BY_PHASE] = "phase", [JF_BY_EPOCH] = "epoch"};
     for (size_t i = 0; i < JF_COUNT_OF(names); i++) {
-        if (!by || strcmp(by, names[i]) == 0) {
+        if (!by || (names[i] && strcmp(by, names[i]) == 0)) {
             *key = (jf_row_key)i;
             return JF_OK;
         }
@@ -84,6 +84,8 @@ static jf_status analyse(jf_report *report, jf_source *source, const jf_report_o
     jf_recording recording;
     jf_status status = jf_recording_load(source->path, source->run_number, NULL, &recording, err);
     const int64_t job_start_ns = recording.run.start_ns;
+    if (status == JF_OK && !jf_take_trade_off(&recording, &summary->trade_off))
+        status = jf_fail_memory(err);
     if (status == JF_OK)
         status = summarise(report, source, options, &recording, err);
     if (status == JF_OK && !jf_list_power_steps(&recording, job_start_ns, summary))
@@ -104,6 +106,8 @@ static jf_status analyse(jf_report *report, jf_source *source, const jf_report_o
     summary->totals.settled = recording.run.settled;
     summary->totals.settle_seconds = recording.run.settle_s;
     summary->totals.calibrated_unix_s = recording.run.calibrated_unix_s;
+    summary->scripts = recording.scripts;
+    recording.scripts = (jf_recorded_scripts){0};
     summary->recorded_texts = recording.arena;
     recording.arena = (jf_arena){0};
     jf_recording_free(&recording);

@@ -15,6 +15,7 @@ static void free_figures(jf_report *report) {
     free(report->histories.items);
     free(report->power_steps.items);
     free(report->notes.items);
+    free(report->scripts.items);
     free(report->isolated.items);
     free(report->sources.items);
     free(report->runs.items);
