@@ -46,6 +46,36 @@ static jf_status run_once(model_job *job, jf_error *err) {
     return jf_session_run(job->session, job->feeds, job->input_count, job->outputs, err);
 }
 
+/* As in the tuner, a fixed first axis is one sample, and too few samples come round again. */
+static jf_status cut_to_batch(const jf_port *port, int batch, jf_tensor **input, jf_error *err) {
+    jf_tensor *all = *input, *cut;
+    const int rank = jf_tensor_rank(all);
+    const size_t all_count = jf_tensor_element_count(all);
+    if (rank == 0 || all_count == 0)
+        return JF_OK;
+    int64_t *dims = calloc((size_t)rank, sizeof *dims);
+    if (!dims)
+        return jf_fail_memory(err);
+    memcpy(dims, jf_tensor_dims(all), (size_t)rank * sizeof *dims);
+    dims[0] = jf_port_rank(port) > 0 && jf_port_dim(port, 0) > 0 ? jf_port_dim(port, 0) : batch;
+    const jf_type type = jf_tensor_type(all);
+    jf_status status = jf_tensor_create(type, rank, dims, &cut, err);
+    free(dims);
+    JF_TRY(status);
+    const size_t bytes = jf_type_bytes(type);
+    for (size_t i = 0; status == JF_OK && i < jf_tensor_element_count(cut); i++) {
+        const void *element = (const char *)jf_tensor_data(all) + i % all_count * bytes;
+        const jf_string *string = element;
+        if (type == JF_STRING)
+            status = jf_tensor_set_string(cut, i, string->bytes, string->length, err);
+        else
+            memcpy((char *)jf_tensor_data(cut) + i * bytes, element, bytes);
+    }
+    jf_tensor_free(all);
+    *input = cut;
+    return status;
+}
+
 static jf_status prepare(model_job *job, const model_job_options *options, jf_error *err) {
     JF_TRY(jf_graph_load_onnx(options->path, &job->graph, err));
     if (options->plan_path)
@@ -66,6 +96,8 @@ static jf_status prepare(model_job *job, const model_job_options *options, jf_er
         return jf_fail_memory(err);
 
     JF_TRY(model_inputs_get(job->graph, options, job->inputs, err));
+    for (size_t i = 0; options->takes_one_batch && job->plan && i < job->input_count; i++)
+        JF_TRY(cut_to_batch(jf_graph_input(job->graph, i), job->plan->batch, &job->inputs[i], err));
     for (size_t i = 0; i < job->input_count; i++)
         job->feeds[i] = (jf_feed){jf_port_name(jf_graph_input(job->graph, i)), job->inputs[i]};
     for (int run = 0; run < WARM_UP_RUNS; run++)

@@ -2,6 +2,7 @@
 #ifndef JF_CLI_MODEL_JOB_H
 #define JF_CLI_MODEL_JOB_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,6 +20,7 @@ typedef struct {
     jf_precision precision;
     jf_device device;
     const char *plan_path; /* Or NULL. */
+    bool takes_one_batch; /* The inputs are samples that were tuned on; it runs the plan's batch. */
 } model_job_options;
 
 typedef struct model_job model_job;

@@ -5,11 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/size.h"
 #include "cli/against.h"
 #include "cli/cli.h"
 #include "cli/model_inputs.h"
 #include "cli/progress.h"
 #include "cli/screen.h"
+#include "cli/tune_page.h"
 #include "jouleflow/report.h"
 #include "jouleflow/tune.h"
 
@@ -30,6 +32,7 @@ static const char USAGE[] =
     "  --threads N, --batch N, --device cpu|cuda\n"
     "                         fix these, rather than search for them\n"
     "  --export FILE.onnx     also write the chosen quantisation as standard ONNX\n"
+    "  --html FILE            also run the plan for 3 s, and write a page with the trade-off\n"
     "  --against onnxruntime  also measure that runtime, for a quarter of the time limit\n";
 
 enum {
@@ -44,7 +47,8 @@ enum {
     BATCH,
     DEVICE,
     EXPORT,
-    AGAINST
+    AGAINST,
+    HTML
 };
 
 static const struct option long_options[] = {
@@ -62,6 +66,7 @@ static const struct option long_options[] = {
     {"device", required_argument, NULL, DEVICE},
     {"export", required_argument, NULL, EXPORT},
     {"against", required_argument, NULL, AGAINST},
+    {"html", required_argument, NULL, HTML},
     {0},
 };
 
@@ -70,7 +75,7 @@ static const double DEFAULT_LIMIT_S = 60, AGAINST_SHARE = 0.25;
 typedef struct {
     model_job_options model;
     const char **inputs, **dims;
-    const char *output, *exported, *against;
+    const char *output, *exported, *against, *page;
     char default_output[PATH_MAX];
     jf_tune_options tune;
 
@@ -99,6 +104,9 @@ static bool take_option(command *c, int option, const char *value) {
     case EXPORT:
     case AGAINST:
         *(option == 'o' ? &c->output : option == EXPORT ? &c->exported : &c->against) = value;
+        return true;
+    case HTML:
+        c->page = value;
         return true;
     case INPUT:
         c->inputs[c->model.input_count++] = value;
@@ -153,14 +161,26 @@ static jf_status check_destination(const command *c, const char *path, jf_error 
     return access(folder, W_OK) == 0 ? JF_OK : jf_fail_errno(err, "cannot write %s", path);
 }
 
+static jf_status check_destinations(const command *c, jf_error *err) {
+    const char *const options[] = {"-o", "--export", "--html"}, *const paths[] = {c->output,
+                                                                                  c->exported,
+                                                                                  c->page};
+    for (size_t i = 0; i < JF_COUNT_OF(paths); i++) {
+        if (!paths[i])
+            continue;
+        for (size_t j = 0; j < i; j++)
+            if (paths[j] &&
+                (strcmp(paths[i], paths[j]) == 0 || cli_is_same_file(paths[i], paths[j])))
+                return jf_fail(err, JF_BAD_ARGUMENT, "%s and %s both name %s", options[i],
+                               options[j], paths[j]);
+        JF_TRY(check_destination(c, paths[i], err));
+    }
+    return JF_OK;
+}
+
 static jf_status prepare(command *c, jf_error *err) {
     JF_TRY(jf_graph_load_onnx(c->model.path, &c->graph, err));
-    JF_TRY(check_destination(c, c->output, err));
-    if (c->exported &&
-        (strcmp(c->exported, c->output) == 0 || cli_is_same_file(c->exported, c->output)))
-        return jf_fail(err, JF_BAD_ARGUMENT, "--export and -o both name %s", c->output);
-    if (c->exported)
-        JF_TRY(check_destination(c, c->exported, err));
+    JF_TRY(check_destinations(c, err));
     if (c->against)
         JF_TRY(against_check(c->against, err));
     const size_t count = jf_graph_input_count(c->graph);
@@ -207,6 +227,9 @@ static jf_status tune(command *c, jf_error *err) {
     cli_say("wrote %s", c->output);
     if (c->exported)
         JF_TRY(export(c, err));
+    c->model.plan_path = c->output;
+    if (c->page)
+        JF_TRY(tune_page_write(c->model, c->page, err));
     const against_options against = {
         c->against, c->model.path,        c->output, c->exported,
         c->inputs,  c->model.input_count, 0,         AGAINST_SHARE * c->tune.time_limit_s};

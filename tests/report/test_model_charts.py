@@ -102,8 +102,8 @@ def test_the_tuner_writes_a_page(workspace, fixed_rows):
         model.graph.input[0].type.tensor_type.shape.dim[0].dim_value = fixed_rows
     onnx.save(model, workspace.folder / "model.onnx")
     np.save(workspace.folder / "x.npy", X[:12])
-    tune = "tune", "model.onnx", "--input=x=x.npy", "--time-limit=2", "--batch=16"
-    tune = tune[:-1] if fixed_rows else tune
+    tune = "tune", "model.onnx", "--input=x=x.npy", "--time-limit=2", "--max-error=0"
+    tune += () if fixed_rows else ("--batch=16",)
     assert_refused(workspace.jouleflow(*tune, "--html=model.onnx"), 2, "is the model")
     assert_refused(workspace.jouleflow(*tune, "--html=a", "-o", "a"), 2, "both name a")
     workspace.succeed(*tune, "--html=tuned.html")
@@ -111,14 +111,12 @@ def test_the_tuner_writes_a_page(workspace, fixed_rows):
     stored = json.loads(plan.to_json())["trade_off"]
     data = charts(workspace, "tuned.jf")
     assert data["trade_off"]["estimated"] and stored["results"][0]["name"] == "before"
-    assert data["trade_off"]["results"] == [
-        pytest.approx(result, rel=1e-4) for result in shown(stored["results"])
-    ]
+    for key in "joules", "latency_s", "batch":
+        wanted = pytest.approx([result[key] for result in stored["results"]], rel=1e-4)
+        assert [result[key] for result in data["trade_off"]["results"]] == wanted
     assert [r["batch"] for r in stored["results"] if r["chosen"]] == [plan.batch]
     rows = fixed_rows or 16
     product = next(point for point in data["roofline"] if point["subject"] == "product")
     intensity = 2 * rows * SIDE**2 / (4 * (2 * rows * SIDE + SIDE**2))
-    assert plan.precision != "fp32" or product["operations_per_byte"] == pytest.approx(
-        intensity, rel=1e-4
-    )
+    assert product["operations_per_byte"] == pytest.approx(intensity, rel=1e-4)
     assert '"within_budget"' in (workspace.folder / "tuned.html").read_text()
