@@ -46,6 +46,7 @@ add_subdirectory(src/meter)
 add_subdirectory(src/record)
 add_subdirectory(src/analysis)
 add_subdirectory(src/report)
+add_subdirectory(src/live)
 
 # The engine.
 add_subdirectory(src/graph)

@@ -9,6 +9,7 @@
 #include "jouleflow/fecom.h"
 #include "jouleflow/footprint.h"
 #include "jouleflow/import.h"
+#include "jouleflow/live.h"
 #include "jouleflow/meter.h"
 #include "jouleflow/monitor.h"
 #include "jouleflow/phase.h"

@@ -42,3 +42,4 @@ target_sources(jouleflow_core PRIVATE footprint.c)
 # What charts show of a run.
 target_sources(jouleflow_core PRIVATE call_lanes.c sensor_curve.c tracks.c views.c)
 target_sources(jouleflow_core PRIVATE trade_off.c)
+target_sources(jouleflow_core PRIVATE costliest.c)

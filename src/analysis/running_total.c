@@ -131,7 +131,7 @@ static bool is_dead(const tally *t, const jf_run_info *run) {
 static const tally *source_of(const jf_running_total *total, const tally *t,
                               const jf_run_info *run) {
     const jf_sensor_info *sensor = &t->series.sensor;
-    if (!sensor->in_total || !jf_series_gives_watts(&t->series))
+    if (!jf_series_gives_watts(&t->series))
         return NULL;
     const tally *counter = find(total, sensor->name, JF_ENERGY);
     const tally *gauge = find(total, sensor->name, JF_POWER);
@@ -144,6 +144,17 @@ static const tally *source_of(const jf_running_total *total, const tally *t,
     return is_dead(t, run) || t->job_amount < LEAST_COUNTER_SHARE * gauge->job_amount - slack_joules
                ? gauge
                : t;
+}
+
+bool jf_running_total_of(const jf_running_total *total, const char *sensor, const jf_run_info *run,
+                         jf_sensor_total *sums) {
+    const tally *counter = find(total, sensor, JF_ENERGY);
+    const tally *lead = counter ? counter : find(total, sensor, JF_POWER);
+    const tally *t = lead ? source_of(total, lead, run) : NULL;
+    if (t)
+        *sums = (jf_sensor_total){&t->series, t->job_amount, t->all.amount, t->all.seconds,
+                                  t->last.time_ns};
+    return t;
 }
 
 typedef struct {
@@ -164,7 +175,7 @@ jf_energy_so_far jf_running_total_get(jf_running_total *total, const jf_run_info
     parts all = {0};
     for (const tally *t = total->tallies; t < total->tallies + total->count; t++) {
         const tally *source = source_of(total, t, run);
-        if (source)
+        if (source && t->series.sensor.in_total)
             add_part(&all, t->series.sensor.kind, source->job_amount, source->idle_watts);
     }
     const tally *cpu_time = find(total, NULL, JF_JOB_CPU);

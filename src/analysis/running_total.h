@@ -21,4 +21,16 @@ void jf_running_total_begin(jf_running_total *total, const jf_run_info *run);
 /* Up to the end of the run. The joules are NaN before it has begun. */
 jf_energy_so_far jf_running_total_get(jf_running_total *total, const jf_run_info *run);
 
+/* One sensor's sums, whether or not it is in the total. */
+typedef struct {
+    const jf_series *series; /* The one that gives them, which can change. */
+    double joules;
+    double timed_joules, timed_seconds; /* The part that lies between readings of known timing. */
+    int64_t until_ns;
+} jf_sensor_total;
+
+/* False if the sensor is dead or unknown. */
+bool jf_running_total_of(const jf_running_total *total, const char *sensor, const jf_run_info *run,
+                         jf_sensor_total *sums);
+
 #endif

@@ -16,6 +16,7 @@ int cli_compare(int argc, char **argv);
 int cli_tune(int argc, char **argv);
 int cli_report(int argc, char **argv);
 int cli_import(int argc, char **argv);
+int cli_watch(int argc, char **argv);
 int cli_sensors(int argc, char **argv);
 int cli_calibrate(int argc, char **argv);
 

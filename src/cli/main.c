@@ -12,6 +12,7 @@ static const struct {
     {"sweep", "run a grid of parameters, and fit how each call's energy grows", cli_sweep},
     {"report", "show recordings again: by name, site or phase, or as a tree", cli_report},
     {"compare", "test whether the energy of a job, or of any call, has changed", cli_compare},
+    {"watch", "show live power and the costliest calls, or serve them to Prometheus", cli_watch},
     {"tune", "find the cheapest way to run a model within an error budget", cli_tune},
     {"import", "make a recording from another meter's CSV files, or from FECoM's", cli_import},
     {"sensors", "list what can be measured here, and how to enable the rest", cli_sensors},

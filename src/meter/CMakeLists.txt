@@ -3,7 +3,7 @@ target_sources(jouleflow_core PRIVATE
   meter.c sampler.c tail.c settle.c study.c timing.c watch.c)
 
 # What a job records and learns while it runs.
-target_sources(jouleflow_core PRIVATE board.c follower.c odometer.c phase.c series.c)
+target_sources(jouleflow_core PRIVATE board.c bulletin.c follower.c odometer.c phase.c series.c)
 
 # Tracing GPU work, and waiting for it. The driver and CUPTI are opened at run time.
 target_sources(jouleflow_core PRIVATE

@@ -61,6 +61,24 @@ jf_channel *jf_channel_attach(const char *address) {
     return channel;
 }
 
+void jf_channel_visit_own(void (*visit)(void *context, jf_channel *channel), void *context) {
+    struct shm_info all;
+    const int last_index = shmctl(0, SHM_INFO, (struct shmid_ds *)&all);
+    for (int index = 0; index <= last_index; index++) {
+        struct shmid_ds segment;
+        const int segment_id = shmctl(index, SHM_STAT, &segment);
+        if (segment_id < 0 || segment.shm_perm.cuid != geteuid() ||
+            segment.shm_segsz != sizeof(jf_channel))
+            continue;
+        jf_channel *channel = map_segment(segment_id);
+        if (!channel)
+            continue;
+        if (channel->layout == LAYOUT)
+            visit(context, channel);
+        shmdt(channel);
+    }
+}
+
 bool jf_life_begin(pthread_mutex_t *life) {
     pthread_mutexattr_t attributes;
     if (pthread_mutexattr_init(&attributes) != 0)

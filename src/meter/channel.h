@@ -16,6 +16,7 @@
 
 #include "jouleflow/status.h"
 #include "meter/board.h"
+#include "meter/bulletin.h"
 #include "meter/odometer.h"
 
 #define JF_CHANNEL_VARIABLE "JOULEFLOW_CHANNEL"
@@ -98,6 +99,7 @@ typedef struct {
     pthread_mutex_t recorder_life;
     char recording_path[PATH_MAX];
     jf_odometer odometer;
+    jf_bulletin bulletin;
     jf_board board;
     jf_lane lanes[JF_LANE_COUNT];
     char text[JF_CHANNEL_TEXT_BYTES];
@@ -114,6 +116,9 @@ void jf_channel_address(const jf_channel *channel, char address[JF_CHANNEL_ADDRE
 
 /* NULL if the address leads nowhere, as when the recorder has gone. */
 jf_channel *jf_channel_attach(const char *address);
+
+/* Maps each channel of this user and this release in turn, for the length of the visit. */
+void jf_channel_visit_own(void (*visit)(void *context, jf_channel *channel), void *context);
 
 /* A life is a robust mutex that one thread holds. The kernel marks it when that thread ends, is
  * killed or execs, so others can tell without a system call and without trusting process ids. */

@@ -19,7 +19,7 @@ enum { ESTIMATE_ITEMS = 30000 };
 enum { REST_FACTOR = 200 };
 static const int64_t SHORTEST_REST_NS = 900 * JF_NS_PER_MS;
 
-jf_follower jf_follower_make(jf_board *board, const jf_sensors *sensors, int64_t period_ns) {
+jf_follower jf_follower_make(jf_channel *channel, const jf_sensors *sensors, int64_t period_ns) {
     const double lag_s = jf_total_lag_s(sensors);
     const double stretch_s =
         fmin(fmax(STRETCH_LAGS * fmax(lag_s, 2 * jf_seconds(period_ns)), SHORTEST_STRETCH_S),
@@ -27,7 +27,9 @@ jf_follower jf_follower_make(jf_board *board, const jf_sensors *sensors, int64_t
     bool is_measured = false;
     for (int kind = 0; kind < JF_KIND_COUNT; kind++)
         is_measured |= jf_sensors_measure(sensors, (jf_sensor_kind)kind);
-    return (jf_follower){board, .routine_items = is_measured ? MOST_ITEMS : ESTIMATE_ITEMS,
+    jf_bulletin_begin(&channel->bulletin);
+    return (jf_follower){&channel->board, .bulletin = &channel->bulletin,
+                         .routine_items = is_measured ? MOST_ITEMS : ESTIMATE_ITEMS,
                          .latest = {.longest_ns = (int64_t)(stretch_s * 1e9),
                                     .most_items = MOST_ITEMS,
                                     .lag_ns = (int64_t)(lag_s * 1e9)}};
@@ -60,11 +62,32 @@ static int64_t thread_cpu_ns(void) {
     return jf_timespec_ns(used);
 }
 
+static int64_t next_due_ns(int64_t cpu_before_ns) {
+    const int64_t rest_ns = REST_FACTOR * (thread_cpu_ns() - cpu_before_ns);
+    return jf_now_ns() + JF_MAX(rest_ns, SHORTEST_REST_NS);
+}
+
+static void keep_bulletin(jf_follower *follower, const jf_run_info *run, bool is_watched) {
+    if (!is_watched && follower->bulletin_due_ns) {
+        jf_bulletin_post(follower->bulletin, NULL);
+        follower->bulletin_due_ns = 0;
+    } else if (is_watched && run->end_ns >= follower->bulletin_due_ns) {
+        const int64_t before_ns = thread_cpu_ns();
+        jf_costliest costliest;
+        jf_find_costliest(&follower->latest, run->end_ns - follower->latest.lag_ns,
+                          follower->routine_items, &costliest);
+        jf_bulletin_post(follower->bulletin, &costliest);
+        follower->bulletin_due_ns = next_due_ns(before_ns);
+    }
+}
+
 void jf_follower_take(jf_follower *follower, jf_recording *part, bool job_goes_on) {
     const jf_run_info *run = &part->run;
     const bool followed = follower->board->followed;
+    const bool is_watched = job_goes_on && run->end_ns < follower->bulletin->watched_until_ns;
     follower->out_of_memory =
-        follower->out_of_memory || !jf_latest_add(&follower->latest, part, followed);
+        follower->out_of_memory || !jf_latest_add(&follower->latest, part, followed || is_watched);
+    keep_bulletin(follower, run, is_watched && !follower->out_of_memory);
     if (!followed)
         return;
     if (run->finished) {
@@ -79,8 +102,7 @@ void jf_follower_take(jf_follower *follower, jf_recording *part, bool job_goes_o
         const int64_t before_ns = thread_cpu_ns();
         post(follower, run->end_ns - follower->latest.lag_ns,
              is_awaited ? MOST_ITEMS : follower->routine_items);
-        const int64_t rest_ns = REST_FACTOR * (thread_cpu_ns() - before_ns);
-        follower->due_ns = jf_now_ns() + JF_MAX(rest_ns, SHORTEST_REST_NS);
+        follower->due_ns = next_due_ns(before_ns);
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef JF_METER_FOLLOWER_H
 #define JF_METER_FOLLOWER_H
 
-#include "meter/board.h"
+#include "meter/channel.h"
 #include "record/latest.h"
 #include "sensor/sensors.h"
 
@@ -11,10 +11,12 @@ typedef struct {
     jf_latest latest;
     size_t routine_items; /* For an analysis that nobody waits for. */
     int64_t due_ns;
-    bool out_of_memory; /* It has lost a part, and posts no figures from then on. */
+    jf_bulletin *bulletin;
+    int64_t bulletin_due_ns; /* 0 while nobody watches. */
+    bool out_of_memory;      /* It has lost a part, and posts no figures from then on. */
 } jf_follower;
 
-jf_follower jf_follower_make(jf_board *board, const jf_sensors *sensors, int64_t period_ns);
+jf_follower jf_follower_make(jf_channel *channel, const jf_sensors *sensors, int64_t period_ns);
 
 /* Whether somebody waits for an analysis that the samples up to this time allow. Another thread may
  * ask during jf_follower_take. */

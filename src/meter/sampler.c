@@ -241,7 +241,7 @@ jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
     if (!sampler)
         return jf_fail_memory(err);
     sampler->setup = *setup;
-    sampler->follower = jf_follower_make(&setup->channel->board, setup->sensors, setup->period_ns);
+    sampler->follower = jf_follower_make(setup->channel, setup->sensors, setup->period_ns);
     sampler->gathered = *earlier;
     const bool has_samples = earlier->series.count > 0;
     sampler->setup.run.idle_start_ns = has_samples ? earlier->run.start_ns : jf_now_ns();

@@ -84,6 +84,8 @@ bool jf_latest_add(jf_latest *latest, jf_recording *part, bool keeps_spans) {
         part->gpu = (jf_gpu_trace){0};
         forget_parts(latest);
     } else {
+        while (latest->parts.count > 0)
+            jf_recording_free(&latest->parts.items[--latest->parts.count]);
         latest->complete_ns = part->run.end_ns;
     }
     for (size_t i = 0; i < part->labels.count; i++)

@@ -7,20 +7,6 @@
 
 enum { LONGEST_UNIT = 16 };
 
-/* An estimate is too rough for a third digit. */
-static jf_short_text roughly(double joules) {
-    const double step_j = joules > 0 ? pow(10, floor(log10(joules)) - 1) : 1;
-    jf_short_text cell = jf_with_unit(round(joules / step_j) * step_j, "J");
-    char *unit = strchr(cell.text, ' '), *end = unit;
-    if (!unit || !strpbrk(cell.text, ".,"))
-        return cell;
-    while (end[-1] == '0')
-        end--;
-    end -= end[-1] == '.' || end[-1] == ',';
-    memmove(end, unit, strlen(unit) + 1);
-    return cell;
-}
-
 static bool has_kind(const jf_report *report, jf_sensor_kind kind) {
     for (size_t i = 0; i < report->sensors.count; i++)
         if (report->sensors.items[i].info->kind == kind)
@@ -50,7 +36,7 @@ static void write_parts(const jf_report *report, FILE *out) {
             fprintf(out, " %s measured", jf_with_unit(part->measured_joules, "J").text);
         if (is_estimated)
             fprintf(out, "%s about %s estimated", is_measured ? " and" : "",
-                    roughly(part->estimated_joules).text);
+                    jf_roughly(part->estimated_joules, "J").text);
         if (!is_measured && !is_estimated)
             fputs(" not covered", out);
     }
@@ -67,7 +53,7 @@ jf_short_text jf_net_joules_text(const jf_energy *energy) {
 
 /* What sensors counted over a whole job is sure, however unsure the baseline is. */
 static jf_short_text whole_text(double joules, bool estimated) {
-    return estimated ? roughly(joules) : jf_with_unit(joules, "J");
+    return estimated ? jf_roughly(joules, "J") : jf_with_unit(joules, "J");
 }
 
 static void write_net(const jf_energy *energy, FILE *out) {

@@ -52,6 +52,10 @@ jf_short_text jf_within(double value, double low, double high, const char *unit)
     return rounded(value, supported_step(low, high), round, unit);
 }
 
+jf_short_text jf_roughly(double value, const char *unit) {
+    return rounded(value, leading_place(value) / 10, round, unit);
+}
+
 jf_short_text jf_interval_text(double low, double high, const char *unit) {
     const double step = supported_step(low, high);
     jf_short_text result = {""};
@@ -98,6 +102,15 @@ void jf_write_text(FILE *out, const char *text) {
         text = next_character(text, &character);
         fwrite(bytes, 1, (size_t)utf8proc_encode_char(character, bytes), out);
     }
+}
+
+void jf_make_printable(char *text) {
+    for (const char *rest = text; *rest;) {
+        utf8proc_int32_t character;
+        rest = next_character(rest, &character);
+        text += utf8proc_encode_char(character, (utf8proc_uint8_t *)text);
+    }
+    *text = '\0';
 }
 
 void jf_write_column(FILE *out, const char *text, int width) {

@@ -18,6 +18,9 @@ jf_short_text jf_with_unit(double value, const char *unit);
  * interval of NaN leaves none open. */
 jf_short_text jf_within(double value, double low, double high, const char *unit);
 
+/* Two digits, since an estimate is too rough for a third. */
+jf_short_text jf_roughly(double value, const char *unit);
+
 /* Such as "164 J to 170 J", rounded outwards to those digits; or empty for NaN. */
 jf_short_text jf_interval_text(double low, double high, const char *unit);
 
@@ -40,6 +43,9 @@ int jf_widened(int width, const char *text, int most);
 
 /* Characters that could drive the terminal become '?'. */
 void jf_write_text(FILE *out, const char *text);
+
+/* The same, in place. */
+void jf_make_printable(char *text);
 
 /* A text that is too long loses its start, since names differ most at the end. */
 void jf_write_column(FILE *out, const char *text, int width);

@@ -85,7 +85,7 @@ def test_a_unit_with_no_amount_is_refused(workspace, per, cause):
     [
         (
             {"gpu0": (20500, 0), "cpu0": (3010, 1)},
-            ": GPU 41.0 kJ measured; CPU about 6 kJ estimated; RAM not covered\n"
+            ": GPU 41.0 kJ measured; CPU about 6.0 kJ estimated; RAM not covered\n"
             "  together 47.0 kJ, partly ESTIMATED",
             ("measured", "estimated", "not covered"),
         ),
