@@ -30,8 +30,8 @@ static jf_costly_call call_of(const jf_totals *totals, const jf_row *row) {
                            .calls_per_s = row->calls / seconds,
                            .resolved = jf_is_resolved(&row->own)};
     for (int kind = 0; kind < JF_KIND_COUNT; kind++)
-        jf_add_part(isnan(totals->parts[kind].estimated_joules) ? &call.watts.measured
-                                                                : &call.watts.estimated,
+        jf_add_part(kind == JF_KIND_CPU && totals->estimated ? &call.watts.estimated
+                                                             : &call.watts.measured,
                     row->by_kind[kind].joules / seconds);
     const size_t length = strlen(row->name);
     const size_t skipped = length < sizeof call.name ? 0 : length - (sizeof call.name - 1);
@@ -42,10 +42,11 @@ static jf_costly_call call_of(const jf_totals *totals, const jf_row *row) {
 static void list_calls(const jf_report *report, jf_costliest *found) {
     const jf_totals *totals = &report->totals;
     found->seconds = totals->seconds;
-    for (int kind = 0; kind < JF_KIND_COUNT; kind++) {
-        jf_add_part(&found->watts.measured, totals->parts[kind].measured_joules / totals->seconds);
-        jf_add_part(&found->watts.estimated,
-                    totals->parts[kind].estimated_joules / totals->seconds);
+    for (size_t i = 0; i < report->sensors.count; i++) {
+        const jf_sensor_totals *sensor = &report->sensors.items[i];
+        if (sensor->info->in_total)
+            jf_add_part(sensor->info->estimated ? &found->watts.estimated : &found->watts.measured,
+                        sensor->energy.joules / totals->seconds);
     }
     for (size_t i = 0; i < report->rows.count && found->count < JF_COSTLIEST_CALLS; i++)
         if (report->rows.items[i].own.joules > 0)
