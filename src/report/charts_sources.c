@@ -20,6 +20,7 @@ typedef struct {
 
 typedef struct {
     const jf_report *report;
+    json_t *notebooks; /* See jf_read_script. */
     jf_text_set files, sites;
     JF_ARRAY(costed_line) lines;
     size_t all_count; /* With those that were not chosen. */
@@ -92,8 +93,8 @@ static bool name_calls(listing *l, const jf_report *by_site) {
 }
 
 /* The joules of a line are a mean over the runs, so all must have had the same text. */
-static bool find_text(const jf_report *report, const char *name, jf_arena *arena,
-                      jf_script_text *text) {
+static bool find_text(const listing *l, const char *name, jf_arena *arena, jf_script_text *text) {
+    const jf_report *report = l->report;
     const jf_recorded_script *found = NULL;
     const char *recording_path = NULL;
     for (size_t run = 0; run < report->sources.count; run++) {
@@ -112,7 +113,7 @@ static bool find_text(const jf_report *report, const char *name, jf_arena *arena
         }
     }
     text->note = "The recording names no file for this code.";
-    return !found || jf_read_script(found, recording_path, arena, text);
+    return !found || jf_read_script(found, recording_path, l->notebooks, arena, text);
 }
 
 /* A line of context has no row. */
@@ -156,7 +157,7 @@ static json_t *file_json(const listing *l, const costed_line *lines, size_t coun
     const char *name = l->files.texts.items[lines->file].bytes;
     jf_arena scratch = {0};
     jf_script_text text = {.note = "The source was left out of this report."};
-    json_t *file = !with_text || find_text(l->report, name, &scratch, &text)
+    json_t *file = !with_text || find_text(l, name, &scratch, &text)
                        ? json_pack("{ss ss? so}", "path", name, "note", text.note, "lines",
                                    lines_json(lines, count, &text))
                        : NULL;
@@ -178,12 +179,12 @@ static json_t *files_json(const listing *l, bool with_text) {
 
 json_t *jf_charts_sources(const jf_report *by_line, const jf_report *by_site, bool with_text,
                           size_t most_bytes, json_t *warnings) {
-    json_t *files = NULL;
+    json_t *files = NULL, *notebooks = json_object();
     size_t most_lines = MOST_LINES;
     listing l;
     do {
         json_decref(files);
-        l = (listing){.report = by_line};
+        l = (listing){.report = by_line, .notebooks = notebooks};
         files = choose_lines(&l, most_lines) && name_calls(&l, by_site) ? files_json(&l, with_text)
                                                                         : NULL;
         free(l.lines.items);
@@ -191,6 +192,7 @@ json_t *jf_charts_sources(const jf_report *by_line, const jf_report *by_site, bo
         jf_text_set_free(&l.sites);
         most_lines /= 2;
     } while (files && most_lines > 0 && jf_json_bytes(files) > most_bytes);
+    json_decref(notebooks);
     return jf_json_if(l.lines.count == l.all_count ||
                           jf_json_warn(warnings, "The source lines are the costliest %zu of %zu.",
                                        l.lines.count, l.all_count),

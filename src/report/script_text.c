@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <iconv.h>
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -57,6 +56,11 @@ static outcome read_file(const char *path, size_t size, jf_arena *arena, char **
     return count < 0 ? UNREADABLE : FOUND;
 }
 
+static const char *after_mark(const char *text) {
+    const size_t length = strlen(BYTE_ORDER_MARK);
+    return strncmp(text, BYTE_ORDER_MARK, length) == 0 ? text + length : text;
+}
+
 static size_t length_of_line(const char *text) {
     return strcspn(text, "\r\n");
 }
@@ -85,9 +89,7 @@ static const char *declared_encoding(const char *text, char name[static 32]) {
 
 /* What cannot be converted stays as it is, and its stray bytes later become question marks. */
 static outcome decode(char *content, jf_arena *arena, const char **source) {
-    *source = content;
-    if (strncmp(content, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        *source += strlen(BYTE_ORDER_MARK);
+    *source = after_mark(content);
     char name[32];
     const char *encoding = declared_encoding(content, name);
     iconv_t converter = encoding ? iconv_open("UTF-8", encoding) : NULL;
@@ -129,10 +131,10 @@ static char *joined(const json_t *source, jf_arena *arena) {
     return text;
 }
 
-static outcome find_among_cells(const json_t *cells, const char *key, const char *digest,
-                                jf_arena *arena, const char **source) {
+static outcome find_among_cells(const json_t *cells, const char *digest, jf_arena *arena,
+                                const char **source) {
     for (size_t i = 0; i < json_array_size(cells); i++) {
-        const char *text = joined(json_object_get(json_array_get(cells, i), key), arena);
+        const char *text = joined(json_array_get(cells, i), arena);
         if (!text)
             return NO_MEMORY;
         const char *start = text + strspn(text, WHITE_SPACE), *end = strchr(start, '\0');
@@ -149,25 +151,43 @@ static outcome find_among_cells(const json_t *cells, const char *key, const char
     return CHANGED;
 }
 
-static outcome find_in_notebook(const char *path, const char *digest, jf_arena *arena,
-                                const char **source) {
+static bool append_sources(json_t *sources, const json_t *parent, const char *key) {
+    const json_t *cells = json_object_get(parent, "cells");
+    for (size_t i = 0; i < json_array_size(cells); i++) {
+        json_t *source = json_object_get(json_array_get(cells, i), key);
+        if (source && json_array_append(sources, source) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* Keeps a list of the sources of its cells under its path; or null if it is not JSON. */
+static outcome load_notebook(const char *path, json_t *notebooks, jf_arena *arena) {
     size_t size;
     char *content;
     outcome found = look_at(path, MOST_NOTEBOOK_BYTES, &size);
     if (found != FOUND || (found = read_file(path, size, arena, &content)) != FOUND)
         return found;
-    if (strncmp(content, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        content += strlen(BYTE_ORDER_MARK);
-    json_t *notebook = json_loads(content, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
-    if (!notebook)
-        return UNREADABLE;
-    found = find_among_cells(json_object_get(notebook, "cells"), "source", digest, arena, source);
+    json_t *notebook =
+        json_loads(after_mark(content), JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, NULL);
+    json_t *sources = notebook ? json_array() : json_null();
+    bool ok = json_object_set_new_nocheck(notebooks, path, sources) == 0 &&
+              append_sources(sources, notebook, "source");
     const json_t *sheets = json_object_get(notebook, "worksheets"); /* In nbformat 3. */
-    for (size_t i = 0; found == CHANGED && i < json_array_size(sheets); i++)
-        found = find_among_cells(json_object_get(json_array_get(sheets, i), "cells"), "input",
-                                 digest, arena, source);
+    for (size_t i = 0; ok && i < json_array_size(sheets); i++)
+        ok = append_sources(sources, json_array_get(sheets, i), "input");
     json_decref(notebook);
-    return found;
+    return ok ? FOUND : NO_MEMORY;
+}
+
+static outcome find_in_notebook(const char *path, const char *digest, json_t *notebooks,
+                                jf_arena *arena, const char **source) {
+    const outcome loaded =
+        json_object_get(notebooks, path) ? FOUND : load_notebook(path, notebooks, arena);
+    const json_t *cells = json_object_get(notebooks, path);
+    return loaded != FOUND       ? loaded
+           : json_is_null(cells) ? UNREADABLE
+                                 : find_among_cells(cells, digest, arena, source);
 }
 
 static const char *shown_line(const char *line, jf_arena *arena) {
@@ -194,8 +214,8 @@ static bool is_notebook(const char *path) {
     return ending && strcasecmp(ending, ".ipynb") == 0;
 }
 
-bool jf_read_script(const jf_recorded_script *script, const char *recording_path, jf_arena *arena,
-                    jf_script_text *text) {
+bool jf_read_script(const jf_recorded_script *script, const char *recording_path, json_t *notebooks,
+                    jf_arena *arena, jf_script_text *text) {
     *text = (jf_script_text){0};
     const bool is_cell = is_notebook(script->path);
     const char *slash = strrchr(recording_path, '/');
@@ -207,7 +227,8 @@ bool jf_read_script(const jf_recorded_script *script, const char *recording_path
     outcome best = places[1] ? MISSING : NO_MEMORY;
     for (size_t i = 0; best < FOUND && i < JF_COUNT_OF(places); i++) {
         const outcome found =
-            (is_cell ? find_in_notebook : find_in_file)(places[i], script->digest, arena, &source);
+            is_cell ? find_in_notebook(places[i], script->digest, notebooks, arena, &source)
+                    : find_in_file(places[i], script->digest, arena, &source);
         best = JF_MAX(best, found);
     }
     if (best < FOUND)

@@ -2,6 +2,8 @@
 #ifndef JF_REPORT_SCRIPT_TEXT_H
 #define JF_REPORT_SCRIPT_TEXT_H
 
+#include <jansson.h>
+
 #include "record/recording.h"
 
 typedef struct {
@@ -11,9 +13,10 @@ typedef struct {
 } jf_script_text;
 
 /* Looks at the script's path, and then under its name beside the recording and in the working
- * folder. The recording is not trusted: only content that has its digest is given. False with no
+ * folder. The recording is not trusted: only content that has its digest is given. Pass the same
+ * object, empty at first, for all scripts, so that each notebook is read once. False with no
  * memory. */
-bool jf_read_script(const jf_recorded_script *script, const char *recording_path, jf_arena *arena,
-                    jf_script_text *text);
+bool jf_read_script(const jf_recorded_script *script, const char *recording_path, json_t *notebooks,
+                    jf_arena *arena, jf_script_text *text);
 
 #endif

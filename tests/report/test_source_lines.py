@@ -202,8 +202,9 @@ def test_a_meter_that_joins_a_run_knows_its_scripts(workspace):
 @pytest.mark.slow
 def test_cells_are_found_in_a_notebook_that_was_saved_again(workspace):
     cells = ["import lib", "%%time\nsize = 'größe'\nlib.work()", "lib.rest()", "lib.rest(\n)"]
+    cells += ["!true \\\n--more\nlib.rest()", "%%time\n\nlib.rest()"]
     book = json.loads(write_notebook(workspace, *cells).read_text())
-    book["cells"][-1]["source"] = "\n \nlib.rest(\n)\n"
+    book["cells"][4]["source"] = "\n \nlib.rest(\n)\n"
     workspace.write("book.ipynb", json.dumps(book))
     run(workspace, "book.ipynb")
     book["cells"][3]["source"] = ["lib.rest()  # Edited."]
@@ -213,6 +214,9 @@ def test_cells_are_found_in_a_notebook_that_was_saved_again(workspace):
     assert texts(files["book.ipynb[2]"]) == dict(enumerate(cells[1].split("\n"), 1))
     assert files["book.ipynb[2]"]["lines"][2]["names"] == ["lib.work"]
     assert_has_no_text(files["book.ipynb[3]"], "differs")
+    for shifted in files["book.ipynb[5]"], files["book.ipynb[6]"]:
+        assert_has_no_text(shifted, "names no file")
+        assert list(texts(shifted)) == [2]
     assert [(x["text"], x["calls"]) for x in files["book.ipynb[4]"]["lines"]] == [
         ("lib.rest(", 1),
         (")", 0),
