@@ -13,6 +13,8 @@ static const char USAGE[] =
     "  --force      store the figures even if the machine is not idle\n"
     "  --remove     forget this machine's calibration\n";
 
+static const char EXAMPLES[] = EXAMPLES_HEADING "  jouleflow calibrate --seconds 30\n";
+
 enum { SECONDS = 256, FORCE, REMOVE };
 
 static const struct option long_options[] = {
@@ -40,7 +42,7 @@ int cli_calibrate(int argc, char **argv) {
     bool removes = false;
     for (int option; (option = cli_next_option(argc, argv, ":h", long_options)) != -1;) {
         if (option == 'h') {
-            fputs(USAGE, stdout);
+            printf("%s%s", USAGE, EXAMPLES);
             return 0;
         }
         options.force |= option == FORCE;

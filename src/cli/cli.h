@@ -19,6 +19,12 @@ int cli_import(int argc, char **argv);
 int cli_watch(int argc, char **argv);
 int cli_sensors(int argc, char **argv);
 int cli_calibrate(int argc, char **argv);
+int cli_completion(int argc, char **argv);
+int cli_manual(int argc, char **argv);
+
+/* A --help has lines of usage, a blank line, and then paragraphs and options. An option is indented
+ * by two spaces, and two more set its description apart. The examples come last, after this. */
+#define EXAMPLES_HEADING "\nExamples:\n"
 
 /* Prints one line to standard error. */
 void cli_say(const char *format, ...) JF_PRINTF(1, 2);

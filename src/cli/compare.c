@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/line.h"
+#include "cli/busy.h"
 #include "cli/cli.h"
 #include "cli/gate.h"
 #include "cli/screen.h"
@@ -15,7 +16,8 @@ static const char USAGE[] =
     "Tests the total and each call for a change. Exits with 1 on a regression, and with 2 if\n"
     "the result is inconclusive: other hardware, too few runs, or a job that failed.\n\n"
     "  --fail-above 5%        only a larger rise is a regression; by default, any clear rise is\n"
-    "  --by KEY               what a row is: name, site, type, phase or epoch\n"
+    "  --by name|site|type|phase|epoch\n"
+    "                         what a row is\n"
     "  --per UNIT[=N]         joules for each counted token, sample or request, not for a run\n"
     "  --where NAME=VALUE     one point of two sweeps; repeatable\n"
     "  --across-machines      accept recordings from two machines of the same make\n"
@@ -28,6 +30,10 @@ static const char USAGE[] =
     "  --keep DIR             write DIR/base.jf and DIR/new.jf\n"
     "and, as for `run`: --library, --python, --ops, --sync, --require-sensors, --settle,\n"
     "--no-calibration, --period, --gpus, --input, --dim, --threads and --device.\n";
+
+static const char EXAMPLES[] =
+    EXAMPLES_HEADING "  jouleflow compare before.jf after.jf --fail-above 5%\n"
+                     "  jouleflow compare --run 'python old.py' 'python new.py' --time-limit 5m\n";
 
 enum { EXIT_REGRESSION = 1, GO_ON = -1, MOST_RUNS = 1000000 };
 
@@ -175,7 +181,7 @@ static int parse(int argc, char **argv, request *r) {
     for (int first = optind, option;
          (option = cli_next_option(argc, argv, "-:o:h", long_options)) != -1; first = optind) {
         if (option == 'h') {
-            fputs(USAGE, stdout);
+            printf("%s%s", USAGE, EXAMPLES);
             return 0;
         }
         if (!(option >= REPEAT ? take_option_for_runs(r, option, argv, first)
@@ -196,10 +202,13 @@ static bool judge(request *r, char **argv, judgement *j) {
         return gate_run(&r->runs, &r->rows, &r->limits, argv, j);
     }
     jf_error err;
-    return (cli_check_output(r->output, r->paths, r->path_count, &err) == JF_OK &&
-            judgement_make(j, r->paths, r->base_count, r->path_count, &r->rows, &r->limits, &err) ==
-                JF_OK) ||
-           cli_fail(false, "%s", err.message);
+    busy line;
+    busy_begin(&line, "analysing %zu recordings", r->path_count);
+    const bool ok = cli_check_output(r->output, r->paths, r->path_count, &err) == JF_OK &&
+                    judgement_make(j, r->paths, r->base_count, r->path_count, &r->rows, &r->limits,
+                                   &err) == JF_OK;
+    busy_end(&line);
+    return ok || cli_fail(false, "%s", err.message);
 }
 
 static int conclude(const request *r, const jf_comparison *comparison) {

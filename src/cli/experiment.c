@@ -9,8 +9,10 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/size.h"
+#include "cli/busy.h"
 #include "cli/cli.h"
 #include "cli/launch.h"
+#include "cli/progress.h"
 #include "cli/recorder.h"
 #include "cli/study_id.h"
 
@@ -85,8 +87,8 @@ static void announce(const experiment *e, const point *p) {
     char left[48] = "";
     if (e->runs_now > 0 && left_s >= 90)
         snprintf(left, sizeof left, " (about %.0f min left)", left_s / 60);
-    cli_say("run %zu of %zu%s%s%s", e->runs_done + 1, planned, *p->title ? ": " : "", p->title,
-            left);
+    progress_say("run %zu of %zu%s%s%s", e->runs_done + 1, planned, *p->title ? ": " : "", p->title,
+                 left);
 }
 
 static void measure(experiment *e, point *p) {
@@ -123,7 +125,7 @@ static void shuffle(experiment *e) {
 
 static void warm_up(experiment *e, point *p) {
     for (long i = 0; i < e->options->warm_ups && !p->failed && !must_stop(e); i++) {
-        cli_say("warm-up %ld of %ld, not measured", i + 1, e->options->warm_ups);
+        progress_say("warm-up %ld of %ld, not measured", i + 1, e->options->warm_ups);
         launch(e, p, NULL);
     }
     e->began_ns = jf_now_ns();
@@ -195,8 +197,12 @@ static void print_report(experiment *e) {
         stop_signal(e) || (e->job_was_stopped && e->grid->point_count == 1);
     jf_report *report = NULL;
     jf_error err;
-    if ((!was_interrupted && jf_study_conclude(e->study, &err) != JF_OK) ||
-        jf_study_report(e->study, &report, &err) != JF_OK ||
+    busy line;
+    busy_begin(&line, "analysing %s", e->recorder.path);
+    const bool has_report = (was_interrupted || jf_study_conclude(e->study, &err) == JF_OK) &&
+                            jf_study_report(e->study, &report, &err) == JF_OK;
+    busy_end(&line);
+    if (!has_report ||
         recorder_print(&e->recorder, report, jf_study_earlier_path(e->study), &err) != JF_OK)
         fail(e, &err);
     jf_report_free(report);

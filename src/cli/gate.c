@@ -15,6 +15,7 @@
 #include "base/hash.h"
 #include "cli/cli.h"
 #include "cli/contender.h"
+#include "cli/progress.h"
 
 /* Each look at the runs so far is one more chance of a false alarm, so they are few: after 6 pairs,
  * and then whenever there are half as many again. */
@@ -113,8 +114,8 @@ static jf_status look(gate *g, long pairs, jf_error *err) {
         judgement_make(g->judgement, (const char *const *)g->paths, 1, 2, g->rows, g->limits, err));
     const jf_difference *total = jf_comparison_total(g->judgement->comparison);
     if (!isnan(total->change_high))
-        cli_say("after %ld pairs: %+.1f%% (%+.1f%% to %+.1f%%)", pairs, 100 * total->change,
-                100 * total->change_low, 100 * total->change_high);
+        progress_say("after %ld pairs: %+.1f%% (%+.1f%% to %+.1f%%)", pairs, 100 * total->change,
+                     100 * total->change_low, 100 * total->change_high);
     return JF_OK;
 }
 
@@ -131,11 +132,11 @@ static bool is_last_pair(const gate_request *request, long pairs, int64_t began_
 static jf_status take_turns(gate *g, jf_error *err) {
     const int64_t began_ns = jf_now_ns();
     for (long i = 0; i < g->request->warm_ups; i++) {
-        cli_say("warm-up %ld of %ld, not measured", i + 1, g->request->warm_ups);
+        progress_say("warm-up %ld of %ld, not measured", i + 1, g->request->warm_ups);
         JF_TRY(run_pair(g, i, true, err));
     }
     for (long pairs = 1, next_look = FIRST_LOOK;; pairs++) {
-        cli_say("pair %ld", pairs);
+        progress_say("pair %ld", pairs);
         JF_TRY(run_pair(g, pairs - 1, false, err));
         if (is_last_pair(g->request, pairs, began_ns))
             return look(g, pairs, err);

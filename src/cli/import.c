@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/busy.h"
 #include "cli/cli.h"
 #include "jouleflow/import.h"
 
@@ -14,9 +15,13 @@ static const char USAGE[] =
     "                           in_total, range_j, estimated\n"
     "  --decimal point|comma    for files whose numbers do not show it\n\n"
     "fecom: a folder of FECoM's experiment-N.json files or raw logs, or one experiment file\n"
-    "  --kind KIND              method-level, project-level or data-size, if the path does not "
-    "say\n\n"
+    "  --kind method-level|project-level|data-size\n"
+    "                           if the path does not say\n\n"
     "  -o FILE.jf               the recording to write\n";
+
+static const char EXAMPLES[] =
+    EXAMPLES_HEADING "  jouleflow import csv --samples power.csv --spans calls.csv -o job.jf\n"
+                     "  jouleflow import fecom results/ --kind method-level -o study.jf\n";
 
 static int finish(const char *output, jf_report *report, char *earlier_path) {
     if (earlier_path)
@@ -39,7 +44,11 @@ static int import_csv(const char *output, const jf_import_csv_options *files) {
     jf_report *report;
     char *earlier_path;
     jf_error err;
-    if (jf_import_csv(output, files, &report, &earlier_path, &err) != JF_OK)
+    busy line;
+    busy_begin(&line, "importing %s", files->samples_path);
+    const jf_status status = jf_import_csv(output, files, &report, &earlier_path, &err);
+    busy_end(&line);
+    if (status != JF_OK)
         return cli_fail(EXIT_FAILED, "%s", err.message);
     return finish(output, report, earlier_path);
 }
@@ -51,7 +60,11 @@ static int import_fecom(const char *output, const jf_import_fecom_options *sourc
     jf_report *report;
     char *earlier_path;
     jf_error err;
-    if (jf_import_fecom(output, source, &report, &earlier_path, &err) != JF_OK)
+    busy line;
+    busy_begin(&line, "importing %s", source->source_path);
+    const jf_status status = jf_import_fecom(output, source, &report, &earlier_path, &err);
+    busy_end(&line);
+    if (status != JF_OK)
         return cli_fail(EXIT_FAILED, "%s", err.message);
     return finish(output, report, earlier_path);
 }
@@ -116,7 +129,7 @@ int cli_import(int argc, char **argv) {
             output = optarg;
             break;
         case 'h':
-            fputs(USAGE, stdout);
+            printf("%s%s", USAGE, EXAMPLES);
             return 0;
         default:
             return EXIT_FAILED;

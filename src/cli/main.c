@@ -1,13 +1,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/size.h"
 #include "cli/cli.h"
+#include "cli/commands.h"
 
-static const struct {
-    const char *name, *summary;
-    int (*run)(int argc, char **argv);
-} commands[] = {
+const subcommand SUBCOMMANDS[] = {
     {"run", "measure a Python script, a command or an ONNX model", cli_run},
     {"sweep", "run a grid of parameters, and fit how each call's energy grows", cli_sweep},
     {"report", "show recordings again: by name, site or phase, or as a tree", cli_report},
@@ -17,12 +14,24 @@ static const struct {
     {"import", "make a recording from another meter's CSV files, or from FECoM's", cli_import},
     {"sensors", "list what can be measured here, and how to enable the rest", cli_sensors},
     {"calibrate", "store this machine's idle power, noise and sensor timing", cli_calibrate},
+    {"completion", "write the completion script for bash, zsh or fish", cli_completion},
+    {"manual", "write the manual page", cli_manual},
+    {0},
 };
 
+const char FIRST_EXAMPLES[] = "  jouleflow run train.py\n"
+                              "  jouleflow report train.jf --format html -o train.html\n"
+                              "  jouleflow compare before.jf after.jf --fail-above 5%\n"
+                              "  jouleflow watch\n";
+
 static void print_usage(FILE *out) {
-    fputs("Usage: jouleflow COMMAND [--help]\n\n", out);
-    for (size_t i = 0; i < JF_COUNT_OF(commands); i++)
-        fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].summary);
+    fputs("Usage: jouleflow COMMAND [--help]\n"
+          "       jouleflow --version\n\n"
+          "See where the joules go in deep-learning code, then spend fewer.\n\n",
+          out);
+    for (const subcommand *command = SUBCOMMANDS; command->name; command++)
+        fprintf(out, "  %-11s %s\n", command->name, command->summary);
+    fprintf(out, EXAMPLES_HEADING "%s", FIRST_EXAMPLES);
 }
 
 int main(int argc, char **argv) {
@@ -38,8 +47,8 @@ int main(int argc, char **argv) {
         printf("jouleflow %s\n", jf_version());
         return 0;
     }
-    for (size_t i = 0; i < JF_COUNT_OF(commands); i++)
-        if (strcmp(argv[1], commands[i].name) == 0)
-            return commands[i].run(argc - 1, argv + 1);
+    const subcommand *command = subcommand_named(argv[1]);
+    if (command)
+        return command->run(argc - 1, argv + 1);
     return cli_fail(EXIT_FAILED, "unknown command \"%s\"; see `jouleflow --help`", argv[1]);
 }

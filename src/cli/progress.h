@@ -12,6 +12,15 @@ typedef struct {
     int stop_signal; /* The one that interrupted the call, or 0. */
 } progress;
 
+/* Standard error is a terminal, or JOULEFLOW_PROGRESS is 1. */
+bool progress_is_wanted(void);
+
+/* As cli_say, for a step of a series. It keeps its line, since the job's own output follows. */
+#define progress_say(...) (progress_is_wanted() ? cli_say(__VA_ARGS__) : (void)0)
+
+/* Replaces the terminal's last line. */
+void progress_draw(const char *text);
+
 bool asks_to_stop(int signal_number);
 
 /* A blocked signal that asks us to stop, or 0. */

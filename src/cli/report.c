@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/busy.h"
 #include "cli/cli.h"
 #include "cli/footprint_options.h"
 #include "cli/screen.h"
@@ -26,6 +27,11 @@ static const char USAGE[] =
     "  --run N                    for fecom, which run to write\n"
     "  --no-source                leave the text of your code out of html and charts\n"
     "  -o FILE                    write there, not to standard output\n" FOOTPRINT_USAGE;
+
+static const char EXAMPLES[] =
+    EXAMPLES_HEADING "  jouleflow report train.jf --by site\n"
+                     "  jouleflow report train.jf --per tokens --from 30s\n"
+                     "  jouleflow report fp32.jf bf16.jf --format html -o variants.html\n";
 
 static bool is_text(const char *option, const char *text) {
     return option && strcmp(option, text) == 0;
@@ -70,11 +76,17 @@ static jf_status write_report(const char *const *paths, size_t path_count,
     JF_TRY(cli_check_output(output, paths, path_count, err));
     JF_TRY(jf_footprint_check(rates, err));
     jf_report *report;
-    JF_TRY(jf_report_open_all(paths, path_count, grouping, &report, err));
+    busy line;
+    busy_begin(&line, "analysing %s%s", paths[0], path_count > 1 ? " and the others" : "");
+    const jf_status opened = jf_report_open_all(paths, path_count, grouping, &report, err);
+    busy_end(&line);
+    JF_TRY(opened);
     char *text = NULL;
     jf_status status = jf_report_set_footprint(report, rates, err);
+    busy_begin(&line, "writing the report");
     if (status == JF_OK)
         status = jf_report_format(report, format, &text, err);
+    busy_end(&line);
     if (status == JF_OK)
         status = cli_write_output(output, text, err);
     if (status == JF_OK && is_text(format->format, "fecom"))
@@ -149,7 +161,7 @@ int cli_report(int argc, char **argv) {
             output = optarg;
             break;
         case 'h':
-            fputs(USAGE, stdout);
+            printf("%s%s", USAGE, EXAMPLES);
             return 0;
         default:
             if (!take_footprint_option(&rates, option, optarg))

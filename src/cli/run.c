@@ -1,6 +1,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "cli/busy.h"
 #include "cli/cli.h"
 #include "cli/experiment.h"
 #include "cli/launch.h"
@@ -20,7 +21,10 @@ static jf_status start_meter(recorder *r, const run_options *options, jf_meter *
 
 static jf_status finish_meter(const recorder *r, jf_meter *meter, jf_error *err) {
     jf_report *report = NULL;
+    busy line;
+    busy_begin(&line, "analysing %s", r->path);
     jf_status status = jf_meter_stop(meter, &report, err);
+    busy_end(&line);
     if (status == JF_OK)
         status = recorder_print(r, report, jf_meter_earlier_path(meter), err);
     jf_report_free(report);

@@ -10,10 +10,10 @@
 #include "cli/footprint_options.h"
 
 static const char RUN_USAGE[] =
-    "Usage: jouleflow run [OPTIONS] script.py [ARGS]    joules per library call; or a notebook\n"
-    "       jouleflow run [OPTIONS] -- COMMAND [ARGS]   any program, and the Python inside it\n"
-    "       jouleflow run [OPTIONS] --pid PID [-- LOAD] a process that is already running\n"
-    "       jouleflow run [OPTIONS] model.onnx          joules per operator\n\n";
+    "Usage: jouleflow run [OPTIONS] script.py [ARGS]     joules per library call; or a notebook\n"
+    "       jouleflow run [OPTIONS] -- COMMAND [ARGS]    any program, and the Python inside it\n"
+    "       jouleflow run [OPTIONS] --pid PID [-- LOAD]  a process that is already running\n"
+    "       jouleflow run [OPTIONS] model.onnx           joules per operator\n\n";
 
 static const char SWEEP_USAGE[] =
     "Usage: jouleflow sweep --param n=1000,2000 [OPTIONS] script.py {n}\n"
@@ -52,11 +52,23 @@ static const char MODEL_USAGE[] =
     "  --dim NAME=N               the size of a free dimension in those; repeatable\n"
     "  --save-outputs DIR         write DIR/OUTPUT_NAME.npy\n"
     "  --threads N                all the CPUs that this process may use by default\n"
-    "  --precision FORMAT         for products with weights: fp32 (the default), int16, bf16\n"
-    "                             or int8; on a GPU, tf32, fp16 or bf16\n"
+    "  --precision fp32|int16|bf16|int8|tf32|fp16\n"
+    "                             for products with weights: fp32 by default; a CPU has the first\n"
+    "                             four, and a GPU tf32, fp16 and bf16\n"
     "  --device cpu|cuda          where the model runs\n"
     "  --plan PLAN                the settings that `jouleflow tune` found\n"
     "  --repeat N                 this many inferences, not as many as fit in 3 s\n";
+
+static const char RUN_EXAMPLES[] =
+    EXAMPLES_HEADING "  jouleflow run train.py --epochs 3\n"
+                     "  jouleflow run --repeat 5 --settle --label bf16 -o bf16.jf train.py\n"
+                     "  jouleflow run -- torchrun --nproc-per-node 4 train.py\n"
+                     "  jouleflow run --pid 4242 --duration 5m\n"
+                     "  jouleflow run model.onnx --input x=batch.npy --precision int8\n";
+
+static const char SWEEP_EXAMPLES[] = EXAMPLES_HEADING
+    "  jouleflow sweep --param batch=16,32,64 --repeat 3 train.py --batch {batch}\n"
+    "  jouleflow sweep --param level=1,5,9 -o gzip.jf -- gzip -kf -{level} data.csv\n";
 
 enum { MOST_ISOLATED = 64, MOST_WARM_UPS = 1000000, LIST_COUNT = 5 };
 
@@ -288,8 +300,9 @@ static options_result take_options(int argc, char **argv, run_options *options,
         if (option == -1)
             return OPTIONS_OK;
         if (option == 'h') {
-            printf("%s%s%s", options->is_sweep ? SWEEP_USAGE : RUN_USAGE, SHARED_USAGE,
-                   options->is_sweep ? "" : MODEL_USAGE);
+            printf("%s%s%s%s", options->is_sweep ? SWEEP_USAGE : RUN_USAGE, SHARED_USAGE,
+                   options->is_sweep ? "" : MODEL_USAGE,
+                   options->is_sweep ? SWEEP_EXAMPLES : RUN_EXAMPLES);
             return OPTIONS_HELP_SHOWN;
         }
         if (!take_option(options, option, optarg))

@@ -12,6 +12,9 @@ static const char USAGE[] =
     "               exits 0 if they agree, 1 if they disagree, 2 if it cannot tell\n"
     "  --seconds S  how long the check loads the CPU (18)\n";
 
+static const char EXAMPLES[] = EXAMPLES_HEADING "  jouleflow sensors\n"
+                                                "  jouleflow sensors --check --seconds 30\n";
+
 enum { CHECK = 256, SECONDS };
 
 static const struct option long_options[] = {
@@ -58,7 +61,7 @@ int cli_sensors(int argc, char **argv) {
     double seconds = 0;
     for (int option; (option = cli_next_option(argc, argv, ":h", long_options)) != -1;) {
         if (option == 'h') {
-            fputs(USAGE, stdout);
+            printf("%s%s", USAGE, EXAMPLES);
             return 0;
         }
         checks |= option == CHECK;

@@ -23,10 +23,12 @@ static const char USAGE[] =
     "  --input NAME=FILE.npy  real samples, along the first axis; a few dozen are enough\n"
     "  --dim NAME=N           the size of a free dimension in inputs that are made up\n"
     "  -o PLAN                the plan; MODEL.plan.json by default\n"
-    "  --goal GOAL            energy (the default), latency or throughput\n"
+    "  --goal energy|latency|throughput\n"
+    "                         energy by default\n"
     "  --max-error E          the budget against fp32 (0.01); 0 keeps everything in fp32\n"
-    "  --metric METRIC        relative (the default), cosine (1 less it) or top1 (the share that\n"
-    "                         disagrees)\n"
+    "  --metric relative|cosine|top1\n"
+    "                         relative error (the default), 1 less the cosine, or the share that\n"
+    "                         disagrees\n"
     "  --time-limit SECONDS   for the search (60)\n"
     "  --net                  count only the joules above idle power\n"
     "  --threads N, --batch N, --device cpu|cuda\n"
@@ -34,6 +36,10 @@ static const char USAGE[] =
     "  --export FILE.onnx     also write the chosen quantisation as standard ONNX\n"
     "  --html FILE            also run the plan for 3 s, and write a page with the trade-off\n"
     "  --against onnxruntime  also measure that runtime, for a quarter of the time limit\n";
+
+static const char EXAMPLES[] = EXAMPLES_HEADING
+    "  jouleflow tune model.onnx --input x=samples.npy --max-error 0.02 -o plan.json\n"
+    "  jouleflow tune model.onnx --input x=samples.npy --goal latency --batch 1\n";
 
 enum {
     INPUT = 256,
@@ -239,7 +245,7 @@ static jf_status tune(command *c, jf_error *err) {
 static int parse_and_tune(command *c, int argc, char **argv) {
     for (int option; (option = cli_next_option(argc, argv, ":o:h", long_options)) != -1;) {
         if (option == 'h') {
-            fputs(USAGE, stdout);
+            printf("%s%s", USAGE, EXAMPLES);
             return 0;
         }
         if (!take_option(c, option, optarg))

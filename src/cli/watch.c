@@ -23,6 +23,11 @@ static const char USAGE[] =
     "  --prometheus [HOST:]PORT  also serve the figures at /metrics; on 127.0.0.1 by default\n"
     "  --quiet                   only serve them\n";
 
+static const char EXAMPLES[] =
+    EXAMPLES_HEADING "  jouleflow watch\n"
+                     "  jouleflow watch train.jf --interval 5s --duration 1h > power.log\n"
+                     "  jouleflow watch --prometheus 9464 --quiet\n";
+
 #define ENTER_SCREEN "\033[?1049h\033[?25l"
 #define LEAVE_SCREEN "\033[?25h\033[?1049l"
 
@@ -152,7 +157,7 @@ static int parse(int argc, char **argv, watcher *w) {
                                             {0}};
     for (int option; (option = cli_next_option(argc, argv, ":h", options)) != -1;) {
         if (option == 'h') {
-            fputs(USAGE, stdout);
+            printf("%s%s", USAGE, EXAMPLES);
             return 0;
         }
         w->is_quiet |= option == QUIET;

@@ -25,6 +25,7 @@ class Workspace:
             "XDG_STATE_HOME": str(folder / "state"),
             "PYTHONPATH": str(ROOT / "tests"),
             "COLUMNS": "",
+            "JOULEFLOW_PROGRESS": "1",
         }
 
     def write(self, name, text):

@@ -19,17 +19,22 @@ def cells(line):
 
 
 class Terminal:
-    def __init__(self, workspace, *arguments, stream="stdout", columns=80, rows=24, **variables):
+    def __init__(self, workspace, *arguments, stream="stdout", columns=80, shell=None, **variables):
+        """With a shell's words, it runs that instead, with every stream on the terminal."""
         self._ours, theirs = os.openpty()
-        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
         self._seen = b""
+        streams = dict.fromkeys(("stdin", "stdout", "stderr") if shell else [stream], theirs)
         self.process = subprocess.Popen(
-            [JOULEFLOW, *map(str, arguments)],
+            ["setsid", "--ctty", *shell] if shell else [JOULEFLOW, *map(str, arguments)],
             cwd=workspace.folder,
             env={**workspace.environment, "TERM": "xterm", "NO_COLOR": "", **variables},
-            **{"stdout": subprocess.DEVNULL, stream: theirs},
+            **{"stdout": subprocess.DEVNULL, **streams},
         )
         os.close(theirs)
+
+    def type(self, keys):
+        os.write(self._ours, keys.encode())
 
     def wait_for(self, text):
         while text.encode() not in self._seen:
