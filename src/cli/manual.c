@@ -107,8 +107,8 @@ int cli_manual(int argc, char **argv) {
         return option == 'h' ? 0 : EXIT_FAILED;
     if (optind < argc)
         return cli_fail(EXIT_FAILED, "manual takes no argument, but got \"%s\"", argv[optind]);
-    printf(".TH JOULEFLOW 1 \"\" \"jouleflow %s\"\n.nh\n.ad l\n%s.SH EXAMPLES\n", jf_version(),
-           DESCRIPTION);
+    printf(".TH JOULEFLOW 1 \"\" \"jouleflow %s\"\n.nr HY 0\n.nh\n.ad l\n%s.SH EXAMPLES\n",
+           jf_version(), DESCRIPTION);
     write_examples(FIRST_EXAMPLES);
     fputs(".SH COMMANDS\n", stdout);
     for (const subcommand *command = SUBCOMMANDS; command->name; command++) {
