@@ -7,6 +7,7 @@
 #include "jouleflow/compare.h"
 #include "jouleflow/energy.h"
 #include "jouleflow/fecom.h"
+#include "jouleflow/findings.h"
 #include "jouleflow/footprint.h"
 #include "jouleflow/import.h"
 #include "jouleflow/live.h"

@@ -217,6 +217,22 @@ class PowerStep:
 
 
 @dataclass(frozen=True)
+class Finding:
+    """Something to try, with the joules at stake in a run. `row` names its call or phase, if any.
+
+    Its kind is "idle_gpu", "spinning", "throttling" or "growth".
+    """
+
+    kind: str
+    title: str
+    evidence: str
+    advice: str
+    joules: float
+    estimated: bool
+    row: str | None
+
+
+@dataclass(frozen=True)
 class FootprintAmounts:
     """`kwh` includes the PUE. The others are None unless their rate was given."""
 
@@ -265,6 +281,7 @@ class Report(Energy, Formattable):
     points: list[Run]
     growth: list[Growth]
     isolated: list[Isolated]
+    findings: list[Finding]
     footprint: Footprint | None
     histories: list[RecordedHistory] = dataclasses.field(repr=False)
     timeline: list[PowerStep] = dataclasses.field(repr=False)
@@ -340,6 +357,7 @@ def report_from(values: Mapping[str, Any], table: str, analysis: Analysis) -> Re
             build(Isolated, call, with_tail=build(Energy, call["with_tail"]))
             for call in values["isolated"]
         ],
+        findings=[build(Finding, finding) for finding in values["findings"]],
         footprint=values["footprint"] and _footprint(values["footprint"]),
         histories=[build(RecordedHistory, history) for history in values["histories"]],
         timeline=[build(PowerStep, step) for step in values["timeline"]],

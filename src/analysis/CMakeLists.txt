@@ -43,3 +43,9 @@ target_sources(jouleflow_core PRIVATE footprint.c)
 target_sources(jouleflow_core PRIVATE call_lanes.c sensor_curve.c tracks.c views.c)
 target_sources(jouleflow_core PRIVATE trade_off.c)
 target_sources(jouleflow_core PRIVATE costliest.c)
+
+
+# What to try next.
+target_sources(jouleflow_core PRIVATE
+  findings/data_waits.c findings/findings.c findings/idle_gpu.c findings/inspection.c
+  findings/spinning.c findings/steep_growth.c findings/throttling.c)

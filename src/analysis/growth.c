@@ -174,8 +174,7 @@ static bool fit_parameters(fitter *f) {
     return ok;
 }
 
-/* An imported series of sizes has rows such as "fit()_0" and "fit()_1", whose type is "fit()". */
-static const char *family_of(const jf_row *row) {
+const char *jf_family_of(const jf_row *row) {
     const size_t length = strlen(row->type);
     const bool is_step =
         length > 0 && strncmp(row->name, row->type, length) == 0 && row->name[length] == '_';
@@ -187,7 +186,7 @@ static bool fit_arguments(fitter *f) {
         const jf_report *run = f->report->sources.items[i].summary;
         for (size_t r = 0; r < run->rows.count; r++) {
             const jf_row *row = &run->rows.items[r];
-            sample s = {.name = family_of(row),
+            sample s = {.name = jf_family_of(row),
                         .site = row->site,
                         .x = row->argument_bytes,
                         .joules = row->inclusive.joules / row->calls,

@@ -21,9 +21,10 @@ bool jf_sensor_curve(const jf_recording *recording, const jf_recorded_series *se
                      jf_energy_curve *curve) {
     if (recording->run.direct)
         return jf_curve_of_samples(series, curve);
+    *curve = (jf_energy_curve){0};
     jf_readings readings;
     const bool ok = jf_sensor_readings(recording, series, NULL, &readings) &&
-                    jf_curve_of_readings(&readings, curve);
+                    (readings.dead || jf_curve_of_readings(&readings, curve));
     jf_readings_free(&readings);
     return ok;
 }

@@ -8,7 +8,7 @@
 const jf_recorded_series *jf_series_of_sensor(const jf_recording *recording,
                                               const jf_sensor_info *sensor);
 
-/* Reads the series as the report does. False with no memory. */
+/* Reads the series as the report does; a dead one gives an empty curve. False with no memory. */
 bool jf_sensor_curve(const jf_recording *recording, const jf_recorded_series *series,
                      jf_energy_curve *curve);
 

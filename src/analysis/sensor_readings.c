@@ -48,3 +48,18 @@ bool jf_sensor_readings(const jf_recording *recording, const jf_recorded_series 
     return jf_readings_make(series, &recording->run, readings) &&
            (!power || combine_with_gauge(&recording->run, power, report, readings));
 }
+
+bool jf_leads_its_sensor(const jf_recording *recording, const jf_recorded_series *series) {
+    const char *name = series->series.sensor.name;
+    if (series->series.quantity == JF_POWER)
+        return !jf_recording_find(recording, name, JF_ENERGY);
+    return series->series.quantity == JF_ENERGY &&
+           (series->samples.count > 0 || !jf_recording_find(recording, name, JF_POWER));
+}
+
+bool jf_sensor_is_left_out(const jf_recording *recording, const char *sensor) {
+    const jf_recorded_series *series = jf_recording_find(recording, sensor, JF_ENERGY);
+    if (!series)
+        series = jf_recording_find(recording, sensor, JF_POWER);
+    return series && !series->series.sensor.in_total;
+}

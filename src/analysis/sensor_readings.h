@@ -10,4 +10,10 @@
 bool jf_sensor_readings(const jf_recording *recording, const jf_recorded_series *series,
                         jf_report *report, jf_readings *readings);
 
+/* Whether it is the series to ask those for, so that a sensor that has both is added once. */
+bool jf_leads_its_sensor(const jf_recording *recording, const jf_recorded_series *series);
+
+/* Whether the sensor of this name gives joules that are not in the total. */
+bool jf_sensor_is_left_out(const jf_recording *recording, const char *sensor);
+
 #endif

@@ -265,19 +265,10 @@ static bool add_series(summariser *s, const jf_recorded_series *series) {
     return ok;
 }
 
-/* A sensor that has both a counter and a gauge is added once. */
-static bool leads_its_sensor(const jf_recording *recording, const jf_recorded_series *series) {
-    const char *name = series->series.sensor.name;
-    if (series->series.quantity == JF_POWER)
-        return !jf_recording_find(recording, name, JF_ENERGY);
-    return series->series.quantity == JF_ENERGY &&
-           (series->samples.count > 0 || !jf_recording_find(recording, name, JF_POWER));
-}
-
 static bool add_sensors(summariser *s) {
     const jf_recording *recording = s->recording;
     for (size_t i = 0; i < recording->series.count; i++)
-        if (leads_its_sensor(recording, &recording->series.items[i]) &&
+        if (jf_leads_its_sensor(recording, &recording->series.items[i]) &&
             !add_series(s, &recording->series.items[i]))
             return false;
     const jf_recorded_series *cpu_time = jf_recording_find(recording, NULL, JF_JOB_CPU);

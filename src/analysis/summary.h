@@ -5,6 +5,7 @@
 #include "analysis/grouping.h"
 #include "analysis/provenance.h"
 #include "analysis/trade_off.h"
+#include "jouleflow/findings.h"
 #include "jouleflow/footprint.h"
 #include "record/reader.h"
 
@@ -42,6 +43,7 @@ struct jf_report {
     JF_ARRAY(jf_recorded_history) histories;
     JF_ARRAY(jf_power_step) power_steps;
     JF_ARRAY(jf_isolated) isolated; /* In the summary of a run, one for each call. */
+    JF_ARRAY(jf_finding) findings;
     /* These are only in the summary of a run. */
     jf_notes notes;
     jf_provenance provenance;
@@ -55,6 +57,8 @@ struct jf_report {
     jf_found_idle *idle_of_series;    /* For each series of its recording. */
     jf_recorded_scripts scripts;
     jf_trade_off trade_off;
+    double largest_argument_bytes;
+    bool is_direct; /* As in jf_run_info. Such a run may hold a series of sizes. */
     /* These are empty in the summary of a run. */
     const char *method;
     JF_ARRAY(jf_source) sources;

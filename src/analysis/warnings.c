@@ -2,6 +2,7 @@
 
 #include "analysis/background.h"
 #include "analysis/running_process.h"
+#include "analysis/sensor_readings.h"
 #include "base/size.h"
 
 static const double BUSY_CPUS = 0.5;
@@ -23,19 +24,12 @@ static double throttled_seconds(const jf_recorded_series *series, const jf_run_i
     return jf_seconds(throttled_ns);
 }
 
-static bool is_left_out(const jf_recording *recording, const char *sensor) {
-    const jf_recorded_series *series = jf_recording_find(recording, sensor, JF_ENERGY);
-    if (!series)
-        series = jf_recording_find(recording, sensor, JF_POWER);
-    return series && !series->series.sensor.in_total;
-}
-
 static void warn_about_throttling(const jf_recording *recording, const jf_recorded_series *series,
                                   jf_report *report) {
     static const char CONSEQUENCE[] = "so its calls ran slower and at less power than they would.";
     const jf_run_info *run = &recording->run;
     const char *name = series->series.sensor.name;
-    if (series->samples.count < 2 || is_left_out(recording, name))
+    if (series->samples.count < 2 || jf_sensor_is_left_out(recording, name))
         return;
     if (series->series.quantity == JF_THROTTLED && throttled_seconds(series, run) > 0)
         jf_report_warn(report, "%s was throttled by heat or a power limit for %.1f s of %.1f s, %s",

@@ -4,7 +4,7 @@ target_sources(jouleflow_core PRIVATE formats.c json.c open.c report.c summary_t
 target_sources(jouleflow_core PRIVATE
   compare.c comparison_text.c json_values.c monitor_table.c study_tables.c terminal.c)
 target_sources(jouleflow_core PRIVATE csv_writer.c runs_csv.c runs_json.c variant_table.c)
-target_sources(jouleflow_core PRIVATE footprint.c headline.c seconds.c)
+target_sources(jouleflow_core PRIVATE findings.c footprint.c headline.c seconds.c)
 target_sources(jouleflow_core PRIVATE characters.c method.c rows_csv.c)
 target_sources(jouleflow_core PRIVATE fecom.c fecom_calls.c fecom_record.c)
 target_sources(jouleflow_core PRIVATE power_steps.c)

@@ -5,6 +5,7 @@
 
 #include "base/date.h"
 #include "base/size.h"
+#include "report/findings.h"
 #include "report/footprint.h"
 #include "report/formats.h"
 #include "report/power_steps.h"
@@ -185,6 +186,7 @@ json_t *jf_report_json(const jf_report *report) {
     root = jf_json_joined(jf_json_joined(root, preparation_json(totals)), study_json(report));
     root = jf_json_joined(root, json_pack("{ss}", "method", report->method));
     root = jf_json_joined(root, scope_json(totals));
+    root = jf_json_joined(root, jf_findings_json(report));
     root = jf_json_joined(root, jf_footprint_json(report));
     root = jf_json_joined(root, jf_power_steps_json(report));
     json_t *histories =

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/findings/findings.h"
 #include "analysis/growth.h"
 #include "analysis/histories.h"
 #include "analysis/job_figures.h"
@@ -57,7 +58,8 @@ static jf_status check_stretch(const jf_report_options *options, jf_error *err) 
 static jf_status summarise(jf_report *report, const jf_source *source,
                            const jf_report_options *options, jf_recording *recording,
                            jf_error *err) {
-    if (!jf_choose_spans(recording, source->summary) ||
+    if (!jf_inspect_run(recording, options->from_s, options->to_s, source->summary) ||
+        !jf_choose_spans(recording, source->summary) ||
         !jf_find_true_idle(recording, source->summary))
         return jf_fail_memory(err);
     if (options->from_s == 0 && options->to_s == 0)
@@ -314,6 +316,21 @@ jf_status jf_report_reopen(const jf_report *from, jf_row_key key, jf_report **op
     return analyse_again(from, *opened, err);
 }
 
+/* Growth is always judged by name, so that the findings do not depend on what the rows are by. */
+static jf_status add_findings(jf_report *report, jf_error *err) {
+    const bool needs_names = jf_findings_need_names(report);
+    const bool has_names = report->key == JF_BY_NAME;
+    jf_report *again = NULL;
+    jf_status status =
+        needs_names && !has_names ? jf_report_reopen(report, JF_BY_NAME, &again, err) : JF_OK;
+    if (status == JF_OK && again && !jf_fit_growth(again))
+        status = jf_fail_memory(err);
+    if (status == JF_OK && !jf_gather_findings(report, needs_names && has_names ? report : again))
+        status = jf_fail_memory(err);
+    jf_report_free(again);
+    return status;
+}
+
 jf_status jf_report_open_all(const char *const *paths, size_t path_count,
                              const jf_report_options *given, jf_report **opened, jf_error *err) {
     jf_report_options options;
@@ -326,9 +343,11 @@ jf_status jf_report_open_all(const char *const *paths, size_t path_count,
         return jf_fail_memory(err);
     report->key = key;
     report->has_views = options.for_charts && !jf_is_by_mark(key);
-    const jf_status status = keep_options(report, &options)
-                                 ? fill(report, paths, path_count, &options, err)
-                                 : jf_fail_memory(err);
+    jf_status status = keep_options(report, &options)
+                           ? fill(report, paths, path_count, &options, err)
+                           : jf_fail_memory(err);
+    if (status == JF_OK)
+        status = add_findings(report, err);
     if (status == JF_OK)
         *opened = report;
     else

@@ -23,6 +23,7 @@ static void free_figures(jf_report *report) {
     free(report->variants.items);
     free(report->metrics.items);
     free(report->growth.items);
+    free(report->findings.items);
     jf_arena_free(&report->arena);
     jf_arena_free(&report->recorded_texts);
     free(report);

@@ -3,6 +3,7 @@
 
 #include "base/size.h"
 #include "report/columns.h"
+#include "report/findings.h"
 #include "report/footprint.h"
 #include "report/formats.h"
 #include "report/headline.h"
@@ -137,6 +138,7 @@ bool jf_write_table(const jf_report *report, const jf_format_options *options, F
     if (!jf_write_study_tables(report, options, out))
         return false;
     jf_write_footprint(report, out);
+    jf_write_findings(report, out);
     if (report->warnings.count > 0)
         fputc('\n', out);
     jf_write_warnings(out, report->warnings.items, report->warnings.count);

@@ -6,3 +6,6 @@ target_link_libraries(jouleflow_core PUBLIC ${CMAKE_DL_LIBS})
 
 # Whose work it is: the job's processes, and its cards.
 target_sources(jouleflow_core PRIVATE gpu_choice.c nvml_users.c process.c process_tree.c)
+
+# What tells a thread that spins from one that works.
+target_sources(jouleflow_core PRIVATE spin.c spin_code.c spinners.c)

@@ -174,6 +174,15 @@ size_t jf_process_tree_size(const jf_process_tree *tree) {
     return tree->processes.count - JF_MIN(tree->earlier_count, tree->processes.count);
 }
 
+int64_t jf_process_tree_cpu_ns(const jf_process_tree *tree) {
+    return tree->counted_ns;
+}
+
+pid_t jf_process_tree_id(const jf_process_tree *tree, size_t index) {
+    index += tree->skips_first;
+    return index < tree->processes.count ? tree->processes.items[index].id : 0;
+}
+
 static void free_tree(void *state) {
     free(((jf_process_tree *)state)->processes.items);
 }

@@ -14,5 +14,7 @@ int64_t jf_process_tree_update(jf_process_tree *tree);
 /* These are as of the last update. The size leaves out a recorder that only starts the job. */
 bool jf_process_tree_has(jf_process_tree *tree, pid_t id);
 size_t jf_process_tree_size(const jf_process_tree *tree);
+int64_t jf_process_tree_cpu_ns(const jf_process_tree *tree);
+pid_t jf_process_tree_id(const jf_process_tree *tree, size_t index); /* 0 past the last. */
 
 #endif

@@ -24,6 +24,7 @@ static const struct {
     {"hwmon", jf_amdgpu_open},   {"hwmon", jf_intel_gpu_open},
     {NULL, jf_cpu_time_open}, /* Those with no source here cannot be skipped. */
     {NULL, jf_machine_cpu_open}, {"hwmon", jf_cpu_heat_open},
+    {"spin", jf_spin_open},
 };
 
 static int open_perf_event(struct perf_event_attr *event, int cpu) {

@@ -117,5 +117,6 @@ void jf_intel_gpu_open(jf_sensors *sensors);
 void jf_cpu_time_open(jf_sensors *sensors);
 void jf_machine_cpu_open(jf_sensors *sensors);
 void jf_cpu_heat_open(jf_sensors *sensors);
+void jf_spin_open(jf_sensors *sensors);
 
 #endif

@@ -18,6 +18,7 @@ typedef enum {
     JF_THROTTLE_COUNT, /* A counter of the times that they did. */
     JF_GPU_CONTEXTS,   /* How many processes have the GPU open for computing. */
     JF_GPU_BUSY,       /* The share of the last averaging_s in which a kernel ran, from 0 to 1. */
+    JF_JOB_SPIN,       /* A counter of the job's CPU time in spin loops, in seconds. */
     JF_QUANTITY_COUNT
 } jf_quantity;
 
