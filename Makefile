@@ -18,7 +18,7 @@ BIOME := build/biome/bin/biome
 NVCC := $(shell command -v nvcc || command -v /usr/local/cuda/bin/nvcc)
 
 .PHONY: demo test test-all bench bench-accuracy bench-calls bench-compare bench-gate bench-graphs \
-  bench-histogram bench-monitor bench-overhead bench-tuning \
+  bench-histogram bench-monitor bench-overhead bench-page bench-tuning \
   test-neon lint lint-page format deps install clean c-tests test-deps lint-deps \
   cuda-build gpu-check
 
@@ -94,6 +94,12 @@ bench-overhead: deps
 	cmake --build build/bench --target bench_overhead -j $(JOBS)
 	rm -rf build/bench/scratch && mkdir build/bench/scratch
 	cd build/bench/scratch && ../bench/bench_overhead
+
+bench-page: install .venv/group-test .venv/group-slow
+	@cmake/install-packages $(SLOW_PACKAGES)
+	cmake -S . -B build/bench -G Ninja -DJF_BENCH=ON
+	cmake --build build/bench --target bench_overhead -j $(JOBS)
+	PYTHONPATH=tests $(BIN)/python bench/page.py build/bench/bench/bench_overhead
 
 lint: lint-deps lint-page build/checked/build.ninja .venv/group-demo .venv/group-lint
 	clang-format --dry-run --Werror $(C_FILES)

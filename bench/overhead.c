@@ -1,5 +1,6 @@
 /* What measuring costs: a span, the sampler, the file, and the report of a long job.
- * Run it in an empty folder. It exits with 1 if a figure is over its limit. */
+ * Run it in an empty folder. It exits with 1 if a figure is over its limit. Given a number of
+ * names, it only writes the long job, to long.jf. */
 #include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
@@ -245,7 +246,12 @@ static void time_long_job(uint32_t names) {
     show("  the report's peak memory", megabytes, "MB", 1000);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    if (argc > 1) {
+        long_job_names = (uint32_t)strtoul(argv[1], NULL, 10);
+        write_long_job();
+        return 0;
+    }
     time_long_job(200);
     time_long_job(5000);
     time_recording();

@@ -235,6 +235,8 @@ typedef struct {
     int width;          /* A table fits this many cells of a terminal. No limit by default. */
     bool colour;        /* A table has a terminal's escapes for colour. */
     bool no_source;     /* Leaves the text of the user's code out of a page and its charts. */
+    /* Is told if a trace has to leave spans out. May be NULL. */
+    void (*warn)(const char *text);
 } jf_format_options;
 
 /* Gives the report as text, which the caller releases with jf_text_free. */

@@ -4,12 +4,14 @@ import abc
 import ctypes
 import functools
 import os
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
 from jouleflow._library import Error, function, options_struct, positive_count
 
+_Warn = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
 _FormatOptions = options_struct(
     format=ctypes.c_char_p,
     most_rows=ctypes.c_size_t,
@@ -17,6 +19,7 @@ _FormatOptions = options_struct(
     width=ctypes.c_int,
     colour=ctypes.c_bool,
     no_source=ctypes.c_bool,
+    warn=_Warn,
 )
 _free_text = function("jf_text_free", None, ctypes.c_void_p)
 
@@ -72,9 +75,13 @@ class Analysis(abc.ABC):
         if name in _FORMATS_THAT_READ_AGAIN:
             self._check_files()
         text = ctypes.c_void_p()
-        chosen = _FormatOptions(format=name.encode(errors="replace"), **options)
+        told: list[bytes] = []
+        warn = _Warn(told.append)
+        chosen = _FormatOptions(format=name.encode(errors="replace"), warn=warn, **options)
         type(self).formatter(self.handle, ctypes.byref(chosen), ctypes.byref(text))
         try:
+            for warning in told:
+                warnings.warn(warning.decode(), stacklevel=3)
             return ctypes.string_at(text).decode()
         finally:
             _free_text(text)

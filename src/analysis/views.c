@@ -16,7 +16,7 @@ jf_status jf_combine_runs(jf_report *report, jf_error *err) {
 /* The rows are copied, since combining runs numbers and orders them afresh. */
 static bool borrow_run(jf_report *view, jf_source source) {
     const jf_report *run = source.summary;
-    const jf_rows *rows = view->key == run->key ? &run->rows : &run->views[view->key];
+    const jf_rows *rows = jf_rows_of_run(run, view->key);
     if (!JF_ARENA_FILL(&view->arena, source.summary, 1) || !jf_array_push(&view->sources, source))
         return false;
     jf_report *copy = source.summary;

@@ -24,7 +24,8 @@ static const char USAGE[] =
     "  --format table|json|fecom  a table by default\n"
     "  --format html              one page with charts, which works offline\n"
     "  --format runs              a CSV with one row per run; or --format csv --by run\n"
-    "  --run N                    for fecom, which run to write\n"
+    "  --format trace|charts      a trace for Perfetto; or the JSON that the page draws\n"
+    "  --run N                    for fecom, trace, and a page's timeline: only this run\n"
     "  --no-source                leave the text of your code out of html and charts\n"
     "  -o FILE                    write there, not to standard output\n" FOOTPRINT_USAGE;
 
@@ -59,6 +60,10 @@ static void print_warnings(const jf_report *report) {
     const char *warning;
     for (size_t i = 0; (warning = jf_report_warning(report, i)); i++)
         cli_say("warning: %s", warning);
+}
+
+static void print_warning(const char *text) {
+    cli_say("warning: %s", text);
 }
 
 static void warn_about_fecom_limit(const jf_report *report, const jf_format_options *format) {
@@ -125,7 +130,7 @@ int cli_report(int argc, char **argv) {
                                             {0}};
     jf_line where = "";
     jf_report_options grouping = {.size = sizeof grouping, .where = where};
-    jf_format_options format = {.size = sizeof format};
+    jf_format_options format = {.size = sizeof format, .warn = print_warning};
     jf_footprint_options rates = {.size = sizeof rates};
     const char *output = NULL;
     long run;

@@ -18,7 +18,7 @@ static const struct {
     {"table", jf_write_table, NULL},   {"json", jf_write_json, NULL},
     {"csv", NULL, jf_write_rows_csv},  {"method", jf_write_method, NULL},
     {"runs", NULL, jf_write_runs_csv}, {"fecom", NULL, jf_write_fecom},
-    {"charts", NULL, jf_write_charts},
+    {"charts", NULL, jf_write_charts}, {"trace", NULL, jf_write_trace},
     {"html", NULL, jf_write_html},
 };
 

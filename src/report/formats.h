@@ -20,6 +20,8 @@ jf_status jf_write_fecom(const jf_report *report, const jf_format_options *optio
                          jf_error *err);
 jf_status jf_write_charts(const jf_report *report, const jf_format_options *options, FILE *out,
                           jf_error *err);
+jf_status jf_write_trace(const jf_report *report, const jf_format_options *options, FILE *out,
+                         jf_error *err);
 
 /* Refuses a run that the report does not have. */
 jf_status jf_check_run(const jf_report *report, const jf_format_options *options, jf_error *err);

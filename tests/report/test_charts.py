@@ -10,6 +10,7 @@ from support.awkward_names import NAMES, import_awkward_names
 from support.commands import Workspace, assert_refused
 from support.fecom_files import Machine, write_experiment
 from support.imports import IDLE_WATTS, import_calls, import_tables
+from support.tasks_job import TASKS_JOB
 
 CALLS = [("step/load", 0.5, 10), ("step/matmul", 1, 80), ("save/load", 0.5, 20)]
 
@@ -168,29 +169,8 @@ def test_a_long_name_is_cut_and_a_path_is_made_valid(workspace):
     assert timeline["names"] == [charts["tree"][0]["name"]] == ["矩" * 666 + "…"]
 
 
-JOB = """
-import asyncio, time
-import jouleflow as jf
-
-async def serve(name):
-    with jf.span(name):
-        await asyncio.sleep(0.02)
-        with jf.span(name + " inner"):
-            await asyncio.sleep(0.02)
-
-async def main():
-    await asyncio.gather(serve("a"), serve("b"))
-
-with jf.epoch(1), jf.phase("forward"):
-    asyncio.run(main())
-with jf.span("spin"):
-    while time.process_time() < 0.4:
-        pass
-"""
-
-
 def test_a_live_job_with_tasks_phases_and_an_estimate(workspace):
-    workspace.measure(JOB, "--label=one")
+    workspace.measure(TASKS_JOB, "--label=one")
     charts = assert_like_json(workspace, "run.jf")
     assert charts["phases"] == close_to(workspace.report("run.jf", "--by=phase")["rows"])
     by_phase = charts_of(workspace, "run.jf", "--by=phase")
@@ -216,3 +196,25 @@ def test_two_variants_are_compared(workspace):
     chosen = charts_of(workspace, "a.jf", "b.jf", "c.jf", "--where=label=new")
     assert [timeline["title"] for timeline in chosen["timelines"]] == ["new"]
     assert chosen["comparison"] is None
+
+
+@pytest.mark.slow
+def test_a_running_process_has_power_and_no_calls(workspace):
+    with workspace.start("sh", "-c", "while :; do :; done") as process:
+        try:
+            workspace.succeed("run", "-o", "run.jf", "--pid", process.pid, "--duration=1")
+        finally:
+            process.kill()
+    charts = assert_like_json(workspace, "run.jf")
+    (timeline,) = charts["timelines"]
+    assert timeline["lanes"] == []
+    joules = track_joules(timeline, timeline["sensors"][0])
+    assert joules == pytest.approx(charts["report"]["joules"], rel=0.1)
+
+
+def test_a_recording_that_was_written_over_is_refused(workspace):
+    path = workspace.folder / import_calls(workspace, "run.jf", CALLS)
+    report = jf.open(path).report()
+    path.write_bytes((workspace.folder / import_calls(workspace, "other.jf", CALLS)).read_bytes())
+    with pytest.raises(jf.Error, match="was replaced after this report"):
+        report.format("charts")
