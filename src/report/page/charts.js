@@ -12,7 +12,8 @@ function inColour(variable) {
 
 const inSeriesColour = (index) => inColour(SERIES_COLOURS[index % SERIES_COLOURS.length]);
 const guideLine = () => ({
-  ...inColour("--faint"),
+  borderColor: themed("--faint"),
+  backgroundColor: "transparent",
   showLine: true,
   pointRadius: 0,
   borderDash: [5, 4],
