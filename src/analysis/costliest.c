@@ -10,6 +10,9 @@
 #include "base/clock.h"
 #include "base/size.h"
 
+/* A row with less of the joules than this is noise. */
+static const double LEAST_SHARE = 1e-4;
+
 static void cut_spans(jf_recording *stretch) {
     for (size_t t = 0; t < stretch->threads.count; t++) {
         jf_recorded_thread *thread = &stretch->threads.items[t];
@@ -49,7 +52,7 @@ static void list_calls(const jf_report *report, jf_costliest *found) {
                         sensor->energy.joules / totals->seconds);
     }
     for (size_t i = 0; i < report->rows.count && found->count < JF_COSTLIEST_CALLS; i++)
-        if (report->rows.items[i].own.joules > 0)
+        if (report->rows.items[i].own.joules > LEAST_SHARE * totals->energy.joules)
             found->calls[found->count++] = call_of(totals, &report->rows.items[i]);
 }
 

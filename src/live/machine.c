@@ -67,16 +67,14 @@ static bool conclude_measured(const jf_live_machine *machine, jf_live_sensor *se
     }
     const jf_sensor_total before = sensor->before;
     sensor->before = now;
-    /* A gauge has taken over from its counter, or the reverse, and their sums differ. */
-    if (before.series && before.series != now.series) {
+    /* When a gauge takes over from its counter, or the reverse, their sums differ. */
+    const bool is_same = !before.series || before.series == now.series;
+    const double seconds = now.timed_seconds - before.timed_seconds;
+    if (is_same && seconds > 0)
+        sensor->watts = (now.timed_joules - before.timed_joules) / seconds;
+    else if (jf_seconds(run->end_ns - now.until_ns) > UPDATES_KEPT * now.series->update_s)
         sensor->watts = NAN;
-    } else if (now.timed_seconds > before.timed_seconds) {
-        sensor->watts =
-            (now.timed_joules - before.timed_joules) / (now.timed_seconds - before.timed_seconds);
-    } else if (jf_seconds(run->end_ns - now.until_ns) > UPDATES_KEPT * now.series->update_s) {
-        sensor->watts = NAN;
-    }
-    if ((!before.series || before.series == now.series) && now.joules > before.joules)
+    if (is_same && now.joules > before.joules)
         add_joules(sensor, now.joules - before.joules);
     return true;
 }

@@ -114,7 +114,7 @@ static void write_line(const jf_columns *table, const jf_table_cell *cells, cons
 }
 
 bool jf_columns_write(jf_columns *table, const jf_format_options *options, FILE *out) {
-    if (!table->out_of_memory && table->cells.count > 0) {
+    if (!table->out_of_memory && table->cells.count > 0 && table->column_count > 0) {
         int widths[JF_MOST_COLUMNS] = {0};
         jf_table_cell titles[JF_MOST_COLUMNS];
         for (size_t c = 0; c < table->column_count; c++)

@@ -103,6 +103,18 @@ def test_a_signal_restores_the_terminal(workspace, stop):
     assert terminal.process.returncode == -stop
 
 
+def test_ctrl_z_gives_the_screen_back_until_it_goes_on(workspace):
+    terminal = Terminal(workspace, "watch", ".", *FAST)
+    terminal.wait_for("ESTIMATED")
+    terminal.process.send_signal(signal.SIGTSTP)
+    terminal.wait_for(LEAVE)
+    wait_until(
+        lambda: terminal.process.send_signal(signal.SIGCONT) or terminal.has_shown(LEAVE + ENTER)
+    )
+    terminal.process.terminate()
+    assert terminal.finish().endswith(LEAVE)
+
+
 def test_bad_input_is_refused(workspace):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         for arguments, cause in (
@@ -152,6 +164,19 @@ def test_the_calls_of_a_job_get_their_watts(workspace, counter):
     assert figures["run.jf: heavy"] == (pytest.approx(0.75 * 70, rel=0.1), "measured")
     assert figures["run.jf: light"][0] == pytest.approx(0.25 * 40, rel=0.2)
     assert workspace.report()["rows"][0]["name"] == "heavy"
+
+
+@pytest.mark.slow
+def test_a_job_whose_sensor_has_stopped_is_not_shown_as_drawing_nothing(workspace, counter):
+    with running(workspace, DRAWING_JOB, JOULEFLOW, "run", "-o", "run.jf"):
+        wait_until(lambda: "heavy" in workspace.succeed("watch", "run.jf", "--count=1").stdout)
+        counter.__exit__()
+        (workspace.sysfs / "class/powercap/intel-rapl:0/energy_uj").write_text("broken\n")
+        time.sleep(4)  # The recorder stops following, and then starts afresh.
+        shown = workspace.succeed("watch", "run.jf", "--duration=3", "--interval=3").stdout
+    figures = {name: (watts, basis) for _, watts, basis, name in lines_of(shown)}
+    assert figures["cpu0"] == ("-", "unread")
+    assert figures["run.jf"][1] != "measured"
 
 
 @pytest.mark.slow

@@ -3,6 +3,7 @@
 import fcntl
 import os
 import re
+import select
 import struct
 import subprocess
 import termios
@@ -35,6 +36,11 @@ class Terminal:
 
     def type(self, keys):
         os.write(self._ours, keys.encode())
+
+    def has_shown(self, text):
+        if select.select([self._ours], [], [], 0)[0]:
+            self._seen += os.read(self._ours, 65536)
+        return text.encode() in self._seen
 
     def wait_for(self, text):
         while text.encode() not in self._seen:
