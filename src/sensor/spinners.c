@@ -14,7 +14,7 @@ const jf_spinner jf_spinners[JF_SPINNER_COUNT] = {
     {"spin-openblas",
      "OpenBLAS",
      {"openblas"},
-     "Set OPENBLAS_THREAD_TIMEOUT=4, or lower OPENBLAS_NUM_THREADS."},
+     "Lower OPENBLAS_NUM_THREADS, or for the waits between calls set OPENBLAS_THREAD_TIMEOUT=4."},
     {"spin-cuda",
      "the CUDA driver",
      {"libcuda.so"},

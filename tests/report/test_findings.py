@@ -104,6 +104,37 @@ def test_throttling_that_is_harmless_or_brief(workspace, steps):
     assert findings_of(workspace, import_steps(workspace, steps)) == []
 
 
+def relabel(workspace, path, column, quantity, sensor):
+    """The CSV has no column for some quantities, so another one stands in."""
+    with closing(sqlite3.connect(workspace.folder / path)) as database, database:
+        change = "UPDATE series SET quantity = ?, sensor = ? WHERE quantity = ?"
+        database.execute(change, (quantity, sensor, column))
+    return path
+
+
+def test_a_cpu_counts_its_throttling(workspace):
+    steps = [Step("", 0.01, BUSY_W, "", {"gpu_contexts": count}) for count in range(1, 401)]
+    path = import_steps(workspace, [QUIET, *steps], sensor="cpu0")
+    (finding,) = findings_of(
+        workspace, relabel(workspace, path, "gpu_contexts", "throttle_count", "cpu0")
+    )
+    assert (finding.title, finding.row) == ("cpu0 is throttled", None)
+    assert finding.joules == pytest.approx(4 * IDLE_W, rel=0.01)
+
+
+@pytest.mark.parametrize(("spinning_cpus", "joules"), [(1, [4 * 20]), (0.2, [])])
+def test_spinning_has_its_share_of_the_measured_joules(workspace, spinning_cpus, joules):
+    """Two CPUs are busy for 4 s, at 20 W each."""
+    times_s = [i / 100 for i in range(1, 401)]
+    readings = [{"job_cpu_s": 2 * s, "machine_cpu_s": spinning_cpus * s} for s in times_s]
+    steps = [Step("serve", 0.01, IDLE_W + 40, "", one) for one in readings]
+    path = import_steps(workspace, [QUIET, *steps], sensor="cpu0")
+    relabel(workspace, path, "machine_cpu", "job_spin", "spin-openmp")
+    findings = findings_of(workspace, path)
+    assert [finding.joules for finding in findings] == pytest.approx(joules, rel=0.01)
+    assert all("OMP_WAIT_POLICY" in finding.advice for finding in findings)
+
+
 SIZES = (1, 2, 4, 8)
 
 

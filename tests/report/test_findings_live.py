@@ -64,7 +64,7 @@ while time.monotonic() < end_s:
 
 REMEDIES = {
     "OpenMP": ("OMP_WAIT_POLICY", "PASSIVE"),
-    "OpenBLAS": ("OPENBLAS_THREAD_TIMEOUT", "4"),
+    "OpenBLAS": ("OPENBLAS_NUM_THREADS", "1"),
     "ONNX Runtime": ("SPIN", "0"),
 }
 
@@ -102,7 +102,6 @@ def test_a_thread_that_works(workspace):
 
 def run_products(workspace, library, size, pause_s):
     workspace.write("products.py", PRODUCTS)
-    workspace.environment["OPENBLAS_NUM_THREADS"] = "2"
     workspace.succeed("run", "-o", "run.jf", "products.py", library, size, pause_s)
     skip_unless_sampled(workspace)
     return [finding["title"] for finding in workspace.report()["findings"]]
@@ -112,6 +111,7 @@ def run_products(workspace, library, size, pause_s):
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="a pool needs two CPUs to spin")
 @pytest.mark.parametrize("library", REMEDIES)
 def test_a_pool_spins_between_small_products_until_told_not_to(workspace, library):
+    workspace.environment["OPENBLAS_NUM_THREADS"] = "2"
     spinning = [f"Threads of {library} spin while they wait"]
     assert run_products(workspace, library, 192, 0.004) == spinning
     assert run_products(workspace, library, 2500, 0) == []
@@ -154,6 +154,37 @@ def test_a_trace_tells_a_starved_gpu_from_a_fed_one(machine):
     assert "its trace" in finding["evidence"]
     assert finding["joules"] == pytest.approx(20 * 0.05 * 50, rel=0.2)
     assert machine.measure(TRAINING.format(prefetches=True))[1]["findings"] == []
+
+
+LOADER = """
+import time
+import torch
+from support import cuda_job as gpu
+
+class Slow(torch.utils.data.Dataset):
+    def __len__(self):
+        return 40
+
+    def __getitem__(self, index):
+        time.sleep(0.1)
+        return torch.ones(2)
+
+model = torch.nn.Linear(2, 1)
+batches = iter(torch.utils.data.DataLoader(Slow(), num_workers={workers}))
+gpu.use()
+for batch in batches:
+    model(batch).sum().backward()
+    gpu.launch(0.1, watts=200)
+    gpu.wait()
+"""
+
+
+@pytest.mark.slow
+def test_workers_cure_a_slow_loader(machine):
+    findings = machine.measure(LOADER.format(workers=0))[1]["findings"]
+    assert [(finding["kind"], finding["row"]) for finding in findings] == [("idle_gpu", "data")]
+    assert findings[0]["joules"] == pytest.approx(40 * 0.1 * 50, rel=0.2)
+    assert machine.measure(LOADER.format(workers=2))[1]["findings"] == []
 
 
 @pytest.mark.slow
