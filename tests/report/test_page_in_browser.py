@@ -121,6 +121,15 @@ def test_the_flame_graph_is_as_wide_as_joules_and_zooms(show, training):
     assert "load" in frames()
 
 
+def test_narrow_calls_share_one_frame(show, workspace):
+    calls = [("big", 10, 100), *((f"small{index}", 0.01, 100) for index in range(100))]
+    page = show(import_calls(workspace, "narrow.jf", calls))
+    merged = page.find(".flame [aria-label*='smaller rows']")
+    assert "130 J" in merged.accessible_name
+    merged.click()
+    assert sum("small" in text for text in page.texts(".flame button")) == 101
+
+
 def test_the_table_sorts_and_searches(show, training):
     page = show(training)
     assert calls_in_table(page)[:4] == ["backward", "forward", "load", "save"]

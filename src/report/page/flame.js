@@ -7,7 +7,7 @@ const JOULES_LETTERS = 8;
 
 /** The rows of a tree come each before those below it. */
 function treeOf(rows, report) {
-  const root = { name: "All", inclusive: report, resolved: true, calls: 0, children: [] };
+  const root = { name: "All", inclusive: report, calls: 0, children: [] };
   const path = [root];
   for (const row of rows) {
     const parent = path[row.depth];
@@ -16,6 +16,22 @@ function treeOf(rows, report) {
   }
   return root;
 }
+
+/** Stands for calls that are too narrow to draw. It has no interval. */
+function mergedNode(children, parent) {
+  const joules = children.reduce((sum, child) => sum + child.inclusive.joules, 0);
+  const name = `(${counted(children.length, "smaller row")})`;
+  return { name, inclusive: { joules }, isMerged: true, children, parent };
+}
+
+/** As a row's own joules are judged, but with those of the calls within it. */
+function isResolved({ joules, net_joules, net_joules_low, net_joules_high }) {
+  const halfWidth = (net_joules_high - net_joules_low) / 2;
+  return isKnown(net_joules_low) && halfWidth <= Math.max(Math.abs(net_joules) / 4, joules / 20);
+}
+
+const isDoubtful = (node) =>
+  node.children.length ? !node.isMerged && !isResolved(node.inclusive) : !node.resolved;
 
 /** Lists the frames from a node down. Where a negative row leaves its siblings too wide, they shrink. */
 function placeFrames(top, depth) {
@@ -27,13 +43,16 @@ function placeFrames(top, depth) {
     const children = frame.node.children.filter((child) => child.inclusive.joules > 0);
     const sum = children.reduce((joules, child) => joules + child.inclusive.joules, 0);
     const scale = frame.width / Math.max(sum, frame.node.inclusive.joules);
+    const isWide = (node) => node.inclusive.joules * scale >= NARROWEST_FRAME_SHARE;
+    const [wide, narrow] = [children.filter(isWide), children.filter((node) => !isWide(node))];
+    if (narrow.length && !frame.node.isMerged) wide.push(mergedNode(narrow, frame.node));
     let left = frame.left;
-    const placed = children.map((node) => {
+    const placed = wide.map((node) => {
       const width = node.inclusive.joules * scale;
       left += width;
       return { node, depth: frame.depth + 1, left: left - width, width };
     });
-    waiting.push(...placed.filter(({ width }) => width >= NARROWEST_FRAME_SHARE).reverse());
+    waiting.push(...placed.filter(({ node }) => isWide(node)).reverse());
   }
   return frames;
 }
@@ -43,9 +62,9 @@ function describeFrame(node, report) {
   const phrases = [
     `${node.name}: ${marked(supportedJoules(inclusive.joules, inclusive), report.estimated)}`,
     `${percent(inclusive.joules / report.joules)} of the total`,
-    `${intervalText(inclusive)} above idle`,
+    isKnown(inclusive.net_joules_low) && `${intervalText(inclusive)} above idle`,
     node.calls && counted(node.calls, "call"),
-    !node.resolved && "not resolved",
+    isDoubtful(node) && "not resolved",
   ];
   return phrases.filter(Boolean).join(" · ");
 }
@@ -89,7 +108,7 @@ function flameSection({ tree, report }) {
       (node.name.length + JOULES_LETTERS) * LETTER_PIXELS < width * document.body.clientWidth;
     const text = `${fits ? node.name : shortName(node.name)} ${supportedJoules(node.inclusive.joules, node.inclusive)}`;
     return element(
-      node.resolved ? "button" : "button.unresolved",
+      isDoubtful(node) ? "button.unresolved" : "button",
       { ...attributes, ...listeners },
       text,
     );

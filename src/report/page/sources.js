@@ -42,7 +42,9 @@ function sourcesSection({ sources, report }) {
   return section(
     "source",
     "Source",
-    note(`The ${statusOf(report)} joules of the calls on each line, with those of the calls within them.`),
+    note(
+      `The ${statusOf(report)} joules of the calls on each line, with those of the calls within them.`,
+    ),
     sources.map(file),
   );
 }

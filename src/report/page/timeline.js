@@ -145,6 +145,8 @@ function timelineSection(data) {
   const { runs: runCount } = data.report;
   const limit =
     runCount > data.timelines.length &&
-    note(`The first ${data.timelines.length} of ${runCount} runs have a timeline.`);
+    note(
+      `Timelines are shown for ${data.timelines.length} of ${runCount} runs. --run N chooses another.`,
+    );
   return section("power", "Power", runs && element("div.controls", {}, runs), limit, body);
 }
