@@ -62,7 +62,7 @@ JF_API const jf_difference *jf_comparison_total(const jf_comparison *comparison)
 JF_API const jf_difference *jf_comparison_row(const jf_comparison *comparison, size_t index);
 JF_API const char *jf_comparison_warning(const jf_comparison *comparison, size_t index);
 
-/* As jf_report_format, for "table" and "json". */
+/* As jf_report_format, for "table", "json", "markdown" and "latex". */
 JF_API jf_status jf_comparison_format(const jf_comparison *comparison,
                                       const jf_format_options *options, char **text, jf_error *err);
 

@@ -23,6 +23,8 @@ _FormatOptions = options_struct(
 )
 _free_text = function("jf_text_free", None, ctypes.c_void_p)
 
+NOTEBOOK_ROWS = 25
+
 _FORMAT_OF_SUFFIX = {
     ".csv": "csv",
     ".htm": "html",
@@ -99,6 +101,14 @@ class Formattable:
 
     def __post_init__(self, analysis: Analysis) -> None:
         object.__setattr__(self, "_analysis", analysis)
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text(self.format(rows=NOTEBOOK_ROWS))
+
+    def _repr_html_(self) -> str:
+        from jouleflow._notebook import table_view
+
+        return table_view(self.format(rows=NOTEBOOK_ROWS))
 
     def format(
         self,

@@ -2,11 +2,15 @@
 
 import dataclasses
 import io
-from collections.abc import Mapping
+import json
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, TypeVar
 
-from jouleflow._formats import Analysis, Formattable
+from jouleflow._formats import NOTEBOOK_ROWS, Analysis, Formattable
+from jouleflow._library import Error, positive_count
 from jouleflow._optional import import_optional
 
 
@@ -290,6 +294,32 @@ class Report(Energy, Formattable):
 
     def __str__(self) -> str:
         return self._table
+
+    def _repr_html_(self) -> str:
+        from jouleflow._notebook import page_view, table_view
+
+        table = self.format(rows=NOTEBOOK_ROWS)
+        try:
+            return page_view(self.format("html"), table)
+        except Error as error:
+            return table_view(f"{table}\nThere are no charts: {error}\n")
+
+    def plot(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        chart: str | Sequence[str] = (),
+        *,
+        width_in: float | None = None,
+        rows: int | None = None,
+        run: int | None = None,
+    ) -> Any:
+        """The Matplotlib figure that `jouleflow plot` draws. A path saves it too."""
+        from jouleflow._plot import plot
+
+        data = json.loads(self.format("charts", run=run, source=False))
+        charts = [chart] if isinstance(chart, str) else chart
+        most_rows = positive_count("rows", rows)
+        return plot(data, None if path is None else Path(path), charts, most_rows, width_in)
 
     def to_pandas(self) -> Any:
         """The rows as a DataFrame, with the columns of the CSV. Names are exactly as recorded."""

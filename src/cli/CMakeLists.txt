@@ -12,6 +12,7 @@ set_target_properties(jouleflow_cli PROPERTIES
 install(TARGETS jouleflow_cli)
 target_sources(jouleflow_cli PRIVATE against.c attach.c)
 target_sources(jouleflow_cli PRIVATE contender.c gate.c)
+target_sources(jouleflow_cli PRIVATE plot.c selection.c)
 target_sources(jouleflow_cli PRIVATE screen.c)
 target_sources(jouleflow_cli PRIVATE tune_page.c)
 jf_require(jf::microhttpd microhttpd.h microhttpd libmicrohttpd-dev)

@@ -15,6 +15,7 @@ int cli_sweep(int argc, char **argv);
 int cli_compare(int argc, char **argv);
 int cli_tune(int argc, char **argv);
 int cli_report(int argc, char **argv);
+int cli_plot(int argc, char **argv);
 int cli_import(int argc, char **argv);
 int cli_watch(int argc, char **argv);
 int cli_sensors(int argc, char **argv);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/line.h"
+#include "base/size.h"
 #include "cli/busy.h"
 #include "cli/cli.h"
 #include "cli/gate.h"
@@ -21,7 +22,7 @@ static const char USAGE[] =
     "  --per UNIT[=N]         joules for each counted token, sample or request, not for a run\n"
     "  --where NAME=VALUE     one point of two sweeps; repeatable\n"
     "  --across-machines      accept recordings from two machines of the same make\n"
-    "  --format table|json    a table by default\n"
+    "  --format FORMAT        table (the default), json, markdown or latex\n"
     "  -o FILE                write there, not to standard output\n\n"
     "With --run, two shell commands, or two of 'MODEL.onnx [OPTIONS]', take turns here:\n"
     "  --repeat N             N pairs of runs; by default, 6 to 150, until the answer is clear\n"
@@ -129,6 +130,16 @@ static bool take_option_for_runs(request *r, int option, char **argv, int first)
     }
 }
 
+/* Found only at the end, a wrong one would cost all the runs. */
+static bool check_format(const char *name) {
+    static const char *const formats[] = {"table", "json", "markdown", "latex"};
+    for (size_t i = 0; i < JF_COUNT_OF(formats); i++)
+        if (strcmp(name, formats[i]) == 0)
+            return true;
+    return cli_fail(
+        false, "a comparison has no format \"%s\"; choose table, json, markdown or latex", name);
+}
+
 static bool take_option(request *r, int option) {
     switch (option) {
     case PATH:
@@ -156,8 +167,7 @@ static bool take_option(request *r, int option) {
         return cli_add_condition(r->where, optarg);
     case FORMAT:
         r->format.format = optarg;
-        return strcmp(optarg, "table") == 0 || strcmp(optarg, "json") == 0 ||
-               cli_fail(false, "a comparison has no format \"%s\"; choose table or json", optarg);
+        return check_format(optarg);
     case 'o':
         r->output = optarg;
         return true;

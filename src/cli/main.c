@@ -8,6 +8,7 @@ const subcommand SUBCOMMANDS[] = {
     {"run", "measure a Python script, a command or an ONNX model", cli_run},
     {"sweep", "run a grid of parameters, and fit how each call's energy grows", cli_sweep},
     {"report", "show recordings again: by name, site or phase, or as a tree", cli_report},
+    {"plot", "draw the main charts as SVG or PDF, for a paper", cli_plot},
     {"compare", "test whether the energy of a job, or of any call, has changed", cli_compare},
     {"watch", "show live power and the costliest calls, or serve them to Prometheus", cli_watch},
     {"tune", "find the cheapest way to run a model within an error budget", cli_tune},

@@ -1,4 +1,3 @@
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -7,6 +6,7 @@
 #include "cli/cli.h"
 #include "cli/footprint_options.h"
 #include "cli/screen.h"
+#include "cli/selection.h"
 #include "jouleflow/fecom.h"
 #include "jouleflow/report.h"
 
@@ -23,8 +23,11 @@ static const char USAGE[] =
     "  --where NAME=VALUE         only these runs of a sweep, or with label=TEXT; repeatable\n"
     "  --format table|json|fecom  a table by default\n"
     "  --format html              one page with charts, which works offline\n"
-    "  --format runs              a CSV with one row per run; or --format csv --by run\n"
+    "  --format csv|runs          a CSV with a line for each row; or for each run\n"
+    "  --format latex|markdown    a table for a paper, or for a pull request\n"
+    "  --format method            a statement of hardware, sensors and method\n"
     "  --format trace|charts      a trace for Perfetto; or the JSON that the page draws\n"
+    "  --rows N                   a table sums up the rows after these; 15 in latex and markdown\n"
     "  --run N                    for fecom, trace, and a page's timeline: only this run\n"
     "  --no-source                leave the text of your code out of html and charts\n"
     "  -o FILE                    write there, not to standard output\n" FOOTPRINT_USAGE;
@@ -103,26 +106,10 @@ static jf_status write_report(const char *const *paths, size_t path_count,
     return status;
 }
 
-static bool parse_bound(bool is_end, const char *text, jf_report_options *options) {
-    jf_error err;
-    if (jf_seconds_parse(text, is_end ? &options->to_s : &options->from_s, &err) != JF_OK)
-        cli_say("%s: %s", is_end ? "--to" : "--from", err.message);
-    else if (is_end && options->to_s == 0)
-        cli_say("--to: a stretch that ends at the job's start is empty");
-    else
-        return true;
-    return false;
-}
-
 int cli_report(int argc, char **argv) {
-    enum { FORMAT = 256, BY, WHERE, RUN, PER, FROM, TO, NO_SOURCE };
+    enum { FORMAT = 256, NO_SOURCE };
     static const struct option options[] = {{"format", required_argument, NULL, FORMAT},
-                                            {"by", required_argument, NULL, BY},
-                                            {"where", required_argument, NULL, WHERE},
-                                            {"per", required_argument, NULL, PER},
-                                            {"from", required_argument, NULL, FROM},
-                                            {"to", required_argument, NULL, TO},
-                                            {"run", required_argument, NULL, RUN},
+                                            SELECTION_OPTIONS,
                                             {"no-source", no_argument, NULL, NO_SOURCE},
                                             FOOTPRINT_OPTIONS,
                                             {"output", required_argument, NULL, 'o'},
@@ -133,34 +120,13 @@ int cli_report(int argc, char **argv) {
     jf_format_options format = {.size = sizeof format, .warn = print_warning};
     jf_footprint_options rates = {.size = sizeof rates};
     const char *output = NULL;
-    long run;
     for (int option; (option = cli_next_option(argc, argv, ":o:h", options)) != -1;) {
         switch (option) {
         case FORMAT:
             format.format = optarg;
             break;
-        case BY:
-            grouping.by = optarg;
-            break;
-        case PER:
-            grouping.per = optarg;
-            break;
-        case FROM:
-        case TO:
-            if (!parse_bound(option == TO, optarg, &grouping))
-                return EXIT_FAILED;
-            break;
-        case WHERE:
-            if (!cli_add_condition(where, optarg))
-                return EXIT_FAILED;
-            break;
         case NO_SOURCE:
             format.no_source = true;
-            break;
-        case RUN:
-            if (!cli_parse_count("--run", optarg, INT_MAX, &run))
-                return EXIT_FAILED;
-            format.run = (size_t)run;
             break;
         case 'o':
             output = optarg;
@@ -169,7 +135,8 @@ int cli_report(int argc, char **argv) {
             printf("%s%s", USAGE, EXAMPLES);
             return 0;
         default:
-            if (!take_footprint_option(&rates, option, optarg))
+            if (!take_footprint_option(&rates, option, optarg) &&
+                !take_selection(option, optarg, where, &grouping, &format))
                 return EXIT_FAILED;
         }
     }

@@ -6,6 +6,7 @@ target_sources(jouleflow_core PRIVATE
 target_sources(jouleflow_core PRIVATE csv_writer.c runs_csv.c runs_json.c variant_table.c)
 target_sources(jouleflow_core PRIVATE findings.c footprint.c headline.c seconds.c)
 target_sources(jouleflow_core PRIVATE characters.c method.c rows_csv.c)
+target_sources(jouleflow_core PRIVATE latex.c latex_text.c markdown.c markdown_text.c)
 target_sources(jouleflow_core PRIVATE fecom.c fecom_calls.c fecom_record.c)
 target_sources(jouleflow_core PRIVATE power_steps.c)
 target_sources(jouleflow_core PRIVATE

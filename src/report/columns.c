@@ -99,7 +99,7 @@ static void write_line(const jf_columns *table, const jf_table_cell *cells, cons
         const jf_table_column *column = &table->columns[c];
         const int indent = JF_MIN(cells[c].indent, JF_MAX(widths[c] - NARROWEST_TEXT, 0));
         const int used = jf_widened(0, cells[c].text, widths[c] - indent);
-        const int before = column->widest_text || column->stands_left ? indent : widths[c] - used;
+        const int before = jf_column_stands_left(column) ? indent : widths[c] - used;
         blanks += (is_first ? 0 : gap_before(table, c)) + before;
         is_first = false;
         if (used > 0) {
@@ -113,19 +113,30 @@ static void write_line(const jf_columns *table, const jf_table_cell *cells, cons
     fputc('\n', out);
 }
 
+bool jf_columns_measure(const jf_columns *table, int most_width, int *widths) {
+    if (table->out_of_memory || table->cells.count == 0 || table->column_count == 0)
+        return false;
+    memset(widths, 0, table->column_count * sizeof *widths);
+    measure(table, widths);
+    if (most_width > 0)
+        fit(table, most_width, widths);
+    return true;
+}
+
 bool jf_columns_write(jf_columns *table, const jf_format_options *options, FILE *out) {
-    if (!table->out_of_memory && table->cells.count > 0 && table->column_count > 0) {
-        int widths[JF_MOST_COLUMNS] = {0};
+    int widths[JF_MOST_COLUMNS];
+    if (jf_columns_measure(table, options->width, widths)) {
         jf_table_cell titles[JF_MOST_COLUMNS];
         for (size_t c = 0; c < table->column_count; c++)
             titles[c] = (jf_table_cell){table->columns[c].title, JF_BOLD, 0};
-        measure(table, widths);
-        if (options->width > 0)
-            fit(table, options->width, widths);
         write_line(table, titles, widths, options->colour, out);
         for (size_t i = 0; i < table->cells.count; i += table->column_count)
             write_line(table, &table->cells.items[i], widths, options->colour, out);
     }
+    return jf_columns_free(table);
+}
+
+bool jf_columns_free(jf_columns *table) {
     free(table->cells.items);
     jf_arena_free(&table->texts);
     return !table->out_of_memory;

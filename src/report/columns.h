@@ -40,7 +40,21 @@ typedef struct {
 void jf_columns_add_cell(jf_columns *table, jf_table_cell cell);
 void jf_columns_add(jf_columns *table, const char *text);
 
-/* Writes the table, and frees it. False with no memory. */
-bool jf_columns_write(jf_columns *table, const jf_format_options *options, FILE *out);
+/* Writes a table in some format, and frees it. False with no memory. */
+typedef bool jf_columns_writer(jf_columns *table, const jf_format_options *options, FILE *out);
+
+/* The one for a terminal. */
+jf_columns_writer jf_columns_write;
+
+/* Gives each column its width within a line's, which may be 0 for no limit. A column that is left
+ * out gets 0. False if there is nothing to write. */
+bool jf_columns_measure(const jf_columns *table, int most_width, int *widths);
+
+/* False if it had run out of memory. */
+bool jf_columns_free(jf_columns *table);
+
+static inline bool jf_column_stands_left(const jf_table_column *column) {
+    return column->widest_text || column->stands_left;
+}
 
 #endif

@@ -1,11 +1,11 @@
 /* A comparison as a table, and as JSON. */
+#include "report/comparison_text.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "analysis/comparison.h"
 #include "base/options.h"
 #include "base/size.h"
-#include "report/columns.h"
 #include "report/formats.h"
 #include "report/headline.h"
 #include "report/json.h"
@@ -29,7 +29,7 @@ static json_t *difference_json(const void *item) {
                      JF_FIELD(d, base_cpu_seconds), JF_FIELD(d, new_cpu_seconds));
 }
 
-static const char *result_of(const jf_comparison *c) {
+const char *jf_comparison_result(const jf_comparison *c) {
     return *c->doubt ? "inconclusive" : jf_comparison_regressed(c) ? "regression" : "pass";
 }
 
@@ -39,7 +39,7 @@ static const char *unit_of(const jf_comparison *c) {
 
 json_t *jf_comparison_json(const jf_comparison *c) {
     return json_pack("{si ss sb sb ss? sb sb ss ss si si so so so so}", "schema", JF_JSON_SCHEMA,
-                     "result", result_of(c), "regression", jf_comparison_regressed(c),
+                     "result", jf_comparison_result(c), "regression", jf_comparison_regressed(c),
                      "inconclusive", *c->doubt != 0, "doubt", jf_comparison_doubt(c), "estimated",
                      c->base->totals.estimated, "paired", c->is_paired, "compared",
                      c->by_cpu_time ? "cpu_seconds" : "joules", "per", unit_of(c), "base_runs",
@@ -79,7 +79,7 @@ static void add_difference(jf_columns *table, const jf_difference *d) {
     jf_columns_add_cell(table, (jf_table_cell){verdict.text, tint, 0});
 }
 
-static void write_conclusion(const jf_comparison *c, FILE *out) {
+void jf_write_conclusion(const jf_comparison *c, FILE *out) {
     if (*c->doubt) {
         fputs("\nThe result is inconclusive. ", out);
         jf_write_text(out, c->doubt);
@@ -103,7 +103,7 @@ static void write_conclusion(const jf_comparison *c, FILE *out) {
     fputs(".\n", out);
 }
 
-static void write_heading(const jf_comparison *c, FILE *out) {
+void jf_write_comparison_heading(const jf_comparison *c, FILE *out) {
     if (c->by_cpu_time)
         fprintf(out, "ESTIMATED from %sCPU time, in seconds per ", c->is_paired ? "paired " : "");
     else
@@ -112,12 +112,17 @@ static void write_heading(const jf_comparison *c, FILE *out) {
     jf_write_text(out, strcmp(title.text, "per unit") ? title.text + strlen("per ") : unit_of(c));
     const int runs = c->base->totals.runs;
     if (c->is_paired)
-        fprintf(out, ", from %d pair%s of runs\n\n", runs, runs == 1 ? "" : "s");
+        fprintf(out, ", from %d pair%s of runs", runs, runs == 1 ? "" : "s");
     else
-        fprintf(out, ", from %d base and %d new runs\n\n", runs, c->changed->totals.runs);
+        fprintf(out, ", from %d base and %d new runs", runs, c->changed->totals.runs);
 }
 
-static bool write_table(const jf_comparison *c, const jf_format_options *options, FILE *out) {
+static size_t rows_shown(const jf_comparison *c, const jf_format_options *options) {
+    return JF_MIN(c->rows.count, options->most_rows ? options->most_rows : SIZE_MAX);
+}
+
+bool jf_write_differences(const jf_comparison *c, const jf_format_options *options,
+                          jf_columns_writer *write, FILE *out) {
     static const jf_table_column columns[] = {{"name", .widest_text = JF_WIDEST_NAME},
                                               {"site", .widest_text = JF_WIDEST_DETAIL},
                                               {"base", .expendable = 2},
@@ -128,33 +133,52 @@ static bool write_table(const jf_comparison *c, const jf_format_options *options
                                               {"effect", .expendable = 6},
                                               {"adj. p", .expendable = 4},
                                               {"verdict", .stands_left = true}};
-    const size_t shown = JF_MIN(c->rows.count, options->most_rows ? options->most_rows : SIZE_MAX);
-    write_heading(c, out);
     jf_columns table = {columns, .column_count = JF_COUNT_OF(columns)};
     add_difference(&table, &c->total);
-    for (size_t i = 0; i < shown; i++)
+    for (size_t i = 0; i < rows_shown(c, options); i++)
         add_difference(&table, &c->rows.items[i]);
-    if (!jf_columns_write(&table, options, out))
+    return write(&table, options, out);
+}
+
+void jf_write_rows_left_out(const jf_comparison *c, const jf_format_options *options, FILE *out) {
+    if (rows_shown(c, options) < c->rows.count)
+        fprintf(out, "(%zu more rows)\n", c->rows.count - rows_shown(c, options));
+}
+
+static bool write_table(const jf_comparison *c, const jf_format_options *options, FILE *out) {
+    jf_write_comparison_heading(c, out);
+    fputs("\n\n", out);
+    if (!jf_write_differences(c, options, jf_columns_write, out))
         return false;
-    if (shown < c->rows.count)
-        fprintf(out, "(%zu more rows)\n", c->rows.count - shown);
-    write_conclusion(c, out);
+    jf_write_rows_left_out(c, options, out);
+    jf_write_conclusion(c, out);
     jf_write_warnings(out, c->warnings.items, c->warnings.count);
     return true;
+}
+
+static jf_status write_format(const jf_comparison *c, const char *format,
+                              const jf_format_options *options, FILE *out, jf_error *err) {
+    if (strcmp(format, "table") == 0)
+        return write_table(c, options, out) ? JF_OK : jf_fail_memory(err);
+    if (strcmp(format, "json") == 0)
+        return jf_json_write(jf_comparison_json(c), out) ? JF_OK : jf_fail_memory(err);
+    if (strcmp(format, "markdown") == 0)
+        return jf_write_comparison_markdown(c, options, out, err);
+    if (strcmp(format, "latex") == 0)
+        return jf_write_comparison_latex(c, options, out, err);
+    return jf_fail(err, JF_BAD_ARGUMENT,
+                   "a comparison has no format \"%s\"; choose table, json, markdown or latex",
+                   format);
 }
 
 jf_status jf_comparison_format(const jf_comparison *comparison, const jf_format_options *given,
                                char **text, jf_error *err) {
     jf_format_options options;
     JF_TRY(jf_options_copy(&options, sizeof options, given, err));
-    const bool is_table = !options.format || strcmp(options.format, "table") == 0;
-    if (!is_table && strcmp(options.format, "json") != 0)
-        return jf_fail(err, JF_BAD_ARGUMENT,
-                       "a comparison has no format \"%s\"; choose table or json", options.format);
+    const char *format = options.format ? options.format : "table";
     jf_text_stream stream;
     JF_TRY(jf_text_stream_open(&stream, err));
-    const bool written = is_table ? write_table(comparison, &options, stream.out)
-                                  : jf_json_write(jf_comparison_json(comparison), stream.out);
-    JF_TRY(jf_text_stream_close(&stream, written ? JF_OK : jf_fail_memory(err), text, err));
-    return is_table ? jf_wrap_text(text, options.width, err) : JF_OK;
+    JF_TRY(jf_text_stream_close(
+        &stream, write_format(comparison, format, &options, stream.out, err), text, err));
+    return strcmp(format, "table") == 0 ? jf_wrap_text(text, options.width, err) : JF_OK;
 }

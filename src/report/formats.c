@@ -18,6 +18,7 @@ static const struct {
     {"table", jf_write_table, NULL},   {"json", jf_write_json, NULL},
     {"csv", NULL, jf_write_rows_csv},  {"method", jf_write_method, NULL},
     {"runs", NULL, jf_write_runs_csv}, {"fecom", NULL, jf_write_fecom},
+    {"latex", NULL, jf_write_latex},   {"markdown", NULL, jf_write_markdown},
     {"charts", NULL, jf_write_charts}, {"trace", NULL, jf_write_trace},
     {"html", NULL, jf_write_html},
 };

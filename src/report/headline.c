@@ -74,11 +74,21 @@ static const char *estimate_mark(const jf_totals *totals) {
     return is_mixed(totals) ? " partly estimated" : totals->estimated ? " estimated" : "";
 }
 
+jf_short_text jf_total_text(const jf_totals *totals) {
+    return whole_text(totals->energy.joules, totals->estimated && !is_mixed(totals));
+}
+
+const char *jf_quality_of(const jf_totals *totals) {
+    return isnan(totals->energy.joules) ? NULL
+           : is_mixed(totals)           ? "partly estimated"
+           : totals->estimated          ? "estimated"
+                                        : "measured";
+}
+
 /* Where some parts are measured and some estimated, neither word fits their sum, so they lead. */
 static void write_total(const jf_report *report, bool colour, FILE *out) {
     const jf_totals *totals = &report->totals;
-    const jf_short_text joules = whole_text(totals->energy.joules,
-                                            totals->estimated && !is_mixed(totals)),
+    const jf_short_text joules = jf_total_text(totals),
                         seconds = jf_with_unit(totals->seconds, "s");
     const jf_tint tint = totals->estimated ? JF_YELLOW : JF_BOLD;
     const char *on = jf_tint_on(colour, tint), *off = jf_tint_off(colour, tint);

@@ -7,6 +7,11 @@
 
 void jf_write_headline(const jf_report *report, bool colour, FILE *out);
 
+jf_short_text jf_total_text(const jf_totals *totals);
+
+/* "measured", "estimated" or "partly estimated"; NULL if there is no reading. */
+const char *jf_quality_of(const jf_totals *totals);
+
 /* To the digits that the interval of the net joules supports. */
 jf_short_text jf_joules_text(const jf_energy *energy);
 jf_short_text jf_net_joules_text(const jf_energy *energy);

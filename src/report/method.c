@@ -10,7 +10,7 @@
 #include "base/line.h"
 #include "base/size.h"
 #include "report/formats.h"
-#include "report/terminal.h"
+#include "report/headline.h"
 
 enum { MOST_ITEMS = 16, DAY_LENGTH = sizeof "2026-03-01" - 1 };
 
@@ -44,15 +44,6 @@ static void write_list(phrases *list, const char *before, const char *after, FIL
     }
     fputs(list->count ? after : "", out);
     list->count = 0;
-}
-
-const char *jf_quality_of(const jf_totals *totals) {
-    if (isnan(totals->energy.joules))
-        return NULL;
-    for (int kind = 0; totals->estimated && kind < JF_KIND_COUNT; kind++)
-        if (!isnan(totals->parts[kind].measured_joules))
-            return "partly estimated";
-    return totals->estimated ? "estimated" : "measured";
 }
 
 static const char *note_of(const jf_report *report, const char *name) {

@@ -4,9 +4,6 @@
 
 #include "analysis/summary.h"
 
-/* "measured", "estimated" or "partly estimated"; NULL if there is no reading. */
-const char *jf_quality_of(const jf_totals *totals);
-
 /* Gives a report that is otherwise complete its statement. */
 jf_status jf_state_method(jf_report *report, jf_error *err);
 

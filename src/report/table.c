@@ -1,4 +1,6 @@
 /* The report for people at a terminal. */
+#include "report/table.h"
+
 #include <math.h>
 
 #include "base/size.h"
@@ -77,10 +79,14 @@ static void add_other_rows(jf_columns *table, const jf_report *report, size_t fi
     add_row(table, report, &others, true);
 }
 
-static bool write_rows(const jf_report *report, const jf_format_options *options, FILE *out,
-                       bool *any_unresolved) {
-    const bool cut = options->most_rows && report->rows.count > options->most_rows + 1;
-    const size_t shown = cut ? options->most_rows : report->rows.count;
+size_t jf_rows_shown(const jf_report *report, const jf_format_options *options) {
+    const bool is_cut = options->most_rows && report->rows.count > options->most_rows + 1;
+    return is_cut ? options->most_rows : report->rows.count;
+}
+
+bool jf_write_rows(const jf_report *report, const jf_format_options *options,
+                   jf_columns_writer *write, FILE *out, bool *any_unresolved) {
+    const size_t shown = jf_rows_shown(report, options);
     const bool estimated = report->totals.estimated, by_site = report->key == JF_BY_SITE,
                is_tree = report->key == JF_BY_TREE;
     bool has_nesting = is_tree;
@@ -109,9 +115,9 @@ static bool write_rows(const jf_report *report, const jf_format_options *options
     jf_columns table = {columns, .column_count = JF_COUNT_OF(columns)};
     for (size_t i = 0; i < shown; i++)
         add_row(&table, report, &report->rows.items[i], false);
-    if (cut)
+    if (shown < report->rows.count)
         add_other_rows(&table, report, shown);
-    return jf_columns_write(&table, options, out);
+    return write(&table, options, out);
 }
 
 static void point_to_phases(const jf_report *report, FILE *out) {
@@ -126,12 +132,11 @@ bool jf_write_table(const jf_report *report, const jf_format_options *options, F
     bool any_unresolved = false;
     jf_write_headline(report, options->colour, out);
     fputc('\n', out);
-    if (!write_rows(report, options, out, &any_unresolved) ||
+    if (!jf_write_rows(report, options, jf_columns_write, out, &any_unresolved) ||
         !jf_write_monitor_table(report, options, out, &any_unresolved))
         return false;
     if (any_unresolved)
-        fputs("\n? Unresolved: the best figure, but the interval is too wide to rely on it.\n",
-              out);
+        fputs("\n" JF_UNRESOLVED_LEGEND "\n", out);
     if (!jf_write_power_table(report, options, out))
         return false;
     point_to_phases(report, out);

@@ -1,6 +1,5 @@
 #include "report/text_stream.h"
 
-#include <stdbool.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -21,4 +20,18 @@ jf_status jf_text_stream_close(jf_text_stream *stream, jf_status status, char **
     else
         free(stream->buffer);
     return status;
+}
+
+const char *jf_text_stream_take(jf_text_stream *stream) {
+    const bool ok = fputc('\0', stream->out) != EOF && fflush(stream->out) == 0;
+    const char *text = ok ? stream->buffer : "";
+    fseek(stream->out, 0, SEEK_SET);
+    return text;
+}
+
+jf_status jf_text_stream_discard(jf_text_stream *stream, bool had_memory, jf_error *err) {
+    char *text;
+    JF_TRY(jf_text_stream_close(stream, had_memory ? JF_OK : jf_fail_memory(err), &text, err));
+    free(text);
+    return JF_OK;
 }

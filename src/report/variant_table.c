@@ -12,12 +12,14 @@
 
 enum { MOST_METRICS = 6, MOST_NAMED_VARIANTS = 6, SHORT_COMMIT_DIGITS = 10 };
 
-typedef struct {
-    const jf_report *report;
-    FILE *out;
-    size_t metric_count;
-    bool has_marks;
-} variant_table;
+static bool has_variants(const jf_report *report) {
+    const jf_run_totals *whole = &report->whole;
+    return report->variants.count > 1 || *whole->label || *whole->parameters || whole->metric_count;
+}
+
+static size_t metrics_shown(const jf_report *report) {
+    return JF_MIN(report->whole.metric_count, MOST_METRICS);
+}
 
 static void name_variant(const jf_run_totals *variant, jf_line name) {
     *name = '\0';
@@ -29,10 +31,10 @@ static void name_variant(const jf_run_totals *variant, jf_line name) {
         jf_line_append(name, "(no label)");
 }
 
-static const jf_metric_mean *metric_of(const variant_table *t, const jf_run_totals *variant,
+static const jf_metric_mean *metric_of(const jf_report *report, const jf_run_totals *variant,
                                        size_t column) {
     return jf_find_metric(variant->metrics, variant->metric_count,
-                          t->report->whole.metrics[column].name);
+                          report->whole.metrics[column].name);
 }
 
 static void describe_metric(const jf_metric_mean *metric, int runs, jf_line cell) {
@@ -50,7 +52,7 @@ static void describe_metric(const jf_metric_mean *metric, int runs, jf_line cell
         jf_line_append(cell, " *");
 }
 
-static void add_variant(variant_table *t, jf_columns *table, const jf_run_totals *variant) {
+static void add_variant(const jf_report *report, jf_columns *table, const jf_run_totals *variant) {
     const jf_interval *joules = &variant->joules;
     const jf_interval *cost = *variant->unit ? &variant->joules_per_unit : joules;
     jf_line text;
@@ -69,17 +71,19 @@ static void add_variant(variant_table *t, jf_columns *table, const jf_run_totals
     const int decimals = jf_percent_decimals(cost->low / cost->mean, cost->high / cost->mean);
     jf_columns_add(table,
                    jf_formatted(decimals ? "%+.1f%%" : "%+.0f%%", 100 * variant->change).text);
-    for (size_t i = 0; i < t->metric_count; i++) {
-        const jf_metric_mean *metric = metric_of(t, variant, i);
+    for (size_t i = 0; i < metrics_shown(report); i++) {
+        const jf_metric_mean *metric = metric_of(report, variant, i);
         describe_metric(metric, variant->runs, text);
         jf_columns_add(table, text);
-        t->has_marks |= metric && metric->unbeaten;
     }
 }
 
-static bool write_variants(variant_table *t, const jf_format_options *options) {
+bool jf_write_variants(const jf_report *report, const jf_format_options *options,
+                       jf_columns_writer *write, FILE *out) {
     enum { FIXED_COLUMNS = 9 };
-    const jf_run_totals *whole = &t->report->whole;
+    if (!has_variants(report))
+        return true;
+    const jf_run_totals *whole = &report->whole;
     jf_table_column columns[FIXED_COLUMNS + MOST_METRICS] = {
         {"variant", .widest_text = 2 * JF_WIDEST_NAME},
         {"runs", .expendable = 12},
@@ -90,37 +94,48 @@ static bool write_variants(variant_table *t, const jf_format_options *options) {
         {"95% interval", .expendable = 2, .stands_left = true},
         {"", .stands_left = true},
         {"change", .expendable = 1}};
-    for (size_t i = 0; i < t->metric_count; i++)
+    for (size_t i = 0; i < metrics_shown(report); i++)
         columns[FIXED_COLUMNS + i] = (jf_table_column){whole->metrics[i].name, JF_WIDEST_NAME,
                                                        3 + (int)i, .stays_whole = true};
-    jf_columns table = {columns, .column_count = FIXED_COLUMNS + t->metric_count};
-    for (size_t i = 0; i < t->report->variants.count; i++)
-        add_variant(t, &table, &t->report->variants.items[i]);
-    fputc('\n', t->out);
-    return jf_columns_write(&table, options, t->out);
+    jf_columns table = {columns, .column_count = FIXED_COLUMNS + metrics_shown(report)};
+    for (size_t i = 0; i < report->variants.count; i++)
+        add_variant(report, &table, &report->variants.items[i]);
+    return write(&table, options, out);
 }
 
-static void write_legend(const variant_table *t) {
-    const jf_run_totals *whole = &t->report->whole;
-    if (*whole->unit) {
-        fputs("The interval and the change are per unit: ", t->out);
-        jf_write_text(t->out, whole->unit);
-        fputs(".\n", t->out);
+static bool has_unbeaten(const jf_report *report) {
+    for (size_t v = 0; v < report->variants.count; v++) {
+        for (size_t i = 0; i < metrics_shown(report); i++) {
+            const jf_metric_mean *metric = metric_of(report, &report->variants.items[v], i);
+            if (metric && metric->unbeaten)
+                return true;
+        }
     }
-    if (t->has_marks) {
-        fputs("* By the means, no other variant beats it in both joules and this metric", t->out);
+    return false;
+}
+
+void jf_write_variant_legend(const jf_report *report, FILE *out) {
+    const jf_run_totals *whole = &report->whole;
+    if (*whole->unit) {
+        fputs("The interval and the change are per unit: ", out);
+        jf_write_text(out, whole->unit);
+        fputs(".\n", out);
+    }
+    if (has_unbeaten(report)) {
+        fputs("* By the means, no other variant beats it in both joules and this metric", out);
         const char *separator = " (";
-        for (const jf_metric_mean *m = whole->metrics; m < whole->metrics + t->metric_count; m++) {
+        for (const jf_metric_mean *m = whole->metrics; m < whole->metrics + metrics_shown(report);
+             m++) {
             if (m->better == JF_BETTER_UNKNOWN)
                 continue;
-            fprintf(t->out, "%s%s ", separator, m->better == JF_BETTER_HIGHER ? "higher" : "lower");
-            jf_write_text(t->out, m->name);
+            fprintf(out, "%s%s ", separator, m->better == JF_BETTER_HIGHER ? "higher" : "lower");
+            jf_write_text(out, m->name);
             separator = ", ";
         }
-        fputs(" is better).\n", t->out);
+        fputs(" is better).\n", out);
     }
-    if (whole->metric_count > t->metric_count)
-        fprintf(t->out, "--format runs gives all %zu metrics.\n", whole->metric_count);
+    if (whole->metric_count > metrics_shown(report))
+        fprintf(out, "--format runs gives all %zu metrics.\n", whole->metric_count);
 }
 
 static bool runs_differ_in(const jf_report *report, const jf_noted *merged) {
@@ -167,16 +182,11 @@ static void write_difference(const jf_report *report, const jf_noted *merged, FI
     fputc('\n', out);
 }
 
-bool jf_write_variant_table(const jf_report *report, const jf_format_options *options, FILE *out) {
+void jf_write_variant_notes(const jf_report *report, FILE *out) {
     const jf_run_totals *whole = &report->whole;
-    bool has_begun =
-        report->variants.count > 1 || *whole->label || *whole->parameters || whole->metric_count;
-    if (has_begun) {
-        variant_table t = {report, out, .metric_count = JF_MIN(whole->metric_count, MOST_METRICS)};
-        if (!write_variants(&t, options))
-            return false;
-        write_legend(&t);
-    }
+    bool has_begun = has_variants(report);
+    if (has_begun)
+        jf_write_variant_legend(report, out);
     for (size_t i = 0; i < whole->note_count; i++) {
         if (!runs_differ_in(report, &whole->notes[i]))
             continue;
@@ -185,5 +195,11 @@ bool jf_write_variant_table(const jf_report *report, const jf_format_options *op
         has_begun = true;
         write_difference(report, &whole->notes[i], out);
     }
-    return true;
+}
+
+bool jf_write_variant_table(const jf_report *report, const jf_format_options *options, FILE *out) {
+    fputs(has_variants(report) ? "\n" : "", out);
+    const bool ok = jf_write_variants(report, options, jf_columns_write, out);
+    jf_write_variant_notes(report, out);
+    return ok;
 }
