@@ -7,7 +7,8 @@ JOBS := $(shell nproc)
 BUILD_PACKAGES := build-essential cmake ninja-build python3-dev python3-venv \
   libcsv-dev libjansson-dev libmicrohttpd-dev libjs-chart.js libnanopb-dev libpcre2-dev libsqlite3-dev libutf8proc-dev
 TEST_PACKAGES := libcmocka-dev libsimde-dev
-SLOW_PACKAGES := chromium chromium-driver fonts-noto-cjk fish man-db prometheus zsh
+SLOW_PACKAGES := chromium chromium-driver fonts-noto-cjk fish man-db prometheus zsh \
+  lmodern pandoc poppler-utils texlive-latex-base texlive-latex-recommended
 CROSS_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 LINT_PACKAGES := clang-format clang-tidy
 

@@ -35,9 +35,9 @@ jobs:
       - name: Compare the pull request with its base
         shell: bash
         run: |
-          jouleflow compare --fail-above 5% --keep recordings \
+          jouleflow compare --fail-above 5% --keep recordings --format markdown \
             --run 'cd base && python benchmark.py' 'cd new && python benchmark.py' \
-            | sed 's/^/    /' | tee -a "$GITHUB_STEP_SUMMARY"
+            | tee -a "$GITHUB_STEP_SUMMARY"
 
       - uses: actions/upload-artifact@v4
         if: always()

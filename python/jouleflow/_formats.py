@@ -102,9 +102,6 @@ class Formattable:
     def __post_init__(self, analysis: Analysis) -> None:
         object.__setattr__(self, "_analysis", analysis)
 
-    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
-        printer.text(self.format(rows=NOTEBOOK_ROWS))
-
     def _repr_html_(self) -> str:
         from jouleflow._notebook import table_view
 

@@ -3,24 +3,35 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/busy.h"
 #include "cli/cli.h"
 #include "cli/python_environment.h"
 #include "cli/selection.h"
 
 static const char USAGE[] =
     "Usage: jouleflow plot FILE.jf... -o OUT.svg|pdf|png [OPTIONS]\n\n"
-    "Draws charts for a paper. It needs Matplotlib: pip install 'jouleflow[plot]'.\n\n"
-    "  --chart NAME,...           rows, phases, timeline, variants, comparison, sweep, roofline "
-    "or\n"
-    "                             trade-off; by default, those that the recording has\n"
+    "Draws charts for a paper. It needs Matplotlib: pip install 'jouleflow[plot]'.\n"
+    "With no --chart, the figure has those that suit the recording. Give it again for each "
+    "more.\n\n"
+    "  --chart rows|phases        each row's net energy, with its interval\n"
+    "  --chart timeline           power over one run, with its calls and temperatures\n"
+    "  --chart variants|sweep     each variant and its runs; or energy against the swept number\n"
+    "  --chart comparison         the change in each row, from before to after\n"
+    "  --chart roofline           a model's operators against the machine's peak\n"
+    "  --chart trade-off          the tuner's energy against error\n"
     "  --width INCHES             of the figure (5.5); a column of a paper is about 3.3\n"
     "  --rows N                   the most rows in a chart (12)\n"
     "  --run N                    which run the timeline shows\n"
-    "  --by KEY                   what a row is: name, site, type, phase or epoch\n"
+    "  --by name|site|type        what a row is\n"
     "  --per NAME[=N]             joules for each token, request or other thing counted\n"
     "  --from TIME, --to TIME     only this stretch, from the job's start: 90, 90s, 1.5m or 2h\n"
     "  --where NAME=VALUE         only these runs of a sweep, or with label=TEXT; repeatable\n"
     "  -o FILE                    the picture; its suffix chooses the format\n";
+
+static const char EXAMPLES[] =
+    EXAMPLES_HEADING "  jouleflow plot train.jf -o energy.pdf\n"
+                     "  jouleflow plot train.jf --chart rows --rows 8 --width 3.3 -o rows.svg\n"
+                     "  jouleflow plot before.jf after.jf --chart comparison -o change.pdf\n";
 
 static const double LEAST_WIDTH_IN = 2, MOST_WIDTH_IN = 40;
 
@@ -35,9 +46,13 @@ typedef struct {
 static jf_status make_charts(const char *const *paths, size_t path_count, const request *r,
                              char **charts, jf_error *err) {
     JF_TRY(cli_check_output(r->output, paths, path_count, err));
-    jf_report *report;
-    JF_TRY(jf_report_open_all(paths, path_count, &r->grouping, &report, err));
-    const jf_status status = jf_report_format(report, &r->format, charts, err);
+    jf_report *report = NULL;
+    busy line;
+    busy_begin(&line, "analysing %s%s", paths[0], path_count > 1 ? " and the others" : "");
+    jf_status status = jf_report_open_all(paths, path_count, &r->grouping, &report, err);
+    if (status == JF_OK)
+        status = jf_report_format(report, &r->format, charts, err);
+    busy_end(&line);
     jf_report_free(report);
     return status;
 }
@@ -88,7 +103,7 @@ int cli_plot(int argc, char **argv) {
             r.output = optarg;
             break;
         case 'h':
-            fputs(USAGE, stdout);
+            printf("%s%s", USAGE, EXAMPLES);
             return 0;
         default:
             if (!take_selection(option, optarg, r.where, &r.grouping, &r.format))

@@ -7,7 +7,8 @@
 #include "report/characters.h"
 
 /* So many of a terminal's cells fit the text of an article, in the size of a footnote. */
-enum { LINE_CELLS = 78, NARROWEST_NAMES = 16, LONGEST_NAME = 80, FIRST_NON_ASCII = 0x80 };
+enum { LINE_CELLS = 76 };
+enum { LONGEST_NAME_CELLS = 120, CODE_CELLS = sizeof "<U+10FFFF>" - 1, FIRST_NON_ASCII = 0x80 };
 static const double EM_PER_CELL = 0.54;
 
 void jf_latex_begin_float(FILE *out) {
@@ -69,27 +70,43 @@ void jf_latex_words(const char *text, FILE *out) {
     }
 }
 
-/* A long one may break after punctuation, and every few letters. */
+static int cells_of(jf_character character) {
+    return character.is_control || character.code >= FIRST_NON_ASCII ? CODE_CELLS : 1;
+}
+
+/* The most that it can take up, with each character beyond ASCII as its code. */
+static size_t cells_of_text(const char *text) {
+    size_t cells = 0;
+    while (*text)
+        cells += (size_t)cells_of(jf_take_character(&text));
+    return cells;
+}
+
+/* One that is too long for its column may break after punctuation, and every few letters. */
 static void write_name(const jf_table_cell *cell, int cells, FILE *out) {
-    const char *text = jf_last_characters(cell->text, LONGEST_NAME);
+    const char *text = cell->text;
+    size_t needed = cells_of_text(text);
+    while (needed > LONGEST_NAME_CELLS)
+        needed -= (size_t)cells_of(jf_take_character(&text));
     const int indent = JF_MIN(cell->indent, cells / 2);
-    const bool may_not_fit = indent + (int)strlen(text) > cells;
+    const bool may_break = indent + (int)needed > cells;
     fputs("\\raggedright", out);
     if (indent)
         fprintf(out, "\\hspace*{%dpt}", 3 * indent);
     fprintf(out, "\\texttt{%s", text == cell->text ? "" : "...");
-    for (int unbroken = 1; *text; unbroken++) {
+    for (int unbroken = text == cell->text ? 0 : CODE_CELLS; *text;) {
         const jf_character character = jf_take_character(&text);
+        unbroken += cells_of(character);
+        if (may_break && unbroken > CODE_CELLS) {
+            fputs("\\allowbreak{}", out);
+            unbroken = cells_of(character);
+        }
         if (character.code == ' ')
             fputs("\\ ", out);
         else
             write_character(character, true, out);
-        const bool is_wide = character.is_control || character.code >= FIRST_NON_ASCII;
-        if (*text && (is_wide || (may_not_fit && (strchr("._/:", character.code) ||
-                                                  unbroken >= NARROWEST_NAMES / 2)))) {
-            fputs("\\allowbreak{}", out);
-            unbroken = 0;
-        }
+        if (character.code < FIRST_NON_ASCII && strchr("._/:", character.code))
+            unbroken = CODE_CELLS;
     }
     fputc('}', out);
 }
@@ -133,9 +150,10 @@ bool jf_latex_tabular(jf_columns *table, const jf_format_options *options, FILE 
     int widths[JF_MOST_COLUMNS];
     if (!jf_columns_measure(table, LINE_CELLS, widths))
         return jf_columns_free(table);
-    widths[0] = JF_MAX(widths[0], NARROWEST_NAMES);
     fputs("\\footnotesize\\setlength{\\tabcolsep}{3pt}\n\\begin{tabular}{@{}", out);
     for (size_t c = 0; c < table->column_count; c++) {
+        if (widths[c] && table->columns[c].widest_text)
+            widths[c] = JF_MAX(widths[c], CODE_CELLS);
         /* In tenths, since a locale may have another decimal mark. */
         const int tenths = (int)(10 * EM_PER_CELL * widths[c]) + 1;
         if (widths[c] && table->columns[c].widest_text)

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from jouleflow._plot.style import COLOURS, GREY, INK, Drawing, Values, add_legend_above, intervals
+from jouleflow._plot.style import COLOURS, GREY, INK, Drawing, Values, add_legend, intervals
 
 _ERROR_BARS: dict[str, Any] = {"ecolor": INK, "elinewidth": 0.7, "capsize": 2, "capthick": 0.7}
 _DOUBTFUL: dict[str, Any] = {"facecolor": "white", "edgecolor": COLOURS[0], "hatch": "/////"}
@@ -51,10 +51,10 @@ def draw_rows(axes: Any, drawing: Drawing, rows: Sequence[Values]) -> None:
         if not row["resolved"]:
             bar.set(**_DOUBTFUL)
     if not all(row["resolved"] for row in rows):
-        legend.append((Patch(linewidth=0.6, **_DOUBTFUL), "unresolved"))
-    _name_rows(axes, [_row_name(drawing, row) for row in rows])
+        legend.append((Patch(linewidth=0.6, **_DOUBTFUL), "? unresolved"))
+    _name_rows(axes, [_row_name(drawing, r) + ("" if r["resolved"] else " ?") for r in rows])
     axes.set_xlabel(drawing.energy_title("net energy", per and per["unit"]))
-    add_legend_above(axes, legend)
+    add_legend(axes, legend)
 
 
 def cost_of(run: Values) -> Values:
@@ -90,7 +90,7 @@ def draw_variants(axes: Any, drawing: Drawing, variants: Sequence[Values]) -> No
     marks = [" (estimated)" if is_mixed and variant["estimated"] else "" for variant in variants]
     _name_rows(axes, [drawing.name(variant_name(v)) + marks[i] for i, v in enumerate(variants)])
     axes.set_xlabel(drawing.energy_title("energy", cost_of(variants[0]).get("unit")))
-    add_legend_above(axes, [(whiskers, "95% interval of the mean"), (dots, "one run")])
+    add_legend(axes, [(whiskers, "95% interval of the mean"), (dots, "one run")])
 
 
 def changes_of(drawing: Drawing) -> list[Values]:
@@ -116,4 +116,4 @@ def draw_changes(axes: Any, drawing: Drawing, changes: Sequence[Values]) -> None
     base, new = (drawing.name(comparison[side]) for side in ("base_title", "new_title"))
     doubt = ", inconclusive" if comparison["inconclusive"] else ""
     axes.set_xlabel(f"Change in {what} (%), with 95% interval\nfrom {base} to {new}{doubt}")
-    add_legend_above(axes, [(mark, verdict) for verdict, mark in legend.items()])
+    add_legend(axes, [(mark, verdict) for verdict, mark in legend.items()])

@@ -82,12 +82,13 @@ def plot(
     suffix = path.suffix.lower() if path else ""
     if path and suffix not in _METADATA_OF_SUFFIX:
         raise Error(f"the name of a plot ends in .svg, .pdf or .png, unlike {path}")
-    drawing = Drawing(data, most_rows or DEFAULT_ROWS, viewer_has_fonts=suffix == ".svg")
+    width_in = width_in or DEFAULT_WIDTH_IN
+    drawing = Drawing(data, most_rows or DEFAULT_ROWS, width_in, viewer_has_fonts=suffix == ".svg")
     charts = _choose(drawing, names)
     heights_in = [chart.height_in(chart.items_of(drawing)) for chart in charts]
     with matplotlib.rc_context(SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # Only in an SVG; see Drawing.
-        figure = Figure((width_in or DEFAULT_WIDTH_IN, sum(heights_in)), layout="constrained")
+        figure = Figure((width_in, sum(heights_in)), layout="constrained")
         panels = figure.subfigures(len(charts), squeeze=False, height_ratios=heights_in)[:, 0]
         for chart, panel in zip(charts, panels, strict=True):
             chart.draw(panel, drawing, chart.items_of(drawing))

@@ -16,7 +16,7 @@ from jouleflow._plot.style import (
     MARKERS,
     Drawing,
     Values,
-    add_legend_above,
+    add_legend,
     intervals,
     numbers,
     use_log_scale,
@@ -60,7 +60,7 @@ def draw_sweep(axes: Any, drawing: Drawing, points: Sequence[Values]) -> None:
         axes.set_ylim(bottom=0)
     axes.set_xlabel(drawing.name(swept))
     axes.set_ylabel(drawing.energy_title("energy", cost_of(points[0]).get("unit")))
-    add_legend_above(axes, legend)
+    add_legend(axes, legend)
 
 
 def operators_of(drawing: Drawing) -> list[Values]:
@@ -96,7 +96,7 @@ def draw_roofline(axes: Any, drawing: Drawing, operators: Sequence[Values]) -> N
     quality = "estimated" if drawing.report["estimated"] else "measured"
     axes.set_xlabel(f"Operations per byte; a larger mark is more {quality} energy")
     axes.set_ylabel("Operations per second")
-    add_legend_above(axes, [(mark, label) for label, mark in legend.items()], columns=4)
+    add_legend(axes, [(mark, label) for label, mark in legend.items()])
 
 
 def trials_of(drawing: Drawing) -> list[Values]:
@@ -127,4 +127,4 @@ def draw_trade_off(axes: Any, drawing: Drawing, results: Sequence[Values]) -> No
     axes.set_ylim(bottom=0)
     axes.set_xlabel(f"Error ({drawing.name(tuning['metric'] or 'relative')})")
     axes.set_ylabel(f"{'Estimated' if tuning['estimated'] else 'Measured'} energy (J)")
-    add_legend_above(axes, legend, columns=4)
+    add_legend(axes, legend)

@@ -16,7 +16,9 @@ COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
 GREY, INK = "#b4b4b4", "#222222"
 MARKERS = "osD^vP"
 MAIN_FONT = "DejaVu Sans"  # It comes with Matplotlib.
-LONGEST_NAME = 36
+NAME_LETTERS_PER_IN = 7  # A name gets under half of the figure's width.
+LEGEND_LETTERS_PER_IN = 17
+LEGEND_KEY_LETTERS = 6
 
 SETTINGS = {
     "font.size": 8,
@@ -32,6 +34,12 @@ SETTINGS = {
     "hatch.linewidth": 0.5,
     "legend.frameon": False,
     "legend.fontsize": 7,
+    "legend.borderpad": 0,
+    "legend.borderaxespad": 0.3,
+    "legend.columnspacing": 1.2,
+    "legend.handlelength": 1.4,
+    "legend.handletextpad": 0.5,
+    "legend.labelspacing": 0.3,
     "svg.fonttype": "none",
     "svg.hashsalt": "jouleflow",
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
@@ -56,12 +64,17 @@ def _font_with(character: str) -> str | None:
     return None
 
 
+def _width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
+
+
 @dataclass
 class Drawing:
     """The data, and the choices that hold for a whole figure."""
 
     data: Values
     most_rows: int
+    width_in: float
     viewer_has_fonts: bool  # As for SVG, whose text is set by the program that shows it.
     fonts: dict[str, None] = field(default_factory=lambda: {MAIN_FONT: None})
 
@@ -71,8 +84,11 @@ class Drawing:
 
     def name(self, text: str) -> str:
         """The end of a long text, with a code for each character that cannot be shown."""
-        shown = text if len(text) <= LONGEST_NAME else "…" + text[1 - LONGEST_NAME :]
-        return "".join(map(self._character, shown))
+        room = int(NAME_LETTERS_PER_IN * self.width_in)
+        pieces = [self._character(character) for character in text[-room:]]
+        while len(pieces) > 1 and sum(map(_width, pieces)) > room:
+            del pieces[0]
+        return ("…" if len(pieces) < len(text) else "") + "".join(pieces)
 
     def _character(self, character: str) -> str:
         category = unicodedata.category(character)
@@ -102,15 +118,20 @@ def intervals(items: Sequence[Values], key: str) -> tuple[Any, Any]:
     return middle, numpy.maximum([middle - low, high - middle], 0)
 
 
-def add_legend(axes: Any, entries: Sequence[tuple[Any, str]], **place: Any) -> None:
-    """The texts are set afterwards, since Matplotlib drops one that starts with an underscore."""
-    legend = axes.legend([handle for handle, _ in entries], ["-"] * len(entries), **place)
+def add_legend(axes: Any, entries: Sequence[tuple[Any, str]]) -> None:
+    """Above the axes, in as many columns as fit."""
+    letters = LEGEND_LETTERS_PER_IN * axes.figure.bbox.width / axes.figure.dpi
+    widest = max((_width(label) for _, label in entries), default=0) + LEGEND_KEY_LETTERS
+    legend = axes.legend(
+        [handle for handle, _ in entries],
+        ["-"] * len(entries),
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=max(1, int(letters / widest)),
+    )
+    # Given at first, a label that starts with an underscore would be dropped.
     for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
         text.set_text(label)
-
-
-def add_legend_above(axes: Any, entries: Sequence[tuple[Any, str]], columns: int = 3) -> None:
-    add_legend(axes, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, borderpad=0)
 
 
 def use_log_scale(axes: Any, which: str) -> None:

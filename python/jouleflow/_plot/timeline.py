@@ -15,7 +15,7 @@ from jouleflow._plot.style import (
     INK,
     Drawing,
     Values,
-    add_legend_above,
+    add_legend,
     numbers,
 )
 
@@ -45,7 +45,7 @@ def _draw_power(axes: Any, drawing: Drawing, timeline: Values) -> None:
     legend.append((Line2D([], [], color=INK, linewidth=0.6, linestyle=":"), "idle"))
     axes.set_ylim(bottom=0)
     axes.set_ylabel("Power (W)")
-    add_legend_above(axes, legend)
+    add_legend(axes, legend)
 
 
 def _draw_temperatures(axes: Any, drawing: Drawing, timeline: Values) -> None:
@@ -55,7 +55,7 @@ def _draw_temperatures(axes: Any, drawing: Drawing, timeline: Values) -> None:
         (line,) = axes.plot(_times_s(timeline, celsius), celsius, color=colour, linewidth=0.8)
         legend.append((line, drawing.name(sensor["name"])))
     axes.set_ylabel("°C")
-    add_legend_above(axes, legend, columns=4)
+    add_legend(axes, legend)
 
 
 def _draw_calls(axes: Any, drawing: Drawing, timeline: Values) -> None:
@@ -78,9 +78,7 @@ def _draw_calls(axes: Any, drawing: Drawing, timeline: Values) -> None:
     legend = [(Patch(color=c), drawing.name(timeline["names"][n])) for n, c in colour_of.items()]
     if len(seconds) > len(colour_of):
         legend.append((Patch(color=GREY), "others"))
-    widest = max((len(label) for _, label in legend), default=0)
-    columns = max(1, int(axes.figure.bbox.width / axes.figure.dpi * 15) // (widest + 8))
-    add_legend_above(axes, legend, columns)
+    add_legend(axes, legend)
 
 
 def height_in(timelines: Sequence[Values]) -> float:
