@@ -230,7 +230,8 @@ JF_API const char *jf_report_method(const jf_report *report);
 typedef struct {
     size_t size;        /* sizeof(jf_format_options) */
     const char *format; /* "table" by default. docs/formats.md lists the others. */
-    size_t most_rows;   /* A table sums up the rows after these. Documents show 15. */
+    size_t most_rows;   /* A table sums up the rows after these. All by default; but in LaTeX and
+                           Markdown, 15. */
     size_t run;         /* For a format that holds one run: which, from 1. */
     int width;          /* A table fits this many cells of a terminal. No limit by default. */
     bool colour;        /* A table has a terminal's escapes for colour. */

@@ -7,7 +7,7 @@
 #include "report/characters.h"
 
 /* So many of a terminal's cells fit the text of an article, in the size of a footnote. */
-enum { LINE_CELLS = 76 };
+enum { LINE_CELLS = 75 };
 enum { LONGEST_NAME_CELLS = 120, CODE_CELLS = sizeof "<U+10FFFF>" - 1, FIRST_NON_ASCII = 0x80 };
 static const double EM_PER_CELL = 0.54;
 
@@ -150,7 +150,7 @@ bool jf_latex_tabular(jf_columns *table, const jf_format_options *options, FILE 
     int widths[JF_MOST_COLUMNS];
     if (!jf_columns_measure(table, LINE_CELLS, widths))
         return jf_columns_free(table);
-    fputs("\\footnotesize\\setlength{\\tabcolsep}{3pt}\n\\begin{tabular}{@{}", out);
+    fputs("\\footnotesize\\setlength{\\tabcolsep}{2.5pt}\n\\begin{tabular}{@{}", out);
     for (size_t c = 0; c < table->column_count; c++) {
         if (widths[c] && table->columns[c].widest_text)
             widths[c] = JF_MAX(widths[c], CODE_CELLS);

@@ -1,5 +1,6 @@
 /* A report or a comparison in Markdown, for a pull request. */
 #include "report/comparison_text.h"
+#include "report/findings.h"
 #include "report/footprint.h"
 #include "report/formats.h"
 #include "report/headline.h"
@@ -24,6 +25,7 @@ jf_status jf_write_markdown(const jf_report *report, const jf_format_options *gi
     if (any_unresolved)
         fputs("\n" JF_UNRESOLVED_LEGEND "\n", out);
 
+    jf_write_findings(report, plain.out);
     jf_write_footprint(report, plain.out);
     jf_write_warnings(plain.out, report->warnings.items, report->warnings.count);
     jf_markdown_paragraphs(jf_text_stream_take(&plain), out);

@@ -7,6 +7,7 @@ import pytest
 import jouleflow as jf
 from support.awkward_names import NAMES, import_awkward_names
 from support.imports import import_calls
+from support.power_scripts import Step, import_steps
 
 PROVOKING = ("@octocat", "#1", "www.example.com", ":smile:", "a\\|b", "`x", "_y_", "1.", "<b>")
 
@@ -23,6 +24,15 @@ def test_a_report_has_its_headline_rows_and_footprint(workspace):
     assert "`call14`" in text and "`call15`" not in text and "| `(7 more rows)` | 5 |" in text
     assert "\nFootprint: 83.6 mWh, 30.1 mg CO2e\n" in text
     assert "`(20 more rows)`" in markdown(workspace, "run.jf", "--rows=2")
+
+
+def test_a_finding_has_its_evidence(workspace):
+    wait = Step("data", 1, 50, "(phase)", {"gpu_busy": 0})
+    work = Step("step", 1, 250, "(phase)", {"gpu_busy": 1})
+    quiet = Step(None, 1, 50, "", {"gpu_busy": 0})
+    text = markdown(workspace, import_steps(workspace, [quiet, *[wait, work] * 4, quiet]))
+    title, evidence = text.split("\nFinding: ")[1].split("\n\n- ")
+    assert title.endswith("200 J at stake") and "4.00 s of 10.00 s" in evidence
 
 
 def test_an_estimate_and_its_unresolved_rows_are_marked(workspace):

@@ -42,6 +42,18 @@ def planned(tmp_path_factory):
     return workspace
 
 
+@pytest.mark.slow
+def test_the_plots_have_each_operator_and_result(planned):
+    report = jf.open(planned.folder / "model.jf").report()
+    roofline, trade_off = report.plot(planned.folder / "a.pdf", "roofline,trade-off").get_axes()
+    drawn = sorted(x for marks in roofline.collections for x, _ in marks.get_offsets())
+    wanted = sorted(p["operations_per_byte"] for p in charts(planned, "model.jf")["roofline"])
+    assert drawn == pytest.approx(wanted)
+    within_budget = trade_off.lines[0].get_xydata()
+    assert len(within_budget) == len(NAMES) + 1 and list(within_budget[0]) == [0, 0.5]
+    assert trade_off.get_ylabel().startswith("Estimated energy")
+
+
 def test_the_roofline_has_each_operator(planned):
     product, softmax = sorted(charts(planned, "model.jf")["roofline"], key=lambda p: p["subject"])
     assert (product["subject"], product["type"], softmax["type"]) == (
