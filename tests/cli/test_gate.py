@@ -194,7 +194,7 @@ def test_other_hardware_is_inconclusive(recorded):
         (["--run", "absent.onnx", "absent.onnx"], "absent.onnx"),
         (["--run", "true", "true", "--threads=2"], "ONNX models only"),
         (["--run", "true", "true", "--repeat=0"], "--repeat"),
-        (["--run", "true", "true", "--format=xml"], "table or json"),
+        (["--run", "true", "true", "--format=xml"], "table, json, markdown or latex"),
         (["--run", "true", "true", "--keep=/dev/null/runs"], "cannot create"),
         (["--run", "true", "true", "--time-limit=5x"], "2.5s, 5m"),
         (["--run", "true", "true", "-o", "absent/result"], "cannot write absent/result"),
