@@ -63,7 +63,7 @@ free = function("jf_graph_free", None, c_void_p)
 load = fallible("jf_graph_load_onnx", c_char_p, _Handles)
 decode = fallible("jf_graph_decode_onnx", c_char_p, c_size_t, _Handles)
 save = fallible("jf_graph_save_onnx", c_void_p, c_char_p)
-encode = fallible("jf_graph_encode_onnx", c_void_p, _Handles, _Sizes)
+_encode = fallible("jf_graph_encode_onnx", c_void_p, _Handles, _Sizes)
 format_dot = fallible("jf_graph_format_dot", c_void_p, _Handles)
 free_text = function("jf_text_free", None, c_void_p)
 opset = quick_function("jf_graph_opset", c_int64, c_void_p)
@@ -175,3 +175,12 @@ def add_node(
     outputs = (c_size_t * output_count)()
     _add_node(graph, node, outputs)
     return list(outputs)
+
+
+def encoded(graph: c_void_p) -> bytes:
+    data, size = c_void_p(), c_size_t()
+    try:
+        _encode(graph, data, size)
+        return ctypes.string_at(data, size.value)
+    finally:
+        free_text(data)

@@ -263,13 +263,8 @@ class Graph:
 
     def to_bytes(self) -> bytes:
         """The content of an ONNX file."""
-        data, size = c_void_p(), c_size_t()
-        try:
-            with self._lock:
-                _builder.encode(self._handle, data, size)
-            return ctypes.string_at(data, size.value)
-        finally:
-            _builder.free_text(data)
+        with self._lock:
+            return _builder.encoded(self._handle)
 
     def to_dot(self) -> str:
         """The graph in Graphviz's language."""

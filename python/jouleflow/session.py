@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p
 from typing import Any
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from jouleflow import _tasks
 from jouleflow._alerts import Listeners
@@ -25,8 +25,9 @@ from jouleflow._library import (
 )
 from jouleflow._models import Model, free_graph, load_model
 from jouleflow._ports import Port, input_ports, output_ports
+from jouleflow._recipe import ModelFile, Recipe
 from jouleflow._runs import Feeds, Outputs, runs
-from jouleflow._tensors import Tensor
+from jouleflow._tensors import Tensor, as_array
 from jouleflow.meter import BEFORE_STOPPING
 from jouleflow.monitor import Monitor, MonitorOptions
 from jouleflow.plan import Plan
@@ -143,7 +144,8 @@ class Session:
     With `fusion=False` every operator runs apart, which is slower but gives each its own row in a
     report. `operators` gives Python functions for operator types, such as {"my.Scale": scale}. A
     graph reads only the files whose paths are its inputs, unless it `chooses_files`. Threads may
-    share a session; their runs take turns, without the GIL.
+    share a session; their runs take turns, without the GIL. A pickle holds the model, these
+    options and the variables.
     """
 
     def __init__(
@@ -189,7 +191,23 @@ class Session:
         (graph, functions), self._handle = load_model(model), c_void_p()
         # A daemon thread may still be in a run at exit, so nothing is freed then.
         weakref.finalize(self, _free, self._handle, graph).atexit = False
-        self._custom = CustomOperators({**functions, **(operators or {})})
+        functions = {**functions, **(operators or {})}
+        self._recipe = Recipe(
+            graph if isinstance(model, Model) else ModelFile(model),
+            {
+                "threads": threads,
+                "precision": dict(by_node) if isinstance(precision, Mapping) else precision,
+                "device": device,
+                "plan": self._plan,
+                "monitor": monitor,
+                "max_error": max_error,
+                "widen": widen,
+                "fusion": fusion,
+                "operators": functions,
+                "chooses_files": chooses_files,
+            },
+        )
+        self._custom = CustomOperators(functions)
         options.operators = ctypes.addressof(self._custom.table)
         options.operator_count = len(self._custom.table)
         _create(graph, ctypes.byref(options), self._handle)
@@ -292,6 +310,15 @@ class Session:
         """Give a variable a copy of a new value, for this session's later runs."""
         tensor = Tensor.wrap(value, f'variable "{name}"')
         _assign(self._handle, name.encode(errors="surrogateescape"), tensor.handle)
+        self._recipe.variables[name] = as_array(value).copy()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        raise TypeError("a Session cannot be copied or pickled; open the model again instead")
+        recipe = self._recipe
+        return _remade, (recipe.model(), recipe.options, dict(recipe.variables))
+
+
+def _remade(model: Model, options: dict[str, Any], variables: dict[str, NDArray[Any]]) -> Session:
+    session = Session(model, **options)
+    for name, value in variables.items():
+        session.assign(name, value)
+    return session

@@ -1,6 +1,5 @@
 """jf.Session, as a caller sees it."""
 
-import copy
 import gc
 import subprocess
 import sys
@@ -95,8 +94,6 @@ def test_bad_arguments(session, tmp_path):
             jf.Session(tmp_path / "model.onnx", threads=threads)
     with pytest.raises(TypeError, match="mapping"):
         session.run([A, B])
-    with pytest.raises(TypeError, match="cannot be copied"):
-        copy.copy(session)
     with pytest.raises(jf.Error, match=r'^input "a": .*sequence'):
         session.run({"a": [[1], [1, 2]], "b": B})
     with pytest.raises(TypeError, match="input names"):
