@@ -11,6 +11,8 @@ static jf_idle_origin origin_of_idle(const jf_run_info *run, const jf_series *se
                                      const jf_found_idle *found) {
     if (series->quantity == JF_JOB_CPU)
         return JF_IDLE_PUBLISHED;
+    if (series->sensor.estimated)
+        return JF_IDLE_IMPORTED;
     if (jf_uses_calibration(series, run))
         return run->direct              ? JF_IDLE_IMPORTED
                : run->calibrated_unix_s ? JF_IDLE_CALIBRATED

@@ -13,10 +13,10 @@
 /* A float cannot break across pages, and TeX cannot hold a much taller one. */
 enum { MOST_ROWS = 60, LONGEST_PROGRAM = 80 };
 
-static jf_format_options options_for_float(const jf_format_options *given) {
-    jf_format_options options = jf_options_for_document(given);
-    options.most_rows = JF_MIN(options.most_rows, MOST_ROWS);
-    return options;
+static jf_format_options options_for_float(const jf_format_options *options) {
+    jf_format_options brief = jf_options_for_document(options);
+    brief.most_rows = JF_MIN(brief.most_rows, MOST_ROWS);
+    return brief;
 }
 
 /* The caption is what was written to the stream. */
@@ -59,38 +59,38 @@ static void write_caption_of_rows(const jf_report *report, const jf_format_optio
               out);
 }
 
-jf_status jf_write_latex(const jf_report *report, const jf_format_options *given, FILE *out,
+jf_status jf_write_latex(const jf_report *report, const jf_format_options *options, FILE *out,
                          jf_error *err) {
-    const jf_format_options options = options_for_float(given);
+    const jf_format_options brief = options_for_float(options);
     jf_text_stream caption;
     JF_TRY(jf_text_stream_open(&caption, err));
-    write_caption_of_rows(report, &options, caption.out);
+    write_caption_of_rows(report, &brief, caption.out);
     begin_table(&caption, out);
     bool any_unresolved = false;
-    bool ok = jf_write_rows(report, &options, jf_latex_tabular, out, &any_unresolved);
+    bool ok = jf_write_rows(report, &brief, jf_latex_tabular, out, &any_unresolved);
     fputs("\\end{table}\n", out);
     if (report->variants.count > 1) {
         write_subject(&report->totals, caption.out);
         fputs(", by variant: means per run, and the change from the first.\n", caption.out);
         jf_write_variant_legend(report, caption.out);
         begin_table(&caption, out);
-        ok &= jf_write_variants(report, &options, jf_latex_tabular, out);
+        ok &= jf_write_variants(report, &brief, jf_latex_tabular, out);
         fputs("\\end{table}\n", out);
     }
     return jf_text_stream_discard(&caption, ok, err);
 }
 
-jf_status jf_write_comparison_latex(const jf_comparison *comparison, const jf_format_options *given,
-                                    FILE *out, jf_error *err) {
-    const jf_format_options options = options_for_float(given);
+jf_status jf_write_comparison_latex(const jf_comparison *comparison,
+                                    const jf_format_options *options, FILE *out, jf_error *err) {
+    const jf_format_options brief = options_for_float(options);
     jf_text_stream caption;
     JF_TRY(jf_text_stream_open(&caption, err));
     jf_write_comparison_heading(comparison, caption.out);
     fputc('.', caption.out);
     jf_write_conclusion(comparison, caption.out);
-    jf_write_rows_left_out(comparison, &options, caption.out);
+    jf_write_rows_left_out(comparison, &brief, caption.out);
     begin_table(&caption, out);
-    const bool ok = jf_write_differences(comparison, &options, jf_latex_tabular, out);
+    const bool ok = jf_write_differences(comparison, &brief, jf_latex_tabular, out);
     fputs("\\end{table}\n", out);
     return jf_text_stream_discard(&caption, ok, err);
 }

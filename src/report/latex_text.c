@@ -7,7 +7,7 @@
 #include "report/characters.h"
 
 /* So many of a terminal's cells fit the text of an article, in the size of a footnote. */
-enum { LINE_CELLS = 75 };
+enum { LINE_CELLS = 80, GAP_CELLS = 2, NARROWEST_NAME_CELLS = 14 };
 enum { LONGEST_NAME_CELLS = 120, CODE_CELLS = sizeof "<U+10FFFF>" - 1, FIRST_NON_ASCII = 0x80 };
 static const double EM_PER_CELL = 0.54;
 
@@ -145,15 +145,32 @@ static void write_line(const jf_columns *table, const jf_table_cell *cells, cons
     fputs(" \\tabularnewline\n", out);
 }
 
+/* Names wrap here, so their column gives up some room before another is left out. */
+static bool fit_to_line(const jf_columns *table, int *widths) {
+    if (!jf_columns_measure(table, LINE_CELLS, widths))
+        return false;
+    const int spare = JF_MAX(JF_MIN(widths[0] - NARROWEST_NAME_CELLS, widths[0] / 3), 0);
+    jf_columns_measure(table, LINE_CELLS + spare, widths);
+    int excess = -LINE_CELLS - GAP_CELLS;
+    for (size_t c = 0; c < table->column_count; c++)
+        excess += widths[c] ? widths[c] + (*table->columns[c].title ? GAP_CELLS : 0) : 0;
+    widths[0] -= JF_MIN(JF_MAX(excess, 0), spare);
+    for (size_t c = 0; c < table->column_count; c++)
+        if (widths[c] && table->columns[c].widest_text)
+            widths[c] = JF_MAX(widths[c], CODE_CELLS);
+    return true;
+}
+
 bool jf_latex_tabular(jf_columns *table, const jf_format_options *options, FILE *out) {
     (void)options;
     int widths[JF_MOST_COLUMNS];
-    if (!jf_columns_measure(table, LINE_CELLS, widths))
+    if (!fit_to_line(table, widths))
         return jf_columns_free(table);
-    fputs("\\footnotesize\\setlength{\\tabcolsep}{2.5pt}\n\\begin{tabular}{@{}", out);
+    /* The box keeps it centred if the fonts make it a little too wide. */
+    fputs("\\footnotesize\\setlength{\\tabcolsep}{3.5pt}\n\\makebox[\\linewidth]{\\begin{tabular}{@"
+          "{}",
+          out);
     for (size_t c = 0; c < table->column_count; c++) {
-        if (widths[c] && table->columns[c].widest_text)
-            widths[c] = JF_MAX(widths[c], CODE_CELLS);
         /* In tenths, since a locale may have another decimal mark. */
         const int tenths = (int)(10 * EM_PER_CELL * widths[c]) + 1;
         if (widths[c] && table->columns[c].widest_text)
@@ -166,6 +183,6 @@ bool jf_latex_tabular(jf_columns *table, const jf_format_options *options, FILE 
     fputs("\\midrule\n", out);
     for (size_t i = 0; i < table->cells.count; i += table->column_count)
         write_line(table, &table->cells.items[i], widths, out);
-    fputs("\\bottomrule\n\\end{tabular}\n", out);
+    fputs("\\bottomrule\n\\end{tabular}}\n", out);
     return jf_columns_free(table);
 }

@@ -8,9 +8,9 @@
 #include "report/table.h"
 #include "report/variant_table.h"
 
-jf_status jf_write_markdown(const jf_report *report, const jf_format_options *given, FILE *out,
+jf_status jf_write_markdown(const jf_report *report, const jf_format_options *options, FILE *out,
                             jf_error *err) {
-    const jf_format_options options = jf_options_for_document(given);
+    const jf_format_options brief = jf_options_for_document(options);
     jf_text_stream plain;
     JF_TRY(jf_text_stream_open(&plain, err));
     const char *quality = jf_quality_of(&report->totals);
@@ -18,10 +18,10 @@ jf_status jf_write_markdown(const jf_report *report, const jf_format_options *gi
     jf_write_headline(report, false, plain.out);
     jf_markdown_paragraphs(jf_text_stream_take(&plain), out);
 
-    bool ok = jf_write_variants(report, &options, jf_markdown_table, out), any_unresolved = false;
+    bool ok = jf_write_variants(report, &brief, jf_markdown_table, out), any_unresolved = false;
     jf_write_variant_notes(report, plain.out);
     jf_markdown_paragraphs(jf_text_stream_take(&plain), out);
-    ok &= jf_write_rows(report, &options, jf_markdown_table, out, &any_unresolved);
+    ok &= jf_write_rows(report, &brief, jf_markdown_table, out, &any_unresolved);
     if (any_unresolved)
         fputs("\n" JF_UNRESOLVED_LEGEND "\n", out);
 
@@ -33,16 +33,16 @@ jf_status jf_write_markdown(const jf_report *report, const jf_format_options *gi
 }
 
 jf_status jf_write_comparison_markdown(const jf_comparison *comparison,
-                                       const jf_format_options *given, FILE *out, jf_error *err) {
-    const jf_format_options options = jf_options_for_document(given);
+                                       const jf_format_options *options, FILE *out, jf_error *err) {
+    const jf_format_options brief = jf_options_for_document(options);
     jf_text_stream plain;
     JF_TRY(jf_text_stream_open(&plain, err));
     fprintf(out, "### Energy: %s\n", jf_comparison_result(comparison));
     jf_write_conclusion(comparison, plain.out);
     jf_write_comparison_heading(comparison, plain.out);
     jf_markdown_paragraphs(jf_text_stream_take(&plain), out);
-    const bool ok = jf_write_differences(comparison, &options, jf_markdown_table, out);
-    jf_write_rows_left_out(comparison, &options, plain.out);
+    const bool ok = jf_write_differences(comparison, &brief, jf_markdown_table, out);
+    jf_write_rows_left_out(comparison, &brief, plain.out);
     jf_write_warnings(plain.out, comparison->warnings.items, comparison->warnings.count);
     jf_markdown_paragraphs(jf_text_stream_take(&plain), out);
     return jf_text_stream_discard(&plain, ok, err);

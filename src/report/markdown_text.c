@@ -141,13 +141,15 @@ bool jf_markdown_table(jf_columns *table, const jf_format_options *options, FILE
         if (widths[c])
             fputs(jf_column_stands_left(&table->columns[c]) ? "|:--" : "|--:", out);
     fputs("|\n", out);
-    for (size_t i = 0; i < table->cells.count; i++) {
-        if (widths[i % count]) {
-            fputs("| ", out);
-            write_cell(&table->columns[i % count], &table->cells.items[i], out);
-            fputc(' ', out);
+    for (size_t first = 0; first < table->cells.count; first += count) {
+        for (size_t c = 0; c < count; c++) {
+            if (widths[c]) {
+                fputs("| ", out);
+                write_cell(&table->columns[c], &table->cells.items[first + c], out);
+                fputc(' ', out);
+            }
         }
-        fputs((i + 1) % count ? "" : "|\n", out);
+        fputs("|\n", out);
     }
     return jf_columns_free(table);
 }

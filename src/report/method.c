@@ -109,7 +109,7 @@ static const char *title_of_source(const jf_sensor_info *sensor) {
                                             {"amdsmi", "AMD SMI"},
                                             {"cpu-time", "CPU time"}};
     if (strcmp(sensor->source, "csv") == 0 || strcmp(sensor->source, "jouleflow") == 0)
-        return sensor->name;
+        return sensor->estimated ? "imported figures" : sensor->name;
     for (size_t i = 0; i < JF_COUNT_OF(titles); i++)
         if (strcmp(sensor->source, titles[i][0]) == 0)
             return titles[i][1];

@@ -32,6 +32,12 @@ def test_an_estimate_is_never_called_a_measurement(workspace):
     assert notes["cpu_name"] in method and f"numpy {notes['version.numpy']}" in method
     assert f"Python {platform.python_version()}" in method
 
+    workspace.succeed("report", "run.jf", "--format=fecom", "-o", "records.json")
+    workspace.succeed("import", "fecom", "records.json", "-o", "imported.jf")
+    method = workspace.report("imported.jf")["method"]
+    assert "measure" not in method and "the CPU (estimated from imported figures)" in method
+    assert "taken from the imported records" in method and "by integrating power" in method
+
     with closing(sqlite3.connect(workspace.folder / "run.jf")) as database, database:
         notes = "version.jouleflow=0.0.1\ngpu_names=\x1b[1mcard"
         database.execute("UPDATE run SET value = ? WHERE key = 'notes'", [notes])

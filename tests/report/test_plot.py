@@ -35,6 +35,15 @@ def test_the_bars_and_the_line_are_the_reports_figures(workspace):
     assert {text.get_text() for text in calls.get_legend().get_texts()} == {"_load", "fit"}
 
 
+@pytest.mark.slow
+def test_a_comparison_shows_each_change(workspace):
+    base = workspace.folder / import_calls(workspace, "base.jf", [("fit", 1, 10)])
+    new = workspace.folder / import_calls(workspace, "new.jf", [("fit", 1, 50)])
+    (axes,) = jf.open(base, new).report().plot(chart="comparison").get_axes()
+    assert labels_of(axes) == ["(whole job)", "fit"]
+    assert [line.get_xdata()[0] for line in axes.lines[-2:]] == pytest.approx([40, 100], rel=0.01)
+
+
 def test_without_matplotlib_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(ImportError, match=r"needs matplotlib.*jouleflow\[plot\]"):

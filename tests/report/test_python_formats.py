@@ -5,6 +5,8 @@ import dataclasses
 import gc
 import json
 import pickle
+import sqlite3
+from contextlib import closing
 
 import pytest
 
@@ -19,10 +21,19 @@ def recording(workspace):
     return workspace.folder / import_calls(workspace, "run.jf", CALLS)
 
 
-@pytest.mark.parametrize("name", ["json", "runs", "fecom"])
+@pytest.mark.parametrize("name", ["json", "csv", "latex", "markdown"])
 def test_python_gives_what_the_command_gives(workspace, recording, name):
     expected = workspace.succeed("report", recording, "--by=site", f"--format={name}").stdout
     assert jf.open(recording).report("site").format(name) == expected
+
+
+def test_bytes_that_are_not_utf8_spoil_no_format(recording):
+    with closing(sqlite3.connect(recording)) as database, database:
+        database.execute(
+            "UPDATE labels SET name = CAST(? AS TEXT) WHERE name = 'load'", [b"a\xffz"]
+        )
+    report = jf.open(recording).report()
+    assert all("a?z" in report.format(name) for name in ("csv", "latex", "markdown"))
 
 
 def test_a_suffix_chooses_the_format(recording):

@@ -103,9 +103,10 @@ def draw_changes(axes: Any, drawing: Drawing, changes: Sequence[Values]) -> None
     comparison = drawing.data["comparison"]
     shares, errors = intervals(changes, "change")
     looks = {"higher": (COLOURS[5], ">"), "lower": (COLOURS[2], "<")}
-    legend = {}
     axes.axvline(0, color=INK, linewidth=0.6)
-    axes.errorbar(100 * shares, range(len(changes)), xerr=100 * errors, fmt="none", **_ERROR_BARS)
+    places = range(len(changes))
+    whiskers = axes.errorbar(100 * shares, places, xerr=100 * errors, fmt="none", **_ERROR_BARS)
+    legend = {"95% interval": whiskers}
     for place, change in enumerate(changes):
         colour, marker = looks.get(change["verdict"], (GREY, "o"))
         axes.plot(100 * shares[place], place, marker, color=colour, zorder=3)
@@ -115,5 +116,5 @@ def draw_changes(axes: Any, drawing: Drawing, changes: Sequence[Values]) -> None
     what = "CPU time" if comparison["compared"] == "cpu_seconds" else f"{quality} energy"
     base, new = (drawing.name(comparison[side]) for side in ("base_title", "new_title"))
     doubt = ", inconclusive" if comparison["inconclusive"] else ""
-    axes.set_xlabel(f"Change in {what} (%), with 95% interval\nfrom {base} to {new}{doubt}")
+    axes.set_xlabel(f"Change in {what} (%)\nfrom {base} to {new}{doubt}")
     add_legend(axes, [(mark, verdict) for verdict, mark in legend.items()])

@@ -68,7 +68,8 @@ def _choose(drawing: Drawing, names: Sequence[str]) -> list[_Chart]:
             raise Error(f"the chart {name} needs {_CHARTS[name].needs}; this recording has {found}")
     if not available:
         raise Error("there is nothing to plot, since the recording has no energy reading")
-    main = [name for name in available if name != "variants" or "sweep" not in available]
+    says_more = {"sweep", "comparison"}.intersection(available)
+    main = [name for name in available if name != "variants" or not says_more]
     return [_CHARTS[name] for name in names or main]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy
 from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter
 
 from jouleflow._plot.bars import cost_of, variant_name
 from jouleflow._plot.style import (
@@ -104,6 +105,19 @@ def trials_of(drawing: Drawing) -> list[Values]:
     return [result for result in results if None not in (result["joules"], result["error"])]
 
 
+def _name_results(axes: Any, drawing: Drawing, results: Sequence[Values]) -> None:
+    """Results that lie close together share a label."""
+    places = numpy.array([(result["error"], result["joules"]) for result in results])
+    near = abs(places).max(axis=0) * (0.12, 0.06)
+    names_at: dict[int, dict[str, None]] = {}
+    for index, result in enumerate(results):
+        first = next((i for i in names_at if all(abs(places[i] - places[index]) <= near)), index)
+        names_at.setdefault(first, {})[result["name"]] = None
+    for index, names in names_at.items():
+        label = drawing.name(", ".join(names))
+        axes.annotate(label, places[index], (5, 3), textcoords="offset points", fontsize=7)
+
+
 def draw_trade_off(axes: Any, drawing: Drawing, results: Sequence[Values]) -> None:
     tuning, legend = drawing.data["trade_off"], []
     groups = {
@@ -116,15 +130,14 @@ def draw_trade_off(axes: Any, drawing: Drawing, results: Sequence[Values]) -> No
             errors, joules = ([result[key] for result in group] for key in ("error", "joules"))
             (marks,) = axes.plot(errors, joules, marker, color=colour, markersize=size)
             legend.append((marks, label))
-    cheapest = {r["name"]: r for r in sorted(results, key=lambda r: -r["joules"])}
-    for name, result in cheapest.items():
-        place = result["error"], result["joules"]
-        axes.annotate(drawing.name(name), place, (5, 3), textcoords="offset points", fontsize=7)
+    _name_results(axes, drawing, results)
     if tuning["max_error"] is not None:
         budget = axes.axvline(tuning["max_error"], color=INK, linewidth=0.8, linestyle="--")
         legend.append((budget, "budget"))
     axes.margins(0.12)
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(bottom=min(0, *(result["joules"] for result in results)))
     axes.set_xlabel(f"Error ({drawing.name(tuning['metric'] or 'relative')})")
-    axes.set_ylabel(f"{'Estimated' if tuning['estimated'] else 'Measured'} energy (J)")
+    quality = "Estimated" if tuning["estimated"] else "Measured"
+    axes.set_ylabel(f"{quality} {'net ' if tuning['net'] else ''}energy (J / sample)")
+    axes.yaxis.set_major_formatter(EngFormatter(sep=""))
     add_legend(axes, legend)
