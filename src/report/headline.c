@@ -159,7 +159,7 @@ static void write_runs_and_calls(const jf_report *report, FILE *out) {
         fprintf(out, "  means of %d runs, whose standard deviation is %s\n", totals->runs,
                 jf_with_unit(totals->deviation_joules, "J").text);
     if (totals->calls.joules > 0)
-        fprintf(out, "  sum of the %ss: %s, or %.1f%% of the whole; %s above idle\n",
+        fprintf(out, "  sum of the %ss: %s, or %.0f%% of the whole; %s above idle\n",
                 jf_mark_name_or(report->key, "call"), jf_joules_text(&totals->calls).text,
                 100 * totals->calls.joules / totals->energy.joules,
                 jf_net_joules_text(&totals->calls).text);

@@ -140,7 +140,7 @@ TEST(an_estimate_is_never_set_against_a_measurement) {
         assert_int_equal(isnan(jf_report_variant(report, i)->change) != 0, i != 2);
     }
     assert_true(has_warning(report, "Only those that are alike"));
-    assert_shows(report, "table", "ESTIMATED        -  0.9\n");
+    assert_shows(report, "table", "ESTIMATED      -  0.9\n");
     jf_report_free(report);
 }
 
