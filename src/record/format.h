@@ -44,6 +44,12 @@ static const jf_run_field jf_run_fields[] = {
     {"label", SQLITE_TEXT, offsetof(jf_run_info, label)},
     {"notes", SQLITE_TEXT, offsetof(jf_run_info, notes)},
     {"versions", SQLITE_TEXT, offsetof(jf_run_info, versions)},
+    {"launcher", SQLITE_TEXT, offsetof(jf_run_info, launcher)},
+    {"rank_count", SQLITE_INTEGER, offsetof(jf_run_info, rank_count)},
+    {"segment", SQLITE_INTEGER, offsetof(jf_run_info, segment)},
+    {"started_unix_ns", SQLITE_INTEGER, offsetof(jf_run_info, started_unix_ns)},
+    {"job_id_recurs", SQLITE_INTEGER, offsetof(jf_run_info, job_id_recurs)},
+    {"allocation", SQLITE_TEXT, offsetof(jf_run_info, allocation)},
 };
 
 /* Opens the file in a transaction, and refuses any that is not a recording that we can read. The

@@ -10,6 +10,7 @@
 #include "record/chunk.h"
 #include "record/format.h"
 #include "record/gpu_tables.h"
+#include "record/ranks.h"
 #include "record/scripts.h"
 #include "record/task_table.h"
 #include "record/value_table.h"
@@ -235,6 +236,8 @@ static void load_run_info(loader *from, const jf_window *window) {
           "the job ends before it starts");
     if (window) {
         run->started_unix_s += (window->start_ns - run->start_ns) / JF_NS_PER_S;
+        if (run->started_unix_ns)
+            run->started_unix_ns += JF_MIN(window->start_ns, run->end_ns) - run->start_ns;
         run->start_ns = JF_MIN(window->start_ns, run->end_ns);
         run->finished = run->end_ns >= window->end_ns;
         run->end_ns = JF_MIN(window->end_ns, run->end_ns);
@@ -309,6 +312,7 @@ jf_status jf_recording_load(const char *path, int64_t run_number, const jf_windo
     jf_task_table_read(&from.database, from.run_number, recording);
     jf_value_table_read(&from.database, from.run_number, recording);
     jf_script_table_read(&from.database, from.run_number, recording);
+    jf_rank_tables_read(&from.database, from.run_number, recording);
     jf_gpu_tables_read(&from.database, from.run_number, recording);
     JF_TRY(jf_database_close(&from.database, err));
     for (size_t i = 0; i < recording->threads.count; i++) {

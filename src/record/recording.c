@@ -16,6 +16,8 @@ void jf_recording_free(jf_recording *recording) {
     free(recording->arguments.items);
     free(recording->warnings.items);
     free(recording->scripts.items);
+    free(recording->process_ranks.items);
+    free(recording->gpu_users.items);
     jf_gpu_trace_free(&recording->gpu);
     jf_arena_free(&recording->arena);
     *recording = (jf_recording){0};

@@ -107,7 +107,29 @@ typedef struct {
     int64_t counts_are_timed;     /* Each has the time it was made, not that of the next commit. */
     int64_t process_id;           /* Of a job that was already running; else 0. */
     bool starts_late, ends_early; /* It was cut to a stretch of the job. Never stored. */
+    const char *launcher;    /* "mpirun", "srun" or "torchrun"; empty if none. */
+    int64_t rank_count;      /* As the launcher announced it; 0 if it did not. */
+    int64_t segment;         /* How often the job had been requeued or restarted. */
+    int64_t started_unix_ns; /* The wall clock at start_ns; 0 if unknown. */
+    /* The launcher gave nothing unique, only such as a fixed MASTER_PORT. Runs with this job id are
+     * then one job only where they overlap on the wall clock, or are later segments. */
+    int64_t job_id_recurs;
+    /* The scheduler's job; empty if none. A launcher may give a new job id after a requeue, so a
+     * job goes on from one with the same allocation and program in an earlier segment. */
+    const char *allocation;
 } jf_run_info;
+
+typedef struct {
+    int64_t process_id, rank;
+} jf_process_rank;
+
+/* A process of the job that had a card open. */
+typedef struct {
+    int64_t process_id;
+    const char *sensor_name;
+} jf_gpu_user;
+
+typedef JF_ARRAY(jf_gpu_user) jf_gpu_users;
 
 /* One run. A zeroed one is empty. Its texts are in its arena, or outlive it. */
 typedef struct {
@@ -122,6 +144,8 @@ typedef struct {
     JF_ARRAY(const char *) warnings;
     jf_recorded_scripts scripts;
     jf_arena arena;
+    JF_ARRAY(jf_process_rank) process_ranks; /* See ranks.h for these two. */
+    jf_gpu_users gpu_users;
 } jf_recording;
 
 /* Leaves it empty. */

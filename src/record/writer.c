@@ -11,6 +11,7 @@
 #include "record/chunk.h"
 #include "record/format.h"
 #include "record/gpu_tables.h"
+#include "record/ranks.h"
 #include "record/scripts.h"
 #include "record/task_table.h"
 #include "record/value_table.h"
@@ -364,6 +365,7 @@ jf_status jf_writer_append(jf_writer *writer, const jf_recording *part, jf_error
     jf_task_table_write(database, writer->run_number, &part->threads, writer->chunk);
     jf_value_table_write(database, writer->run_number, &part->values, writer->chunk);
     jf_script_table_write(database, writer->run_number, &part->scripts);
+    jf_rank_tables_write(database, writer->run_number, part);
     jf_gpu_tables_write(database, writer->run_number, &part->gpu, writer->chunk);
     for (size_t i = 0; i < part->warnings.count; i++)
         jf_database_execute(
