@@ -10,6 +10,7 @@
 #include "jouleflow/findings.h"
 #include "jouleflow/footprint.h"
 #include "jouleflow/import.h"
+#include "jouleflow/launcher.h"
 #include "jouleflow/live.h"
 #include "jouleflow/meter.h"
 #include "jouleflow/monitor.h"

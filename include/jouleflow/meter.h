@@ -31,19 +31,28 @@ typedef struct {
     /* The cards in the total: "all", "none", or numbers (as in nvidia-smi) and UUIDs joined by
      * commas. By default, those that the job can see, or that a running process uses. */
     const char *gpus;
+    /* The job has such a recorder on each node, and no launcher gave it a rank. The file is then
+     * named after the node, as job.NODE.jf. */
+    bool is_one_of_many_nodes;
 } jf_meter_options;
 
 /* Starts a recording at path. An earlier file there is renamed. Where a sensor has no calibration,
  * this first samples the idle machine: for 0.3 s, or longer if the sensor is slow. A machine that
  * does not settle in time gives a warning in the report, not a failure. If the process is already
  * measured, by another meter or by `jouleflow run`, the new meter joins that one, and its file is
- * that stretch of the other's. */
+ * that stretch of the other's.
+ *
+ * Under a launcher, job.jf means job.RANK.jf, and the ranks of a node wait up to a few seconds to
+ * sample the idle machine together. */
 JF_API jf_status jf_meter_start(const char *path, const jf_meter_options *options, jf_meter **meter,
                                 jf_error *err);
 
 /* Children made by fork are measured as they are. One that execs needs this "NAME=VALUE" in its
  * environment. */
 JF_API const char *jf_meter_environment(const jf_meter *meter);
+
+/* Where it records. */
+JF_API const char *jf_meter_path(const jf_meter *meter);
 
 /* Where the earlier file went, or NULL if there was none. */
 JF_API const char *jf_meter_earlier_path(const jf_meter *meter);
@@ -56,6 +65,10 @@ JF_API void jf_meter_note_failure(jf_meter *meter);
 
 /* Ends the job, and completes the file. If report is not NULL, it receives the report by name. */
 JF_API jf_status jf_meter_stop(jf_meter *meter, jf_report **report, jf_error *err);
+
+/* After a stop that a signal asked for: waits briefly until the node's other ranks have completed
+ * their files too, since a launcher may kill them all once one has gone. */
+JF_API void jf_meter_await_node(jf_meter *meter);
 
 /* For a job that never began: removes the file, puts the earlier one back, and frees the meter. */
 JF_API void jf_meter_discard(jf_meter *meter);

@@ -23,6 +23,7 @@ typedef struct {
     /* The parameters of its points, in the order for reports. They must outlive the study. */
     const char *const *points;
     size_t point_count;
+    bool is_one_of_many_nodes; /* As in jf_meter_options. */
 } jf_study_options;
 
 /* Reports count only complete runs, if there are any. */
@@ -33,6 +34,9 @@ JF_API jf_status jf_study_open(const char *path, const jf_study_options *options
 
 /* Where the earlier file went, or NULL if there was none or it is resumed. */
 JF_API const char *jf_study_earlier_path(const jf_study *study);
+
+/* Where it records, which under a launcher has the rank in it. */
+JF_API const char *jf_study_path(const jf_study *study);
 
 /* How many complete runs have these parameters, which are lines of "name=value". NULL counts all.
  */

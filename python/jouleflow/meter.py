@@ -30,12 +30,14 @@ _MeterOptions = options_struct(
     script=ctypes.c_char_p,
     process_id=ctypes.c_int,
     gpus=ctypes.c_char_p,
+    is_one_of_many_nodes=ctypes.c_bool,
 )
 
 _start = fallible("jf_meter_start", ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
 _stop = fallible("jf_meter_stop", ctypes.c_void_p, ctypes.c_void_p)
 _discard = function("jf_meter_discard", None, ctypes.c_void_p)
 _free = function("jf_meter_free", None, ctypes.c_void_p)
+_path = function("jf_meter_path", ctypes.c_char_p, ctypes.c_void_p)
 _energy_environment = function("jf_meter_energy_environment", ctypes.c_char_p, ctypes.c_void_p)
 
 
@@ -83,6 +85,8 @@ class Meter:
     With `pid`, it records that running process and its descendants, such as a server, and not this
     one. The spans and counts of the block are still recorded.
 
+    Under mpirun, srun or torchrun, "run.jf" means "run.RANK.jf", which `path` then gives.
+
     `phases=True` finds the phases and epochs of training from then on, as `jouleflow run` does.
     """
 
@@ -106,7 +110,7 @@ class Meter:
         if path is None:
             self._folder = _TemporaryFolder()
             path = Path(self._folder.path, "run.jf")
-        self.path = Path(path).absolute()
+        self.path = self._given_path = Path(path).absolute()
         program = Path(sys.argv[0]).name if sys.argv[0:1] != ["-c"] else ""
         self._is_of_self = pid in (None, os.getpid())
         self._options = _MeterOptions(
@@ -158,7 +162,9 @@ class Meter:
 
     def _start_with(self, progress: object) -> None:
         self._options.progress = progress
-        _start(os.fsencode(self.path), ctypes.byref(self._options), ctypes.byref(self._handle))
+        path = os.fsencode(self._given_path)
+        _start(path, ctypes.byref(self._options), ctypes.byref(self._handle))
+        self.path = Path(os.fsdecode(_path(self._handle)))
 
     def __exit__(self, *exception: object) -> None:
         handle, self._handle = self._handle, ctypes.c_void_p()

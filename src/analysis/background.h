@@ -20,7 +20,14 @@ typedef struct {
     JF_ARRAY(float) weights; /* How many of the load, in each segment; none means one. */
 } jf_load_track;
 
-enum { JF_TRACK_OTHERS, JF_TRACK_HELD, JF_TRACK_TAIL, JF_TRACK_BRIEF, JF_LOAD_TRACKS };
+enum {
+    JF_TRACK_OTHERS,
+    JF_TRACK_HELD,
+    JF_TRACK_TAIL,
+    JF_TRACK_BRIEF,
+    JF_TRACK_RANKS,
+    JF_LOAD_TRACKS
+};
 
 /* A zeroed one has nothing. */
 typedef struct {

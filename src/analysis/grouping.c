@@ -13,6 +13,7 @@ static jf_recorded_label label_of_node(const jf_recording *recording, const jf_t
         [JF_NODE_GPU_HELD] = "(gpu held)",
         [JF_NODE_TAIL] = "(tail)",
         [JF_NODE_UNATTRIBUTED] = "(unattributed)",
+        [JF_NODE_OTHER_RANKS] = "(other ranks)",
     };
     if (node >= JF_FIRST_CALL_NODE)
         return recording->labels.items[timeline->nodes.items[node].label];

@@ -7,7 +7,8 @@
 
 bool jf_row_is_job(const jf_row *row) {
     return strcmp(row->name, JF_SETTLING_NAME) != 0 &&
-           strcmp(row->name, "(other processes)") != 0 && strcmp(row->name, "(between calls)") != 0;
+           strcmp(row->name, "(other processes)") != 0 && strcmp(row->name, "(other ranks)") != 0 &&
+           strcmp(row->name, "(between calls)") != 0;
 }
 
 jf_energy jf_job_energy(const jf_report *run) {

@@ -1,4 +1,4 @@
-/* The CPU time of the machine, less the job's. */
+/* The CPU time of the machine, less the job's; and that of the job's other ranks. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -16,16 +16,22 @@ static const double PRIOR_FACTOR = 3;
 
 typedef struct {
     const jf_recorded_series *machine, *job;
+    const jf_recorded_series *ranks; /* NULL if there are none. */
+    bool is_of_ranks;                /* They, and not other processes, are what is asked about. */
 } cpu_series;
 
 static bool find_series(const jf_recording *recording, cpu_series *found) {
+    *found = (cpu_series){.ranks = jf_recording_find(recording, NULL, JF_OTHER_RANKS_CPU)};
     found->machine = jf_recording_find(recording, NULL, JF_MACHINE_CPU);
     found->job = jf_recording_find(recording, NULL, JF_JOB_CPU);
     return found->machine && found->job && found->machine->samples.count > 1;
 }
 
 static double others_s(cpu_series from, int64_t time_ns) {
-    return jf_series_value_at(from.machine, time_ns) - jf_series_value_at(from.job, time_ns);
+    const double ranks_s = from.ranks ? jf_series_value_at(from.ranks, time_ns) : 0;
+    return from.is_of_ranks ? ranks_s
+                            : jf_series_value_at(from.machine, time_ns) -
+                                  jf_series_value_at(from.job, time_ns) - ranks_s;
 }
 
 static double cpus_between(cpu_series from, int64_t start_ns, int64_t end_ns) {
@@ -66,15 +72,11 @@ static bool find_usual_cpus(cpu_series from, const jf_run_info *run, double *usu
     return true;
 }
 
-bool jf_find_other_processes(const jf_recording *recording, jf_background *background) {
-    const jf_run_info *run = &recording->run;
-    cpu_series from;
+static bool add_load(cpu_series from, const jf_run_info *run, jf_background *background) {
     double usual_cpus;
-    if (!find_series(recording, &from))
-        return true;
     if (!find_usual_cpus(from, run, &usual_cpus))
         return false;
-    jf_load_track *track = &background->tracks[JF_TRACK_OTHERS];
+    jf_load_track *track = &background->tracks[from.is_of_ranks ? JF_TRACK_RANKS : JF_TRACK_OTHERS];
     const jf_sample *samples = from.machine->samples.items;
     for (size_t i = 1; i < from.machine->samples.count; i++) {
         const jf_segment segment = {JF_MAX(samples[i - 1].time_ns, run->start_ns),
@@ -88,6 +90,17 @@ bool jf_find_other_processes(const jf_recording *recording, jf_background *backg
             return false;
     }
     const double watts = PRIOR_FACTOR * (run->cpu.busy_watts_per_cpu - run->cpu.idle_watts_per_cpu);
-    background->loads[background->load_count++] = (jf_load){JF_NODE_OTHER_PROCESSES, watts, watts};
+    background->loads[background->load_count++] =
+        (jf_load){from.is_of_ranks ? JF_NODE_OTHER_RANKS : JF_NODE_OTHER_PROCESSES, watts, watts};
     return true;
+}
+
+bool jf_find_other_processes(const jf_recording *recording, jf_background *background) {
+    cpu_series from;
+    if (!find_series(recording, &from))
+        return true;
+    if (!add_load(from, &recording->run, background))
+        return false;
+    from.is_of_ranks = true;
+    return !from.ranks || add_load(from, &recording->run, background);
 }

@@ -22,6 +22,13 @@ static inline int64_t jf_now_ns(void) {
     return jf_timespec_ns(now);
 }
 
+/* The wall clock, which can be set, and differs between machines. */
+static inline int64_t jf_unix_now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return jf_timespec_ns(now);
+}
+
 static inline double jf_seconds(int64_t ns) {
     return (double)ns * 1e-9;
 }

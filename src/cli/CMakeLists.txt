@@ -1,7 +1,7 @@
 # The program uses the public API only. It has its own copy of the helper that words errors.
 add_executable(jouleflow_cli
   calibrate.c cli.c compare.c experiment.c gpu_environment.c grid.c import.c job.c launch.c main.c
-  model_inputs.c model_job.c progress.c python_environment.c recorder.c report.c run.c run_options.c
+  model_inputs.c model_job.c progress.c python_environment.c cluster.c recorder.c report.c run.c run_options.c
   sensors.c study_id.c sweep.c tune.c ../base/error.c)
 target_include_directories(jouleflow_cli PRIVATE ..)
 target_link_libraries(jouleflow_cli PRIVATE jouleflow m)

@@ -179,7 +179,8 @@ static jf_status open_study(experiment *e, char **argv, jf_error *err) {
                                     e->repeats * e->grid->point_count,
                                     e->options->resume,
                                     e->parameters_in_order,
-                                    e->grid->axis_count ? e->grid->point_count : 0};
+                                    e->grid->axis_count ? e->grid->point_count : 0,
+                                    e->recorder.meter.is_one_of_many_nodes};
     JF_TRY(jf_study_open(e->recorder.path, &study, &e->study, err));
     e->runs_done = jf_study_runs_done(e->study, NULL);
     e->has_runs = e->runs_done > 0;
@@ -202,8 +203,8 @@ static void print_report(experiment *e) {
     const bool has_report = (was_interrupted || jf_study_conclude(e->study, &err) == JF_OK) &&
                             jf_study_report(e->study, &report, &err) == JF_OK;
     busy_end(&line);
-    if (!has_report ||
-        recorder_print(&e->recorder, report, jf_study_earlier_path(e->study), &err) != JF_OK)
+    if (!has_report || recorder_print(&e->recorder, report, jf_study_path(e->study),
+                                      jf_study_earlier_path(e->study), &err) != JF_OK)
         fail(e, &err);
     jf_report_free(report);
     if (!is_whole)

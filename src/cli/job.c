@@ -1,6 +1,7 @@
 /* A signal for the whole process group, as from a terminal or a scheduler, reaches the job by
  * itself. One for our process alone must be passed on. Nothing in a signal says which it was, so a
- * witness process sits in the group: if it got the signal too, so did the job. */
+ * witness process sits in the group: if it got the signal too, so did the job. A second, in a group
+ * of its own, gets only what is sent to every process in turn, as Slurm does. */
 #include "cli/job.h"
 
 #include <errno.h>
@@ -20,7 +21,11 @@
 static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
 
 /* A sender that goes through the processes one by one gets this long to reach the witness. */
-static const int64_t WITNESS_WAIT_NS = 50 * JF_NS_PER_MS;
+static const int64_t WITNESS_WAIT_NS = 300 * JF_NS_PER_MS;
+
+typedef struct {
+    int64_t number, until_ns;
+} question;
 
 static sigset_t awaited_signals(void) {
     sigset_t set;
@@ -36,41 +41,49 @@ static _Noreturn void bear_witness(int socket, char **main_arguments) {
     prctl(PR_SET_NAME, "signal-witness");
     for (char **argument = main_arguments; *argument; argument++)
         memset(*argument, 0, strlen(*argument));
-    for (int number; read(socket, &number, sizeof number) == sizeof number;) {
+    for (question asked; read(socket, &asked, sizeof asked) == sizeof asked;) {
         sigset_t set;
         sigemptyset(&set);
-        sigaddset(&set, number);
-        const struct timespec wait = jf_ns_timespec(WITNESS_WAIT_NS);
-        const bool got_it = sigtimedwait(&set, NULL, &wait) == number;
+        sigaddset(&set, (int)asked.number);
+        const struct timespec wait = jf_ns_timespec(JF_MAX(asked.until_ns - jf_now_ns(), 0));
+        const bool got_it = sigtimedwait(&set, NULL, &wait) == asked.number;
         send(socket, &got_it, sizeof got_it, MSG_NOSIGNAL);
     }
     _exit(0);
 }
 
+static witness start_witness(char **main_arguments) {
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0)
+        return (witness){-1, -1};
+    const pid_t id = fork();
+    if (id == 0) {
+        close(sockets[0]);
+        bear_witness(sockets[1], main_arguments);
+    }
+    close(sockets[1]);
+    return (witness){id, sockets[0]};
+}
+
 void job_prepare(job *j, char **main_arguments) {
-    *j = (job){.witness_id = -1, .witness_socket = -1};
+    *j = (job){0};
     j->children_were_ignored = signal(SIGCHLD, SIG_DFL) == SIG_IGN;
     /* A closed pipe or a file size limit should give us an error, and leave the job running. */
     sigset_t blocked = awaited_signals();
     sigaddset(&blocked, SIGPIPE);
     sigaddset(&blocked, SIGXFSZ);
     sigprocmask(SIG_BLOCK, &blocked, &j->original_mask);
-    int sockets[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0)
-        return;
-    j->witness_id = fork();
-    if (j->witness_id == 0) {
-        close(sockets[0]);
-        bear_witness(sockets[1], main_arguments);
-    }
-    close(sockets[1]);
-    j->witness_socket = sockets[0];
+    j->in_group = start_witness(main_arguments);
+    j->outside = start_witness(main_arguments);
+    if (j->outside.id > 0)
+        setpgid(j->outside.id, j->outside.id);
 }
 
-static bool witness_got(const job *j, int number) {
+static bool witness_got(witness w, int number, int64_t until_ns) {
+    const question asked = {number, until_ns};
     bool got_it = false;
-    return send(j->witness_socket, &number, sizeof number, MSG_NOSIGNAL) > 0 &&
-           recv(j->witness_socket, &got_it, sizeof got_it, 0) > 0 && got_it;
+    return send(w.socket, &asked, sizeof asked, MSG_NOSIGNAL) > 0 &&
+           recv(w.socket, &got_it, sizeof got_it, 0) > 0 && got_it;
 }
 
 int job_start(job *j, char *const *command, const char *setting) {
@@ -114,8 +127,11 @@ static void pass_on(job *j, int number) {
         j->stop_signal = number;
     if (!j->id)
         return;
-    const bool reached_group = witness_got(j, number);
-    if (!reached_group || getpgid(j->id) != getpgrp())
+    const int64_t until_ns = jf_now_ns() + WITNESS_WAIT_NS;
+    const bool reached_group = witness_got(j->in_group, number, until_ns);
+    const bool has_left_group = getpgid(j->id) != getpgrp();
+    const bool reached_all = witness_got(j->outside, number, has_left_group ? until_ns : 0);
+    if (!reached_group || (has_left_group && !reached_all))
         job_signal(j, number);
     /* `timeout` signals us and then the group, which is one request and not two. */
     sigset_t same;
@@ -149,13 +165,18 @@ int job_wait(job *j) {
     return wait_status;
 }
 
-void job_release(job *j) {
-    if (j->witness_socket >= 0)
-        close(j->witness_socket);
-    if (j->witness_id > 0) {
-        kill(j->witness_id, SIGKILL);
-        waitpid(j->witness_id, NULL, 0);
+static void dismiss(witness w) {
+    if (w.socket >= 0)
+        close(w.socket);
+    if (w.id > 0) {
+        kill(w.id, SIGKILL);
+        waitpid(w.id, NULL, 0);
     }
+}
+
+void job_release(job *j) {
+    dismiss(j->outside);
+    dismiss(j->in_group);
 }
 
 int job_exit_like(int wait_status) {

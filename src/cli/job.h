@@ -8,12 +8,16 @@
 #include <sys/types.h>
 
 typedef struct {
+    pid_t id;
+    int socket;
+} witness;
+
+typedef struct {
     sigset_t original_mask;
     bool children_were_ignored;
     bool has_own_group; /* Set it before a start, for signals to reach the job's children too. */
     pid_t id;           /* 0 while none is running. */
-    pid_t witness_id;
-    int witness_socket;
+    witness in_group, outside;
     int stop_signal; /* The latest that asked a job to stop, or 0. */
 } job;
 

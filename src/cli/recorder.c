@@ -7,6 +7,7 @@
 #include "base/date.h"
 #include "base/dotted_name.h"
 #include "cli/cli.h"
+#include "cli/cluster.h"
 #include "cli/python_environment.h"
 #include "cli/screen.h"
 
@@ -43,6 +44,8 @@ jf_status recorder_prepare(recorder *r, const run_options *options, jf_error *er
     r->meter.program = process_id ? NULL : name;
     r->meter.rest_name = !process_id && python_is_job(options) ? "(python)" : NULL;
     r->meter.job_is_children = options->kind != RUN_MODEL;
+    r->meter.is_one_of_many_nodes =
+        options->kind == RUN_COMMAND && cluster_command_spans_nodes(options->job);
     r->meter.progress = progress_show;
     r->meter.progress_context = &r->settling;
     return JF_OK;
@@ -76,8 +79,12 @@ static bool has_row_named(const jf_report *report, const char *chosen) {
     return false;
 }
 
-jf_status recorder_print(const recorder *r, jf_report *report, const char *earlier_path,
-                         jf_error *err) {
+jf_status recorder_print(const recorder *r, jf_report *report, const char *path,
+                         const char *earlier_path, jf_error *err) {
+    if (r->meter.is_one_of_many_nodes || cluster_has_other_ranks()) {
+        cluster_say_recorded(r->path, path, earlier_path);
+        return check_required(report, r->options->meter.required_kinds, err);
+    }
     jf_format_options format = {.size = sizeof format, .most_rows = TABLE_ROWS};
     screen_fit(STDERR_FILENO, &format);
     char *table;
@@ -97,8 +104,8 @@ jf_status recorder_print(const recorder *r, jf_report *report, const char *earli
     if (totals->settled)
         cli_say("the machine was steady after %.1f s", totals->settle_seconds);
     if (earlier_path)
-        cli_say("recorded in %s; the earlier one is now %s", r->path, earlier_path);
+        cli_say("recorded in %s; the earlier one is now %s", path, earlier_path);
     else
-        cli_say("recorded in %s", r->path);
+        cli_say("recorded in %s", path);
     return check_required(report, r->options->meter.required_kinds, err);
 }

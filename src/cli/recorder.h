@@ -17,8 +17,9 @@ typedef struct {
 /* The recorder must not move afterwards. */
 jf_status recorder_prepare(recorder *r, const run_options *options, jf_error *err);
 
-/* Prints the table, and fails if a required sensor gave no readings. earlier_path may be NULL. */
-jf_status recorder_print(const recorder *r, jf_report *report, const char *earlier_path,
-                         jf_error *err);
+/* Prints the table, unless the job has other recordings too, and fails if a required sensor gave no
+ * readings. earlier_path may be NULL. */
+jf_status recorder_print(const recorder *r, jf_report *report, const char *path,
+                         const char *earlier_path, jf_error *err);
 
 #endif

@@ -19,15 +19,17 @@ static jf_status start_meter(recorder *r, const run_options *options, jf_meter *
     return status;
 }
 
-static jf_status finish_meter(const recorder *r, jf_meter *meter, jf_error *err) {
+static jf_status finish_meter(const recorder *r, jf_meter *meter, bool was_stopped, jf_error *err) {
     jf_report *report = NULL;
     busy line;
     busy_begin(&line, "analysing %s", r->path);
     jf_status status = jf_meter_stop(meter, &report, err);
     busy_end(&line);
     if (status == JF_OK)
-        status = recorder_print(r, report, jf_meter_earlier_path(meter), err);
+        status = recorder_print(r, report, jf_meter_path(meter), jf_meter_earlier_path(meter), err);
     jf_report_free(report);
+    if (was_stopped)
+        jf_meter_await_node(meter);
     jf_meter_free(meter);
     return status;
 }
@@ -46,7 +48,7 @@ static int run_model(const run_options *options) {
         status = model_job_repeat(model, options->repeat, MODEL_RUN_NS, &err);
     }
     if (status == JF_OK)
-        status = finish_meter(&r, meter, &err);
+        status = finish_meter(&r, meter, false, &err);
     else
         jf_meter_free(meter);
     model_job_free(model);
@@ -71,7 +73,7 @@ static int supervise(launcher *l, int *wait_status) {
     /* Ctrl-C is the usual end of a job such as a server. */
     else if (*wait_status != 0 && !l->job.stop_signal)
         jf_meter_note_failure(meter);
-    if (failure || finish_meter(&r, meter, &err) == JF_OK)
+    if (failure || finish_meter(&r, meter, l->job.stop_signal, &err) == JF_OK)
         return failure;
     /* Where both have failed, the job's failure is the one that its caller must see. */
     return cli_fail(*wait_status == 0 ? EXIT_RUN_FAILED : 0, "%s", err.message);

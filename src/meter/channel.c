@@ -13,7 +13,7 @@
 #include "base/hash.h"
 
 /* Raise the first number when events change their meaning. */
-static const uint64_t LAYOUT = UINT64_C(5) << 48 | sizeof(jf_channel);
+static const uint64_t LAYOUT = UINT64_C(6) << 48 | sizeof(jf_channel);
 
 static jf_channel *map_segment(int segment_id) {
     void *memory = shmat(segment_id, NULL, 0);

@@ -96,6 +96,8 @@ typedef struct {
     /* A meter that joins raises the first, and the recorder copies it to the second once all that
      * came before is in the file. */
     _Atomic uint64_t commits_asked, commits_done;
+    _Atomic uint64_t peer_key; /* See peers.h for these two. */
+    _Atomic uint32_t peer_stage;
     pthread_mutex_t recorder_life;
     char recording_path[PATH_MAX];
     jf_odometer odometer;

@@ -1,6 +1,7 @@
 /* A meter either runs a sampler, or joins the one that already records this process. */
 #include "meter/meter.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,12 +14,14 @@
 #include "meter/calibration_file.h"
 #include "meter/cuda/tracer.h"
 #include "meter/emit.h"
+#include "meter/peers.h"
 #include "meter/sampler.h"
 #include "meter/series.h"
 #include "meter/settle.h"
 #include "meter/timing.h"
 #include "record/identity.h"
 #include "record/notes.h"
+#include "record/paths.h"
 #include "record/reader.h"
 #include "record/run_list.h"
 #include "report/summary_tables.h"
@@ -30,6 +33,9 @@ static const double LONGEST_SETTLE_S = 86400, LONGEST_SETTLE_PERIOD_S = 0.1;
 /* A GPU's tail can last far longer, but so would the user's wait. */
 static const double LONGEST_TAIL_S = 5;
 enum { TAIL_POLLS = 50 };
+
+/* For the node's other ranks, at each step that they take together. */
+static const double PEER_WAIT_S = 3;
 
 static const char NO_CALLS_WARNING[] =
     "This process was already running, so it has totals and a timeline only. Rows per call need a "
@@ -52,6 +58,10 @@ struct jf_meter {
     jf_applied_calibration calibration;
     jf_watch watch; /* The steady stretch, until the sampler takes it over. */
     jf_settling settling;
+    jf_launch launch;
+    char id_suffix[24];
+    const char *own_job_id; /* Not the launcher's. */
+    jf_peers peers;
 };
 
 /* Holds the id of the process in which a thread is starting a meter. Unlike a mutex, it cannot stay
@@ -145,17 +155,23 @@ static jf_status start_sampler(jf_meter *meter, double period_s, jf_error *err) 
         JF_TRY(jf_channel_create(&meter->channel, err));
     memcpy(meter->channel->recording_path, meter->path, PATH_MAX);
     jf_emit_set_channel(meter->channel);
-    const jf_sampler_setup setup = {meter->sensors, meter->channel, meter->writer, meter->run,
-                                    (int64_t)(period_s * 1e9)};
+    const jf_sampler_setup setup = {
+        meter->sensors, meter->channel,  meter->writer, meter->run, (int64_t)(period_s * 1e9),
+        &meter->launch, meter->id_suffix};
     const bool has_idle_stretch = meter->watch.seen.series.count > 0;
     if (!add_warnings(meter, &meter->watch.seen))
         return jf_fail_memory(err);
+    const double idle_s = has_idle_stretch ? 0 : jf_idle_wait_s(meter->sensors, period_s);
+    jf_peers_arrive(&meter->peers, meter->channel, idle_s > 0 ? PEER_WAIT_S : 0);
     JF_TRY(jf_sampler_start(&setup, &meter->watch.seen, &meter->sampler, err));
     meter->traces_gpus =
         !meter->sensors->env.job_is_children && has_nvidia_gpu(meter->sensors) && jf_tracer_start();
-    if (!has_idle_stretch)
-        pause_s(jf_idle_wait_s(meter->sensors, period_s));
+    pause_s(idle_s);
+    const bool was_idle = jf_peers_finish_idling(&meter->peers, idle_s + PEER_WAIT_S);
     jf_sampler_begin_job(meter->sampler);
+    if (!was_idle && !has_idle_stretch)
+        jf_sampler_disown_idle(meter->sampler);
+    jf_peers_reach(&meter->peers, JF_PEER_BEGUN, PEER_WAIT_S);
     jf_emit_scripts();
     return JF_OK;
 }
@@ -192,9 +208,26 @@ static jf_status describe_run(jf_meter *meter, const jf_meter_options *options, 
         .process_id = sensors->env.process_id,
         .calibrated_unix_s = meter->calibration.unix_s,
     };
-    const bool ok = jf_run_identify(&meter->run, &sensors->arena) &&
-                    jf_run_take_notes(&meter->run, sensors, options->script);
+    jf_launch_read(&meter->launch);
+    if (meter->place.writer)
+        snprintf(meter->id_suffix, sizeof meter->id_suffix, "#%" PRId64,
+                 jf_writer_run_number(meter->writer));
+    bool ok = jf_run_identify(&meter->run, &sensors->arena);
+    meter->own_job_id = meter->run.job_id;
+    ok = ok && jf_run_place(&meter->run, &meter->launch, meter->id_suffix, &sensors->arena) &&
+         jf_run_take_notes(&meter->run, sensors, options->script);
     return ok && !sensors->out_of_memory ? JF_OK : jf_fail_memory(err);
+}
+
+static jf_status create_writer(jf_meter *meter, const char *path, const jf_meter_options *options,
+                               jf_error *err) {
+    jf_arena *arena = &meter->sensors->arena;
+    const char *tag = jf_recorder_tag(&meter->launch, options->is_one_of_many_nodes, arena);
+    const char *tagged_path = tag ? jf_path_insert(arena, path, tag) : NULL;
+    if (!tagged_path)
+        return jf_fail_memory(err);
+    JF_TRY(jf_meter_check_path(tagged_path, err));
+    return jf_writer_create_tagged(path, tag, meter->launch.segment > 0, &meter->writer, err);
 }
 
 static jf_status start(jf_meter *meter, const char *path, const jf_meter_options *options,
@@ -216,11 +249,12 @@ static jf_status start(jf_meter *meter, const char *path, const jf_meter_options
 
     meter->channel = jf_emit_channel();
     meter->has_joined = jf_channel_is_recording(meter->channel);
-    JF_TRY(jf_meter_check_path(path, err));
     if (!meter->writer)
-        JF_TRY(jf_writer_create(path, &meter->writer, err));
-    if (!realpath(path, meter->path))
+        JF_TRY(create_writer(meter, path, options, err));
+    if (!realpath(jf_writer_path(meter->writer), meter->path))
         return jf_fail_errno(err, "cannot find %s", path);
+    if (!meter->has_joined)
+        jf_peers_open(&meter->peers, &meter->launch, &meter->run, meter->sensors);
     if (options->settle_s > 0)
         JF_TRY(settle(meter, options, period_s, err));
     if (meter->has_joined) {
@@ -258,6 +292,7 @@ static bool is_ours(const jf_meter *meter) {
 }
 
 static void release(jf_meter *meter) {
+    jf_peers_reach(&meter->peers, JF_PEER_ENDED, 0);
     jf_watch_free(&meter->watch);
     jf_sensors_free(meter->sensors);
     free(meter);
@@ -321,6 +356,10 @@ bool jf_meter_process_has_ended(const jf_meter *meter) {
            jf_process_has_ended(env->procfs_root, env->process_id, meter->process.start_ticks);
 }
 
+const char *jf_meter_path(const jf_meter *meter) {
+    return jf_writer_path(meter->writer);
+}
+
 const char *jf_meter_earlier_path(const jf_meter *meter) {
     return jf_writer_earlier_path(meter->writer);
 }
@@ -337,7 +376,10 @@ static jf_status copy_own_stretch(jf_meter *meter, jf_error *err) {
     jf_recording stretch;
     jf_status status = jf_recording_load(source, JF_LAST_RUN, &window, &stretch, err);
     if (status == JF_OK) {
-        stretch.run.job_id = meter->run.job_id;
+        /* Inside torchrun, say, each rank's stretch holds the whole node, and must not be added to
+         * another's. */
+        const bool holds_others = stretch.process_ranks.count > 0 && meter->launch.place.launcher;
+        stretch.run.job_id = holds_others ? meter->own_job_id : meter->run.job_id;
         stretch.run.study = meter->run.study;
         stretch.run.parameters = meter->run.parameters;
         stretch.run.label = meter->run.label;
@@ -369,6 +411,10 @@ jf_status jf_meter_stop(jf_meter *meter, jf_report **result, jf_error *err) {
     if (meter->job_failed)
         JF_TRY(jf_writer_note(meter->writer, JF_OUTCOME_KEY, JF_OUTCOME_FAILED, err));
     return meter->place.writer ? JF_OK : jf_report_and_store(meter->path, result, err);
+}
+
+void jf_meter_await_node(jf_meter *meter) {
+    jf_peers_reach(&meter->peers, JF_PEER_ENDED, PEER_WAIT_S);
 }
 
 void jf_meter_discard(jf_meter *meter) {

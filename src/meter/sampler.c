@@ -8,6 +8,7 @@
 #include "base/size.h"
 #include "meter/collector.h"
 #include "meter/follower.h"
+#include "meter/rank_finder.h"
 #include "meter/tail.h"
 #include "meter/watch.h"
 
@@ -26,6 +27,7 @@ struct jf_sampler {
     pthread_mutex_t lock; /* Guards all below. */
     pthread_cond_t writer_wake;
     jf_collector *collector;
+    jf_rank_finder ranks;
     jf_running_total *total;
     jf_recording gathered; /* Samples since the last commit. */
     job_phase phase;
@@ -71,6 +73,16 @@ static bool take_warnings(jf_sensors *sensors, jf_recording *part) {
     return true;
 }
 
+static bool take_card_users(jf_sensors *sensors, jf_recording *part) {
+    for (size_t i = 0; i < sensors->card_users.count; i++) {
+        const jf_card_user *user = &sensors->card_users.items[i];
+        if (!jf_array_push(&part->gpu_users, (jf_gpu_user){user->process_id, user->sensor_name}))
+            return false;
+    }
+    sensors->card_users.count = 0;
+    return true;
+}
+
 /* Slow probes are read only when they are due, unless this is a moment that the totals rest on. */
 static void read_probes(jf_sampler *sampler, bool only_if_due) {
     if (sampler->failure.status != JF_OK)
@@ -99,8 +111,14 @@ static void read_probes(jf_sampler *sampler, bool only_if_due) {
     jf_run_info *run = &sampler->setup.run;
     if (sampler->phase <= IN_JOB)
         run->end_ns = jf_now_ns();
-    if (sampler->phase == BEFORE_JOB)
+    if (sampler->phase == BEFORE_JOB) {
         run->idle_end_ns = run->start_ns = run->end_ns;
+        run->started_unix_ns = jf_unix_now_ns();
+    }
+    if (sampler->phase == IN_JOB &&
+        !jf_rank_finder_look(&sampler->ranks, sampler->setup.sensors, sampler->setup.channel, run,
+                             &sampler->gathered))
+        fail_for_memory(sampler);
     if (sampler->phase == IN_JOB)
         post_total(sampler);
     jf_collector_drain(sampler->collector);
@@ -118,6 +136,7 @@ static void commit(jf_sampler *sampler) {
     sampler->gathered = (jf_recording){0};
     if (jf_list_series(sampler->setup.sensors, &sampler->gathered) &&
         take_warnings(sampler->setup.sensors, &part) &&
+        take_card_users(sampler->setup.sensors, &part) &&
         jf_collector_take(sampler->collector, &part)) {
         jf_error failure;
         const bool job_goes_on = sampler->phase == IN_JOB;
@@ -226,6 +245,7 @@ static void stop_threads(jf_sampler *sampler) {
 static void free_sampler(jf_sampler *sampler) {
     free(sampler->due_ns);
     free(sampler->total);
+    jf_rank_finder_free(&sampler->ranks);
     jf_follower_free(&sampler->follower);
     jf_collector_free(sampler->collector);
     jf_recording_free(&sampler->gathered);
@@ -242,6 +262,7 @@ jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
         return jf_fail_memory(err);
     sampler->setup = *setup;
     sampler->follower = jf_follower_make(setup->channel, setup->sensors, setup->period_ns);
+    sampler->ranks = (jf_rank_finder){.own = *setup->launch, .id_suffix = setup->id_suffix};
     sampler->gathered = *earlier;
     const bool has_samples = earlier->series.count > 0;
     sampler->setup.run.idle_start_ns = has_samples ? earlier->run.start_ns : jf_now_ns();
@@ -287,6 +308,12 @@ void jf_sampler_begin_job(jf_sampler *sampler) {
 
 void jf_sampler_end_job(jf_sampler *sampler) {
     enter_phase(sampler, AFTER_JOB);
+}
+
+void jf_sampler_disown_idle(jf_sampler *sampler) {
+    pthread_mutex_lock(&sampler->lock);
+    sampler->setup.run.idle_start_ns = sampler->setup.run.idle_end_ns;
+    pthread_mutex_unlock(&sampler->lock);
 }
 
 bool jf_sampler_sees_tail(jf_sampler *sampler) {

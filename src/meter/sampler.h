@@ -4,6 +4,7 @@
 #define JF_METER_SAMPLER_H
 
 #include "meter/channel.h"
+#include "record/launch.h"
 #include "record/writer.h"
 #include "sensor/sensors.h"
 
@@ -16,6 +17,8 @@ typedef struct {
     jf_writer *writer;
     jf_run_info run; /* The sampler fills in the times. */
     int64_t period_ns;
+    const jf_launch *launch;
+    const char *id_suffix; /* What follows a launcher's job id in this run's. */
 } jf_sampler_setup;
 
 /* The time from here to jf_sampler_begin_job is the idle stretch. The sampler takes over what
@@ -27,6 +30,9 @@ jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
 /* Spans are recorded between these two. */
 void jf_sampler_begin_job(jf_sampler *sampler);
 void jf_sampler_end_job(jf_sampler *sampler);
+
+/* Once the job has begun: the stretch before it was not idle after all. */
+void jf_sampler_disown_idle(jf_sampler *sampler);
 
 /* Whether a GPU is still coming to rest. */
 bool jf_sampler_sees_tail(jf_sampler *sampler);

@@ -8,6 +8,8 @@
 #include "base/options.h"
 #include "base/text.h"
 #include "meter/meter.h"
+#include "record/identity.h"
+#include "record/paths.h"
 #include "record/run_list.h"
 #include "report/summary_tables.h"
 
@@ -47,7 +49,10 @@ static jf_status find_whether_to_resume(jf_study *study, jf_resume wish, bool *r
 
 static jf_status open_file(jf_study *study, const char *path, const jf_study_options *options,
                            jf_error *err) {
-    study->path = jf_arena_printf(&study->arena, "%s", path);
+    jf_launch launch;
+    jf_launch_read(&launch);
+    const char *tag = jf_recorder_tag(&launch, options->is_one_of_many_nodes, &study->arena);
+    study->path = tag ? jf_path_insert(&study->arena, path, tag) : NULL;
     study->id = jf_arena_printf(&study->arena, "%s", options->id);
     study->planned_runs = options->planned_runs;
     study->points = options->points;
@@ -55,12 +60,14 @@ static jf_status open_file(jf_study *study, const char *path, const jf_study_opt
     if (!study->path || !study->id)
         return jf_fail_memory(err);
     bool resumes;
-    JF_TRY(jf_meter_check_path(path, err));
+    JF_TRY(jf_meter_check_path(study->path, err));
     JF_TRY(find_whether_to_resume(study, options->resume, &resumes, err));
     if (resumes)
-        return jf_writer_reopen(path, &study->writer, err);
+        return jf_writer_reopen(study->path, &study->writer, err);
     study->runs.count = 0;
-    return jf_writer_create(path, &study->writer, err);
+    JF_TRY(jf_writer_create_tagged(path, tag, launch.segment > 0, &study->writer, err));
+    study->path = jf_writer_path(study->writer);
+    return JF_OK;
 }
 
 jf_status jf_study_open(const char *path, const jf_study_options *given, jf_study **opened,
@@ -76,6 +83,10 @@ jf_status jf_study_open(const char *path, const jf_study_options *given, jf_stud
     else
         jf_study_free(study);
     return status;
+}
+
+const char *jf_study_path(const jf_study *study) {
+    return study->path;
 }
 
 const char *jf_study_earlier_path(const jf_study *study) {

@@ -3,7 +3,7 @@ target_link_libraries(jouleflow_core PUBLIC jf::sqlite)
 target_sources(jouleflow_core PRIVATE
   chunk.c database.c format.c identity.c reader.c recording.c run_list.c value_table.c writer.c)
 target_sources(jouleflow_core PRIVATE gpu_tables.c gpu_trace.c latest.c task_table.c git_commit.c notes.c)
-target_sources(jouleflow_core PRIVATE ranks.c scripts.c)
+target_sources(jouleflow_core PRIVATE launch.c paths.c ranks.c scripts.c)
 
 jf_require(jf::csv csv.h csv libcsv-dev)
 target_link_libraries(jouleflow_core PUBLIC jf::csv)

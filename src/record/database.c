@@ -1,13 +1,20 @@
 #include "record/database.h"
 
 #include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
 
 /* A reader holds up the recorder's commit, and the other way round, for as long as it takes to load
  * or write. The sampler goes on meanwhile. */
 enum { LOCK_WAIT_MS = 120000 };
+
+enum { LONGEST_COMMIT_S = 3 };
 
 static bool check(jf_database *database, int code) {
     if (!jf_database_ok(database))
@@ -23,6 +30,10 @@ static bool check(jf_database *database, int code) {
     else if (sqlite3_extended_errcode(database->connection) == SQLITE_READONLY_DBMOVED)
         jf_error_set(&database->failure, JF_SYSTEM,
                      "%s was moved or deleted while it was being recorded", database->path);
+    else if (sqlite3_extended_errcode(database->connection) == SQLITE_READONLY_ROLLBACK)
+        jf_error_set(&database->failure, JF_UNAVAILABLE,
+                     "%s is in the middle of a commit; try again, with the right to write to it",
+                     database->path);
     else if (kind == SQLITE_CORRUPT || kind == SQLITE_ERROR)
         jf_database_damaged(database, sqlite3_errmsg(database->connection));
     else
@@ -31,7 +42,37 @@ static bool check(jf_database *database, int code) {
     return false;
 }
 
-void jf_database_open(jf_database *database, const char *path) {
+/* Where no lock shows that a commit is under way, as from another node, a reader would take its
+ * journal for that of a killed recorder and undo it. So only a journal that stays is undone. */
+static bool has_abandoned_journal(const char *path) {
+    char journal[PATH_MAX + sizeof "-journal"];
+    snprintf(journal, sizeof journal, "%s-journal", path);
+    const int64_t deadline_ns = jf_now_ns() + LONGEST_COMMIT_S * JF_NS_PER_S;
+    for (struct stat file; stat(journal, &file) == 0; usleep(1000))
+        if (jf_now_ns() > deadline_ns || time(NULL) - file.st_mtime > JF_SILENT_WRITER_S)
+            return true;
+    return false;
+}
+
+static bool has_locks(sqlite3 *connection) {
+    sqlite3_file *file = NULL;
+    int is_reserved;
+    sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    return !file || !file->pMethods ||
+           file->pMethods->xCheckReservedLock(file, &is_reserved) == SQLITE_OK;
+}
+
+static void connect_to(jf_database *database, const char *absolute_path, bool writes) {
+    const int mode = writes || has_abandoned_journal(absolute_path) ? SQLITE_OPEN_READWRITE
+                                                                    : SQLITE_OPEN_READONLY;
+    if (!check(database, sqlite3_open_v2(absolute_path, &database->connection, mode, NULL)) ||
+        has_locks(database->connection))
+        return;
+    sqlite3_close(database->connection);
+    check(database, sqlite3_open_v2(absolute_path, &database->connection, mode, "unix-none"));
+}
+
+static void open_database(jf_database *database, const char *path, bool writes) {
     *database = (jf_database){.path = path};
     /* SQLite gives a meaning of its own to names such as ":memory:" and "file:x". */
     char *absolute_path = realpath(path, NULL);
@@ -40,9 +81,8 @@ void jf_database_open(jf_database *database, const char *path) {
         jf_error_set_errno(&database->failure, "cannot open %s", path);
     else if (!S_ISREG(file.st_mode))
         jf_error_set(&database->failure, JF_BAD_FILE, "%s is not a file", path);
-    else /* A reader writes too, if it has to undo the last commit of a killed recorder. */
-        check(database,
-              sqlite3_open_v2(absolute_path, &database->connection, SQLITE_OPEN_READWRITE, NULL));
+    else
+        connect_to(database, absolute_path, writes);
     free(absolute_path);
     if (!jf_database_ok(database))
         return;
@@ -52,6 +92,14 @@ void jf_database_open(jf_database *database, const char *path) {
     sqlite3_db_config(database->connection, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_db_config(database->connection, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
     sqlite3_db_config(database->connection, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+}
+
+void jf_database_open(jf_database *database, const char *path) {
+    open_database(database, path, true);
+}
+
+void jf_database_open_to_read(jf_database *database, const char *path) {
+    open_database(database, path, false);
 }
 
 jf_status jf_database_close(jf_database *database, jf_error *err) {

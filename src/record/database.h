@@ -34,8 +34,16 @@ typedef struct {
 #define JF_SQL_VALUES(...)                                                                         \
     (const jf_sql_value[]){__VA_ARGS__}, JF_COUNT_OF(((const jf_sql_value[]){__VA_ARGS__}))
 
-/* The file must exist. Close the database even if this fails. */
+/* A file that has not changed for this long has no writer. It is longer than NFS keeps a file's
+ * times, with room for clocks that differ. */
+enum { JF_SILENT_WRITER_S = 120 };
+
+/* The file must exist, but its file system need have no locks. Close the database even if this
+ * fails. */
 void jf_database_open(jf_database *database, const char *path);
+
+/* The same, but it writes only to undo the last commit of a killed recorder. */
+void jf_database_open_to_read(jf_database *database, const char *path);
 
 /* Returns the first failure since it was opened. An open transaction is rolled back. */
 jf_status jf_database_close(jf_database *database, jf_error *err);

@@ -30,9 +30,8 @@ static void visit_header(void *context, sqlite3_stmt *row) {
                      database->path, found->version, jf_version(), JF_FORMAT_VERSION);
 }
 
-int jf_format_open(jf_database *database, const char *path) {
+int jf_format_check(jf_database *database) {
     header found = {database, 0};
-    jf_database_open(database, path);
     /* One transaction, in case the recorder is still writing. */
     jf_database_script(database, "BEGIN");
     jf_database_query(database,
@@ -42,4 +41,9 @@ int jf_format_open(jf_database *database, const char *path) {
     if (found.version == 1)
         jf_database_script(database, FORMAT_1_AS_2);
     return found.version;
+}
+
+int jf_format_open(jf_database *database, const char *path) {
+    jf_database_open_to_read(database, path);
+    return jf_format_check(database);
 }

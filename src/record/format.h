@@ -56,4 +56,7 @@ static const jf_run_field jf_run_fields[] = {
  * tables of an older format are shown as those of the newest. Returns the file's format. */
 int jf_format_open(jf_database *database, const char *path);
 
+/* The same for a database that is open. */
+int jf_format_check(jf_database *database);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -29,4 +30,25 @@ bool jf_run_identify(jf_run_info *run, jf_arena *arena) {
     run->node_id = node_id(arena);
     run->started_unix_s = time(NULL);
     return run->job_id && run->node_id;
+}
+
+bool jf_run_place(jf_run_info *run, const jf_launch *launch, const char *id_suffix,
+                  jf_arena *arena) {
+    if (*launch->job_id)
+        run->job_id = jf_arena_printf(arena, "%s%s", launch->job_id, id_suffix);
+    run->job_id_recurs = launch->job_id_recurs;
+    run->launcher = launch->place.launcher;
+    run->rank = launch->place.rank;
+    run->rank_count = launch->place.rank_count;
+    run->segment = launch->segment;
+    run->allocation =
+        jf_arena_printf(arena, "%s%s", launch->allocation, *launch->allocation ? id_suffix : "");
+    return run->job_id && run->allocation;
+}
+
+const char *jf_recorder_tag(const jf_launch *launch, bool is_one_of_many_nodes, jf_arena *arena) {
+    if (launch->place.launcher)
+        return jf_arena_printf(arena, ".%" PRId64, launch->place.rank);
+    const char *node = is_one_of_many_nodes ? node_id(arena) : "";
+    return node && *node ? jf_arena_printf(arena, ".%.*s", (int)strcspn(node, "/"), node) : node;
 }

@@ -6,12 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "record/chunk.h"
 #include "record/format.h"
 #include "record/gpu_tables.h"
+#include "record/paths.h"
 #include "record/ranks.h"
+#include "record/run_list.h"
 #include "record/scripts.h"
 #include "record/task_table.h"
 #include "record/value_table.h"
@@ -74,15 +77,6 @@ static int rename_with_journal(jf_writer *writer, const char *from, const char *
     return 0;
 }
 
-static int open_new(const char *path) {
-    return open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-}
-
-static bool create_new(const char *path) {
-    const int descriptor = open_new(path);
-    return descriptor >= 0 && close(descriptor) == 0;
-}
-
 /* SQLite stops writing to a file that is renamed, so a writer claims its own with a lock on a byte
  * far from SQLite's. Where the file system has no locks, nothing is claimed. Gives the type of lock
  * that the command leaves or finds. */
@@ -102,44 +96,94 @@ static jf_status check_unclaimed(const char *path, jf_error *err) {
                  : JF_OK;
 }
 
-static jf_status set_earlier_aside(jf_writer *writer, jf_error *err) {
-    const char *path = writer->path;
+static jf_status check_is_file(const char *path, jf_error *err) {
     struct stat file;
-    if (stat(path, &file) == 0 && !S_ISREG(file.st_mode))
-        return jf_fail(err, JF_BAD_ARGUMENT, "cannot record to %s: it is not a file", path);
-    JF_TRY(check_unclaimed(path, err));
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') : path;
-    const char *extension = strrchr(name, '.') ? strrchr(name, '.') : "";
-    for (unsigned number = 1;; number++) {
-        const char *aside =
-            jf_arena_printf(&writer->arena, "%.*s~%u%s", (int)(strlen(path) - strlen(extension)),
-                            path, number, extension);
-        if (!aside)
-            return jf_fail_memory(err);
-        /* Creating the name first keeps two recorders from choosing the same one. */
-        if (!create_new(aside)) {
-            if (errno == EEXIST)
-                continue;
-            return jf_fail_errno(err, "cannot set the earlier %s aside", path);
-        }
-        if (rename_with_journal(writer, path, aside) == 0) {
-            writer->earlier_path = aside;
-            return JF_OK;
-        }
-        const jf_status status = jf_fail_errno(err, "cannot set the earlier %s aside", path);
-        unlink(aside);
-        return status;
+    return stat(path, &file) == 0 && !S_ISREG(file.st_mode)
+               ? jf_fail(err, JF_BAD_ARGUMENT, "cannot record to %s: it is not a file", path)
+               : JF_OK;
+}
+
+static jf_status set_earlier_aside(jf_writer *writer, jf_numbered_name name, jf_error *err) {
+    const char *aside;
+    const int descriptor = jf_create_numbered(&writer->arena, name, &aside);
+    if (descriptor >= 0 && close(descriptor) == 0 &&
+        rename_with_journal(writer, writer->path, aside) == 0) {
+        writer->earlier_path = aside;
+        return JF_OK;
     }
+    const jf_status status = jf_fail_errno(err, "cannot set the earlier %s aside", writer->path);
+    if (descriptor >= 0)
+        unlink(aside);
+    return status;
 }
 
 static jf_status create_file(jf_writer *writer, jf_error *err) {
-    while ((writer->claim_descriptor = open_new(writer->path)) < 0) {
+    while ((writer->claim_descriptor = jf_create_new(writer->path)) < 0) {
         if (errno != EEXIST)
             return jf_fail_errno(err, "cannot create %s", writer->path);
-        JF_TRY(set_earlier_aside(writer, err));
+        JF_TRY(check_is_file(writer->path, err));
+        JF_TRY(check_unclaimed(writer->path, err));
+        JF_TRY(set_earlier_aside(writer, jf_path_part(&writer->arena, writer->path), err));
     }
-    control_claim(writer->claim_descriptor, F_OFD_SETLK, F_WRLCK);
     return JF_OK;
+}
+
+/* A writer on another node may hold no lock that shows here, but it commits twice a second. */
+static bool may_be_in_use(jf_writer *writer) {
+    struct stat file;
+    if (check_unclaimed(writer->path, NULL) != JF_OK || stat(writer->path, &file) != 0)
+        return true;
+    if (time(NULL) - file.st_mtime > JF_SILENT_WRITER_S)
+        return false;
+    const char *journal = jf_arena_printf(&writer->arena, "%s-journal", writer->path);
+    if (!journal || access(journal, F_OK) == 0)
+        return true;
+    jf_run_list runs;
+    const jf_listed_run *last = jf_run_list_load(writer->path, &writer->arena, &runs, NULL) == JF_OK
+                                    ? &runs.items[runs.count - 1]
+                                    : NULL;
+    const bool has_ended =
+        last && (*last->study ? last->concluded : last->complete || last->failed);
+    free(runs.items);
+    return !has_ended;
+}
+
+/* Whoever creates the marker may move the earlier file. Others, and any that find it in use, take
+ * the next free name. */
+static jf_status create_among_others(jf_writer *writer, jf_numbered_name aside, jf_error *err) {
+    if ((writer->claim_descriptor = jf_create_new(writer->path)) >= 0)
+        return JF_OK;
+    if (errno != EEXIST)
+        return jf_fail_errno(err, "cannot create %s", writer->path);
+    JF_TRY(check_is_file(writer->path, err));
+    const char *marker = jf_arena_printf(&writer->arena, "%s-moving", writer->path);
+    const int marker_descriptor = marker ? jf_create_new(marker) : -1;
+    if (marker_descriptor >= 0) {
+        close(marker_descriptor);
+        if (!may_be_in_use(writer) && set_earlier_aside(writer, aside, NULL) == JF_OK)
+            writer->claim_descriptor = jf_create_new(writer->path);
+        unlink(marker);
+    }
+    if (writer->claim_descriptor >= 0)
+        return JF_OK;
+    writer->earlier_path = NULL;
+    const char *wanted = writer->path;
+    writer->claim_descriptor =
+        jf_create_numbered(&writer->arena, jf_path_part(&writer->arena, wanted), &writer->path);
+    return writer->claim_descriptor >= 0 ? JF_OK : jf_fail_errno(err, "cannot create %s", wanted);
+}
+
+static jf_status create_tagged(jf_writer *writer, const char *tag, bool continues_job,
+                               jf_error *err) {
+    jf_numbered_name aside = jf_path_part(&writer->arena, writer->path);
+    writer->path = jf_path_insert(&writer->arena, writer->path, tag);
+    if (!writer->path || !aside.end)
+        return jf_fail_memory(err);
+    if (continues_job)
+        aside = jf_path_part(&writer->arena, writer->path);
+    else
+        aside.end = jf_arena_printf(&writer->arena, "%s%s", tag, aside.end);
+    return create_among_others(writer, aside, err);
 }
 
 static jf_status status_of(const jf_writer *writer, jf_error *err) {
@@ -161,13 +205,17 @@ static jf_writer *new_writer(const char *path) {
     return NULL;
 }
 
-jf_status jf_writer_create(const char *path, jf_writer **created, jf_error *err) {
+jf_status jf_writer_create_tagged(const char *path, const char *tag, bool continues_job,
+                                  jf_writer **created, jf_error *err) {
     jf_writer *writer = new_writer(path);
-    jf_status status = writer ? create_file(writer, err) : jf_fail_memory(err);
+    jf_status status = !writer ? jf_fail_memory(err)
+                       : *tag  ? create_tagged(writer, tag, continues_job, err)
+                               : create_file(writer, err);
     if (status != JF_OK) {
         jf_writer_free(writer);
         return status;
     }
+    control_claim(writer->claim_descriptor, F_OFD_SETLK, F_WRLCK);
     jf_database_open(&writer->database, writer->path);
     jf_database_script(&writer->database, SCHEMA);
     status = status_of(writer, err);
@@ -178,13 +226,18 @@ jf_status jf_writer_create(const char *path, jf_writer **created, jf_error *err)
     return status;
 }
 
+jf_status jf_writer_create(const char *path, jf_writer **created, jf_error *err) {
+    return jf_writer_create_tagged(path, "", false, created, err);
+}
+
 static jf_status claim_existing(jf_writer *writer, jf_error *err) {
     JF_TRY(check_unclaimed(writer->path, err));
     writer->claim_descriptor = open(writer->path, O_WRONLY | O_CLOEXEC);
     if (writer->claim_descriptor < 0)
         return jf_fail_errno(err, "cannot add to %s", writer->path);
     control_claim(writer->claim_descriptor, F_OFD_SETLK, F_WRLCK);
-    const int version = jf_format_open(&writer->database, writer->path);
+    jf_database_open(&writer->database, writer->path);
+    const int version = jf_format_check(&writer->database);
     jf_database_script(&writer->database, "COMMIT; PRAGMA synchronous = NORMAL");
     JF_TRY(status_of(writer, err));
     return version == JF_FORMAT_VERSION
@@ -223,6 +276,14 @@ jf_status jf_writer_note(jf_writer *writer, const char *key, const char *value, 
         &writer->database, "INSERT OR REPLACE INTO run VALUES (?, ?, ?)",
         JF_SQL_VALUES(JF_SQL_INT(writer->run_number), JF_SQL_TEXT(key), JF_SQL_TEXT(value)));
     return status_of(writer, err);
+}
+
+const char *jf_writer_path(const jf_writer *writer) {
+    return writer->path;
+}
+
+int64_t jf_writer_run_number(const jf_writer *writer) {
+    return writer->run_number;
 }
 
 const char *jf_writer_earlier_path(const jf_writer *writer) {

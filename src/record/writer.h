@@ -10,6 +10,13 @@ typedef struct jf_writer jf_writer;
  * that another writer has yet to finish is refused. */
 jf_status jf_writer_create(const char *path, jf_writer **created, jf_error *err);
 
+/* For one of the recorders of a job: with the tag ".3", "run.jf" is "run.3.jf". An earlier file
+ * becomes "run~1.3.jf"; or, if this continues its job, "run.3~1.jf", which "run.*.jf" still
+ * matches. One that may be in use stays, and the new file takes that last name. It relies on no
+ * lock. An empty tag gives jf_writer_create. */
+jf_status jf_writer_create_tagged(const char *path, const char *tag, bool continues_job,
+                                  jf_writer **created, jf_error *err);
+
 /* Opens a recording to add runs to. It must not be discarded. */
 jf_status jf_writer_reopen(const char *path, jf_writer **opened, jf_error *err);
 
@@ -18,6 +25,9 @@ jf_status jf_writer_next_run(jf_writer *writer, jf_error *err);
 
 /* Sets a key of the current run that is not in jf_run_info. */
 jf_status jf_writer_note(jf_writer *writer, const char *key, const char *value, jf_error *err);
+
+const char *jf_writer_path(const jf_writer *writer);
+int64_t jf_writer_run_number(const jf_writer *writer);
 
 /* The new name of the earlier file, or NULL if there was none. */
 const char *jf_writer_earlier_path(const jf_writer *writer);

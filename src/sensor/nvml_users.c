@@ -52,7 +52,14 @@ static bool is_known_as_ours(const jf_nvml_card *card, pid_t id) {
     return false;
 }
 
-/* Keeps the job's processes in `ours`, and gives one that is not; or 0. */
+static bool is_of_other_rank(const jf_nvml_card *card, pid_t id) {
+    jf_process_tree *others = card->sensors->other_ranks;
+    if (others && !jf_process_tree_has(others, id))
+        jf_process_tree_update(others);
+    return others && jf_process_tree_has(others, id);
+}
+
+/* Keeps the job's processes in `ours`, and gives one that is not (-1 for a hidden id); or 0. */
 static pid_t sort_users(const jf_nvml_card *card, const users *all, jf_nvml_users *ours) {
     jf_process_tree *job = card->sensors->job;
     bool is_updated = false;
@@ -66,8 +73,8 @@ static pid_t sort_users(const jf_nvml_card *card, const users *all, jf_nvml_user
         }
         if (is_known || jf_process_tree_has(job, all->ids[i]))
             ours->our_ids[ours->our_count++] = all->ids[i];
-        else
-            stranger_id = all->ids[i];
+        else if (!is_of_other_rank(card, all->ids[i]))
+            stranger_id = all->ids[i] ? all->ids[i] : -1;
     }
     return stranger_id;
 }
@@ -100,13 +107,21 @@ static void check_users(jf_nvml_card *card, const users *all) {
     jf_nvml_users now = card->users;
     const pid_t stranger_id = sort_users(card, all, &now);
     const bool ids_are_ours = now.our_count > 0 || jf_has_host_process_ids(&sensors->env);
-    const bool has_stranger = ids_are_ours ? all->listed_count > now.our_count
-                                           : all->count > jf_process_tree_size(sensors->job);
+    const size_t process_count =
+        jf_process_tree_size(sensors->job) +
+        (sensors->other_ranks ? jf_process_tree_size(sensors->other_ranks) : 0);
+    const bool has_stranger = ids_are_ours ? stranger_id != 0 : all->count > process_count;
+    for (size_t i = 0; i < now.our_count; i++)
+        if (!is_known_as_ours(card, now.our_ids[i]) &&
+            !jf_array_push(&sensors->card_users, (jf_card_user){now.our_ids[i], card->sensor_name}))
+            sensors->out_of_memory = true;
     const bool is_first_look = !now.has_looked;
     now.has_looked = true;
     if (!has_stranger || !now.stranger_since_ns)
         now.stranger_since_ns = has_stranger ? jf_now_ns() : 0;
     card->users = now;
+    if (now.has_warned)
+        return;
     if (card->is_the_jobs && has_stranger &&
         (is_first_look || jf_now_ns() - now.stranger_since_ns >= STRANGER_WAIT_NS))
         warn_about_stranger(card, ids_are_ours ? stranger_id : 0);
@@ -124,7 +139,7 @@ int jf_nvml_count_users(jf_nvml_card *card, int64_t *process_count) {
     users all;
     const int status = list_users(card, &all);
     *process_count = all.count;
-    if (status == JF_NVML_SUCCESS && !card->users.has_warned)
+    if (status == JF_NVML_SUCCESS)
         check_users(card, &all);
     return status;
 }

@@ -187,20 +187,24 @@ static void free_tree(void *state) {
     free(((jf_process_tree *)state)->processes.items);
 }
 
-jf_process_tree *jf_process_tree_open(jf_sensors *sensors) {
-    const jf_sensor_env *env = &sensors->env;
+jf_process_tree *jf_process_tree_open_at(jf_sensors *sensors, pid_t root_id) {
     jf_process_tree *tree = jf_sensors_alloc(sensors, sizeof *tree);
     if (!tree || !jf_sensors_own(sensors, free_tree, tree))
         return NULL;
     tree->sensors = sensors;
-    tree->skips_first = env->job_is_children && !env->process_id;
-    tree->loadavg = jf_sysfs_open(sensors, env->procfs_root, "loadavg");
+    tree->loadavg = jf_sysfs_open(sensors, sensors->env.procfs_root, "loadavg");
     tree->listed_ns = jf_now_ns() - 2 * LISTING_PERIOD_NS;
-    process root = {.id = env->process_id ? env->process_id : getpid()};
-    const bool is_there = read_process(tree, root.id, &root) || !env->process_id;
-    if (is_there && !jf_array_push(&tree->processes, root))
-        return NULL;
-    if (tree->skips_first) {
+    process root = {.id = root_id};
+    const bool is_there = read_process(tree, root.id, &root) || root_id == getpid();
+    return is_there && !jf_array_push(&tree->processes, root) ? NULL : tree;
+}
+
+jf_process_tree *jf_process_tree_open(jf_sensors *sensors) {
+    const jf_sensor_env *env = &sensors->env;
+    jf_process_tree *tree =
+        jf_process_tree_open_at(sensors, env->process_id ? env->process_id : getpid());
+    if (tree && env->job_is_children && !env->process_id) {
+        tree->skips_first = true;
         jf_process_tree_update(tree);
         tree->earlier_count = tree->processes.count;
     }

@@ -8,6 +8,9 @@
 /* The sensors own it. NULL with no memory. */
 jf_process_tree *jf_process_tree_open(jf_sensors *sensors);
 
+/* The same for that process and its descendants, without this process and its own. */
+jf_process_tree *jf_process_tree_open_at(jf_sensors *sensors, pid_t root_id);
+
 /* Finds who has come and gone. Returns the CPU time of all that ever were in it. */
 int64_t jf_process_tree_update(jf_process_tree *tree);
 

@@ -100,6 +100,7 @@ void jf_sensors_free(jf_sensors *sensors) {
     free(sensors->probes.items);
     free(sensors->chosen_gpus.items);
     free(sensors->warnings.items);
+    free(sensors->card_users.items);
     free(sensors->advice.items);
     free(sensors->claimed_parts.items);
     free(sensors->gpu_settings.items);

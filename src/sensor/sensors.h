@@ -58,6 +58,12 @@ typedef struct {
     unsigned card_count;
 } jf_chosen_gpu;
 
+/* A process of the job that has a card open. */
+typedef struct {
+    int process_id;
+    const char *sensor_name;
+} jf_card_user;
+
 struct jf_sensors {
     jf_sensor_env env;
     jf_arena arena; /* Drivers keep their state and names here. */
@@ -75,6 +81,8 @@ struct jf_sensors {
     _Atomic int64_t recorder_cpu_ns;
     /* Set by the calls below, so that a driver need not check each one. */
     bool out_of_memory;
+    jf_process_tree *other_ranks;      /* Of the job, on this node; or NULL. */
+    JF_ARRAY(jf_card_user) card_users; /* Newly seen, until the sampler takes them. */
 };
 
 jf_sensor_env jf_sensor_env_default(void);

@@ -18,6 +18,7 @@ const char *const jf_quantity_names[JF_QUANTITY_COUNT] = {
     [JF_GPU_CONTEXTS] = "gpu_contexts",
     [JF_GPU_BUSY] = "gpu_busy",
     [JF_JOB_SPIN] = "job_spin",
+    [JF_OTHER_RANKS_CPU] = "other_ranks_cpu",
 };
 
 const char *jf_sensor_kind_name(jf_sensor_kind kind) {

@@ -9,16 +9,17 @@
 enum { JF_KIND_COUNT = JF_KIND_OTHER + 1 };
 
 typedef enum {
-    JF_ENERGY,         /* A counter, in joules. */
-    JF_POWER,          /* A gauge, in watts. */
-    JF_JOB_CPU,        /* A counter of the job's CPU time, in seconds. */
-    JF_MACHINE_CPU,    /* A counter of the busy time of all CPUs, in seconds. */
-    JF_TEMPERATURE,    /* In degrees Celsius. */
-    JF_THROTTLED,      /* Not 0 while heat or a power limit holds the clocks down. */
-    JF_THROTTLE_COUNT, /* A counter of the times that they did. */
-    JF_GPU_CONTEXTS,   /* How many processes have the GPU open for computing. */
-    JF_GPU_BUSY,       /* The share of the last averaging_s in which a kernel ran, from 0 to 1. */
-    JF_JOB_SPIN,       /* A counter of the job's CPU time in spin loops, in seconds. */
+    JF_ENERGY,          /* A counter, in joules. */
+    JF_POWER,           /* A gauge, in watts. */
+    JF_JOB_CPU,         /* A counter of the job's CPU time, in seconds. */
+    JF_MACHINE_CPU,     /* A counter of the busy time of all CPUs, in seconds. */
+    JF_TEMPERATURE,     /* In degrees Celsius. */
+    JF_THROTTLED,       /* Not 0 while heat or a power limit holds the clocks down. */
+    JF_THROTTLE_COUNT,  /* A counter of the times that they did. */
+    JF_GPU_CONTEXTS,    /* How many processes have the GPU open for computing. */
+    JF_GPU_BUSY,        /* The share of the last averaging_s in which a kernel ran, from 0 to 1. */
+    JF_JOB_SPIN,        /* A counter of the job's CPU time in spin loops, in seconds. */
+    JF_OTHER_RANKS_CPU, /* A counter of the CPU time of the node's other ranks, in seconds. */
     JF_QUANTITY_COUNT
 } jf_quantity;
 

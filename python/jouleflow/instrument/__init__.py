@@ -32,6 +32,7 @@ DEFAULT_LIBRARIES = (
     "accelerate",
     "peft",
     "datasets",
+    "mpi4py",
 )
 
 

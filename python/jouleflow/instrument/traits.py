@@ -3,6 +3,8 @@
 import builtins
 import itertools
 
+from .collectives import COLLECTIVE_TYPE, is_collective
+
 COMPILED = 1 << 0  # Nothing within its span gets a span.
 MAY_TRACE = 1 << 1  # It may call the user's code in order to compile it.
 STARTS_LOOP = 1 << 2  # It is an `__iter__`.
@@ -69,4 +71,5 @@ def answer_for_call(name: str | None) -> Answer | None:
         COMPILED * name.startswith(_COMPILED)
         | MAY_TRACE * (name.partition(".")[0] in _TRACING_LIBRARIES)
         | STARTS_LOOP * name.endswith(".__iter__"),
+        COLLECTIVE_TYPE if is_collective(name) else "",
     )
