@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -7,6 +8,10 @@ from support.live_counter import LiveCounter
 
 # ONNX Runtime may send an event as it is imported, before it can be told not to.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+# A shell's background job ignores these, and so would the commands that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -143,7 +143,10 @@ def without_network():
 
 
 def test_no_network_means_no_delay_and_no_carbon_figure(workspace):
-    """It cannot wait for a network, since nothing in it looks up a name or connects."""
+    """It cannot wait for a network, since nothing in it connects, and the library looks up no name.
+
+    The command looks up only the host that `watch --prometheus HOST:PORT` is told to listen at.
+    """
     workspace.write("script.py", "import sys\nprint({'socket', 'ssl'} & sys.modules.keys())")
     result = workspace.execute(*without_network(), JOULEFLOW, "run", "-o", "run.jf", "script.py")
     assert (result.returncode, result.stdout) == (0, "set()\n")
@@ -152,4 +155,5 @@ def test_no_network_means_no_delay_and_no_carbon_figure(workspace):
     assert not re.search("carbon|co2|emission|network", result.stderr + str(report), re.IGNORECASE)
     for binary in NATIVE_FOLDER.glob("[bl]i[nb]/*"):
         if binary.is_file():
-            assert not re.search(rb"\0(getaddrinfo|gethostbyname|connect)\0", binary.read_bytes())
+            found = re.findall(rb"\0(getaddrinfo|gethostbyname|connect)(?=\0)", binary.read_bytes())
+            assert set(found) <= ({b"getaddrinfo"} if binary.name == "jouleflow" else set())
