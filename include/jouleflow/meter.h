@@ -34,6 +34,7 @@ typedef struct {
     /* The job has such a recorder on each node, and no launcher gave it a rank. The file is then
      * named after the node, as job.NODE.jf. */
     bool is_one_of_many_nodes;
+    bool ignores_launcher; /* For a side measurement, which is no rank's part of the job. */
 } jf_meter_options;
 
 /* Starts a recording at path. An earlier file there is renamed. Where a sensor has no calibration,

@@ -56,6 +56,23 @@ static PyObject *remember_original(PyObject *module, PyObject *arguments) {
     return none_unless_failed(hook_remember_original(rewritten, original));
 }
 
+static PyObject *begin_call(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *name, *type;
+    return PyArg_ParseTuple(arguments, "ss", &name, &type)
+               ? PyLong_FromUnsignedLongLong(jf_span_begin(jf_label_get(name, type, NULL)))
+               : NULL;
+}
+
+static PyObject *end_call(PyObject *module, PyObject *number) {
+    (void)module;
+    const jf_span span = PyLong_AsUnsignedLongLong(number);
+    if (PyErr_Occurred())
+        return NULL;
+    jf_span_end(span);
+    return none_unless_failed(0);
+}
+
 static PyObject *warn(PyObject *module, PyObject *text) {
     (void)module;
     PyObject *bytes = PyUnicode_AsEncodedString(text, "utf-8", "replace");
@@ -126,6 +143,8 @@ static PyMethodDef functions[] = {
     {"follow_tasks", hook_follow_tasks, METH_O, NULL},
     {"add_site", add_site, METH_O, NULL},
     {"remember_original", remember_original, METH_VARARGS, NULL},
+    {"begin_call", begin_call, METH_VARARGS, NULL},
+    {"end_call", end_call, METH_O, NULL},
     {"warn", warn, METH_O, NULL},
     {"note_version", note_version, METH_VARARGS, NULL},
     {"note_script", note_script, METH_VARARGS, NULL},

@@ -16,7 +16,7 @@ from jouleflow.so_far import KINDS, EnergySoFar, energy_of_meter
 
 _DEFAULT_SETTLE_S = 60.0
 
-_MeterOptions = options_struct(
+MeterOptions = options_struct(
     period_s=ctypes.c_double,
     required_kinds=ctypes.c_uint,
     job_is_children=ctypes.c_bool,
@@ -31,6 +31,7 @@ _MeterOptions = options_struct(
     process_id=ctypes.c_int,
     gpus=ctypes.c_char_p,
     is_one_of_many_nodes=ctypes.c_bool,
+    ignores_launcher=ctypes.c_bool,
 )
 
 _start = fallible("jf_meter_start", ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
@@ -113,7 +114,7 @@ class Meter:
         self.path = self._given_path = Path(path).absolute()
         program = Path(sys.argv[0]).name if sys.argv[0:1] != ["-c"] else ""
         self._is_of_self = pid in (None, os.getpid())
-        self._options = _MeterOptions(
+        self._options = MeterOptions(
             period_s=period_s,
             required_kinds=sum(1 << KINDS.index(kind) for kind in required),
             program=os.fsencode(program) if self._is_of_self else None,

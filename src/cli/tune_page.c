@@ -15,7 +15,7 @@ static jf_status record(const model_job_options *model, const char *path, jf_rep
     const run_options options = {.kind = RUN_MODEL,
                                  .job = (char *[]){(char *)model->path, NULL},
                                  .output = path,
-                                 .meter = {.size = sizeof options.meter}};
+                                 .meter = {.size = sizeof options.meter, .ignores_launcher = true}};
     recorder r;
     JF_TRY(recorder_prepare(&r, &options, err));
     model_job *job;

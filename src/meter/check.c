@@ -122,7 +122,8 @@ static void write_loads(const jf_report *report, jf_load_powers *powers, FILE *o
 static jf_status record_loads(const char *path, double seconds, const jf_ticker *ticker,
                               jf_load_powers *powers, jf_report **report, jf_error *err) {
     jf_meter *meter;
-    JF_TRY(jf_meter_start(path, NULL, &meter, err));
+    const jf_meter_options options = {.size = sizeof options, .ignores_launcher = true};
+    JF_TRY(jf_meter_start(path, &options, &meter, err));
     jf_status status = jf_loads_run(seconds, ticker, powers, err);
     if (status == JF_OK)
         status = jf_meter_stop(meter, report, err);

@@ -208,7 +208,8 @@ static jf_status describe_run(jf_meter *meter, const jf_meter_options *options, 
         .process_id = sensors->env.process_id,
         .calibrated_unix_s = meter->calibration.unix_s,
     };
-    jf_launch_read(&meter->launch);
+    if (!options->ignores_launcher)
+        jf_launch_read(&meter->launch);
     if (meter->place.writer)
         snprintf(meter->id_suffix, sizeof meter->id_suffix, "#%" PRId64,
                  jf_writer_run_number(meter->writer));

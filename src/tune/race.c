@@ -143,7 +143,8 @@ static void settle_joules(const race *r, const jf_report *report) {
 static jf_status run_metered(race *r, const char *path, double block_s) {
     jf_meter *meter;
     jf_report *report = NULL;
-    const jf_meter_options options = {.size = sizeof options, .program = "jouleflow tune"};
+    const jf_meter_options options = {
+        .size = sizeof options, .program = "jouleflow tune", .ignores_launcher = true};
     JF_TRY(jf_meter_start(path, &options, &meter, r->t->err));
     jf_status status = run_rounds(r, block_s);
     if (status == JF_OK)

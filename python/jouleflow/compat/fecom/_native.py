@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Sequence
 
 from jouleflow._library import fallible, function, quick_function
+from jouleflow.meter import MeterOptions
 
 _POINTER = ctypes.c_void_p
 
@@ -43,7 +44,8 @@ class ScratchMeter:
         self._path = os.fsencode(os.path.join(self._folder, "run.jf"))
         self._handle = _POINTER()
         try:
-            _start(self._path, None, ctypes.byref(self._handle))
+            options = MeterOptions(ignores_launcher=True)
+            _start(self._path, ctypes.byref(options), ctypes.byref(self._handle))
         except BaseException:
             self.discard()
             raise

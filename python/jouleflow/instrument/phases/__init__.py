@@ -4,12 +4,13 @@ import sys
 from importlib.machinery import SourceFileLoader
 from types import ModuleType
 
-from . import huggingface, keras, lightning, pytorch
+from . import gradients, huggingface, keras, lightning, pytorch
 from .taps import Adapter, Tap
 
 # By the module that each needs. It runs once that has loaded, before others can import from it.
 _ADAPTERS: dict[str, Adapter] = {
     **pytorch.ADAPTERS,
+    **gradients.ADAPTERS,
     **huggingface.ADAPTERS,
     **lightning.ADAPTERS,
     **keras.ADAPTERS,
