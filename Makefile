@@ -6,7 +6,7 @@ JOBS := $(shell nproc)
 
 BUILD_PACKAGES := build-essential cmake ninja-build python3-dev python3-venv \
   libcsv-dev libjansson-dev libmicrohttpd-dev libjs-chart.js libnanopb-dev libpcre2-dev libsqlite3-dev libutf8proc-dev
-TEST_PACKAGES := libcmocka-dev libsimde-dev
+TEST_PACKAGES := libcmocka-dev libsimde-dev libopenmpi-dev openmpi-bin
 SLOW_PACKAGES := chromium chromium-driver fonts-noto-cjk fish man-db prometheus zsh \
   lmodern pandoc poppler-utils texlive-latex-base texlive-latex-recommended
 CROSS_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
@@ -19,7 +19,7 @@ BIOME := build/biome/bin/biome
 NVCC := $(shell command -v nvcc || command -v /usr/local/cuda/bin/nvcc)
 
 .PHONY: demo test test-all bench bench-accuracy bench-calls bench-compare bench-gate bench-graphs \
-  bench-histogram bench-monitor bench-overhead bench-page bench-tuning \
+  bench-histogram bench-map bench-monitor bench-overhead bench-page bench-tuning \
   test-neon lint lint-page format deps install clean c-tests test-deps lint-deps \
   cuda-build gpu-check
 
@@ -29,11 +29,11 @@ demo: install
 	model=$$($(BIN)/python examples/models.py minilm) && $(BIN)/jouleflow run "$$model" \
 	  --dim sequence_length=128 -o build/demo/minilm.jf
 
-test: c-tests cuda-build install .venv/group-test
+test: test-deps c-tests cuda-build install .venv/group-test
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow and not paced'
 	$(BIN)/pytest -q -m 'not slow and paced'
 
-test-all: c-tests cuda-build test-neon install .venv/group-test .venv/group-slow
+test-all: test-deps c-tests cuda-build test-neon install .venv/group-test .venv/group-slow
 	@cmake/install-packages $(SLOW_PACKAGES)
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not paced'
 	$(BIN)/pytest -q -m paced
@@ -83,6 +83,9 @@ bench-graphs: install .venv/group-peers
 
 bench-histogram: install .venv/group-test
 	$(BIN)/python bench/histogram.py
+
+bench-map: test-deps install .venv/group-test
+	$(BIN)/python bench/map.py
 
 bench-monitor: install .venv/group-test
 	$(BIN)/python bench/monitor.py

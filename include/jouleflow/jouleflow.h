@@ -12,6 +12,7 @@
 #include "jouleflow/import.h"
 #include "jouleflow/launcher.h"
 #include "jouleflow/live.h"
+#include "jouleflow/map.h"
 #include "jouleflow/meter.h"
 #include "jouleflow/monitor.h"
 #include "jouleflow/phase.h"

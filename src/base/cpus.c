@@ -77,11 +77,15 @@ int jf_cpu_quota(const char *sysfs_root, const char *membership_file) {
     return tightest;
 }
 
+int jf_own_cpu_quota(void) {
+    const char *root = getenv("JOULEFLOW_SYSFS");
+    return jf_cpu_quota(root && *root ? root : "/sys", "/proc/self/cgroup");
+}
+
 int jf_cpus_available(void) {
     cpu_set_t mask[8]; /* Linux allows 8192 CPUs, and a set holds 1024. */
     const int allowed =
         sched_getaffinity(0, sizeof mask, mask) == 0 ? CPU_COUNT_S(sizeof mask, mask) : 1;
-    const char *root = getenv("JOULEFLOW_SYSFS");
-    const int quota = jf_cpu_quota(root && *root ? root : "/sys", "/proc/self/cgroup");
+    const int quota = jf_own_cpu_quota();
     return JF_MIN(allowed, quota);
 }

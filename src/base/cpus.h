@@ -6,6 +6,9 @@
  * that membership_file lists and of their ancestors. INT_MAX if there is none. */
 int jf_cpu_quota(const char *sysfs_root, const char *membership_file);
 
+/* The same for this process. */
+int jf_own_cpu_quota(void);
+
 /* The CPUs in the affinity mask, or the quota if that is less. */
 int jf_cpus_available(void);
 

@@ -12,6 +12,7 @@ const subcommand SUBCOMMANDS[] = {
     {"compare", "test whether the energy of a job, or of any call, has changed", cli_compare},
     {"watch", "show live power and the costliest calls, or serve them to Prometheus", cli_watch},
     {"tune", "find the cheapest way to run a model within an error budget", cli_tune},
+    {"map", "run a model over large inputs, on threads or on MPI ranks", cli_map},
     {"import", "make a recording from another meter's CSV files, or from FECoM's", cli_import},
     {"sensors", "list what can be measured here, and how to enable the rest", cli_sensors},
     {"calibrate", "store this machine's idle power, noise and sensor timing", cli_calibrate},

@@ -1,11 +1,11 @@
 #include "cli/model_job.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/output_path.h"
 #include "cli/cli.h"
 #include "cli/model_inputs.h"
 #include "jouleflow/session.h"
@@ -27,18 +27,9 @@ static void free_tensors(jf_tensor **tensors, size_t count) {
         jf_tensor_free(tensors[i]);
 }
 
-/* A slash in the name becomes %2F, and a percent sign %25, so each output has a file of its own
- * inside the folder. With no slash, and an ending after it, ".." is harmless. */
 static jf_status save_output(const char *folder, const char *name, const jf_tensor *tensor,
                              jf_error *err) {
-    char escaped[NAME_MAX + sizeof "%2F"] = "", path[PATH_MAX + sizeof escaped + sizeof "/.npy"];
-    size_t used = 0;
-    for (const char *c = name; *c && used < NAME_MAX; c++)
-        used += (size_t)snprintf(escaped + used, sizeof escaped - used,
-                                 *c == '/' || *c == '%' ? "%%%02X" : "%c", *c);
-    /* A name that was cut short is too long with its ending, so the system refuses it. */
-    snprintf(path, sizeof path, "%s/%s.npy", folder, escaped);
-    return jf_tensor_save_npy(tensor, path, err);
+    return jf_tensor_save_npy(tensor, jf_output_path_of(folder, name).text, err);
 }
 
 static jf_status run_once(model_job *job, jf_error *err) {

@@ -7,23 +7,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/plugin_path.h"
 #include "device/card.h"
 
 static const char VARIABLE[] = "JOULEFLOW_CUDA_PLUGIN", FILE_NAME[] = "libjouleflow_cuda.so";
 
 static jf_status find_plugin(char path[PATH_MAX], jf_error *err) {
-    const char *named = secure_getenv(VARIABLE);
-    if (named && *named) {
-        (void)snprintf(path, PATH_MAX, "%s%s", strchr(named, '/') ? "" : "./", named);
-        if (access(path, F_OK) != 0)
-            return jf_fail(err, JF_UNAVAILABLE, "%s names %s, which is missing", VARIABLE, named);
-        return JF_OK;
-    }
-    Dl_info library;
-    const char *own = dladdr(FILE_NAME, &library) ? library.dli_fname : "";
-    const char *slash = strrchr(own, '/');
-    (void)snprintf(path, PATH_MAX, "%.*s/%s", slash ? (int)(slash - own) : 1, slash ? own : ".",
-                   FILE_NAME);
+    const char *named = jf_plugin_path(VARIABLE, FILE_NAME, path);
+    if (named && access(path, F_OK) != 0)
+        return jf_fail(err, JF_UNAVAILABLE, "%s names %s, which is missing", VARIABLE, named);
     if (access(path, F_OK) != 0)
         return jf_fail(err, JF_UNAVAILABLE,
                        "the CUDA plug-in is missing (%s); with the CUDA toolkit and cuDNN 9 "

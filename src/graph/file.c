@@ -1,5 +1,6 @@
 #include "graph/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -10,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/size.h"
 
 static jf_status map_descriptor(int file, const char *path, jf_bytes *content, jf_error *err) {
     struct stat facts;
@@ -40,6 +42,31 @@ jf_status jf_file_map(const char *path, jf_bytes *content, jf_error *err) {
 void jf_file_unmap(jf_bytes content) {
     if (content.size)
         munmap((void *)content.data, content.size);
+}
+
+jf_status jf_file_read_at(int file, const char *path, size_t offset, size_t length, void *room,
+                          jf_error *err) {
+    for (size_t done = 0; done < length;) {
+        const ssize_t got = pread(file, (char *)room + done, length - done, (off_t)(offset + done));
+        if (got == 0)
+            return jf_fail(err, JF_BAD_FILE, "%s became shorter while it was read", path);
+        if (got < 0 && errno != EINTR)
+            return jf_fail_errno(err, "cannot read %s", path);
+        done += (size_t)JF_MAX(got, 0);
+    }
+    return JF_OK;
+}
+
+jf_status jf_file_write_at(int file, const char *path, size_t offset, size_t length,
+                           const void *bytes, jf_error *err) {
+    for (size_t done = 0; done < length;) {
+        const ssize_t put =
+            pwrite(file, (const char *)bytes + done, length - done, (off_t)(offset + done));
+        if (put < 0 && errno != EINTR)
+            return jf_fail_errno(err, "cannot write %s", path);
+        done += (size_t)JF_MAX(put, 0);
+    }
+    return JF_OK;
 }
 
 bool jf_sources_have(const jf_source_list *sources, const char *path) {

@@ -22,6 +22,12 @@ jf_status jf_file_map(const char *path, jf_bytes *content, jf_error *err);
 
 void jf_file_unmap(jf_bytes content);
 
+/* All of the bytes, or a failure. The path is for its message. */
+jf_status jf_file_read_at(int file, const char *path, size_t offset, size_t length, void *room,
+                          jf_error *err);
+jf_status jf_file_write_at(int file, const char *path, size_t offset, size_t length,
+                           const void *bytes, jf_error *err);
+
 /* Files that were read, known by their inodes. A zeroed list is empty. */
 typedef struct {
     uint64_t device, inode;

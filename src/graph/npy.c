@@ -1,4 +1,5 @@
-/* NumPy's .npy files: a magic string, a Python dictionary as text, then the elements. */
+#include "graph/npy.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,17 +7,13 @@
 
 #include "base/error.h"
 #include "base/size.h"
-#include "graph/file.h"
-#include "graph/tensor.h"
 
 static const char MAGIC[] = "\x93NUMPY";
-enum { MAGIC_BYTES = sizeof MAGIC - 1, HEADER_ALIGNMENT = 64, MOST_HEADER_BYTES = 4096 };
-
-typedef struct {
-    jf_type type;
-    jf_shape shape;
-    bool big_endian, column_major;
-} npy_header;
+enum {
+    MAGIC_BYTES = sizeof MAGIC - 1,
+    HEADER_ALIGNMENT = 64,
+    MOST_HEADER_BYTES = JF_NPY_READ_BYTES - 12
+};
 
 /* Where the value of a quoted key starts, or an empty text. */
 static const char *find_value(const char *dictionary, const char *quoted_key) {
@@ -27,7 +24,7 @@ static const char *find_value(const char *dictionary, const char *quoted_key) {
     return key + strspn(key, ": ");
 }
 
-static jf_status parse_type(const char *text, npy_header *header, jf_error *err) {
+static jf_status parse_type(const char *text, jf_npy_header *header, jf_error *err) {
     for (jf_type type = JF_FLOAT32; type < JF_BFLOAT16; type++) {
         const char code[] = {jf_type_kind(type), (char)('0' + jf_type_bytes(type)), '\'', '\0'};
         if (code[0] && type != JF_STRING && text[0] == '\'' && text[1] &&
@@ -41,7 +38,7 @@ static jf_status parse_type(const char *text, npy_header *header, jf_error *err)
                    (int)JF_MIN(strcspn(text, ","), 32), text);
 }
 
-static jf_status parse_header(const char *dictionary, npy_header *header, jf_error *err) {
+static jf_status parse_header(const char *dictionary, jf_npy_header *header, jf_error *err) {
     const char *order = find_value(dictionary, "'fortran_order'");
     const char *at = find_value(dictionary, "'shape'");
     if (*at != '(' || (*order != 'T' && *order != 'F'))
@@ -59,7 +56,7 @@ static jf_status parse_header(const char *dictionary, npy_header *header, jf_err
     return parse_type(find_value(dictionary, "'descr'"), header, err);
 }
 
-static void copy_elements(const npy_header *header, const uint8_t *from, jf_tensor *tensor) {
+void jf_npy_copy_elements(const jf_npy_header *header, const uint8_t *from, jf_tensor *tensor) {
     uint8_t *to = tensor->data;
     if (!header->column_major && !header->big_endian) {
         memcpy(to, from, jf_tensor_bytes(tensor));
@@ -78,7 +75,7 @@ static void copy_elements(const npy_header *header, const uint8_t *from, jf_tens
     }
 }
 
-static jf_status parse_file(jf_bytes file, jf_tensor **tensor, jf_error *err) {
+jf_status jf_npy_parse_header(jf_bytes file, jf_npy_header *header, jf_error *err) {
     if (file.size < MAGIC_BYTES + 6 || memcmp(file.data, MAGIC, MAGIC_BYTES) != 0)
         return jf_fail(err, JF_BAD_FILE, "it is not a .npy file, as numpy.save writes");
     const size_t length_bytes = file.data[MAGIC_BYTES] == 1 ? 2 : 4;
@@ -89,16 +86,22 @@ static jf_status parse_file(jf_bytes file, jf_tensor **tensor, jf_error *err) {
         return jf_fail(err, JF_BAD_FILE, "it is cut off in its header");
     char dictionary[MOST_HEADER_BYTES + 1] = "";
     memcpy(dictionary, file.data + text_start, JF_MIN(text_bytes, MOST_HEADER_BYTES));
-    npy_header header;
-    JF_TRY(parse_header(dictionary, &header, err));
+    JF_TRY(parse_header(dictionary, header, err));
 
-    const size_t wanted_bytes = jf_shape_count(&header.shape) * jf_type_bytes(header.type);
+    const size_t wanted_bytes = jf_shape_count(&header->shape) * jf_type_bytes(header->type);
     const size_t data_bytes = file.size - text_start - text_bytes;
     if (data_bytes < wanted_bytes)
         return jf_fail(err, JF_BAD_FILE, "it is cut off: shape %s needs %zu bytes, but it has %zu",
-                       jf_shape_format(&header.shape).text, wanted_bytes, data_bytes);
+                       jf_shape_format(&header->shape).text, wanted_bytes, data_bytes);
+    header->data_offset = text_start + text_bytes;
+    return JF_OK;
+}
+
+static jf_status parse_file(jf_bytes file, jf_tensor **tensor, jf_error *err) {
+    jf_npy_header header;
+    JF_TRY(jf_npy_parse_header(file, &header, err));
     JF_TRY(jf_tensor_allocate(header.type, &header.shape, tensor, err));
-    copy_elements(&header, file.data + text_start + text_bytes, *tensor);
+    jf_npy_copy_elements(&header, file.data + header.data_offset, *tensor);
     return JF_OK;
 }
 
@@ -113,26 +116,31 @@ jf_status jf_tensor_load_npy(const char *path, jf_tensor **tensor, jf_error *err
     return status;
 }
 
+jf_npy_prologue jf_npy_prologue_of(char kind, size_t width, const jf_shape *shape) {
+    const jf_shape_text list = jf_shape_format(shape);
+    char dictionary[sizeof list.text + 96];
+    const int length =
+        snprintf(dictionary, sizeof dictionary,
+                 "{'descr': '<%c%zu', 'fortran_order': False, 'shape': (%.*s%s)}", kind, width,
+                 (int)strlen(list.text) - 2, list.text + 1, shape->rank == 1 ? "," : "");
+    const size_t text_start = MAGIC_BYTES + 4;
+    jf_npy_prologue prologue = {.size = jf_round_up(text_start + length + 1, HEADER_ALIGNMENT)};
+    const int text_bytes = (int)(prologue.size - text_start);
+    snprintf(prologue.bytes, sizeof prologue.bytes, "%s%c%c%c%c%-*s\n", MAGIC, 1, 0,
+             text_bytes & 0xff, text_bytes >> 8, text_bytes - 1, dictionary);
+    return prologue;
+}
+
 jf_status jf_tensor_save_npy(const jf_tensor *tensor, const char *path, jf_error *err) {
     if (tensor->type == JF_BFLOAT16 || tensor->type == JF_STRING)
         return jf_fail(err, JF_UNSUPPORTED, "cannot write %s: .npy has no %s", path,
                        jf_type_name(tensor->type));
-    const jf_shape_text list = jf_shape_format(&tensor->shape);
-    char dictionary[sizeof list.text + 64];
-    const int length =
-        snprintf(dictionary, sizeof dictionary,
-                 "{'descr': '<%c%zu', 'fortran_order': False, 'shape': (%.*s%s)}",
-                 jf_type_kind(tensor->type), jf_type_bytes(tensor->type),
-                 (int)strlen(list.text) - 2, list.text + 1, tensor->shape.rank == 1 ? "," : "");
-    const size_t text_start = MAGIC_BYTES + 4;
-    const int text_bytes =
-        (int)(jf_round_up(text_start + length + 1, HEADER_ALIGNMENT) - text_start);
-
+    const jf_npy_prologue prologue =
+        jf_npy_prologue_of(jf_type_kind(tensor->type), jf_type_bytes(tensor->type), &tensor->shape);
     FILE *file = fopen(path, "wbe");
     if (!file)
         return jf_fail_errno(err, "cannot write %s", path);
-    fprintf(file, "%s%c%c%c%c%-*s\n", MAGIC, 1, 0, text_bytes & 0xff, text_bytes >> 8,
-            text_bytes - 1, dictionary);
+    fwrite(prologue.bytes, 1, prologue.size, file);
     fwrite(tensor->data, 1, jf_tensor_bytes(tensor), file);
     const bool failed = ferror(file);
     if (fclose(file) != 0 || failed)

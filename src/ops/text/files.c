@@ -1,28 +1,12 @@
 #include "ops/text/files.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A chunk stays in the second-level cache between the read and its use. */
-enum { CHUNK_BYTES = 256 << 10, STEP_BYTES = 4 << 10, LONGEST_LINE_BYTES = 64 << 20 };
-
-static jf_status read_exactly(const jf_text_file *file, size_t offset, size_t length, char *room,
-                              jf_error *err) {
-    for (size_t done = 0; done < length;) {
-        const ssize_t got =
-            pread(file->descriptor, room + done, length - done, (off_t)(offset + done));
-        if (got == 0)
-            return jf_fail(err, JF_BAD_FILE, "%s became shorter while it was read", file->path);
-        if (got < 0 && errno != EINTR)
-            return jf_fail_errno(err, "cannot read %s", file->path);
-        done += (size_t)JF_MAX(got, 0);
-    }
-    return JF_OK;
-}
+enum { STEP_BYTES = 4 << 10, LONGEST_LINE_BYTES = 64 << 20 };
 
 jf_status jf_text_file_open(jf_string path, jf_text_file *file, jf_error *err) {
     *file = (jf_text_file){.descriptor = -1};
@@ -39,7 +23,8 @@ jf_status jf_text_file_open(jf_string path, jf_text_file *file, jf_error *err) {
         return jf_fail(err, JF_BAD_FILE, "%s is not a regular file", file->path);
     file->end = (size_t)facts.st_size;
     char mark[3] = "";
-    JF_TRY(read_exactly(file, 0, JF_MIN(file->end, sizeof mark), mark, err));
+    JF_TRY(jf_file_read_at(file->descriptor, file->path, 0, JF_MIN(file->end, sizeof mark), mark,
+                           err));
     file->start = memcmp(mark, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     return memcmp(mark, "\xff\xfe", 2) == 0 || memcmp(mark, "\xfe\xff", 2) == 0
                ? jf_fail(err, JF_BAD_FILE, "%s is in UTF-16; save it as UTF-8", file->path)
@@ -52,7 +37,7 @@ void jf_text_file_close(jf_text_file *file) {
 }
 
 size_t jf_text_file_chunks(const jf_text_file *file) {
-    return jf_divide_up(file->end - file->start, CHUNK_BYTES);
+    return jf_divide_up(file->end - file->start, JF_TEXT_CHUNK_BYTES);
 }
 
 static size_t find_break(const jf_text_buffer *buffer, size_t at, bool by_words) {
@@ -68,16 +53,17 @@ static jf_status read_more(const jf_text_file *file, size_t first, size_t length
     if (!jf_array_reserve(buffer, buffer->count + length + 1))
         return jf_fail_memory(err);
     buffer->count += length;
-    return read_exactly(file, first + buffer->count - length, length,
-                        buffer->items + buffer->count - length, err);
+    return jf_file_read_at(file->descriptor, file->path, first + buffer->count - length, length,
+                           buffer->items + buffer->count - length, err);
 }
 
 /* A chunk has the lines or the words that start within its share of the file. */
 jf_status jf_text_file_chunk(const jf_text_file *file, size_t index, bool by_words,
                              jf_text_buffer *buffer, jf_string *chunk, jf_error *err) {
-    const size_t look_back = index > 0, first = file->start + index * CHUNK_BYTES - look_back;
+    const size_t look_back = index > 0,
+                 first = file->start + index * JF_TEXT_CHUNK_BYTES - look_back;
     buffer->count = 0;
-    JF_TRY(read_more(file, first, CHUNK_BYTES + look_back, buffer, err));
+    JF_TRY(read_more(file, first, JF_TEXT_CHUNK_BYTES + look_back, buffer, err));
     const size_t start = look_back ? find_break(buffer, 0, by_words) + 1 : 0;
     *chunk = (jf_string){"", 0};
     if (start >= buffer->count)
@@ -124,7 +110,8 @@ static jf_status read_whole(jf_string path, jf_arena *arena, jf_string *text, jf
     const size_t length = file.end - file.start;
     char *room = status == JF_OK ? jf_arena_alloc(arena, length, 1) : NULL;
     if (status == JF_OK)
-        status = room ? read_exactly(&file, file.start, length, room, err) : jf_fail_memory(err);
+        status = room ? jf_file_read_at(file.descriptor, file.path, file.start, length, room, err)
+                      : jf_fail_memory(err);
     if (status == JF_OK)
         *text = (jf_string){room, drop_returns(room, length)};
     jf_text_file_close(&file);

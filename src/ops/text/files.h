@@ -6,6 +6,9 @@
 
 #include "ops/text/pieces.h"
 
+/* A chunk stays in the second-level cache between the read and its use. */
+enum { JF_TEXT_CHUNK_BYTES = 256 << 10 };
+
 typedef struct {
     char path[PATH_MAX];
     int descriptor;    /* Or -1. */

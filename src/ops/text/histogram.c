@@ -71,10 +71,8 @@ static jf_status add_to_total(histogram *h, jf_word_counts *counts, jf_error *er
         h->total = *counts;
         *counts = empty;
     }
-    /* In the order of their hashes, words would crowd one end of a smaller table. An odd stride
-     * mixes them. */
     for (size_t i = 0; ok && i < counts->capacity; i++) {
-        const jf_word_entry *entry = &counts->entries[i * 40503 & (counts->capacity - 1)];
+        const jf_word_entry *entry = jf_word_entry_mixed(counts, i);
         if (!entry->count)
             continue;
         jf_string word = jf_word_of(entry);
@@ -125,32 +123,6 @@ static jf_status count_file(histogram *h, jf_string path, jf_error *err) {
     return status;
 }
 
-static int commonest_first(const void *left, const void *right) {
-    const jf_word_entry *a = left, *b = right;
-    if (a->count != b->count)
-        return a->count > b->count ? -1 : 1;
-    const int order =
-        memcmp(jf_word_of(a).bytes, jf_word_of(b).bytes, JF_MIN(a->length, b->length));
-    return order ? order : (a->length > b->length) - (a->length < b->length);
-}
-
-static jf_status give_outputs(jf_word_counts *total, jf_tensor **outputs, jf_error *err) {
-    size_t count = 0;
-    for (size_t i = 0; i < total->capacity; i++)
-        if (total->entries[i].count)
-            total->entries[count++] = total->entries[i];
-    if (count > 0)
-        qsort(total->entries, count, sizeof *total->entries, commonest_first);
-    const jf_shape shape = {1, {(int64_t)count}};
-    JF_TRY(jf_tensor_allocate(JF_STRING, &shape, &outputs[0], err));
-    JF_TRY(jf_tensor_allocate(JF_INT64, &shape, &outputs[1], err));
-    for (size_t i = 0; i < count; i++) {
-        ((jf_string *)outputs[0]->data)[i] = jf_word_of(&total->entries[i]);
-        ((int64_t *)outputs[1]->data)[i] = (int64_t)total->entries[i].count;
-    }
-    return jf_tensor_keep_strings(outputs[0], err);
-}
-
 static jf_status make_histogram(histogram *h, jf_error *err) {
     const jf_call *call = h->call;
     size_t count;
@@ -161,7 +133,7 @@ static jf_status make_histogram(histogram *h, jf_error *err) {
         JF_TRY(count_all(h, count, JF_MAX(count / (8 * (size_t)call->context->threads), 64), err));
     for (int thread = 0; thread < call->context->threads; thread++)
         JF_TRY(add_to_total(h, &h->counters[thread].counts, err));
-    return give_outputs(&h->total, call->outputs, err);
+    return jf_word_counts_to_tensors(&h->total, call->outputs, err);
 }
 
 static jf_status histogram_evaluate(const jf_call *call, jf_error *err) {

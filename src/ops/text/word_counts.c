@@ -162,3 +162,29 @@ void jf_word_counts_free(jf_word_counts *counts) {
     jf_arena_free(&counts->arena);
     *counts = (jf_word_counts){0};
 }
+
+static int commonest_first(const void *left, const void *right) {
+    const jf_word_entry *a = left, *b = right;
+    if (a->count != b->count)
+        return a->count > b->count ? -1 : 1;
+    const int order =
+        memcmp(jf_word_of(a).bytes, jf_word_of(b).bytes, JF_MIN(a->length, b->length));
+    return order ? order : (a->length > b->length) - (a->length < b->length);
+}
+
+jf_status jf_word_counts_to_tensors(jf_word_counts *total, jf_tensor **outputs, jf_error *err) {
+    size_t count = 0;
+    for (size_t i = 0; i < total->capacity; i++)
+        if (total->entries[i].count)
+            total->entries[count++] = total->entries[i];
+    if (count > 0)
+        qsort(total->entries, count, sizeof *total->entries, commonest_first);
+    const jf_shape shape = {1, {(int64_t)count}};
+    JF_TRY(jf_tensor_allocate(JF_STRING, &shape, &outputs[0], err));
+    JF_TRY(jf_tensor_allocate(JF_INT64, &shape, &outputs[1], err));
+    for (size_t i = 0; i < count; i++) {
+        ((jf_string *)outputs[0]->data)[i] = jf_word_of(&total->entries[i]);
+        ((int64_t *)outputs[1]->data)[i] = (int64_t)total->entries[i].count;
+    }
+    return jf_tensor_keep_strings(outputs[0], err);
+}
