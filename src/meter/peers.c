@@ -22,7 +22,8 @@ enum { DEEPEST_WRAPPING = 32 };
 
 static bool read_cpu(void *state, int64_t *used_ns) {
     jf_peers *peers = state;
-    *used_ns = peers->cpu_ns = jf_process_tree_update(peers->tree);
+    *used_ns = jf_process_tree_update(peers->tree);
+    peers->cpu_ns = *used_ns;
     return true;
 }
 
