@@ -20,6 +20,9 @@ enum {
 enum { POOLS_IN_A_JOB = 512 };
 static const int64_t SHORTEST_POOL_NS = 10 * JF_NS_PER_MS;
 
+/* A thread that loses its CPU does so for about this long, or longer. */
+static const int64_t SHORTEST_STALL_NS = JF_NS_PER_MS;
+
 typedef struct {
     uint32_t activity_of_class[JF_DURATION_CLASSES]; /* Plus one. */
     uint32_t family, depth;
@@ -137,6 +140,18 @@ static bool give_to_tasks(builder *b, jf_track *track, int64_t start_ns, int64_t
     return true;
 }
 
+/* A long stretch between nested calls is classed by its own length. It may be a stall, whose low
+ * power would otherwise be taken for that of the brief stretches too. */
+static inline bool give_to_call(builder *b, jf_track *track, int64_t start_ns, int64_t end_ns,
+                                const open_call *call) {
+    uint32_t activity = call->activity;
+    if (end_ns - start_ns >= SHORTEST_STALL_NS &&
+        !find_activity(b, call->node, end_ns - start_ns, &activity))
+        return false;
+    add_segment(b, track, start_ns, end_ns, activity, true);
+    return true;
+}
+
 /* Gives the time to the open calls, the youngest first; but those that enclose a task wait for it.
  */
 static inline bool give_time(builder *b, jf_track *track, int64_t now_ns, int64_t until_ns) {
@@ -144,7 +159,8 @@ static inline bool give_time(builder *b, jf_track *track, int64_t now_ns, int64_
     for (; b->stack.count > 0; b->stack.count--) {
         const open_call *top = &b->stack.items[b->stack.count - 1];
         if (top->order > task_order) {
-            add_segment(b, track, now_ns, JF_MIN(top->end_ns, until_ns), top->activity, true);
+            if (!give_to_call(b, track, now_ns, JF_MIN(top->end_ns, until_ns), top))
+                return false;
             now_ns = JF_MAX(now_ns, JF_MIN(top->end_ns, until_ns));
         }
         if (top->end_ns > until_ns)

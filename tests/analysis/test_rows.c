@@ -32,6 +32,27 @@ TEST(a_row_has_its_own_joules_and_recursion_counts_once) {
     scene_free(s);
 }
 
+TEST(a_callers_stalls_do_not_hand_its_energy_to_the_calls_in_it) {
+    scene *s = scene_create(10, 8);
+    scene_call(s, 0, "outer", 0, 8, 0);
+    /* It works in bursts of 2 to 14 ms, half of each in brief calls, and then stalls for 4 ms. */
+    double time_s = 0, own_joules = 0;
+    for (int burst = 0; time_s < 7.9; burst++) {
+        const int calls = 10 + burst * 37 % 61;
+        scene_call(s, 0, NULL, time_s, time_s + calls * 2e-4, 20);
+        for (int call = 0; call < calls; call++)
+            scene_call(s, 0, "tiny", time_s + call * 2e-4, time_s + call * 2e-4 + 1e-4, 0);
+        own_joules += 20 * calls * 1e-4;
+        time_s += calls * 2e-4 + 0.004;
+    }
+    scene_counter(s, 0);
+    const jf_row *outer = row_named(scene_report(s, JF_BY_NAME), "outer");
+    /* No reading tells the two apart, so the interval must allow any split. */
+    assert_true(outer->own.net_joules > own_joules / 4 && !outer->resolved);
+    assert_true(outer->own.net_joules_low < own_joules && own_joules < outer->own.net_joules_high);
+    scene_free(s);
+}
+
 TEST(workers_share_the_machine_once) {
     scene *s = scene_create(40, 10);
     for (size_t worker = 0; worker < 4; worker++)
@@ -112,6 +133,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(idle_power_does_not_rise_with_the_load),
         cmocka_unit_test(a_row_has_its_own_joules_and_recursion_counts_once),
+        cmocka_unit_test(a_callers_stalls_do_not_hand_its_energy_to_the_calls_in_it),
         cmocka_unit_test(workers_share_the_machine_once),
         cmocka_unit_test(no_short_region_reads_zero),
         cmocka_unit_test(calls_shorter_than_a_reading_get_their_own_power),
