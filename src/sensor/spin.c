@@ -2,6 +2,7 @@
  * after every so much of its CPU time, and we look at the code there. No thread is stopped or
  * signalled, and one that sleeps costs nothing. */
 #include <dirent.h>
+#include <errno.h>
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -223,11 +224,28 @@ static void release(void *state) {
         drop_unlisted_threads(w);
 }
 
+/* What is refused for this thread is refused for the job's. */
+static void advise_if_refused(jf_sensors *sensors) {
+    const int descriptor = open_event(0, true);
+    if (descriptor >= 0) {
+        close(descriptor);
+        return;
+    }
+    const char *advice = jf_sensors_text(
+        sensors,
+        "Threads that spin cannot be found, since perf_event_open fails: %s. It needs "
+        "kernel.perf_event_paranoid of 2 or less, and in a container CAP_PERFMON. The joules "
+        "are not affected.",
+        strerror(errno));
+    jf_sensors_advise(sensors, advice);
+}
+
 void jf_spin_open(jf_sensors *sensors) {
     watcher *w = jf_instruction_pointer_mask ? jf_sensors_alloc(sensors, sizeof *w) : NULL;
     reader *readers = jf_sensors_alloc(sensors, JF_SPINNER_COUNT * sizeof *readers);
     if (!w || !readers || !jf_sensors_own(sensors, release, w))
         return;
+    advise_if_refused(sensors);
     w->sensors = sensors;
     w->owner_id = getpid();
     w->page_bytes = (size_t)sysconf(_SC_PAGESIZE);

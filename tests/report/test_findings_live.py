@@ -100,6 +100,28 @@ def test_a_thread_that_works(workspace):
     assert run_waiter(workspace, "sum += i")["findings"] == []
 
 
+# Makes perf_event_open fail as it does in a container.
+REFUSAL = """
+#include <errno.h>
+
+long syscall(long number, ...) {
+    errno = EPERM;
+    return -1;
+}
+"""
+
+
+def test_sensors_says_when_spinning_cannot_be_seen(workspace):
+    library = workspace.folder / "refusal.so"
+    source = workspace.write("refusal.c", REFUSAL)
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+    workspace.environment["LD_PRELOAD"] = str(library)
+    advice = "Threads that spin cannot be found, since perf_event_open fails: Operation not"
+    assert advice in workspace.succeed("sensors").stdout
+    workspace.environment["JOULEFLOW_SKIP_SENSORS"] += ",spin"
+    assert advice not in workspace.succeed("sensors").stdout
+
+
 def run_products(workspace, library, size, pause_s):
     workspace.write("products.py", PRODUCTS)
     workspace.succeed("run", "-o", "run.jf", "products.py", library, size, pause_s)

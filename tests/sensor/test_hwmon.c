@@ -187,7 +187,7 @@ TEST(a_source_can_be_skipped) {
     put_zone("intel-rapl:0", "package-0", "1");
     put_chip(0, "name=xe;energy1_input=3000000");
     const char *usual = tree_env.skipped_drivers;
-    tree_env.skipped_drivers = "nvml,rapl,amdsmi";
+    tree_env.skipped_drivers = "nvml,rapl,amdsmi,spin";
     jf_sensors *sensors = open_tree();
     tree_env.skipped_drivers = usual;
     assert_sensors(sensors, "gpu0+ cpu+");

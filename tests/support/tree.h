@@ -40,7 +40,7 @@ static inline void put_zone(const char *zone, const char *name, const char *ener
 
 /* A test that brings a stand-in for a GPU maker's library takes that one off the list. */
 static jf_sensor_env tree_env = {
-    .sysfs_root = "sys", .procfs_root = "proc", .skipped_drivers = "nvml,amdsmi"};
+    .sysfs_root = "sys", .procfs_root = "proc", .skipped_drivers = "nvml,amdsmi,spin"};
 
 static inline jf_sensors *open_tree(void) {
     jf_sensors *sensors = NULL;
