@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "analysis/readings.h"
+#include "analysis/statistics.h"
 #include "analysis/summary.h"
 #include "base/clock.h"
+#include "base/size.h"
 
 static jf_idle_origin origin_of_idle(const jf_run_info *run, const jf_series *series,
                                      const jf_found_idle *found) {
@@ -20,12 +22,17 @@ static jf_idle_origin origin_of_idle(const jf_run_info *run, const jf_series *se
     return found->was_seen ? JF_IDLE_SAMPLED : JF_IDLE_FITTED;
 }
 
-static double mean_period_s(const jf_recorded_series *series) {
-    const jf_sample *samples = series->samples.items;
-    const size_t count = series->samples.count;
-    return count < 2
-               ? NAN
-               : jf_seconds(samples[count - 1].time_ns - samples[0].time_ns) / (double)(count - 1);
+/* The median of some periods, since a gap would stretch their mean. */
+static double usual_period_s(const jf_recorded_series *series) {
+    if (series->samples.count < 2)
+        return NAN;
+    double periods_s[255];
+    const size_t all = series->samples.count - 1, count = JF_MIN(all, JF_COUNT_OF(periods_s));
+    for (size_t i = 0; i < count; i++) {
+        const jf_sample *sample = &series->samples.items[i * all / count];
+        periods_s[i] = jf_seconds(sample[1].time_ns - sample[0].time_ns);
+    }
+    return jf_quantile(periods_s, count, 0.5);
 }
 
 jf_provenance jf_provenance_of(const jf_recording *recording, const jf_report *summary) {
@@ -46,7 +53,7 @@ jf_provenance jf_provenance_of(const jf_recording *recording, const jf_report *s
             continue;
         found.has_idle_origin[origin_of_idle(run, series, idle)] = true;
         /* Direct records hold only the stretches around their calls. */
-        const double period_s = run->direct ? NAN : mean_period_s(&recording->series.items[i]);
+        const double period_s = run->direct ? NAN : usual_period_s(&recording->series.items[i]);
         found.shortest_period_s = fmin(found.shortest_period_s, period_s);
         found.longest_period_s = fmax(found.longest_period_s, period_s);
     }

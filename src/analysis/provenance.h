@@ -21,7 +21,7 @@ typedef struct {
     bool is_of_running_process;
     bool is_gpu_traced, is_gpu_synced;
     bool has_idle_origin[JF_IDLE_ORIGIN_COUNT];
-    double shortest_period_s, longest_period_s; /* The sensors' mean ones; NaN with none. */
+    double shortest_period_s, longest_period_s; /* The sensors' usual ones; NaN with none. */
 } jf_provenance;
 
 struct jf_report;

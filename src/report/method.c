@@ -73,12 +73,28 @@ static void write_opening(const jf_report *report, const jf_provenance *how, FIL
     }
 }
 
+/* The note names each card, with commas between. */
+static void add_gpus(phrases *list, const char *names) {
+    for (const char *name = names; *name;) {
+        const size_t length = strcspn(name, ",");
+        int count = 0;
+        const char *next = name;
+        for (; *next && strcspn(next, ",") == length && memcmp(next, name, length) == 0; count++)
+            next += length + strspn(next + length, ", ");
+        if (count > 1)
+            add(list, "%d %.*s GPUs", count, (int)length, name);
+        else
+            add(list, "%.*s", (int)length, name);
+        name = next;
+    }
+}
+
 static void write_machine(const jf_report *report, phrases *list, FILE *out) {
     const char *value;
     if ((value = note_of(report, "cpu_name")))
         add(list, "%s", value);
     if ((value = note_of(report, "gpu_names")))
-        add(list, "%s", value);
+        add_gpus(list, value);
     write_list(list, " The hardware was ", ".", out);
     if ((value = note_of(report, "cpu_count")))
         add(list, "%s logical CPU%s", value, strcmp(value, "1") ? "s" : "");
@@ -116,7 +132,7 @@ static const char *title_of_source(const jf_sensor_info *sensor) {
     return sensor->source;
 }
 
-/* To a half in the first digit, since a busy machine stretches the mean period a little. */
+/* To a half in the first digit, since a busy machine stretches the period a little. */
 static double rough_ms(double seconds) {
     const double step_ms = pow(10, floor(log10(1e3 * seconds))) / 2;
     return round(1e3 * seconds / step_ms) * step_ms;
@@ -166,6 +182,16 @@ static void write_sensors(const jf_report *report, const jf_provenance *how, phr
                 JF_ESTIMATE_FACTOR);
 }
 
+static void write_gaps(const jf_report *report, const jf_provenance *how, phrases *list,
+                       FILE *out) {
+    for (size_t i = 0; !how->is_direct && i < report->sensors.count; i++) {
+        const jf_sensor_totals *sensor = &report->sensors.items[i];
+        if (sensor->info->in_total && sensor->gap_seconds > 0)
+            add(list, "%.3g s of %s", sensor->gap_seconds, sensor->info->name);
+    }
+    write_list(list, " Readings were missing for ", ", and the fit filled them in.", out);
+}
+
 static void write_baseline(const jf_report *report, const jf_provenance *how, phrases *list,
                            FILE *out) {
     static const char *const origins[] = {
@@ -174,7 +200,7 @@ static void write_baseline(const jf_report *report, const jf_provenance *how, ph
         [JF_IDLE_FROM_PAUSES] = "the quiet moments of the process",
         [JF_IDLE_IMPORTED] = "the imported records",
         [JF_IDLE_FITTED] = "the analysis, with no idle reading",
-        [JF_IDLE_PUBLISHED] = "published figures"};
+        [JF_IDLE_PUBLISHED] = "published figures for the CPU"};
     const int64_t calibrated_unix_s = report->totals.calibrated_unix_s;
     for (int origin = 0; origin < JF_IDLE_ORIGIN_COUNT; origin++) {
         if (how->has_idle_origin[origin] && origin == JF_IDLE_CALIBRATED && calibrated_unix_s)
@@ -236,6 +262,7 @@ jf_status jf_state_method(jf_report *report, jf_error *err) {
     write_machine(report, &list, stream.out);
     if (jf_quality_of(&report->totals)) {
         write_sensors(report, &how, &list, stream.out);
+        write_gaps(report, &how, &list, stream.out);
         write_baseline(report, &how, &list, stream.out);
         write_attribution(report, &how, stream.out);
         write_runs(report, stream.out);

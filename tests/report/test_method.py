@@ -1,13 +1,14 @@
 """The statement of hardware, sensors and method."""
 
 import platform
+import re
 import sqlite3
 from contextlib import closing
 
 import pytest
 
 import jouleflow as jf
-from support.imports import import_calls
+from support.imports import import_calls, import_tables
 
 
 def test_an_import_claims_no_hardware_and_every_output_agrees(workspace):
@@ -22,6 +23,14 @@ def test_an_import_claims_no_hardware_and_every_output_agrees(workspace):
     assert jf.open(*(workspace.folder / path for path in paths)).report().method == method
     stretch = workspace.report(paths[0], "--from=1", "--to=2")["method"]
     assert "of one run, from 1 s to 2 s" in stretch and "not for the spread" in stretch
+
+
+def test_a_gap_is_stated_and_does_not_stretch_the_period(workspace):
+    readings = (f"{step / 100},cpu0,{30 + step % 2}" for step in range(800) if not 200 < step < 600)
+    samples, spans = ["time_s,sensor,power_w", *readings], ["start_s,end_s,name", "1,7,fit"]
+    method = workspace.report(import_tables(workspace, "run.jf", samples, spans))["method"]
+    assert "read about every 10 ms" in method
+    assert re.search(r"Readings were missing for (4|3\.9\d) s of cpu0", method)
 
 
 def test_an_estimate_is_never_called_a_measurement(workspace):
@@ -39,11 +48,11 @@ def test_an_estimate_is_never_called_a_measurement(workspace):
     assert "taken from the imported records" in method and "by integrating power" in method
 
     with closing(sqlite3.connect(workspace.folder / "run.jf")) as database, database:
-        notes = "version.jouleflow=0.0.1\ngpu_names=\x1b[1mcard"
+        notes = "version.jouleflow=0.0.1\ngpu_names=H100, H100, \x1b[1mcard"
         database.execute("UPDATE run SET value = ? WHERE key = 'notes'", [notes])
     method = workspace.report()["method"]
     assert f"Jouleflow 0.0.1, and analysed with version {jf.__version__}." in method
-    assert "?[1mcard" in method
+    assert ", 2 H100 GPUs and ?[1mcard." in method
 
 
 @pytest.mark.slow
