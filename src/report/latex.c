@@ -51,10 +51,7 @@ static void write_caption_of_rows(const jf_report *report, const jf_format_optio
     fputs(". A row leaves out the calls nested in it. Net is the part above idle power, and the "
           "interval is of that part.",
           out);
-    bool any_unresolved = false;
-    for (size_t i = 0; i < jf_rows_shown(report, options); i++)
-        any_unresolved |= !report->rows.items[i].resolved;
-    if (any_unresolved)
+    if (jf_marks_a_row(report, options))
         fputs(" A question mark means unresolved: the interval is too wide to rely on the row.",
               out);
 }

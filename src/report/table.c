@@ -79,21 +79,28 @@ static void add_other_rows(jf_columns *table, const jf_report *report, size_t fi
     add_row(table, report, &others, true);
 }
 
-size_t jf_rows_shown(const jf_report *report, const jf_format_options *options) {
+/* How many have a line of their own. One more line sums up the rest. */
+static size_t rows_shown(const jf_report *report, const jf_format_options *options) {
     const bool is_cut = options->most_rows && report->rows.count > options->most_rows + 1;
     return is_cut ? options->most_rows : report->rows.count;
 }
 
+bool jf_marks_a_row(const jf_report *report, const jf_format_options *options) {
+    for (size_t i = 0; i < rows_shown(report, options); i++)
+        if (!report->rows.items[i].resolved && !isnan(report->rows.items[i].own.joules))
+            return true;
+    return false;
+}
+
 bool jf_write_rows(const jf_report *report, const jf_format_options *options,
                    jf_columns_writer *write, FILE *out, bool *any_unresolved) {
-    const size_t shown = jf_rows_shown(report, options);
+    const size_t shown = rows_shown(report, options);
     const bool estimated = report->totals.estimated, by_site = report->key == JF_BY_SITE,
                is_tree = report->key == JF_BY_TREE;
     bool has_nesting = is_tree;
-    for (const jf_row *row = report->rows.items; row < report->rows.items + shown; row++) {
+    for (const jf_row *row = report->rows.items; row < report->rows.items + shown; row++)
         has_nesting |= row->seconds > 1.001 * row->own_seconds;
-        *any_unresolved |= !row->resolved;
-    }
+    *any_unresolved |= jf_marks_a_row(report, options);
     const jf_short_text per_unit = jf_per_unit_title(report->totals.unit);
     const jf_table_column columns[] = {
         {report->key == JF_BY_TYPE ? "type" : jf_mark_name_or(report->key, "name"),

@@ -8,8 +8,8 @@
 #define JF_UNRESOLVED_LEGEND                                                                       \
     "? Unresolved: the best figure, but the interval is too wide to rely on it."
 
-/* How many have a line of their own. One more line sums up the rest. */
-size_t jf_rows_shown(const jf_report *report, const jf_format_options *options);
+/* Whether the table shows a row with the mark of an unresolved one. */
+bool jf_marks_a_row(const jf_report *report, const jf_format_options *options);
 
 /* False with no memory. */
 bool jf_write_rows(const jf_report *report, const jf_format_options *options,

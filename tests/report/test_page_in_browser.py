@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.awkward_names import NAMES, import_awkward_names
-from support.imports import IDLE_WATTS, import_calls
+from support.imports import IDLE_WATTS, import_calls, import_tables
 from support.onnx_models import node, save
 
 pytestmark = pytest.mark.slow
@@ -36,7 +36,7 @@ def show(driver, workspace):
     yield open_page
     assert pages[-1].console() == []
     assert pages[-1].evaluate("performance.getEntriesByType('resource').length") == 0
-    assert not {"NaN", "undefined", "null"} & set(pages[-1].find("body").text.split())
+    assert not {"NaN", "undefined", "null", "-0%"} & set(pages[-1].find("body").text.split())
 
 
 @pytest.fixture
@@ -212,6 +212,23 @@ def test_a_sweep_gives_the_spread_and_energy_against_its_parameter(show, workspa
         for point in report["points"]
     ]
     assert [len(points) for points in charts["The spread across runs"]] == [2, 4]
+
+
+def test_variants_show_the_figure_that_their_change_is_of(show, workspace):
+    workspace.write("job.py", "import sys, jouleflow\njouleflow.count('items', int(sys.argv[1]))")
+    workspace.succeed("sweep", "--param=n=1,100", "--repeat=1", "-o", "sweep.jf", "job.py", "{n}")
+    page = show("sweep.jf", "--per=items")
+    assert page.texts("[aria-label=Variants] thead th")[2] == "Joules per unit (items)"
+    number, unit, _ = page.texts("[aria-label=Variants] tbody td:nth-child(3)")[1].split()
+    joules = workspace.report("sweep.jf", "--per=items")["variants"][1]["per"]["joules"]
+    assert float(number) * {"mJ": 1e-3, "µJ": 1e-6}[unit] == pytest.approx(joules, rel=0.06)
+
+
+def test_with_no_reading_nothing_is_called_measured(show, workspace):
+    samples = ["time_s,sensor,energy_j", "0,cpu0,5", "3,cpu0,5"]
+    page = show(import_tables(workspace, "run.jf", samples, ["start_s,end_s,name", "1,2,a"]))
+    assert page.find(".total").text == "No energy reading" and calls_in_table(page) == ["a"]
+    assert "measured" not in page.find("body").text and "?" not in page.find("#table").text
 
 
 def test_a_tuned_model_has_histories_a_roofline_and_the_trade_off(show, workspace):

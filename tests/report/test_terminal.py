@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support.awkward_names import import_awkward_names
-from support.imports import import_calls
+from support.imports import import_calls, import_tables
 from support.terminals import TINT, Terminal, cells
 
 
@@ -82,3 +82,11 @@ def test_an_estimate_has_few_digits_and_stays_marked_when_narrow(workspace):
     assert len(net[0]) <= 2
     assert net[1] == pytest.approx(row["net_joules"], rel=0.34)
     assert low[1] <= row["net_joules_low"] and row["net_joules_high"] <= high[1]
+
+
+def test_with_no_reading_no_mark_is_explained(workspace):
+    samples = ["time_s,sensor,energy_j", "0,cpu0,5", "3,cpu0,5"]
+    path = import_tables(workspace, "run.jf", samples, ["start_s,end_s,name", "1,2,a"])
+    for name in "table", "markdown", "latex":
+        text = workspace.succeed("report", path, f"--format={name}").stdout
+        assert "1.00 s" in text and "unresolved" not in text.lower()

@@ -38,9 +38,9 @@ function intervalText(energy) {
   return ends.map((end) => supportedJoules(end, energy)).join(" to ");
 }
 
-function percent(share, signDisplay = "auto") {
+function percent(share, signDisplay = "negative") {
   if (!Number.isFinite(share)) return MISSING;
-  if (share > 0 && share < 0.0005 && signDisplay === "auto") return "<0.1%";
+  if (share > 0 && share < 0.0005 && signDisplay === "negative") return "<0.1%";
   const maximumFractionDigits = Math.abs(share) < 0.1 ? 1 : 0;
   return share.toLocaleString("en", { style: "percent", maximumFractionDigits, signDisplay });
 }

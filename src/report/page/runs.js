@@ -47,7 +47,7 @@ function comparisonView(comparison) {
     );
   const remarks = [
     `Before is ${base_title} (${counted(comparison.base_runs, "run")}), and after is ${new_title} (${counted(comparison.new_runs, "run")}).`,
-    per && `Figures are per unit (${per}).`,
+    per !== "run" && `Figures are per unit (${per}).`,
     comparison.compared === "cpu_seconds" &&
       "The joules are estimates, so the change is that of CPU time.",
     comparison.doubt && `Inconclusive: ${comparison.doubt}`,
@@ -81,8 +81,9 @@ function joulesScale(report) {
       text: `${variantTitle(run)}: ${marked(withUnit(joules, "J"), run.estimated)}`,
     };
   };
-  const title = marked(unit ? `Joules per unit (${unit})` : "Joules a run", report.estimated);
-  return { pointAt, axis: (options) => unitAxis(title, "J", options) };
+  const title = unit ? `Joules per unit (${unit})` : "Joules a run";
+  const axis = (options) => unitAxis(marked(title, report.estimated), "J", options);
+  return { figureOf, title, pointAt, axis };
 }
 
 function spreadFigure(report) {
@@ -157,21 +158,26 @@ function sweepFigure(report, parameter) {
   });
 }
 
-function variantsTable({ variants }) {
+function variantsTable(report) {
+  const { variants } = report;
   const metrics = [...new Set(variants.flatMap((variant) => Object.keys(variant.metrics)))];
-  const row = (variant) =>
-    tableRow([
+  const { figureOf, title } = joulesScale(report);
+  const row = (variant) => {
+    const { joules, joules_low, joules_high } = figureOf(variant);
+    const text = (value) => withUnit(value, "J", variant.estimated ? 2 : 3);
+    return tableRow([
       variantTitle(variant),
       String(variant.runs),
-      marked(withUnit(variant.joules, "J"), variant.estimated),
-      [variant.joules_low, variant.joules_high].map((joules) => withUnit(joules, "J")).join(" to "),
+      marked(text(joules), variant.estimated),
+      `${text(joules_low)} to ${text(joules_high)}`,
       percent(variant.change, "exceptZero"),
       withUnit(variant.seconds, "s"),
       ...metrics.map((name) => plainNumber(variant.metrics[name]?.mean, 4)),
     ]);
+  };
   return plainTable(
     "Variants",
-    ["Variant", "Runs", "Joules", "95% interval", "Change", "Time", ...metrics],
+    ["Variant", "Runs", title, "95% interval", "Change", "Time", ...metrics],
     variants.map(row),
   );
 }

@@ -14,7 +14,7 @@ function tableColumns(report, rows) {
       key: (row) => row.net_joules,
       cell: (row) => [
         supportedJoules(row.net_joules, row),
-        element("span.mark", {}, !row.resolved && "?"),
+        element("span.mark", {}, isKnown(row.joules) && !row.resolved && "?"),
       ],
     },
     {
@@ -132,9 +132,10 @@ function tableSection({ report, sites, phases }) {
   return section(
     "table",
     "Table",
-    note(
-      `All joules are ${statusOf(report)}, and each row's are its own. A row with ? is not resolved: its interval is too wide to rely on.`,
-    ),
+    isKnown(report.joules) &&
+      note(
+        `All joules are ${statusOf(report)}, and each row's are its own. A row with ? is not resolved: its interval is too wide to rely on.`,
+      ),
     element("div.controls", {}, element("label", {}, "Search", search), choice, count),
     scrolling(
       "Rows",
