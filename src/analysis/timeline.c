@@ -25,6 +25,7 @@ static const int64_t SHORTEST_STALL_NS = JF_NS_PER_MS;
 
 typedef struct {
     uint32_t activity_of_class[JF_DURATION_CLASSES]; /* Plus one. */
+    uint32_t stretch_of_class[JF_DURATION_CLASSES];  /* The same, between its nested calls. */
     uint32_t family, depth;
 } node_index;
 
@@ -69,17 +70,21 @@ static bool find_node(builder *b, uint32_t parent, uint32_t label, uint32_t *nod
            add_node(b, parent, label, b->recording->labels.items[label].name);
 }
 
-static inline bool find_activity(builder *b, uint32_t node, int64_t duration_ns,
-                                 uint32_t *activity) {
-    node_index *index = &b->index.items[node];
-    uint32_t *slot = &index->activity_of_class[jf_duration_class(duration_ns)];
+static inline bool fill_slot(builder *b, uint32_t *slot, jf_activity like, uint32_t *activity) {
     if (!*slot) {
-        if (!jf_array_push(&b->timeline->activities, (jf_activity){node, .family = index->family}))
+        if (!jf_array_push(&b->timeline->activities, like))
             return false;
         *slot = (uint32_t)b->timeline->activities.count;
     }
     *activity = *slot - 1;
     return true;
+}
+
+static inline bool find_activity(builder *b, uint32_t node, int64_t duration_ns,
+                                 uint32_t *activity) {
+    node_index *index = &b->index.items[node];
+    return fill_slot(b, &index->activity_of_class[jf_duration_class(duration_ns)],
+                     (jf_activity){node, .family = index->family}, activity);
 }
 
 static inline void add_segment(builder *b, jf_track *track, int64_t start_ns, int64_t end_ns,
@@ -140,14 +145,19 @@ static bool give_to_tasks(builder *b, jf_track *track, int64_t start_ns, int64_t
     return true;
 }
 
-/* A long stretch between nested calls is classed by its own length. It may be a stall, whose low
- * power would otherwise be taken for that of the brief stretches too. */
+/* A long stretch between nested calls is an activity apart, by its own length. It may be a stall,
+ * whose low power says nothing of the brief stretches. */
 static inline bool give_to_call(builder *b, jf_track *track, int64_t start_ns, int64_t end_ns,
                                 const open_call *call) {
     uint32_t activity = call->activity;
-    if (end_ns - start_ns >= SHORTEST_STALL_NS &&
-        !find_activity(b, call->node, end_ns - start_ns, &activity))
-        return false;
+    if (end_ns - start_ns >= SHORTEST_STALL_NS) {
+        node_index *index = &b->index.items[call->node];
+        const int length = jf_duration_class(end_ns - start_ns);
+        if (index->activity_of_class[length] != activity + 1 &&
+            !fill_slot(b, &index->stretch_of_class[length],
+                       (jf_activity){call->node, .family = JF_NONE}, &activity))
+            return false;
+    }
     add_segment(b, track, start_ns, end_ns, activity, true);
     return true;
 }

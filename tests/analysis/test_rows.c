@@ -38,12 +38,12 @@ TEST(a_callers_stalls_do_not_hand_its_energy_to_the_calls_in_it) {
     /* It works in bursts of 2 to 14 ms, half of each in brief calls, and then stalls for 4 ms. */
     double time_s = 0, own_joules = 0;
     for (int burst = 0; time_s < 7.9; burst++) {
-        const int calls = 10 + burst * 37 % 61;
-        scene_call(s, 0, NULL, time_s, time_s + calls * 2e-4, 20);
+        const int calls = 100 + burst * 371 % 601;
+        scene_call(s, 0, NULL, time_s, time_s + calls * 2e-5, 20);
         for (int call = 0; call < calls; call++)
-            scene_call(s, 0, "tiny", time_s + call * 2e-4, time_s + call * 2e-4 + 1e-4, 0);
-        own_joules += 20 * calls * 1e-4;
-        time_s += calls * 2e-4 + 0.004;
+            scene_call(s, 0, "tiny", time_s + call * 2e-5, time_s + call * 2e-5 + 1e-5, 0);
+        own_joules += 20 * calls * 1e-5;
+        time_s += calls * 2e-5 + 0.004;
     }
     scene_counter(s, 0);
     const jf_row *outer = row_named(scene_report(s, JF_BY_NAME), "outer");
