@@ -111,6 +111,18 @@ def test_lines_have_the_joules_of_their_calls(project):
     assert lines[7]["net_joules_low"] < lines[7]["net_joules"] < lines[7]["net_joules_high"]
 
 
+def test_a_script_elsewhere_does_not_give_its_path_away(workspace, tmp_path_factory):
+    script = tmp_path_factory.mktemp("private") / "jobs/train.py"
+    script.parent.mkdir()
+    script.write_text("import math\nmath.factorial(9)")
+    workspace.succeed("run", "-o", "run.jf", "--library=math", script)
+    assert texts(sources(workspace)[".../jobs/train.py"])[2] == "math.factorial(9)"
+    assert (
+        script.parents[1].name
+        not in workspace.succeed("report", "run.jf", "--format=charts").stdout
+    )
+
+
 def test_text_is_as_python_read_it_from_any_folder(project, workspace):
     files = sources(workspace, shutil.copy(project.folder / "run.jf", workspace.folder))
     shown, written = texts(files["main.py"]), MAIN.split("\n")

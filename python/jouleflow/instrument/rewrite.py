@@ -85,8 +85,12 @@ def _keep_method_position(call: ast.Call, imported: set[str]) -> None:
 
 
 def _shown_path(path: str) -> str:
+    """Reports get shared, so a file outside the working folder keeps only its own folder's name."""
     relative = os.path.relpath(path, _START_FOLDER)
-    return path if relative.startswith("..") else relative
+    is_outside = relative.startswith(os.pardir + os.sep)
+    return (
+        os.path.join("...", *os.path.abspath(path).split(os.sep)[-2:]) if is_outside else relative
+    )
 
 
 def _name_in_sites(path: str) -> str:
