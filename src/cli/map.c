@@ -9,6 +9,7 @@
 #include "cli/cli.h"
 #include "cli/progress.h"
 #include "cli/screen.h"
+#include "jouleflow/launcher.h"
 #include "jouleflow/meter.h"
 
 static const char USAGE[] =
@@ -50,8 +51,7 @@ static const struct option long_options[] = {
     {0},
 };
 
-/* Under a launcher, standard error is a pipe even when someone watches. So a log gets lines too,
- * ever further apart. */
+/* The lines of progress in a log are ever further apart. */
 static const double FIRST_LINE_S = 1, LONGEST_SILENCE_S = 30;
 
 static bool take_option(jf_map_options *options, const char **inputs, int option,
@@ -126,7 +126,8 @@ static void append_energy(jf_line text, const jf_map_summary *s) {
     if (s->items > 0)
         jf_line_append(text, ", %s%.*f J per %s", mark, decimals_for(s->joules / s->items, digits),
                        s->joules / s->items, s->item_name);
-    jf_line_append(text, " (%s)\n", s->estimated ? "estimated from CPU time" : "measured");
+    jf_line_append(text, " (%s)\n",
+                   s->estimated ? "estimated from CPU time where there is no sensor" : "measured");
 }
 
 static int print_summary(const jf_map_summary *s) {
@@ -150,7 +151,8 @@ static int print_summary(const jf_map_summary *s) {
 
 static int map(jf_map_options options, jf_meter *meter) {
     progress p = {.on_terminal = screen_is_capable(STDERR_FILENO), .next_line_s = FIRST_LINE_S};
-    options.progress = show;
+    /* Under a launcher, standard error is a pipe even when someone watches. */
+    options.progress = progress_is_wanted() || jf_launcher_rank(&(jf_rank_info){0}) ? show : NULL;
     options.progress_context = &p;
     /* A limit on the size of files is then an error like a full disk. */
     signal(SIGXFSZ, SIG_IGN);

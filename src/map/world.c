@@ -30,16 +30,16 @@ static jf_status check(jf_world *world, const char *failure, jf_error *err) {
 }
 
 /* Global, since the components of an MPI library may look for its symbols. It is never unloaded. */
-static jf_status load_plugin(jf_world *world, jf_error *err) {
+static jf_status load_plugin(jf_world *world, const jf_rank_info *launched, jf_error *err) {
     char path[PATH_MAX];
     jf_plugin_path(VARIABLE, FILE_NAME, path);
     void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL | RTLD_NODELETE);
     if (!library)
         return jf_fail(
             err, JF_UNAVAILABLE,
-            "map was started on %d ranks, but this Jouleflow has no MPI support (%s); "
+            "%s started map on several ranks, but this Jouleflow has no MPI support (%s); "
             "install libopenmpi-dev and build it again, or start one process, which uses threads",
-            world->rank_count, dlerror());
+            launched->launcher, dlerror());
     const jf_mpi_plugin *(*table)(void);
     *(void **)&table = dlsym(library, "jf_mpi_plugin_table");
     dlclose(library);
@@ -70,16 +70,15 @@ static void share_node(jf_world *world, const seat *seats) {
     world->cpu_share = JF_MAX(1, JF_MIN(share, quota_share));
 }
 
-static jf_status meet(jf_world *world, const char *node_id, jf_error *err) {
-    const int announced = world->rank_count;
-    JF_TRY(load_plugin(world, err));
+static jf_status meet(jf_world *world, const jf_rank_info *launched, const char *node_id,
+                      jf_error *err) {
     JF_TRY(check(world, world->mpi->open(&world->rank, &world->rank_count), err));
-    if (world->rank_count != announced)
-        return jf_fail(
-            err, JF_UNAVAILABLE,
-            "map was started on %d ranks, but MPI joined %d; start it by the mpirun of the "
-            "MPI that it was built with, or by `srun --mpi=pmix`",
-            announced, world->rank_count);
+    if (world->rank_count < JF_MAX(launched->rank_count, launched->rank + 1))
+        return jf_fail(err, JF_UNAVAILABLE,
+                       "%s started map on several ranks, but MPI joined only %d; start it by the "
+                       "mpirun of the "
+                       "MPI that it was built with, or by `srun --mpi=pmix`",
+                       launched->launcher, world->rank_count);
     seat own = {.node = jf_hash_bytes(node_id, strlen(node_id))};
     if (sched_getaffinity(0, sizeof own.cpus, &own.cpus) != 0)
         memset(&own.cpus, 0xff, sizeof own.cpus);
@@ -92,16 +91,18 @@ static jf_status meet(jf_world *world, const char *node_id, jf_error *err) {
     return status;
 }
 
+/* Only MPI knows the count where the launcher does not announce it. */
 jf_status jf_world_open(jf_world *world, jf_error *err) {
     *world = (jf_world){.rank_count = 1, .leads_node = true, .cpu_share = jf_cpus_available()};
+    jf_rank_info launched;
+    if (!jf_launcher_rank(&launched) || launched.rank_count == 1)
+        return JF_OK;
     jf_arena arena = {0};
     jf_run_info run = {0};
-    jf_status status = jf_run_identify(&run, &arena) ? JF_OK : jf_fail_memory(err);
-    jf_rank_info launched;
-    if (jf_launcher_rank(&launched) && launched.rank_count > 1)
-        world->rank_count = (int)launched.rank_count;
-    if (status == JF_OK && world->rank_count > 1)
-        status = meet(world, run.node_id, err);
+    JF_TRY(load_plugin(world, &launched, err));
+    const jf_status status = jf_run_identify(&run, &arena)
+                                 ? meet(world, &launched, run.node_id, err)
+                                 : check(world, "out of memory", err);
     jf_arena_free(&arena);
     return status;
 }

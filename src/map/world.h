@@ -8,7 +8,7 @@
 #include "mpi/plugin.h"
 
 typedef struct {
-    const jf_mpi_plugin *mpi; /* NULL with one rank. */
+    const jf_mpi_plugin *mpi; /* NULL if one rank is known to be all. */
     int rank, rank_count;
     bool leads_node; /* It is the first rank there, and reads the sensors for all. */
     int cpu_share;   /* Its part of the CPUs that it may use. At least 1. */

@@ -1,4 +1,12 @@
 # A failed search is repeated each time that CMake configures, as it does for every `pip install`.
+# A successful one is cached, and must be forgotten if MPI has since been removed.
+if(MPI_C_HEADER_DIR AND NOT EXISTS "${MPI_C_HEADER_DIR}/mpi.h")
+  get_cmake_property(cached CACHE_VARIABLES)
+  list(FILTER cached INCLUDE REGEX "^MPI_")
+  foreach(variable IN LISTS cached)
+    unset(${variable} CACHE)
+  endforeach()
+endif()
 find_package(MPI QUIET COMPONENTS C)
 if(NOT MPI_C_FOUND)
   message(STATUS "MPI was not found (libopenmpi-dev), so `jouleflow map` will use only threads.")

@@ -38,7 +38,7 @@ def test_each_help_has_examples_whose_options_it_describes(workspace):
             assert options <= set(suggest(workspace, name, "-"))
 
 
-@pytest.mark.parametrize("name", ["report", "compare", "watch", "tune", "import", "sensors"])
+@pytest.mark.parametrize("name", ["report", "compare", "watch", "tune", "map", "import", "sensors"])
 def test_every_option_is_offered(workspace, name):
     source = (ROOT / f"src/cli/{name}.c").read_text()
     accepted = set(re.findall(r'\{"([a-z-]+)", \w+_argument', source)) - {"output"}

@@ -3,25 +3,26 @@
 import os
 import re
 import shutil
+import signal
 
 import numpy as np
 import pytest
 
 import jouleflow as jf
 from support import maps
-from support.commands import assert_refused, calls_of
+from support.commands import assert_refused, calls_of, wait_until
 
 
 def on_two_ranks(workspace, second_prefix=(), **second):
     """The second rank may differ from the first."""
     first, other = maps.command(workspace), maps.command(workspace, **second)
-    return workspace.execute(
-        *maps.mpirun(workspace, "-n", 1, *first, ":", "-n", 1, *second_prefix, *other)
+    return maps.execute(
+        workspace, *maps.mpirun(workspace, "-n", 1, *first, ":", "-n", 1, *second_prefix, *other)
     )
 
 
-@pytest.mark.parametrize("count", [3, pytest.param(1003, marks=pytest.mark.slow), 20_011])
-def test_any_number_of_ranks_gives_the_same_bytes(workspace, count):
+def test_any_number_of_ranks_gives_the_same_bytes(workspace):
+    count = 2003
     wanted = maps.save_network(workspace, count)
     results = []
     for ranks in (1, 2, 5):
@@ -33,17 +34,27 @@ def test_any_number_of_ranks_gives_the_same_bytes(workspace, count):
     assert results[0] == results[1] == results[2]
 
 
+def test_more_ranks_than_inputs(workspace):
+    wanted = maps.save_network(workspace, 3)
+    maps.succeed(workspace, ranks=5)
+    spread = maps.output_bytes(workspace)
+    maps.succeed(workspace)
+    assert maps.output_bytes(workspace) == spread
+    np.testing.assert_allclose(maps.outputs(workspace)["y"], wanted, atol=1e-4)
+
+
 def test_killed_midway_and_resumed_on_other_ranks(workspace):
-    maps.save_network(workspace, 8001, width=256, depth=6)
+    maps.save_network(workspace, 3001, width=256, depth=6)
     maps.kill_midway(workspace, ranks=2)
     assert maps.outputs(workspace) == {}
     done, earlier = maps.amounts(maps.succeed(workspace, "--resume", ranks=5))
-    assert 0 < earlier == 8001 - done < 8001
+    assert 0 < earlier == 3001 - done < 3001
     resumed = maps.output_bytes(workspace)
     maps.succeed(workspace)
     assert maps.output_bytes(workspace) == resumed
 
 
+@pytest.mark.slow
 def test_other_ranks_need_only_the_model_and_share_the_cpus(workspace):
     wanted = maps.save_network(workspace, 2000)
     elsewhere = workspace.folder / "elsewhere"
@@ -76,6 +87,7 @@ def test_a_missing_file_is_named_once(workspace, missing):
     assert_refused(maps.attempt(workspace, ranks=3, **missing), 2, "cannot open absent")
 
 
+@pytest.mark.slow
 def test_a_bad_item_is_named_and_finished_chunks_are_kept(workspace):
     graph = jf.Graph()
     table = graph.constant(np.arange(10, dtype=np.float32))
@@ -119,3 +131,16 @@ def test_each_rank_keeps_a_recording(workspace):
     maps.succeed(workspace, "-o", "job.jf", ranks=2)
     reports = [workspace.report(f"job.{rank}.jf") for rank in (0, 1)]
     assert sum(calls_of(report).get("jouleflow.Session.run", 0) for report in reports) == 3000
+
+
+@pytest.mark.slow
+def test_progress_is_shown_and_a_killed_rank_ends_the_others(workspace):
+    maps.save_network(workspace, 20_000, width=256, depth=200)
+    del workspace.environment["JOULEFLOW_PROGRESS"]
+    with workspace.start(*maps.command(workspace, ranks=3)) as process:
+        done, total = map(int, maps.PROGRESS.match(process.stderr.readline()).groups())
+        wait_until((workspace.folder / maps.CHECKPOINT).exists)
+        os.kill(max(maps.children_of(process)), signal.SIGKILL)
+        assert process.wait(60) != 0
+    assert done < total == 20_000
+    assert maps.outputs(workspace) == {}

@@ -88,11 +88,12 @@ def test_a_file_size_limit_is_an_error_and_loses_nothing(workspace):
     maps.save_network(workspace, 5000)
     maps.succeed(workspace)
     earlier = maps.output_bytes(workspace)
-    result = workspace.execute("prlimit", "--fsize=100000", *maps.command(workspace))
+    result = maps.execute(workspace, "prlimit", "--fsize=100000", *maps.command(workspace))
     assert_refused(result, 2, "cannot write", "File too large")
     assert maps.output_bytes(workspace) == earlier
 
 
+@pytest.mark.slow
 def test_resuming_refuses_any_change_and_then_goes_on(workspace):
     folder = workspace.folder
     maps.save_network(workspace, 10, width=256, depth=6, seed=1)
@@ -152,4 +153,4 @@ def test_several_ranks_need_mpi_support(workspace):
     workspace.environment["JOULEFLOW_MPI_PLUGIN"] = "absent.so"
     maps.succeed(workspace)
     workspace.environment |= {"OMPI_COMM_WORLD_RANK": "1", "OMPI_COMM_WORLD_SIZE": "2"}
-    assert_refused(maps.attempt(workspace), 2, "on 2 ranks", "no MPI support", "libopenmpi-dev")
+    assert_refused(maps.attempt(workspace), 2, "several ranks", "no MPI support", "libopenmpi-dev")

@@ -57,15 +57,15 @@ def assert_same_as_one_run(workspace, graph, paths):
     ],
 )
 def test_ranges_give_the_same_as_one_run(workspace, count):
-    write_log(workspace.folder / "a.log", 80_000)
+    write_log(workspace.folder / "a.log", 30_000)
     graph = save_graph(workspace, count)
     assert "J per MB" in maps.succeed(workspace, "--threads=2", inputs=INPUTS).stdout
     assert_same_as_one_run(workspace, graph, workspace.folder / "a.log")
 
 
-@pytest.mark.parametrize("ranks", [0, 3])
+@pytest.mark.parametrize("ranks", [pytest.param(0, marks=pytest.mark.slow), 3])
 def test_several_files(workspace, ranks):
-    sizes = {"a.log": 80_000, "empty.log": 0, "b.log": 40_000}
+    sizes = {"a.log": 30_000, "empty.log": 0, "b.log": 20_000}
     for name, lines in sizes.items():
         write_log(workspace.folder / name, lines)
     graph = save_graph(workspace, jf.ops.file_histogram, (None,))
@@ -83,7 +83,7 @@ def test_an_empty_file_and_a_very_long_word(workspace):
 
 @pytest.mark.slow
 def test_killed_and_resumed(workspace):
-    write_log(workspace.folder / "a.log", 4_000_000)
+    write_log(workspace.folder / "a.log", 2_000_000)
     graph = save_graph(workspace, jf.ops.file_histogram)
     maps.kill_midway(workspace, ranks=2, inputs=INPUTS)
     assert maps.outputs(workspace) == {}

@@ -16,6 +16,7 @@ from support.commands import JOULEFLOW
 
 PLUGIN = Path(jf.__file__).parent / "_native/lib/libjouleflow_mpi.so"
 CHECKPOINT = "out/.unfinished-map/checkpoint"
+PROGRESS = re.compile(r"jouleflow: (\d+) of (\d+) \w+ \(\d+%\).*\n")
 
 
 def mpirun(workspace, *arguments):
@@ -40,8 +41,16 @@ def command(workspace, *options, ranks=0, model="model.onnx", inputs=("x=x.npy",
     return [*launcher, JOULEFLOW, "map", model, *feeds, "--save-outputs", "out", *options]
 
 
+def execute(workspace, *words):
+    """Lines of progress, which depend on the clock, move from stderr to `progress`."""
+    result = workspace.execute(*words)
+    result.progress = [(int(done), int(total)) for done, total in PROGRESS.findall(result.stderr)]
+    result.stderr = PROGRESS.sub("", result.stderr)
+    return result
+
+
 def attempt(workspace, *options, **keywords):
-    return workspace.execute(*command(workspace, *options, **keywords))
+    return execute(workspace, *command(workspace, *options, **keywords))
 
 
 def succeed(workspace, *options, **keywords):
@@ -59,14 +68,18 @@ def output_bytes(workspace):
     return {path.name: path.read_bytes() for path in (workspace.folder / "out").glob("*.npy")}
 
 
+def children_of(process):
+    tasks = Path(f"/proc/{process.pid}/task").glob("*/children")
+    return [int(pid) for task in tasks for pid in task.read_text().split()]
+
+
 def kill_midway(workspace, *options, **keywords):
     """SIGKILL for the launcher and every rank, as soon as there is a checkpoint."""
     with workspace.start(*command(workspace, *options, **keywords)) as process:
         while not (workspace.folder / CHECKPOINT).exists():
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.002)
-        tasks = Path(f"/proc/{process.pid}/task").glob("*/children")
-        for pid in [*(int(pid) for task in tasks for pid in task.read_text().split()), process.pid]:
+        for pid in [*children_of(process), process.pid]:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
     assert (workspace.folder / CHECKPOINT).exists()
