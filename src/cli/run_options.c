@@ -63,6 +63,7 @@ static const char RUN_EXAMPLES[] =
     EXAMPLES_HEADING "  jouleflow run train.py --epochs 3\n"
                      "  jouleflow run --repeat 5 --settle --label bf16 -o bf16.jf train.py\n"
                      "  jouleflow run -- torchrun --nproc-per-node 4 train.py\n"
+                     "  mpirun -n 8 jouleflow run train.py\n"
                      "  jouleflow run --pid 4242 --duration 5m\n"
                      "  jouleflow run model.onnx --input x=batch.npy --precision int8\n";
 
