@@ -6,7 +6,7 @@
 
 /* Later releases may add kinds, and fields at the end. */
 typedef struct {
-    const char *kind; /* "idle_gpu", "spinning", "throttling" or "growth". */
+    const char *kind; /* "idle_gpu", "spinning", "throttling", "growth" or "straggler". */
     const char *title, *evidence, *advice;
     double joules;   /* At stake, as a mean per run. */
     bool estimated;  /* Those joules rest on a model, or on joules that are an estimate. */

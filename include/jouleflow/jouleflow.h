@@ -4,6 +4,7 @@
 
 #include "jouleflow/builder.h"
 #include "jouleflow/calibration.h"
+#include "jouleflow/cluster.h"
 #include "jouleflow/compare.h"
 #include "jouleflow/energy.h"
 #include "jouleflow/fecom.h"

@@ -14,8 +14,9 @@ typedef struct jf_report jf_report;
 
 /* Zero means the default. */
 typedef struct {
-    size_t size;    /* sizeof(jf_report_options) */
-    const char *by; /* A row: "name" (the default), "site", "type", "tree", "phase" or "epoch". */
+    size_t size; /* sizeof(jf_report_options) */
+    /* A row: "name" (the default), "site", "type", "tree", "phase", "epoch", "rank" or "node". */
+    const char *by;
     const char
         *where; /* Keeps only the runs with these lines of "parameter=value" or "label=text". */
     /* A unit of work to divide by: a counted name, such as "tokens"; or "requests=500", to say how
@@ -66,6 +67,7 @@ typedef struct {
     jf_part parts[JF_KIND_OTHER + 1];
     bool is_stretch;     /* The options from_s or to_s chose a part of the job. */
     double from_s, to_s; /* Its bounds. It ends no later than the longest run. */
+    bool partial;        /* It lacks some of a job's ranks, or a part of their time. */
 } jf_totals;
 
 /* A sensor's power while nothing ran. All NaN if there was too little such time. */
@@ -201,7 +203,8 @@ typedef struct {
 JF_API jf_status jf_report_open(const char *path, const jf_report_options *options,
                                 jf_report **report, jf_error *err);
 
-/* Runs that have the same label and parameters are taken as repeats of one variant. */
+/* A folder stands for its recordings. Those of one job are merged into one run; see cluster.h. Runs
+ * that have the same label and parameters are taken as repeats of one variant. */
 JF_API jf_status jf_report_open_all(const char *const *paths, size_t path_count,
                                     const jf_report_options *options, jf_report **report,
                                     jf_error *err);

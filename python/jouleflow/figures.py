@@ -7,11 +7,14 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from jouleflow._formats import NOTEBOOK_ROWS, Analysis, Formattable
 from jouleflow._library import Error, positive_count
 from jouleflow._optional import import_optional
+
+if TYPE_CHECKING:
+    from jouleflow.cluster import Job
 
 
 @dataclass(frozen=True)
@@ -224,7 +227,7 @@ class PowerStep:
 class Finding:
     """Something to try, with the joules at stake in a run. `row` names its call or phase, if any.
 
-    Its kind is "idle_gpu", "spinning", "throttling" or "growth".
+    Its kind is "idle_gpu", "spinning", "throttling", "growth" or "straggler".
     """
 
     kind: str
@@ -287,6 +290,8 @@ class Report(Energy, Formattable):
     isolated: list[Isolated]
     findings: list[Finding]
     footprint: Footprint | None
+    partial: bool
+    jobs: "list[Job]"
     histories: list[RecordedHistory] = dataclasses.field(repr=False)
     timeline: list[PowerStep] = dataclasses.field(repr=False)
     _table: str = dataclasses.field(repr=False)
@@ -369,6 +374,8 @@ def _footprint(values: Mapping[str, Any]) -> Footprint:
 
 
 def report_from(values: Mapping[str, Any], table: str, analysis: Analysis) -> Report:
+    from jouleflow.cluster import job_from  # It builds on this module
+
     return build(
         Report,
         values,
@@ -392,6 +399,7 @@ def report_from(values: Mapping[str, Any], table: str, analysis: Analysis) -> Re
         ],
         findings=[build(Finding, finding) for finding in values["findings"]],
         footprint=values["footprint"] and _footprint(values["footprint"]),
+        jobs=[job_from(job) for job in values["jobs"]],
         histories=[build(RecordedHistory, history) for history in values["histories"]],
         timeline=[build(PowerStep, step) for step in values["timeline"]],
         _table=table,

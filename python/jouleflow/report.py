@@ -93,7 +93,7 @@ class ReportAnalysis(Analysis):
 
 
 class Recording:
-    """One `.jf` file, or several repeats or variants. Use `jouleflow.open` to get one."""
+    """One `.jf` file, or several ranks, repeats or variants. Get one from `jouleflow.open`."""
 
     def __init__(self, path: Path, more_paths: Sequence[Path] = (), owner: object = None) -> None:
         self.path, self.paths, self._owner = path, (path, *more_paths), owner
@@ -125,7 +125,8 @@ class Recording:
         pue: float | None = None,
     ) -> Report:
         """The joules for each name, call site ("site") or operator type ("type"), or as a "tree".
-        With "phase" or "epoch", the rows are those of training.
+        With "phase" or "epoch", the rows are those of training; with "rank" or "node", those of
+        a job on a cluster.
 
         `where={"n": 1000}` keeps only those runs of a sweep. `per="tokens"` adds the joules for
         each thing counted, and `per="requests=500"` for each of the 500 that you say a run served.
@@ -145,7 +146,7 @@ class Recording:
 
 
 def open(path: str | os.PathLike[str], *more_paths: str | os.PathLike[str]) -> Recording:
-    """Read recordings. Raises `jouleflow.Error` if one is missing or damaged."""
+    """Read recordings, or folders of them. Raises `jouleflow.Error` if one is missing or damaged."""
     recording = Recording(Path(path).absolute(), [Path(p).absolute() for p in more_paths])
     recording.report()
     return recording

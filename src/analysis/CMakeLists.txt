@@ -49,3 +49,9 @@ target_sources(jouleflow_core PRIVATE costliest.c)
 target_sources(jouleflow_core PRIVATE
   findings/data_waits.c findings/findings.c findings/idle_gpu.c findings/inspection.c
   findings/spinning.c findings/steep_growth.c findings/throttling.c)
+target_sources(jouleflow_core PRIVATE findings/straggler.c)
+
+# Merging the recordings of a job's ranks and nodes.
+target_sources(jouleflow_core PRIVATE
+  cluster/balance.c cluster/clocks.c cluster/jobs.c cluster/node.c cluster/node_series.c
+  cluster/plan.c cluster/rank_ranges.c cluster/ranks.c cluster/sum.c)

@@ -21,6 +21,10 @@ static coverage coverage_of(const jf_report *run, jf_sensor_kind kind) {
 static jf_status check_alike(const jf_source *first, const jf_source *run, jf_error *err) {
     static const char *const words[] = {
         [NOT_COVERED] = "not covered", [MEASURED] = "measured", [ESTIMATED] = "estimated"};
+    if (run->summary->totals.partial)
+        return jf_fail(err, JF_BAD_ARGUMENT,
+                       "the job of %s is partial, so it cannot be compared. %s", run->path,
+                       *run->plan->lack ? run->plan->lack : "A node has no energy reading.");
     if (!run->complete)
         return jf_fail(err, JF_BAD_ARGUMENT,
                        "%s has no complete run: its job failed, or was cut short", run->path);
@@ -42,8 +46,9 @@ static jf_status check_alike(const jf_source *first, const jf_source *run, jf_er
 
 static jf_status check_side(const jf_report *base, const jf_report *side, jf_error *err) {
     if (side->key != base->key || side->key == JF_BY_TREE)
-        return jf_fail(err, JF_BAD_ARGUMENT,
-                       "a comparison needs both sides by name, site, type, phase or epoch");
+        return jf_fail(
+            err, JF_BAD_ARGUMENT,
+            "a comparison needs both sides by name, site, type, phase, epoch, rank or node");
     if (strcmp(side->totals.unit, base->totals.unit) != 0)
         return jf_fail(err, JF_BAD_ARGUMENT, "a comparison needs both sides per the same unit");
     if (side->variants.count > 1 && side->points.count <= 1)
@@ -70,10 +75,23 @@ static size_t sensors_in_total(const jf_report *run, jf_sensor_kind kind) {
     return count;
 }
 
+/* Those of its last segment, since a requeued job may move to others. */
+static size_t count_nodes(const jf_report *run) {
+    const jf_source *stays = run->sources.items;
+    size_t count = 0;
+    for (size_t i = 0; i < run->sources.count; i++)
+        count += jf_segment_of(stays[i].stay) == jf_segment_of(stays[run->sources.count - 1].stay);
+    return JF_MAX(count, 1);
+}
+
 static void describe_other_parts(const jf_report *first, const jf_report *run, jf_line line) {
     static const struct {
         const char *note, *title;
     } parts[] = {{"cpu_name", "CPU"}, {"cpu_count", "number of CPUs"}, {"gpu_names", "GPU"}};
+    if (!*line && count_nodes(first) != count_nodes(run))
+        jf_line_append(
+            line, "The runs had different hardware: the number of nodes was %zu, and then %zu.",
+            count_nodes(first), count_nodes(run));
     for (size_t i = 0; !*line && i < JF_COUNT_OF(parts); i++) {
         const char *a = jf_note_value(&first->notes, parts[i].note),
                    *b = jf_note_value(&run->notes, parts[i].note);

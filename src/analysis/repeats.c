@@ -29,6 +29,7 @@ static void average_totals(jf_report *report) {
         totals->error_joules += run->error_joules / runs;
         totals->to_s = fmax(totals->to_s, run->to_s);
         totals->estimated |= run->estimated;
+        totals->partial |= run->partial;
         totals->settled &= run->settled;
         report->has_phases |= report->sources.items[i].summary->has_phases;
         report->has_epochs |= report->sources.items[i].summary->has_epochs;

@@ -44,6 +44,10 @@ bool jf_gather_warnings(jf_report *report, jf_arena *scratch) {
         const shared_warning *warning = &list.items[i];
         if (warning->runs >= report->sources.count)
             jf_report_warn(report, "%s", warning->text);
+        else if (report->is_of_nodes)
+            jf_report_warn(report, "%s (On %s%s.)", warning->text,
+                           report->sources.items[warning->first_run].stay->node_name,
+                           warning->runs > 1 ? " and other nodes" : "");
         else
             jf_report_warn(report, "%s (In %zu of the %zu runs, first in run %zu.)", warning->text,
                            warning->runs, report->sources.count, warning->first_run + 1);

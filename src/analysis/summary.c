@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/attribution.h"
+#include "analysis/cluster/ranks.h"
 #include "analysis/direct.h"
 #include "analysis/idle_statistics.h"
 #include "analysis/isolation.h"
@@ -107,9 +108,12 @@ static bool attribute_sensor(summariser *s, const jf_recorded_series *recorded,
     memset(result->own, 0, s->grouping.row_count * sizeof(jf_net));
     memset(result->inclusive, 0, s->grouping.row_count * sizeof(jf_net));
 
-    jf_sensor_fit model;
-    bool ok = jf_sensor_fit_make(s->recording, &s->timeline, series, readings, &model) &&
-              jf_attribute(&model.fit, &s->grouping, result);
+    jf_sensor_fit model = {0};
+    jf_timeline of_users;
+    bool ok = jf_users_timeline_make(s->recording, &s->timeline, &series->sensor, &of_users);
+    const jf_timeline *timeline = of_users.nodes.count > 0 ? &of_users : &s->timeline;
+    ok = ok && jf_sensor_fit_make(s->recording, timeline, series, readings, &model) &&
+         jf_attribute(&model.fit, &s->grouping, result);
     if (recorded->kept_idle.is_known)
         result->idle.was_seen = recorded->kept_idle.was_seen;
     if (ok && !result->idle.was_seen && series->sensor.in_total)
@@ -127,10 +131,10 @@ static bool attribute_sensor(summariser *s, const jf_recorded_series *recorded,
                        series->sensor.name, 1e3 * model.lag_s);
     const double shifts_s[] = {model.timing_doubt_s, -2 * model.timing_doubt_s};
     for (size_t i = 0; ok && model.timing_doubt_s > 0 && i < 2; i++)
-        ok = jf_sensor_fit_shift(s->recording, &s->timeline, series, readings, shifts_s[i],
-                                 &model) &&
+        ok = jf_sensor_fit_shift(s->recording, timeline, series, readings, shifts_s[i], &model) &&
              jf_attribution_widen(&model.fit, &s->grouping, 0.5, result);
     jf_sensor_fit_free(&model);
+    jf_users_timeline_free(&of_users);
     jf_share_by_cpu_time(s->recording, series, &s->grouping, result);
     return ok;
 }
@@ -149,6 +153,20 @@ static void add_to_rows(summariser *s, jf_sensor_kind kind, const jf_coverage *c
         add_energy(&s->rows[row].inclusive, result->inclusive[row],
                    result->idle.watts * coverage->inclusive_seconds[row], from_coefficients);
     }
+}
+
+/* Gives the coverage that the rows are to be charged by. NULL with no memory. */
+static const jf_coverage *charge_ranks(summariser *s, const jf_series *series,
+                                       const jf_coverage *coverage) {
+    if (s->recording->ranks.count == 0)
+        return coverage;
+    const size_t bytes = s->grouping.row_count * sizeof(double);
+    s->coverage.seconds = coverage->seconds;
+    memmove(s->coverage.own_seconds, coverage->own_seconds, bytes);
+    memmove(s->coverage.inclusive_seconds, coverage->inclusive_seconds, bytes);
+    return jf_charge_ranks(s->recording, series, &s->grouping, &s->attribution, &s->coverage)
+               ? &s->coverage
+               : NULL;
 }
 
 static void warn_about_short_stretch(const summariser *s, const char *sensor,
@@ -187,7 +205,10 @@ static bool add_attribution(summariser *s, const jf_recorded_series *recorded,
     if (info->in_total) {
         warn_about_short_stretch(s, info->name, readings);
         add_energy(&s->total, s->attribution.total, idle_j, from_coefficients);
-        add_to_rows(s, info->kind, coverage, from_coefficients);
+        const jf_coverage *charged = charge_ranks(s, series, coverage);
+        if (!charged)
+            return false;
+        add_to_rows(s, info->kind, charged, from_coefficients);
         report->totals.estimated |= info->estimated;
         report->assumed_idle_joules += from_coefficients ? idle_j : 0;
         s->cpu_measured |= info->kind == JF_KIND_CPU;
@@ -282,6 +303,8 @@ static void leave_out_holes(summariser *s, const jf_division *division) {
     double read_s = 0;
     for (int kind = 0; kind < JF_KIND_COUNT; kind++)
         read_s = fmax(read_s, s->rows[rest].read_seconds[kind]);
+    if (jf_is_by_place(division->key))
+        return;
     jf_row *row = &s->grouping.rows[rest];
     const double unread_s = row->own_seconds - read_s;
     if (row->calls > 0 || unread_s < LEAST_HOLE_S)
@@ -354,7 +377,7 @@ static bool list_rows(summariser *s, const jf_division *division) {
         row.resolved =
             jf_is_resolved(report->is_recent ? &row.inclusive : &row.own) && !s->rows[i].is_partial;
         row.error_joules = sqrt(s->rows[i].own.variance_j2);
-        if (i != division->row_of_node[JF_NODE_UNATTRIBUTED]) {
+        if (i != division->row_of_node[JF_NODE_UNATTRIBUTED] || jf_is_by_place(division->key)) {
             bound(&row.own, &report->totals.energy);
             bound(&row.inclusive, &report->totals.energy);
         }
@@ -403,7 +426,7 @@ bool jf_summarise(const jf_recording *recording, jf_report *report) {
         .recording = recording, .report = report, .attribution.few_trials = report->is_recent};
     bool ok = jf_timeline_make(recording, &s.timeline) &&
               jf_grouping_make(recording, &s.timeline, report->key, report->has_views, &s.scratch,
-                               &s.grouping) &&
+                               &report->arena, &s.grouping) &&
               JF_ARENA_FILL(&s.scratch, s.rows, s.grouping.row_count) &&
               JF_ARENA_FILL(&s.scratch, s.attribution.own, s.grouping.row_count) &&
               JF_ARENA_FILL(&s.scratch, s.attribution.inclusive, s.grouping.row_count) &&

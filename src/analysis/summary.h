@@ -2,9 +2,11 @@
 #ifndef JF_ANALYSIS_SUMMARY_H
 #define JF_ANALYSIS_SUMMARY_H
 
+#include "analysis/cluster/plan.h"
 #include "analysis/grouping.h"
 #include "analysis/provenance.h"
 #include "analysis/trade_off.h"
+#include "jouleflow/cluster.h"
 #include "jouleflow/findings.h"
 #include "jouleflow/footprint.h"
 #include "record/reader.h"
@@ -22,7 +24,17 @@ typedef struct {
     const char *label;
     int64_t position; /* Of its point, in the order that its sweep was given in; or 0. */
     size_t variant;   /* An index into the report's. */
+    jf_job_plan *plan;
+    const jf_stay *stay; /* The first, if it has several. */
 } jf_source;
+
+typedef struct {
+    int64_t rank;
+    const char *node_name;
+    double seconds, waiting_seconds;
+    bool finished;
+    size_t order; /* Of its stay. */
+} jf_rank_time;
 
 typedef JF_ARRAY(jf_noted) jf_notes;
 typedef JF_ARRAY(jf_row) jf_rows;
@@ -58,8 +70,13 @@ struct jf_report {
     jf_recorded_scripts scripts;
     jf_trade_off trade_off;
     double largest_argument_bytes;
-    bool is_direct; /* As in jf_run_info. Such a run may hold a series of sizes. */
-    /* These are empty in the summary of a run. */
+    bool is_direct;            /* As in jf_run_info. Such a run may hold a series of sizes. */
+    int64_t recorded_start_ns; /* On a node that began late, this is after the job's start. */
+    JF_ARRAY(jf_rank_time) rank_times;
+    const jf_cluster_job *job; /* NULL unless it had several ranks or segments. */
+    bool is_of_nodes;          /* It is the sum of its sources, one for each stay. */
+    /* These are empty in the summary of a run, but for those sources. */
+    JF_ARRAY(jf_cluster_job) jobs;
     const char *method;
     JF_ARRAY(jf_source) sources;
     JF_ARRAY(jf_run_totals) runs, variants, points;

@@ -8,6 +8,7 @@
 #include "base/pages.h"
 #include "base/size.h"
 #include "base/text_set.h"
+#include "record/ranks.h"
 
 enum {
     /* Past these the tree stops growing downwards. Own figures stay right. */
@@ -45,24 +46,27 @@ typedef struct {
     jf_open_tasks tasks;
     uint32_t pool; /* The node of the open one, or 0. */
     int64_t pool_start_ns;
+    int64_t rank; /* Of the thread that is being added. */
 } builder;
 
 static bool add_node(builder *b, uint32_t parent, uint32_t label, const char *name) {
     node_index index = {.depth = parent == JF_NONE ? 0 : b->index.items[parent].depth + 1};
     return jf_text_set_add(&b->names, name, strlen(name), &index.family) &&
            jf_array_push(&b->index, index) &&
-           jf_array_push(&b->timeline->nodes, (jf_node){.parent = parent, .label = label});
+           jf_array_push(&b->timeline->nodes,
+                         (jf_node){.parent = parent, .label = label, .rank = b->rank});
 }
 
 static bool find_node(builder *b, uint32_t parent, uint32_t label, uint32_t *node) {
     *node = b->latest_node[label];
-    if (*node && b->timeline->nodes.items[*node].parent == parent)
+    if (*node && b->timeline->nodes.items[*node].parent == parent &&
+        b->timeline->nodes.items[*node].rank == b->rank)
         return true;
     if (parent != JF_NONE && b->index.items[parent].depth == DEEPEST_NODE)
         parent = b->timeline->nodes.items[parent].parent;
     if (parent != JF_NONE && parent >= MOST_NESTED_NODES)
         parent = JF_NONE;
-    const uint32_t key[] = {parent, label};
+    const uint32_t key[] = {parent, label, (uint32_t)b->rank};
     if (!jf_text_set_add(&b->node_keys, key, sizeof key, node))
         return false;
     b->latest_node[label] = *node += JF_FIRST_CALL_NODE;
@@ -212,6 +216,7 @@ static inline bool add_span(builder *b, jf_recorded_span span, size_t order) {
 static bool add_thread(builder *b, const jf_recorded_thread *thread, jf_track *track) {
     const size_t first = track->count;
     int64_t now_ns = 0;
+    b->rank = jf_rank_of_process(b->recording, thread->process_id);
     for (size_t i = 0; i < thread->spans.count; i++) {
         const jf_recorded_span *span = &thread->spans.items[i];
         if (!advance(b, track, now_ns, span->start_ns) || !add_span(b, *span, i + 1))
@@ -372,7 +377,10 @@ static bool share_out_time(builder *b) {
 
 bool jf_timeline_make(const jf_recording *recording, jf_timeline *timeline) {
     *timeline = (jf_timeline){0};
-    builder b = {.recording = recording, .timeline = timeline, .tasks.timeline = timeline};
+    builder b = {.recording = recording,
+                 .timeline = timeline,
+                 .tasks.timeline = timeline,
+                 .rank = JF_NO_RANK};
     b.latest_node = calloc(recording->labels.count + 1, sizeof *b.latest_node);
     bool ok = b.latest_node;
     for (int i = 0; ok && i < JF_FIRST_CALL_NODE; i++)

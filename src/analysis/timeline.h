@@ -22,6 +22,7 @@ typedef struct {
     uint32_t parent, label;
     double calls, seconds, own_seconds;
     double idle_seconds; /* Its own time, split at each instant among the busy threads. */
+    int64_t rank;        /* Ranks share no node, since their calls may differ in power. */
 } jf_node;
 
 /* Calls that are taken to have about one power: those of a node, and of like duration. Duration is

@@ -70,6 +70,15 @@ char *jf_arena_printf(jf_arena *arena, const char *format, ...) {
     return text;
 }
 
+void jf_arena_adopt(jf_arena *arena, jf_arena *other) {
+    struct jf_arena_block **end = &other->newest;
+    while (*end)
+        end = &(*end)->older;
+    *end = arena->newest;
+    arena->newest = other->newest;
+    other->newest = NULL;
+}
+
 void jf_arena_free(jf_arena *arena) {
     while (arena->newest) {
         struct jf_arena_block *older = arena->newest->older;

@@ -26,6 +26,9 @@ char *jf_arena_text(jf_arena *arena, const char *text, size_t length);
 char *jf_arena_printf(jf_arena *arena, const char *format, ...) JF_PRINTF(2, 3);
 char *jf_arena_vprintf(jf_arena *arena, const char *format, va_list arguments) JF_PRINTF(2, 0);
 
+/* Takes over what the other holds, and leaves it empty. */
+void jf_arena_adopt(jf_arena *arena, jf_arena *other);
+
 /* Frees everything and leaves the arena empty. */
 void jf_arena_free(jf_arena *arena);
 

@@ -88,10 +88,17 @@ bool cli_add_condition(jf_line where, const char *text) {
     return true;
 }
 
+static bool is_recording_in(const char *folder, const char *path) {
+    const char *slash = strrchr(path, '/'), *ending = strrchr(path, '.');
+    jf_line inside = "";
+    jf_line_append(inside, "%s/%s", folder, slash ? slash + 1 : path);
+    return ending && strcmp(ending, ".jf") == 0 && cli_is_same_file(inside, path);
+}
+
 jf_status cli_check_output(const char *output, const char *const *paths, size_t path_count,
                            jf_error *err) {
     for (size_t i = 0; output && i < path_count; i++)
-        if (cli_is_same_file(paths[i], output))
+        if (cli_is_same_file(paths[i], output) || is_recording_in(paths[i], output))
             return jf_fail(err, JF_BAD_ARGUMENT, "-o %s would overwrite the recording", output);
     return JF_OK;
 }

@@ -12,11 +12,13 @@
 
 static const char USAGE[] =
     "Usage: jouleflow report FILE.jf... [OPTIONS]\n\n"
+    "A folder stands for its recordings. Those of one job's ranks are merged into one run.\n"
     "Several runs, in one file or in many, give means and intervals across them.\n"
     "Those with different labels or parameters are set side by side.\n\n"
     "  --by name|site|type|tree   a row for each name (the default), call site or operator type;\n"
     "                             or calls nested in their callers\n"
     "  --by phase|epoch           a row for each phase of training, or for each epoch\n"
+    "  --by rank|node             a row for each rank, with its calls below; or for each node\n"
     "  --per NAME[=N]             joules for each token, request or other thing counted;\n"
     "                             with =N, you say that there were N of them in each run\n"
     "  --from TIME, --to TIME     only this stretch, from the job's start: 90, 90s, 1.5m or 2h\n"
@@ -35,6 +37,7 @@ static const char USAGE[] =
 static const char EXAMPLES[] =
     EXAMPLES_HEADING "  jouleflow report train.jf --by site\n"
                      "  jouleflow report train.jf --per tokens --from 30s\n"
+                     "  jouleflow report job.*.jf --by rank\n"
                      "  jouleflow report fp32.jf bf16.jf --format html -o variants.html\n";
 
 static bool is_text(const char *option, const char *text) {

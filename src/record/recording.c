@@ -16,6 +16,7 @@ void jf_recording_free(jf_recording *recording) {
     free(recording->arguments.items);
     free(recording->warnings.items);
     free(recording->scripts.items);
+    free(recording->ranks.items);
     free(recording->process_ranks.items);
     free(recording->gpu_users.items);
     jf_gpu_trace_free(&recording->gpu);

@@ -107,10 +107,10 @@ typedef struct {
     int64_t counts_are_timed;     /* Each has the time it was made, not that of the next commit. */
     int64_t process_id;           /* Of a job that was already running; else 0. */
     bool starts_late, ends_early; /* It was cut to a stretch of the job. Never stored. */
-    const char *launcher;    /* "mpirun", "srun" or "torchrun"; empty if none. */
-    int64_t rank_count;      /* As the launcher announced it; 0 if it did not. */
-    int64_t segment;         /* How often the job had been requeued or restarted. */
-    int64_t started_unix_ns; /* The wall clock at start_ns; 0 if unknown. */
+    const char *launcher;         /* "mpirun", "srun" or "torchrun"; empty if none. */
+    int64_t rank_count;           /* As the launcher announced it; 0 if it did not. */
+    int64_t segment;              /* How often the job had been requeued or restarted. */
+    int64_t started_unix_ns;      /* The wall clock at start_ns; 0 if unknown. */
     /* The launcher gave nothing unique, only such as a fixed MASTER_PORT. Runs with this job id are
      * then one job only where they overlap on the wall clock, or are later segments. */
     int64_t job_id_recurs;
@@ -131,6 +131,13 @@ typedef struct {
 
 typedef JF_ARRAY(jf_gpu_user) jf_gpu_users;
 
+/* A rank, and when it was recorded. */
+typedef struct {
+    int64_t rank, start_ns, end_ns;
+    bool finished;
+    jf_recorded_series cpu_time; /* In the arena. It has no samples unless it is the rank's own. */
+} jf_present_rank;
+
 /* One run. A zeroed one is empty. Its texts are in its arena, or outlive it. */
 typedef struct {
     jf_run_info run;
@@ -146,6 +153,9 @@ typedef struct {
     jf_arena arena;
     JF_ARRAY(jf_process_rank) process_ranks; /* See ranks.h for these two. */
     jf_gpu_users gpu_users;
+    /* Never stored: the ranks in order, where its joules are to be divided among them. */
+    JF_ARRAY(jf_present_rank) ranks;
+    const char *node_name;
 } jf_recording;
 
 /* Leaves it empty. */

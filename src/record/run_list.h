@@ -23,6 +23,10 @@ typedef struct {
     bool concluded;
     const char *label;
     int64_t position;
+    /* As in jf_run_info. Only the wall clock differs: it falls back on whole seconds. */
+    const char *node_id, *allocation, *program;
+    int64_t rank, rank_count, segment, start_ns, end_ns, started_unix_ns;
+    bool finished, job_id_recurs;
 } jf_listed_run;
 
 typedef JF_ARRAY(jf_listed_run) jf_run_list;

@@ -5,6 +5,7 @@
 
 #include "analysis/views.h"
 #include "base/size.h"
+#include "report/cluster.h"
 #include "report/formats.h"
 #include "report/json.h"
 #include "report/open.h"
@@ -22,6 +23,8 @@ enum {
     RUNS_BYTES = 200000, /* For each of the lists of runs. */
     OTHER_LIST_BYTES = 50000
 };
+
+enum { MOST_PLACES = 64, MOST_RANK_ROWS = 12 };
 
 static const char *const LISTS_OF_RUNS[] = {"each_run", "variants", "points"};
 
@@ -72,7 +75,7 @@ static bool trim_list(const char *key, json_t *list, json_t *warnings) {
 
 static json_t *report_json(const charts *c) {
     jf_report bare = *c->report;
-    bare.histories.count = 0;
+    bare.histories.count = bare.jobs.count = 0;
     json_t *root = jf_report_json(&bare), *member;
     json_array_clear(json_object_get(root, "rows"));
     root = jf_json_shortened(root);
@@ -86,6 +89,15 @@ static json_t *report_json(const charts *c) {
         json_pack("{so so}", "rows",
                   jf_charts_rows(c->report, "the table", ROWS_BYTES, c->warnings), "histories",
                   jf_charts_histories(c->report, c->by_name, HISTORIES_BYTES, c->warnings)));
+}
+
+/* That of the run with this number, or with 0 the first. */
+static json_t *job_json(const jf_report *report, size_t run) {
+    for (size_t i = 0; i < report->jobs.count; i++)
+        if (!run || (size_t)report->jobs.items[i].run == run)
+            return jf_json_shortened(
+                jf_job_json(&report->jobs.items[i], MOST_PLACES, MOST_RANK_ROWS));
+    return json_null();
 }
 
 static jf_status fill(const charts *c, const jf_format_options *options, json_t *root,
@@ -112,6 +124,7 @@ static jf_status fill(const charts *c, const jf_format_options *options, json_t 
                                               SOURCES_BYTES, c->warnings)) == 0 &&
         json_object_set_new(root, "roofline",
                             jf_charts_roofline(c->by_site, ROOFLINE_BYTES, c->warnings)) == 0 &&
+        json_object_set_new(root, "job", job_json(c->calls, options->run)) == 0 &&
         json_object_set_new(root, "trade_off", jf_charts_trade_off(c->report)) == 0 &&
         json_array_extend(json_object_get(json_object_get(root, "report"), "warnings"),
                           c->warnings) == 0;

@@ -18,6 +18,9 @@ json_t *jf_charts_histories(const jf_report *report, const jf_report *by_name, s
 jf_status jf_charts_timelines(const jf_report *report, size_t run, size_t most_bytes,
                               json_t *timelines, json_t *warnings, jf_error *err);
 
+/* Adds the tracks to a timeline, for the summary of a run that has several nodes. */
+jf_status jf_charts_job_power(const jf_report *job, json_t *timeline, jf_error *err);
+
 /* Gives JSON's null unless the report has two sides that can be compared. */
 jf_status jf_charts_comparison(const jf_report *report, size_t most_bytes, json_t **comparison,
                                json_t *warnings, jf_error *err);

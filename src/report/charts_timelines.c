@@ -127,7 +127,7 @@ static json_t *lane_json(charter *c, lane_set *set, const jf_call_lane *lane) {
     }
     const char *title = jf_is_by_mark(set->key) ? jf_mark_name_or(set->key, "")
                         : lane->thread
-                            ? jf_thread_title(lane->thread, &c->scratch)
+                            ? jf_thread_title(set->recording, lane->thread, &c->scratch)
                             : jf_arena_printf(&c->scratch, "%zu others", set->lanes.other_threads);
     return jf_json_if(ok,
                       json_pack("{ss si so so so so}", "title", title, "depth", lane->depth,
@@ -205,20 +205,45 @@ static jf_status fill_timeline(charter *c, size_t most_bytes, json_t *timeline, 
     return status;
 }
 
+static jf_status add_timeline(const jf_source *source, int run, size_t most_bytes,
+                              json_t *timelines, json_t *warnings, jf_error *err) {
+    charter c = {source, run, .warnings = warnings};
+    json_t *timeline = json_pack("{si ss s[] s[]}", "run", run, "title",
+                                 jf_run_title(source, &c.scratch), "names", "lanes");
+    const jf_status status =
+        json_array_append_new(timelines, jf_json_shortened(timeline)) != 0 ? jf_fail_memory(err)
+        : source->summary->is_of_nodes ? jf_charts_job_power(source->summary, timeline, err)
+                                       : fill_timeline(&c, most_bytes, timeline, err);
+    jf_arena_free(&c.scratch);
+    return status;
+}
+
+/* A job on several nodes has one for their sum, and one for each of the first. */
+static jf_status add_run(const jf_source *source, int run, size_t run_count, size_t most_bytes,
+                         json_t *timelines, json_t *warnings, jf_error *err) {
+    const size_t all = source->summary->sources.count;
+    const size_t shown = JF_MIN(all, MOST_TIMELINES / run_count);
+    JF_TRY(add_timeline(source, run, most_bytes, timelines, warnings, err));
+    for (size_t i = 0; i < shown; i++)
+        JF_TRY(add_timeline(&source->summary->sources.items[i], run, most_bytes / shown, timelines,
+                            warnings, err));
+    return shown == all || jf_json_warn(warnings,
+                                        "Run %d has timelines for the first %zu of its %zu nodes, "
+                                        "and for the sum of all.",
+                                        run, shown, all)
+               ? JF_OK
+               : jf_fail_memory(err);
+}
+
 jf_status jf_charts_timelines(const jf_report *report, size_t run, size_t most_bytes,
                               json_t *timelines, json_t *warnings, jf_error *err) {
     const size_t count = run ? 1 : JF_MIN(report->sources.count, MOST_TIMELINES);
     for (size_t i = 0, used_bytes = 0; i < count && used_bytes < most_bytes; i++) {
-        const size_t index = run ? run - 1 : i;
-        charter c = {&report->sources.items[index], (int)index + 1, .warnings = warnings};
-        json_t *timeline = json_pack("{si ss s[] s[]}", "run", c.run, "title",
-                                     jf_run_title(c.source, &c.scratch), "names", "lanes");
-        const jf_status status = json_array_append_new(timelines, jf_json_shortened(timeline)) == 0
-                                     ? fill_timeline(&c, most_bytes / count, timeline, err)
-                                     : jf_fail_memory(err);
-        jf_arena_free(&c.scratch);
-        JF_TRY(status);
-        used_bytes += jf_json_bytes(timeline);
+        const size_t index = run ? run - 1 : i, first = json_array_size(timelines);
+        JF_TRY(add_run(&report->sources.items[index], (int)index + 1, count, most_bytes / count,
+                       timelines, warnings, err));
+        for (size_t added = first; added < json_array_size(timelines); added++)
+            used_bytes += jf_json_bytes(json_array_get(timelines, added));
     }
     return JF_OK;
 }

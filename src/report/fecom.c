@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "analysis/attribution.h"
+#include "analysis/cluster/node.h"
+#include "analysis/cluster/sum.h"
 #include "analysis/phases.h"
 #include "analysis/sensor_curve.h"
 #include "base/size.h"
@@ -116,12 +118,13 @@ static int64_t unix_offset_of(const jf_run_info *run) {
     return (started_s - run->start_ns / JF_NS_PER_S) * JF_NS_PER_S;
 }
 
-static jf_status write_source(record_list *list, const jf_source *source, jf_error *err) {
+static jf_status write_node(record_list *list, const jf_source *source, size_t node_count,
+                            jf_error *err) {
     jf_recording recording;
     jf_fecom_choice choice = {0};
-    jf_status status = jf_recording_load(source->path, source->run_number, NULL, &recording, err);
+    jf_status status = jf_stay_load(source->stay, false, &recording, err);
     jf_drop_marks(&recording.threads, recording.labels.items);
-    const size_t most_calls = JF_MAX(JF_FECOM_MOST_CALLS / list->run_count, 1);
+    const size_t most_calls = JF_MAX(JF_FECOM_MOST_CALLS / list->run_count / node_count, 1);
     if (status == JF_OK && !jf_fecom_choose_calls(&recording, most_calls, &choice))
         status = jf_fail_memory(err);
     if (status == JF_OK)
@@ -130,6 +133,14 @@ static jf_status write_source(record_list *list, const jf_source *source, jf_err
     free(choice.calls.items);
     jf_recording_free(&recording);
     return status;
+}
+
+static jf_status write_source(record_list *list, const jf_source *source, jf_error *err) {
+    size_t count;
+    const jf_source *nodes = jf_nodes_of(source, &count);
+    for (size_t i = 0; i < count; i++)
+        JF_TRY(write_node(list, &nodes[i], count, err));
+    return JF_OK;
 }
 
 static bool has_components(const jf_report *report) {

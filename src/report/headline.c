@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/size.h"
+#include "report/cluster.h"
 
 enum { LONGEST_UNIT = 16 };
 
@@ -186,7 +187,7 @@ void jf_write_headline(const jf_report *report, bool colour, FILE *out) {
     jf_write_text(out, *totals->program ? totals->program : "Total");
     if (totals->is_stretch)
         fprintf(out, ", from %g s to %g s", totals->from_s, totals->to_s);
-    fputs(": ", out);
+    fputs(totals->partial ? ", PARTIAL: " : ": ", out);
     if (isnan(totals->energy.joules)) {
         fprintf(out, "no energy reading in %s\n", jf_with_unit(totals->seconds, "s").text);
         return;
@@ -195,6 +196,7 @@ void jf_write_headline(const jf_report *report, bool colour, FILE *out) {
     if (*totals->unit)
         write_unit(totals, out);
     write_runs_and_calls(report, out);
+    jf_write_job_summary(report, out);
     for (size_t i = 0; i < report->sensors.count; i++)
         write_sensor(&report->sensors.items[i], out);
     for (size_t i = 0; i < report->counts.count; i++)

@@ -5,13 +5,14 @@
 
 #include "base/date.h"
 #include "base/size.h"
+#include "report/cluster.h"
 #include "report/findings.h"
 #include "report/footprint.h"
 #include "report/formats.h"
 #include "report/power_steps.h"
 #include "report/runs_json.h"
 
-static json_t *energy_json(const jf_energy *energy) {
+json_t *jf_energy_json(const jf_energy *energy) {
     return json_pack("{so so so so}", JF_FIELD(energy, joules), JF_FIELD(energy, net_joules),
                      JF_FIELD(energy, net_joules_low), JF_FIELD(energy, net_joules_high));
 }
@@ -34,7 +35,7 @@ static json_t *sensor_json(const void *item) {
                                     "in_total", info->in_total, JF_FIELD(sensor, idle_watts),
                                     "idle", idle_json(&sensor->idle),
                                     JF_FIELD(sensor, gap_seconds)),
-                          energy_json(&sensor->energy));
+                          jf_energy_json(&sensor->energy));
 }
 
 static json_t *arguments_json(const jf_row *row) {
@@ -48,8 +49,8 @@ static json_t *row_per_unit_json(const jf_row *row) {
     return isnan(row->own_per_unit.joules)
                ? json_null()
                : jf_json_joined(
-                     energy_json(&row->own_per_unit),
-                     json_pack("{so}", "inclusive", energy_json(&row->inclusive_per_unit)));
+                     jf_energy_json(&row->own_per_unit),
+                     json_pack("{so}", "inclusive", jf_energy_json(&row->inclusive_per_unit)));
 }
 
 json_t *jf_row_json(const void *item) {
@@ -59,15 +60,15 @@ json_t *jf_row_json(const void *item) {
         if (!isnan(row->by_kind[kind].joules))
             by_kind =
                 jf_json_joined(by_kind, json_pack("{so}", jf_sensor_kind_name((jf_sensor_kind)kind),
-                                                  energy_json(&row->by_kind[kind])));
+                                                  jf_energy_json(&row->by_kind[kind])));
     json_t *head = json_pack("{ss ss ss si so so so}", "name", row->name, "type", row->type, "site",
                              row->site, "depth", row->depth, "calls", jf_json_amount(row->calls),
                              JF_FIELD(row, seconds), JF_FIELD(row, own_seconds));
-    return jf_json_joined(jf_json_joined(head, energy_json(&row->own)),
-                          json_pack("{so sb so so so so}", JF_FIELD(row, deviation_joules),
-                                    "resolved", row->resolved, "inclusive",
-                                    energy_json(&row->inclusive), "by_kind", by_kind, "arguments",
-                                    arguments_json(row), "per", row_per_unit_json(row)));
+    return jf_json_joined(
+        jf_json_joined(head, jf_energy_json(&row->own)),
+        json_pack("{so sb so so so so}", JF_FIELD(row, deviation_joules), "resolved", row->resolved,
+                  "inclusive", jf_energy_json(&row->inclusive), "by_kind", by_kind, "arguments",
+                  arguments_json(row), "per", row_per_unit_json(row)));
 }
 
 static json_t *growth_json(const void *item) {
@@ -84,7 +85,8 @@ static json_t *isolated_json(const void *item) {
     return json_pack("{ss so so so so so so so}", "name", call->name, "calls",
                      jf_json_amount(call->calls), JF_FIELD(call, seconds), JF_FIELD(call, joules),
                      JF_FIELD(call, net_joules), JF_FIELD(call, tail_seconds),
-                     JF_FIELD(call, tail_net_joules), "with_tail", energy_json(&call->with_tail));
+                     JF_FIELD(call, tail_net_joules), "with_tail",
+                     jf_energy_json(&call->with_tail));
 }
 
 static json_t *seconds_json(const void *item) {
@@ -134,7 +136,7 @@ static json_t *per_unit_json(const jf_totals *totals) {
                                     jf_json_amount(totals->unit_amount), "source",
                                     totals->unit_amount_is_given ? "given" : "counted", "seconds",
                                     jf_json_figure(totals->seconds_per_unit)),
-                          energy_json(&totals->per_unit));
+                          jf_energy_json(&totals->per_unit));
 }
 
 static json_t *part_json(const jf_part *part) {
@@ -177,9 +179,9 @@ json_t *jf_report_json(const jf_report *report) {
     json_t *head = json_pack("{si ss si so}", "schema", JF_JSON_SCHEMA, "program", totals->program,
                              "runs", totals->runs, JF_FIELD(totals, seconds));
     json_t *root = jf_json_joined(
-        jf_json_joined(head, energy_json(&totals->energy)),
+        jf_json_joined(head, jf_energy_json(&totals->energy)),
         json_pack("{so sb so so so so so}", JF_FIELD(totals, deviation_joules), "estimated",
-                  totals->estimated, "sum_of_calls", energy_json(&totals->calls), "sensors",
+                  totals->estimated, "sum_of_calls", jf_energy_json(&totals->calls), "sensors",
                   JF_JSON_LIST(report->sensors, sensor_json), "rows",
                   JF_JSON_LIST(report->rows, jf_row_json), "counts", counts, "warnings",
                   JF_JSON_LIST(report->warnings, jf_json_text_item)));
@@ -187,6 +189,7 @@ json_t *jf_report_json(const jf_report *report) {
     root = jf_json_joined(root, json_pack("{ss}", "method", report->method));
     root = jf_json_joined(root, scope_json(totals));
     root = jf_json_joined(root, jf_findings_json(report));
+    root = jf_json_joined(root, jf_jobs_json(report));
     root = jf_json_joined(root, jf_footprint_json(report));
     root = jf_json_joined(root, jf_power_steps_json(report));
     json_t *histories =

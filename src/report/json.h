@@ -12,6 +12,7 @@ json_t *jf_comparison_json(const jf_comparison *comparison);
 
 /* For a jf_row. */
 json_t *jf_row_json(const void *item);
+json_t *jf_energy_json(const jf_energy *energy);
 
 /* It is thinned to that many points, from 2 to the limit above. */
 json_t *jf_history_json(const jf_recorded_history *history, size_t most_points);

@@ -1,4 +1,5 @@
 /* A report or a comparison in Markdown, for a pull request. */
+#include "report/cluster.h"
 #include "report/comparison_text.h"
 #include "report/findings.h"
 #include "report/footprint.h"
@@ -14,7 +15,8 @@ jf_status jf_write_markdown(const jf_report *report, const jf_format_options *op
     jf_text_stream plain;
     JF_TRY(jf_text_stream_open(&plain, err));
     const char *quality = jf_quality_of(&report->totals);
-    fprintf(out, "### Energy: %s\n", quality ? quality : "no reading");
+    fprintf(out, "### Energy: %s%s\n", quality ? quality : "no reading",
+            report->totals.partial ? ", partial" : "");
     jf_write_headline(report, false, plain.out);
     jf_markdown_paragraphs(jf_text_stream_take(&plain), out);
 
@@ -22,6 +24,7 @@ jf_status jf_write_markdown(const jf_report *report, const jf_format_options *op
     jf_write_variant_notes(report, plain.out);
     jf_markdown_paragraphs(jf_text_stream_take(&plain), out);
     ok &= jf_write_rows(report, &brief, jf_markdown_table, out, &any_unresolved);
+    ok &= jf_write_job_tables(report, &brief, jf_markdown_table, out, &any_unresolved);
     if (any_unresolved)
         fputs("\n" JF_UNRESOLVED_LEGEND "\n", out);
 

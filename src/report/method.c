@@ -9,6 +9,7 @@
 #include "base/date.h"
 #include "base/line.h"
 #include "base/size.h"
+#include "report/cluster.h"
 #include "report/formats.h"
 #include "report/headline.h"
 
@@ -248,7 +249,7 @@ static void write_runs(const jf_report *report, FILE *out) {
                               : "a sensor's own bias");
     size_t incomplete = 0;
     for (size_t i = 0; i < report->sources.count; i++)
-        incomplete += !report->sources.items[i].complete;
+        incomplete += !report->sources.items[i].complete && !report->totals.partial;
     if (incomplete)
         fputs(" The job failed or was cut short.", out);
 }
@@ -265,6 +266,7 @@ jf_status jf_state_method(jf_report *report, jf_error *err) {
         write_gaps(report, &how, &list, stream.out);
         write_baseline(report, &how, &list, stream.out);
         write_attribution(report, &how, stream.out);
+        jf_write_job_method(report, stream.out);
         write_runs(report, stream.out);
     }
     char *text;

@@ -1,16 +1,18 @@
-/* Opening a report: choosing the runs, and analysing each. */
+/* Opening a report: analysing each of its runs. */
 #include "report/open.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/cluster/node.h"
+#include "analysis/cluster/ranks.h"
+#include "analysis/cluster/sum.h"
 #include "analysis/findings/findings.h"
 #include "analysis/growth.h"
 #include "analysis/histories.h"
 #include "analysis/job_figures.h"
 #include "analysis/metrics.h"
-#include "analysis/parameters.h"
 #include "analysis/phases.h"
 #include "analysis/power_timeline.h"
 #include "analysis/run_notes.h"
@@ -18,13 +20,10 @@
 #include "analysis/stretch.h"
 #include "analysis/views.h"
 #include "base/clock.h"
-#include "base/line.h"
 #include "base/options.h"
 #include "base/size.h"
-#include "base/text.h"
-#include "record/reader.h"
-#include "record/run_list.h"
 #include "report/method.h"
+#include "report/sources.h"
 
 /* Times are kept in whole nanoseconds. */
 static const double SHORTEST_STRETCH_S = 1e-9;
@@ -32,15 +31,17 @@ static const double SHORTEST_STRETCH_S = 1e-9;
 static jf_status parse_key(const char *by, jf_row_key *key, jf_error *err) {
     static const char *const names[] = {
         [JF_BY_NAME] = "name", [JF_BY_SITE] = "site",   [JF_BY_TYPE] = "type",
-        [JF_BY_TREE] = "tree", [JF_BY_PHASE] = "phase", [JF_BY_EPOCH] = "epoch"};
+        [JF_BY_TREE] = "tree", [JF_BY_PHASE] = "phase", [JF_BY_EPOCH] = "epoch",
+        [JF_BY_RANK] = "rank", [JF_BY_NODE] = "node"};
     for (size_t i = 0; i < JF_COUNT_OF(names); i++) {
         if (!by || (names[i] && strcmp(by, names[i]) == 0)) {
             *key = (jf_row_key)i;
             return JF_OK;
         }
     }
-    return jf_fail(err, JF_BAD_ARGUMENT,
-                   "rows cannot be by \"%s\"; choose name, site, type, tree, phase or epoch", by);
+    return jf_fail(
+        err, JF_BAD_ARGUMENT,
+        "rows cannot be by \"%s\"; choose name, site, type, tree, phase, epoch, rank or node", by);
 }
 
 static jf_status check_stretch(const jf_report_options *options, jf_error *err) {
@@ -59,8 +60,9 @@ static jf_status summarise(jf_report *report, const jf_source *source,
                            const jf_report_options *options, jf_recording *recording,
                            jf_error *err) {
     if (!jf_inspect_run(recording, options->from_s, options->to_s, source->summary) ||
+        !jf_time_ranks(recording, options->from_s, options->to_s, source->summary) ||
         !jf_choose_spans(recording, source->summary) ||
-        !jf_find_true_idle(recording, source->summary))
+        !jf_find_true_idle(recording, source->summary) || !jf_fill_rank_gaps(recording))
         return jf_fail_memory(err);
     if (options->from_s == 0 && options->to_s == 0)
         return jf_summarise(recording, source->summary) ? JF_OK : jf_fail_memory(err);
@@ -76,16 +78,18 @@ static jf_status summarise(jf_report *report, const jf_source *source,
                : jf_fail_memory(err);
 }
 
-static jf_status analyse(jf_report *report, jf_source *source, const jf_report_options *options,
-                         jf_error *err) {
+static jf_status analyse_stay(jf_report *report, jf_source *source,
+                              const jf_report_options *options, jf_error *err) {
     jf_report *summary = source->summary = calloc(1, sizeof *summary);
     if (!summary)
         return jf_fail_memory(err);
     summary->key = report->key;
     summary->has_views = report->has_views;
     jf_recording recording;
-    jf_status status = jf_recording_load(source->path, source->run_number, NULL, &recording, err);
-    const int64_t job_start_ns = recording.run.start_ns;
+    jf_status status = jf_stay_load(
+        source->stay, source->plan->is_cluster || jf_is_by_place(report->key), &recording, err);
+    summary->recorded_start_ns = recording.run.start_ns;
+    const int64_t job_start_ns = recording.run.start_ns - llround(source->stay->begin_s * 1e9);
     if (status == JF_OK && !jf_take_trade_off(&recording, &summary->trade_off))
         status = jf_fail_memory(err);
     if (status == JF_OK)
@@ -116,92 +120,59 @@ static jf_status analyse(jf_report *report, jf_source *source, const jf_report_o
     return status;
 }
 
-typedef struct {
-    jf_report *report;
-    const char *where;
-    jf_text_set identities; /* Of the runs that are chosen. */
-    size_t failed_count;
-    bool has_study;
-    bool by_value; /* No run has the numbers as they are spelled, so 1e-3 finds 0.001. */
-} chooser;
-
-static void warn_about_study(jf_report *report, const char *path, const jf_run_list *runs) {
-    const size_t complete = jf_run_list_count_complete(runs, NULL);
-    int64_t planned = 0;
-    for (size_t i = 0; i < runs->count; i++)
-        planned = runs->items[i].planned_runs ? runs->items[i].planned_runs : planned;
-    if ((int64_t)complete < planned)
-        jf_report_warn(report, "%s has only %zu of its %lld runs.", path, complete,
-                       (long long)planned);
+/* The part of the stretch that falls on a stay, from the stay's own start. False if none does. */
+static bool narrow_stretch(const jf_stay *stay, jf_report_options *options) {
+    if (options->from_s == 0 && options->to_s == 0)
+        return true;
+    const double length_s = jf_seconds(stay->end_ns - stay->start_ns);
+    options->from_s = fmax(options->from_s - stay->begin_s, 0);
+    options->to_s = options->to_s > 0 ? options->to_s - stay->begin_s : INFINITY;
+    return fmin(options->to_s, length_s) - options->from_s >= SHORTEST_STRETCH_S;
 }
 
-static void keep_complete_runs(const chooser *c) {
-    jf_report *report = c->report;
-    const size_t count = report->sources.count;
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (report->sources.items[i].complete)
-            report->sources.items[kept++] = report->sources.items[i];
-    report->sources.count = kept ? kept : count;
-    if (kept > 0 && kept < count)
-        jf_report_warn(report,
-                       "Runs that are not complete are left out: %zu failed, and %zu cut short.",
-                       c->failed_count, count - kept - c->failed_count);
-    else if (kept == 0 && c->failed_count > 0)
-        jf_report_warn(report,
-                       "The job failed, so these figures may cover only a part of its work.");
-    else if (kept == 0 && c->has_study)
-        jf_report_warn(report,
-                       "No run is complete, so these figures are from runs that were cut short.");
-}
-
-static jf_status choose_runs(chooser *c, const char *path, const jf_run_list *runs, jf_error *err) {
-    jf_report *report = c->report;
-    for (size_t i = 0; i < runs->count; i++) {
-        const jf_listed_run *run = &runs->items[i];
-        if (!jf_run_is_wanted(run->label, run->parameters, c->where, c->by_value))
-            continue;
-        const char *identity = jf_arena_printf(
-            &report->arena, "%s %lld", *run->job_id ? run->job_id : path, (long long)run->number);
-        uint32_t number;
-        if (!identity || !jf_text_set_add(&c->identities, identity, strlen(identity), &number))
-            return jf_fail_memory(err);
-        if (number < report->sources.count)
-            return jf_fail(err, JF_BAD_ARGUMENT,
-                           "%s and %s hold the same run, which cannot count twice",
-                           report->sources.items[number].path, path);
-        if (!jf_array_push(&report->sources,
-                           (jf_source){path, run->number, run->parameters, run->complete,
-                                       .label = run->label, .position = run->position}))
-            return jf_fail_memory(err);
-        c->failed_count += run->failed;
-        c->has_study |= *run->study != 0;
-    }
-    const char *shown_path = jf_text_valid_utf8(&report->arena, path);
-    if (!shown_path)
+static jf_status analyse_nodes(jf_report *report, jf_source *source,
+                               const jf_report_options *options, jf_error *err) {
+    const jf_job_plan *plan = source->plan;
+    jf_report *job = source->summary = calloc(1, sizeof *job);
+    if (!job)
         return jf_fail_memory(err);
-    warn_about_study(report, shown_path, runs);
+    *job = (jf_report){report->key, .has_views = report->has_views, .is_of_nodes = true};
+    for (size_t i = 0; i < plan->stay_count; i++) {
+        jf_report_options own = *options;
+        jf_source node = *source;
+        node.stay = &plan->stays[i];
+        node.path = node.stay->pieces->path;
+        node.summary = NULL;
+        if (!narrow_stretch(node.stay, &own))
+            continue;
+        if (!jf_array_push(&job->sources, node))
+            return jf_fail_memory(err);
+        JF_TRY(analyse_stay(report, &job->sources.items[job->sources.count - 1], &own, err));
+    }
+    if (job->sources.count == 0)
+        return jf_fail(err, JF_BAD_ARGUMENT,
+                       "the job of %s lasts %.6g s, so the stretch from %g s is empty",
+                       source->path, plan->seconds, options->from_s);
+    const double to_s = options->to_s > 0 ? fmin(options->to_s, plan->seconds) : plan->seconds;
+    if (!jf_sum_nodes(job, to_s - options->from_s))
+        return jf_fail_memory(err);
+    job->totals.is_stretch = options->from_s > 0 || options->to_s > 0;
+    job->totals.from_s = options->from_s;
+    job->totals.to_s = job->totals.is_stretch ? to_s : 0;
     return JF_OK;
 }
 
-static jf_status choose_from_file(chooser *c, const char *given_path, jf_error *err) {
-    const char *path = jf_arena_printf(&c->report->arena, "%s", given_path);
-    if (!path)
+static jf_status analyse(jf_report *report, jf_source *source, const jf_report_options *options,
+                         jf_error *err) {
+    JF_TRY(source->plan->stay_count > 1 ? analyse_nodes(report, source, options, err)
+                                        : analyse_stay(report, source, options, err));
+    if (!jf_describe_job(source))
         return jf_fail_memory(err);
-    jf_run_list runs;
-    jf_status status = jf_run_list_load(path, &c->report->arena, &runs, err);
-    if (status == JF_OK)
-        status = choose_runs(c, path, &runs, err);
-    free(runs.items);
-    return status;
-}
-
-static jf_status refuse_conditions(const char *where, jf_error *err) {
-    jf_line list = "";
-    for (jf_parameter p; jf_parameter_next(&where, &p);)
-        jf_line_append(list, "%s%.*s=%.*s", *list ? " and " : "", (int)p.name_length, p.name,
-                       (int)p.value_length, p.value);
-    return jf_fail(err, JF_BAD_ARGUMENT, "no run has %s", list);
+    if (!source->summary->job)
+        return JF_OK;
+    jf_cluster_job job = *source->summary->job;
+    job.run = (int)(source - report->sources.items) + 1;
+    return jf_array_push(&report->jobs, job) ? JF_OK : jf_fail_memory(err);
 }
 
 static void warn_about_mixed_jobs(jf_report *report) {
@@ -236,21 +207,7 @@ static void warn_about_inferences(jf_report *report) {
 
 static jf_status fill(jf_report *report, const char *const *paths, size_t path_count,
                       const jf_report_options *options, jf_error *err) {
-    chooser c = {.report = report, .where = options->where ? options->where : ""};
-    jf_status status =
-        path_count ? JF_OK : jf_fail(err, JF_BAD_ARGUMENT, "a report needs a recording");
-    for (size_t i = 0; status == JF_OK && i < path_count; i++)
-        status = choose_from_file(&c, paths[i], err);
-    c.by_value = report->sources.count == 0;
-    if (c.by_value)
-        report->warnings.count = 0;
-    for (size_t i = 0; status == JF_OK && c.by_value && i < path_count; i++)
-        status = choose_from_file(&c, paths[i], err);
-    jf_text_set_free(&c.identities);
-    JF_TRY(status);
-    if (report->sources.count == 0)
-        return refuse_conditions(c.where, err);
-    keep_complete_runs(&c);
+    JF_TRY(jf_choose_sources(report, paths, path_count, options->where, err));
     for (size_t i = 0; i < report->sources.count; i++)
         JF_TRY(analyse(report, &report->sources.items[i], options, err));
     JF_TRY(jf_combine_runs(report, err));
@@ -271,7 +228,8 @@ static bool keep_options(jf_report *report, const jf_report_options *options) {
 
 static jf_status check_same_job(const jf_source *source, const char *job_id, int64_t start_ns,
                                 jf_error *err) {
-    return strcmp(source->summary->job_id, job_id) == 0 && source->summary->job_start_ns == start_ns
+    return strcmp(source->summary->job_id, job_id) == 0 &&
+                   source->summary->recorded_start_ns == start_ns
                ? JF_OK
                : jf_fail(err, JF_BAD_ARGUMENT, "%s was replaced after this report was made from it",
                          source->path);
@@ -279,7 +237,7 @@ static jf_status check_same_job(const jf_source *source, const char *job_id, int
 
 jf_status jf_source_load(const jf_source *source, jf_row_key key, jf_recording *recording,
                          jf_error *err) {
-    JF_TRY(jf_recording_load(source->path, source->run_number, NULL, recording, err));
+    JF_TRY(jf_stay_load(source->stay, false, recording, err));
     JF_TRY(check_same_job(source, recording->run.job_id, recording->run.start_ns, err));
     jf_report *unused = calloc(1, sizeof *unused);
     if (unused)
@@ -302,7 +260,7 @@ static jf_status analyse_again(const jf_report *from, jf_report *report, jf_erro
             return jf_fail_memory(err);
         JF_TRY(analyse(report, &report->sources.items[i], &from->options, err));
         const jf_report *run = report->sources.items[i].summary;
-        JF_TRY(check_same_job(&from->sources.items[i], run->job_id, run->job_start_ns, err));
+        JF_TRY(check_same_job(&from->sources.items[i], run->job_id, run->recorded_start_ns, err));
     }
     return jf_combine_runs(report, err);
 }

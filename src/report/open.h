@@ -5,7 +5,8 @@
 #include "analysis/summary.h"
 
 /* A run's samples, and its calls, phases or epochs as the key says, cut to the time that the report
- * covers. Free the recording even if this fails. */
+ * covers. Of a job on several nodes, it takes one from jf_nodes_of. Free the recording even if this
+ * fails. */
 jf_status jf_source_load(const jf_source *source, jf_row_key key, jf_recording *recording,
                          jf_error *err);
 

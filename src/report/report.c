@@ -24,9 +24,17 @@ static void free_figures(jf_report *report) {
     free(report->metrics.items);
     free(report->growth.items);
     free(report->findings.items);
+    free(report->rank_times.items);
+    free(report->jobs.items);
     jf_arena_free(&report->arena);
     jf_arena_free(&report->recorded_texts);
     free(report);
+}
+
+static void free_run(jf_report *run) {
+    for (size_t i = 0; run && i < run->sources.count; i++)
+        free_figures(run->sources.items[i].summary);
+    free_figures(run);
 }
 
 void jf_report_free(jf_report *report) {
@@ -35,9 +43,13 @@ void jf_report_free(jf_report *report) {
         if (report->is_view)
             free(run->rows.items);
         else
-            free_figures(run);
+            free_run(run);
     }
     free_figures(report);
+}
+
+const jf_cluster_job *jf_report_job(const jf_report *report, size_t index) {
+    return index < report->jobs.count ? &report->jobs.items[index] : NULL;
 }
 
 const jf_totals *jf_report_totals(const jf_report *report) {

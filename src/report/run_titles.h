@@ -7,6 +7,7 @@
 /* Its label and its parameters, or else its file. */
 const char *jf_run_title(const jf_source *source, jf_arena *arena);
 
-const char *jf_thread_title(const jf_recorded_thread *thread, jf_arena *arena);
+const char *jf_thread_title(const jf_recording *recording, const jf_recorded_thread *thread,
+                            jf_arena *arena);
 
 #endif

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "base/size.h"
+#include "report/cluster.h"
 #include "report/columns.h"
 #include "report/findings.h"
 #include "report/footprint.h"
@@ -103,9 +104,15 @@ bool jf_write_rows(const jf_report *report, const jf_format_options *options,
     *any_unresolved |= jf_marks_a_row(report, options);
     const jf_short_text per_unit = jf_per_unit_title(report->totals.unit);
     const jf_table_column columns[] = {
-        {report->key == JF_BY_TYPE ? "type" : jf_mark_name_or(report->key, "name"),
+        {report->key == JF_BY_TYPE   ? "type"
+         : report->key == JF_BY_RANK ? "rank"
+         : report->key == JF_BY_NODE ? "node"
+                                     : jf_mark_name_or(report->key, "name"),
          .widest_text = JF_WIDEST_NAME},
-        {by_site ? "site" : "type", JF_WIDEST_DETAIL, .expendable = by_site ? 0 : 7},
+        {by_site                     ? "site"
+         : report->key == JF_BY_RANK ? "node"
+                                     : "type",
+         JF_WIDEST_DETAIL, .expendable = by_site ? 0 : 7},
         {"calls", .expendable = 5},
         {"own time", .expendable = 6},
         {estimated ? "est. incl" : "inclusive", .expendable = is_tree ? 1 : 9,
@@ -140,6 +147,7 @@ bool jf_write_table(const jf_report *report, const jf_format_options *options, F
     jf_write_headline(report, options->colour, out);
     fputc('\n', out);
     if (!jf_write_rows(report, options, jf_columns_write, out, &any_unresolved) ||
+        !jf_write_job_tables(report, options, jf_columns_write, out, &any_unresolved) ||
         !jf_write_monitor_table(report, options, out, &any_unresolved))
         return false;
     if (any_unresolved)

@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "analysis/cluster/sum.h"
+#include "base/size.h"
 #include "report/formats.h"
 #include "report/open.h"
 #include "report/run_titles.h"
@@ -28,8 +30,9 @@ bool jf_trace_name(jf_trace *trace, jf_trace_place place, const char *kind, cons
 }
 
 typedef struct {
-    const jf_source *first, *end;
-    double calls; /* Of all those runs. */
+    size_t count;   /* Each node of a job counts as one. */
+    int64_t number; /* Of the run that is being written. */
+    double calls;   /* Of all those runs. */
     size_t left_out;
 } chosen_runs;
 
@@ -45,8 +48,7 @@ static jf_status write_marks(jf_trace *trace, const jf_source *source, jf_row_ke
     jf_recording recording;
     jf_status status = jf_source_load(source, key, &recording, err);
     if (status == JF_OK &&
-        !jf_trace_write_spans(trace, &recording, key,
-                              MOST_MARKS / (size_t)(runs->end - runs->first), &runs->left_out))
+        !jf_trace_write_spans(trace, &recording, key, MOST_MARKS / runs->count, &runs->left_out))
         status = jf_fail_memory(err);
     jf_recording_free(&recording);
     return status;
@@ -55,11 +57,11 @@ static jf_status write_marks(jf_trace *trace, const jf_source *source, jf_row_ke
 static jf_status write_run(jf_trace *trace, const jf_source *source, const jf_recording *recording,
                            chosen_runs *runs, jf_error *err) {
     const jf_report *summary = trace->summary = source->summary;
-    const size_t run_count = (size_t)(runs->end - runs->first);
+    const size_t run_count = runs->count;
     const char *title = jf_run_title(source, &trace->arena);
     trace->run_prefix =
         run_count == 1 ? ""
-        : title ? jf_arena_printf(&trace->arena, "run %lld (%s): ", (long long)trace->run, title)
+        : title ? jf_arena_printf(&trace->arena, "run %lld (%s): ", (long long)runs->number, title)
                 : NULL;
     const double most_calls = runs->calls > MOST_CALLS
                                   ? round(MOST_CALLS * count_calls(summary) / runs->calls)
@@ -73,23 +75,37 @@ static jf_status write_run(jf_trace *trace, const jf_source *source, const jf_re
     return summary->has_phases ? write_marks(trace, source, JF_BY_PHASE, runs, err) : JF_OK;
 }
 
+static jf_status write_node(jf_trace *trace, const jf_source *node, chosen_runs *runs,
+                            jf_error *err) {
+    jf_recording recording;
+    jf_status status = jf_source_load(node, JF_BY_NAME, &recording, err);
+    trace->tracks = (jf_tracks){0};
+    if (status == JF_OK)
+        status = write_run(trace, node, &recording, runs, err);
+    jf_tracks_free(&trace->tracks);
+    jf_recording_free(&recording);
+    return status;
+}
+
 static jf_status write_runs(jf_trace *trace, const jf_report *report, size_t only_run,
                             size_t *left_out, jf_error *err) {
     const jf_source *sources = report->sources.items;
-    chosen_runs runs = {sources + (only_run ? only_run - 1 : 0),
-                        .end = sources + (only_run ? only_run : report->sources.count)};
-    for (const jf_source *source = runs.first; source < runs.end; source++)
+    const jf_source *first = sources + (only_run ? only_run - 1 : 0),
+                    *end = sources + (only_run ? only_run : report->sources.count);
+    chosen_runs runs = {0};
+    for (const jf_source *source = first; source < end; source++) {
         runs.calls += count_calls(source->summary);
-    for (const jf_source *source = runs.first; source < runs.end; source++) {
-        jf_recording recording;
-        jf_status status = jf_source_load(source, JF_BY_NAME, &recording, err);
-        trace->run = source - sources + 1;
-        trace->tracks = (jf_tracks){0};
-        if (status == JF_OK)
-            status = write_run(trace, source, &recording, &runs, err);
-        jf_tracks_free(&trace->tracks);
-        jf_recording_free(&recording);
-        JF_TRY(status);
+        runs.count += JF_MAX(source->summary->sources.count, 1);
+    }
+    trace->run = first - sources;
+    for (const jf_source *source = first; source < end; source++) {
+        size_t count;
+        const jf_source *nodes = jf_nodes_of(source, &count);
+        runs.number = source - sources + 1;
+        for (size_t i = 0; i < count; i++) {
+            trace->run++;
+            JF_TRY(write_node(trace, &nodes[i], &runs, err));
+        }
     }
     *left_out = runs.left_out;
     return JF_OK;

@@ -158,7 +158,7 @@ static bool name_thread(span_writer *w, const jf_recorded_thread *thread, jf_tra
     place->thread =
         jf_trace_id(&trace->ids, (jf_trace_actor){trace->run, thread->process_id, thread->thread_id,
                                                   is_mark ? w->key : 0});
-    const char *title = jf_thread_title(thread, &trace->arena),
+    const char *title = jf_thread_title(w->recording, thread, &trace->arena),
                *program = trace->summary->totals.program;
     if (title && is_mark)
         title = jf_arena_printf(&trace->arena, "%ss of %s", jf_mark_name_or(w->key, ""), title);

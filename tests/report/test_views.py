@@ -44,7 +44,8 @@ def test_reads_in_step_with_a_fast_counter_keep_their_calls_apart(workspace, wat
 def test_a_run_cannot_count_twice(workspace):
     import_calls(workspace, "a.jf", [("fit", 1, 100)])
     shutil.copy(workspace.folder / "a.jf", workspace.folder / "copy.jf")
-    assert_refused(workspace.jouleflow("report", "a.jf", "copy.jf"), 2, "same run", "copy.jf")
+    report = workspace.report("a.jf", "copy.jf")
+    assert report["runs"] == 1 and "copy.jf hold the same run" in report["warnings"][0]
 
 
 def test_a_mean_with_an_estimate_in_it_is_an_estimate(workspace):

@@ -12,6 +12,9 @@ bool jf_find_idle_gpus(jf_inspection *run, jf_report *summary);
 bool jf_find_spinning(jf_inspection *run, jf_report *summary);
 bool jf_find_throttling(jf_inspection *run, jf_report *summary);
 
+/* Likewise, for a run whose summary has a job. */
+bool jf_find_straggler(jf_report *summary);
+
 /* Likewise, for what shows only across runs. */
 bool jf_find_steep_growth(const jf_report *by_name, jf_report *report);
 

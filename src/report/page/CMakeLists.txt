@@ -22,7 +22,7 @@ embed(jf_page_style page.css)
 embed(jf_page_library ${JF_CHART_JS})
 # They become one script, in this order.
 embed(jf_page_script figures.js elements.js charts.js zoom.js lanes.js
-  headline.js runs.js timeline.js flame.js table.js sources.js operators.js main.js)
+  headline.js runs.js cluster.js timeline.js flame.js table.js sources.js operators.js main.js)
 
 # clang-tidy runs before anything is generated.
 set_target_properties(jouleflow_page PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

@@ -57,6 +57,7 @@ function totalCard(report) {
       {},
       `${report.estimated ? "about " : ""}${withUnit(report.joules, "J", report.estimated ? 2 : 3)} `,
       element(report.estimated ? "span.badge.doubtful" : "span.badge", {}, status),
+      report.partial && [" ", element("span.badge.doubtful", {}, "partial")],
     ),
     element(
       "p",

@@ -4,6 +4,7 @@ const SECTIONS = [
   headlineSection,
   findingsSection,
   runsSection,
+  clusterSection,
   timelineSection,
   flameSection,
   tableSection,

@@ -143,10 +143,11 @@ function timelineSection(data) {
   const titles = timelines.map(({ run, title }) => `${run}: ${title}`);
   const runs = menu("Run", titles, (index) => refilled(body, timelineView(timelines[index])));
   const { runs: runCount } = data.report;
+  const shownCount = new Set(data.timelines.map(({ run }) => run)).size;
   const limit =
-    runCount > data.timelines.length &&
+    runCount > shownCount &&
     note(
-      `Timelines are shown for ${data.timelines.length} of ${runCount} runs. --run N chooses another.`,
+      `Timelines are shown for ${shownCount} of ${runCount} runs. --run N chooses another.`,
     );
   return section("power", "Power", runs && element("div.controls", {}, runs), limit, body);
 }
