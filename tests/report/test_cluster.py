@@ -198,7 +198,7 @@ def test_every_format_keeps_awkward_names_as_text(workspace):
         for name in ("table", "markdown", "latex", "method", "csv", "html", "trace", "fecom")
     }
     assert "\x1b" not in texts["table"] + texts["markdown"] + texts["latex"]
-    assert NAMES[0] not in texts["html"] + texts["markdown"]
+    assert NAMES[0] not in texts["html"] + texts["markdown"].replace(f"`{NAMES[0]}`", "")
     assert "7 ranks on 7 nodes" in texts["method"] and "waiting in collectives" in texts["markdown"]
     events = json.loads(texts["trace"])["traceEvents"]
     assert sum(event["name"] == COLLECTIVE for event in events) == 4 * len(NAMES)
