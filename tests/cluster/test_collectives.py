@@ -10,6 +10,8 @@ from support.launchers import (
     on_loopback,
     query,
     recordings_in,
+    srun,
+    with_variables,
 )
 
 pytestmark = pytest.mark.slow
@@ -113,3 +115,18 @@ def test_mpi4py_is_measured_by_default(workspace):
         "mpi4py.MPI.Comm.allreduce": 1,
         "mpi4py.MPI.Request.Wait": 1,
     }
+
+
+@pytest.mark.parametrize("variables", [{}, srun(0, 1)], ids=["alone", "in srun"])
+def test_around_torchrun_the_calls_are_reported_per_rank(training, variables):
+    result = training.execute(
+        *(*with_variables(variables), JOULEFLOW, "run", "-o", "job.jf", "--"),
+        *(*TORCHRUN, "--nproc-per-node=2", *on_loopback(), "train.py"),
+    )
+    assert result.returncode == 0, result.stderr
+    (name,) = recordings_in(training)
+    (job,) = training.report(name)["jobs"]
+    calls = {rank["rank"]: calls_of(rank) for rank in job["ranks"]}
+    assert {rank: found["torch.eye"] for rank, found in calls.items()} == {0: 1, 1: 2}
+    for found in calls.values():
+        assert (found["torch.Tensor.backward"], found[GRADIENTS]) == (6, 5)

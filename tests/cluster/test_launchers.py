@@ -107,6 +107,7 @@ def test_these_are_no_rank(workspace, variables):
         (srun(0, 2, JOULEFLOW_JOB="mine"), srun(1, 2, step=1, JOULEFLOW_JOB="mine"), True),
     ],
 )
+@pytest.mark.slow
 def test_which_ranks_are_of_one_job(workspace, first, second, are_one_job):
     record(workspace, first)
     record(workspace, second)
@@ -130,6 +131,7 @@ def test_the_pattern_matches_a_job_with_its_segments_and_no_earlier_job(workspac
     }
 
 
+@pytest.mark.slow
 def test_racing_jobs_keep_their_files_with_no_locks(lockless):
     record(lockless, srun(0, 2, step=9))
     wait = "touch ready$SLURM_STEP_ID; until test -e go; do sleep 0.05; done"
@@ -166,6 +168,7 @@ def test_a_meter_is_a_rank_too(workspace):
 
 
 @needs_mpirun
+@pytest.mark.slow
 def test_under_mpirun_a_node_speaks_once(workspace):
     workspace.write("train.py", "import jouleflow as jf\nwith jf.span('work'): pass")
     result = workspace.execute(*LOCAL_MPIRUN, "-n", 3, JOULEFLOW, "run", "train.py")

@@ -8,6 +8,8 @@ from support.commands import JOULEFLOW, rows_of, wait_until
 from support.launchers import LOCAL_MPIRUN, needs_mpirun, open_mpi, query, with_variables
 from support.nvml import build_stand_in, configure, use_stand_in
 
+pytestmark = pytest.mark.slow
+
 DRAWING = """
     import pathlib
     import jouleflow as jf
@@ -29,7 +31,7 @@ def one_of_two(rank):
     ("command", "ending"),
     [
         ([JOULEFLOW, "run"], "work()"),
-        pytest.param([sys.executable], "with jf.Meter('job.jf'): work()", marks=pytest.mark.slow),
+        ([sys.executable], "with jf.Meter('job.jf'): work()"),
     ],
 )
 def test_a_late_rank_gets_the_idle_power_too(workspace, counter, command, ending):
@@ -43,7 +45,6 @@ def test_a_late_rank_gets_the_idle_power_too(workspace, counter, command, ending
         assert idle_watts == pytest.approx(30, rel=0.05)
 
 
-@pytest.mark.slow
 def test_one_that_comes_after_the_wait_claims_no_idle_stretch(workspace, counter):
     workspace.write("job.py", f"{DRAWING}    work(); work()")
     with workspace.start(*one_of_two(0), JOULEFLOW, "run", "job.py") as first:
@@ -55,7 +56,6 @@ def test_one_that_comes_after_the_wait_claims_no_idle_stretch(workspace, counter
 
 
 @needs_mpirun
-@pytest.mark.slow
 def test_a_busy_rank_is_not_another_process(workspace, counter):
     source = """
         import os, threading, time
@@ -77,7 +77,6 @@ def test_a_busy_rank_is_not_another_process(workspace, counter):
 
 
 @needs_mpirun
-@pytest.mark.slow
 def test_ranks_note_their_cards_and_may_share_one(workspace, tmp_path_factory):
     stand_in = build_stand_in(tmp_path_factory.mktemp("nvml"))
     configure(use_stand_in(workspace, stand_in), count=2, architecture=5)
