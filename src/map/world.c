@@ -15,7 +15,7 @@ static const char VARIABLE[] = "JOULEFLOW_MPI_PLUGIN", FILE_NAME[] = "libjoulefl
 
 /* Each rank has its next chunk in hand, so news can wait. A transfer moves only while both ends
  * poll. */
-static const int64_t ALONE_PAUSE_NS = 50 * JF_NS_PER_MS, QUIET_PAUSE_NS = 4 * JF_NS_PER_MS,
+static const int64_t ALONE_PAUSE_NS = 50 * JF_NS_PER_MS, QUIET_PAUSE_NS = 8 * JF_NS_PER_MS,
                      TRANSFER_PAUSE_NS = JF_NS_PER_MS / 5;
 
 typedef struct {
