@@ -69,8 +69,9 @@ static void add_variant(const jf_report *report, jf_columns *table, const jf_run
                                : variant->estimated ? (jf_table_cell){"ESTIMATED", JF_YELLOW, 0}
                                                     : (jf_table_cell){.text = "measured"});
     const int decimals = jf_percent_decimals(cost->low / cost->mean, cost->high / cost->mean);
-    jf_columns_add(table,
-                   jf_formatted(decimals ? "%+.1f%%" : "%+.0f%%", 100 * variant->change).text);
+    const double steps = decimals ? 10 : 1; /* Adding zero turns -0 into 0. */
+    const double percent = round(100 * steps * variant->change) / steps + 0.0;
+    jf_columns_add(table, jf_formatted(decimals ? "%+.1f%%" : "%+.0f%%", percent).text);
     for (size_t i = 0; i < metrics_shown(report); i++) {
         const jf_metric_mean *metric = metric_of(report, variant, i);
         describe_metric(metric, variant->runs, text);

@@ -198,6 +198,7 @@ def test_two_recordings_give_before_and_after(show, workspace, training):
     page = show(training, import_calls(workspace, "new.jf", cheaper))
     name, before, after, change = page.texts("[aria-label='Before and after'] tbody tr > *")[:4]
     assert (name, before, change) == ("Total", "505 J", "-26%")
+    assert page.find(".change .total").text.startswith("-26%")
     assert after in ("372 J", "373 J")
 
 

@@ -125,8 +125,43 @@ function warningsList({ warnings }) {
   );
 }
 
-function headlineSection({ report }) {
-  const cards = element("div.columns", {}, totalCard(report), costliestCard(report));
+/** With a before and an after, the change matters more than their mean. */
+function changeCard({ total, base_title, new_title, per, estimated, result }) {
+  const joules = [total.base_joules, total.new_joules].map((side) =>
+    withUnit(side, "J", estimated ? 2 : 3),
+  );
+  const [change, low, high] = [total.change, total.change_low, total.change_high].map((share) =>
+    percent(share, "exceptZero"),
+  );
+  return element(
+    "div.card.change",
+    {},
+    element(
+      "p.total",
+      {},
+      `${change} `,
+      element(
+        result === "pass" ? "span.badge" : "span.badge.doubtful",
+        {},
+        result === "inconclusive" ? result : total.verdict,
+      ),
+    ),
+    element(
+      "p",
+      {},
+      marked(`From ${joules.join(" to ")} per ${per}`, estimated),
+      isKnown(total.change_low) && `, with a 95% interval of ${low} to ${high}`,
+      ".",
+    ),
+    note(
+      `Before is ${base_title}, and after is ${new_title}. Outside "Runs", the page gives the mean of both.`,
+    ),
+  );
+}
+
+function headlineSection({ report, comparison }) {
+  const change = isKnown(comparison?.total.change) && changeCard(comparison);
+  const cards = element("div.columns", {}, change, totalCard(report), costliestCard(report));
   return section("total", "Total", cards, warningsList(report));
 }
 

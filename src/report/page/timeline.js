@@ -146,8 +146,6 @@ function timelineSection(data) {
   const shownCount = new Set(data.timelines.map(({ run }) => run)).size;
   const limit =
     runCount > shownCount &&
-    note(
-      `Timelines are shown for ${shownCount} of ${runCount} runs. --run N chooses another.`,
-    );
+    note(`Timelines are shown for ${shownCount} of ${runCount} runs. --run N chooses another.`);
   return section("power", "Power", runs && element("div.controls", {}, runs), limit, body);
 }
