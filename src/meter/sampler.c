@@ -113,7 +113,9 @@ static void read_probes(jf_sampler *sampler, bool only_if_due) {
         run->end_ns = jf_now_ns();
     if (sampler->phase == BEFORE_JOB) {
         run->idle_end_ns = run->start_ns = run->end_ns;
-        run->started_unix_ns = jf_unix_now_ns();
+        /* A wall clock that is far off must not make the file unreadable. */
+        const int64_t unix_ns = jf_unix_now_ns();
+        run->started_unix_ns = 0 < unix_ns && unix_ns <= JF_TIME_LIMIT_NS ? unix_ns : 0;
     }
     if (sampler->phase == IN_JOB &&
         !jf_rank_finder_look(&sampler->ranks, sampler->setup.sensors, sampler->setup.channel, run,
