@@ -189,3 +189,26 @@ def test_around_mpirun_each_process_has_its_rank(workspace):
     assert set(query(workspace, "job.jf", "SELECT process_id, rank FROM process_ranks")) == said
     run = workspace.run_table("job.jf")
     assert (run["launcher"], run["rank_count"]) == ("mpirun", 2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("is_killed", [True, False])
+def test_with_no_locks_only_a_killed_writers_commit_is_undone(lockless, is_killed):
+    record(lockless, srun(0, 1))
+    half_commit = f"""
+        import os, sqlite3, time
+        file = sqlite3.connect("file:job.0.jf?vfs=unix-none", uri=True)
+        file.execute("PRAGMA cache_size = 1")
+        file.execute("INSERT INTO warnings VALUES (1, 'A late warning.')")
+        file.execute("UPDATE summary SET seconds = zeroblob(1000000)")
+        open("writing", "w").close()
+        if {is_killed}:
+            os._exit(0)
+        time.sleep(1)
+        file.commit()
+    """
+    with lockless.start(sys.executable, lockless.write("writer.py", half_commit)) as writer:
+        wait_until((lockless.folder / "writing").exists)
+        assert ("A late warning." in lockless.report("job.0.jf")["warnings"]) != is_killed
+        assert writer.wait() == 0
+    assert recordings_in(lockless) == ["job.0.jf"]
