@@ -18,7 +18,7 @@ MICROMAMBA := $(shell command -v micromamba)
 BIOME := build/biome/bin/biome
 NVCC := $(shell command -v nvcc || command -v /usr/local/cuda/bin/nvcc)
 
-.PHONY: demo test test-all bench bench-accuracy bench-calls bench-compare bench-gate bench-graphs \
+.PHONY: demo test test-all bench bench-accuracy bench-calls bench-cluster bench-compare bench-gate bench-graphs \
   bench-histogram bench-map bench-monitor bench-overhead bench-page bench-tuning \
   test-neon lint lint-page format deps install clean c-tests test-deps lint-deps \
   cuda-build gpu-check
@@ -71,6 +71,9 @@ bench-accuracy: install
 
 bench-calls: install .venv/group-bench
 	$(BIN)/python bench/calls.py
+
+bench-cluster: install
+	PYTHONPATH=tests $(BIN)/python bench/cluster.py
 
 bench-compare: install
 	$(BIN)/python bench/compare.py

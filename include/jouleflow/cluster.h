@@ -35,6 +35,7 @@ typedef struct {
     bool estimated;
     double joules;
     double waiting_joules;
+    bool waiting_resolved; /* Most of those joules are in rows that are. */
     /* How far the joules of the costliest lie above the mean, as a share of it. NaN with one. */
     double rank_imbalance, node_imbalance;
     const jf_rank_totals *ranks; /* In order. */

@@ -58,6 +58,7 @@ class Job:
     estimated: bool
     joules: float | None
     waiting_joules: float | None
+    waiting_resolved: bool
     rank_imbalance: float | None
     node_imbalance: float | None
     nodes: list[Node] = dataclasses.field(repr=False)

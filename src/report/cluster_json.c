@@ -45,14 +45,14 @@ static json_t *places_json(const jf_cluster_job *job, bool of_nodes, size_t most
 }
 
 json_t *jf_job_json(const jf_cluster_job *job, size_t most_places, size_t most_rows) {
-    return json_pack("{si sb ss sI sI sI sb so so so so so so}", "run", job->run, "partial",
+    return json_pack("{si sb ss sI sI sI sb so so sb so so so so}", "run", job->run, "partial",
                      job->partial, "missing_ranks", job->missing_ranks, "segment_count",
                      (json_int_t)job->segment_count, "node_count", (json_int_t)job->node_count,
                      "rank_count", (json_int_t)job->rank_count, "estimated", job->estimated,
-                     JF_FIELD(job, joules), JF_FIELD(job, waiting_joules),
-                     JF_FIELD(job, rank_imbalance), JF_FIELD(job, node_imbalance), "nodes",
-                     places_json(job, true, most_places, 0), "ranks",
-                     places_json(job, false, most_places, most_rows));
+                     JF_FIELD(job, joules), JF_FIELD(job, waiting_joules), "waiting_resolved",
+                     job->waiting_resolved, JF_FIELD(job, rank_imbalance),
+                     JF_FIELD(job, node_imbalance), "nodes", places_json(job, true, most_places, 0),
+                     "ranks", places_json(job, false, most_places, most_rows));
 }
 
 static json_t *whole_job_json(const void *item) {

@@ -25,8 +25,8 @@ static int compare_indexes(const void *left, const void *right) {
 size_t *jf_choose_extremes(const jf_cluster_job *job, bool of_nodes, size_t most, size_t *count) {
     const size_t all = of_nodes ? job->node_count : job->rank_count;
     *count = JF_MIN(all, most);
-    ranked *order = calloc(all + 1, sizeof *order);
-    size_t *chosen = order ? calloc(*count + 1, sizeof *chosen) : NULL;
+    ranked *order = calloc(JF_MAX(all, 1), sizeof *order);
+    size_t *chosen = order ? calloc(JF_MAX(*count, 1), sizeof *chosen) : NULL;
     if (chosen) {
         for (size_t i = 0; i < all; i++)
             order[i] = (ranked){
@@ -51,8 +51,9 @@ static void write_size(const jf_cluster_job *job, FILE *out) {
         fprintf(out, ", in %zu segments", job->segment_count);
 }
 
-static jf_short_text joules_text(const jf_cluster_job *job, double joules) {
-    return job->estimated ? jf_roughly(joules, "J") : jf_with_unit(joules, "J");
+static jf_short_text waiting_text(const jf_cluster_job *job, double joules) {
+    return job->estimated || !job->waiting_resolved ? jf_roughly(joules, "J")
+                                                    : jf_with_unit(joules, "J");
 }
 
 void jf_write_job_summary(const jf_report *report, FILE *out) {
@@ -71,9 +72,10 @@ void jf_write_job_summary(const jf_report *report, FILE *out) {
         fprintf(out, " and %.0f%% between nodes", 100 * job->node_imbalance);
     fputc('\n', out);
     if (job->waiting_joules > 0)
-        fprintf(out, "  waiting in collectives: %s%s, or %.0f%% of the whole\n",
-                joules_text(job, job->waiting_joules).text, job->estimated ? " estimated" : "",
-                100 * job->waiting_joules / job->joules);
+        fprintf(out, "  waiting in collectives: %s%s, or %.0f%% of the whole%s\n",
+                waiting_text(job, job->waiting_joules).text, job->estimated ? " estimated" : "",
+                100 * job->waiting_joules / job->joules,
+                job->waiting_resolved ? "" : " (unresolved)");
 }
 
 void jf_write_job_method(const jf_report *report, FILE *out) {
@@ -177,8 +179,9 @@ static bool write_ranks(printer *p, const size_t *chosen, size_t count) {
         jf_columns_add(&table, isnan(rank->waiting_seconds)
                                    ? ""
                                    : jf_with_unit(rank->waiting_seconds, "s").text);
-        jf_columns_add(
-            &table, isnan(rank->waiting_joules) ? "" : joules_text(job, rank->waiting_joules).text);
+        jf_columns_add(&table, isnan(rank->waiting_joules)
+                                   ? ""
+                                   : waiting_text(job, rank->waiting_joules).text);
         jf_columns_add_cell(&table,
                             (jf_table_cell){rank->finished ? "" : "unfinished", JF_YELLOW, 0});
     }

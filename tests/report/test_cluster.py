@@ -45,6 +45,7 @@ def test_each_node_counts_once_and_each_rank_gets_its_own(workspace, kind):
     assert found["waiting_joules"] == approx(waiting_s * (sim.WAIT_W + sim.IDLE_W / 2), rel=0.03)
 
 
+@pytest.mark.slow
 def test_rows_add_up_over_nodes(workspace):
     job = Job()
     assert calls_of(merged(workspace, job)) == {"compute": 120, COLLECTIVE: 120}
@@ -100,6 +101,7 @@ def test_jobs_are_repeats_and_copies_count_once(workspace):
     assert_refused(workspace.jouleflow("report", "job", "-o", paths[0]), 2, "overwrite")
 
 
+@pytest.mark.slow
 def test_an_id_that_recurs_joins_only_what_overlaps(workspace):
     for start_s in (1.8e9, 1.8e9 + 60):
         job = Job(nodes=2, wall_start_s=start_s, keys={"job_id_recurs": 1})
@@ -143,6 +145,7 @@ def test_a_killed_node_counts_until_its_end(workspace):
     assert late["joules"] == approx(job.node_joules(0, 5) + job.node_joules(2, 5), rel=3e-3)
 
 
+@pytest.mark.slow
 def test_a_job_on_fewer_nodes_is_other_hardware(workspace):
     Job(job_id="base", keys={"rank_count": 0}).write(workspace.folder / "base")
     Job(nodes=2, keys={"rank_count": 0}).write(workspace.folder / "job")
@@ -165,6 +168,7 @@ def test_segments_add_up_without_the_queue(workspace, later_id):
     assert after["joules"] == approx(later.joules, rel=2e-3)
 
 
+@pytest.mark.slow
 def test_a_straggler_is_found_and_an_even_job_has_none(workspace):
     Job().write(workspace.folder / "even")
     assert workspace.report("even")["findings"] == []
@@ -179,6 +183,7 @@ def test_a_straggler_is_found_and_an_even_job_has_none(workspace):
     assert workspace.report("job", "--by=phase")["findings"][0]["title"] == finding["title"]
 
 
+@pytest.mark.slow
 def test_timelines_are_aligned_and_bounded(workspace):
     job = Job(nodes=14, ranks_per_node=1, steps=6, clock_ahead_s={2: 3600})
     job.write(workspace.folder / "job")
@@ -190,6 +195,7 @@ def test_timelines_are_aligned_and_bounded(workspace):
     assert charts["job"]["node_count"] == 14
 
 
+@pytest.mark.slow
 def test_every_format_keeps_awkward_names_as_text(workspace):
     job = Job(len(NAMES), 1, steps=4, node_names=NAMES, call_name=NAMES[0], straggler=4)
     assert [node["name"] for node in merged(workspace, job)["jobs"][0]["nodes"]] == list(NAMES)

@@ -6,6 +6,7 @@ import pytest
 from support.awkward_names import NAMES, import_awkward_names
 from support.imports import IDLE_WATTS, import_calls, import_tables
 from support.onnx_models import node, save
+from support.simulated_job import Job
 
 pytestmark = pytest.mark.slow
 webdriver = pytest.importorskip("selenium.webdriver")
@@ -247,3 +248,14 @@ def test_a_tuned_model_has_histories_a_roofline_and_the_trade_off(show, workspac
     assert charts["Roofline"][0][0]["x"] > 20
     assert "The tuner's trade-off" in charts
     assert page.texts("#operators td").count("chosen") == 1
+
+
+def test_a_job_shows_its_ranks_and_nodes(show, workspace):
+    job = Job(node_names=NAMES[:3], call_name=NAMES[1], killed_at_s={2: 4.1})
+    job.write(workspace.folder / "job")
+    page = show("job")
+    assert page.texts("#cluster tbody th")[:3] == [*NAMES[:2], f"{NAMES[2]} unfinished"]
+    assert "6 ranks on 3 nodes" in page.find("#cluster").text
+    assert "partial" in page.find("p.total").text
+    assert list(page.charts("power")) == ["Power of all nodes"]
+    assert page.evaluate("window.injected") is None

@@ -63,7 +63,9 @@ static int compare_calls(const void *left, const void *right) {
     return a != b ? JF_ORDER(a, b) : jf_compare_rows(left, right);
 }
 
-static void give_calls(jf_rows *calls, jf_rank_totals *ranks, size_t count) {
+/* Returns the joules of waiting that are not resolved. */
+static double give_calls(jf_rows *calls, jf_rank_totals *ranks, size_t count) {
+    double unresolved_j = 0;
     if (calls->count > 0)
         qsort(calls->items, calls->count, sizeof(jf_row), compare_calls);
     for (size_t i = 0; i < calls->count; i++) {
@@ -73,9 +75,12 @@ static void give_calls(jf_rows *calls, jf_rank_totals *ranks, size_t count) {
         if (!rank)
             continue;
         rank->rows = rank->row_count++ ? rank->rows : row;
-        if (strcmp(row->type, JF_COLLECTIVE_TYPE) == 0)
+        if (strcmp(row->type, JF_COLLECTIVE_TYPE) == 0) {
             rank->waiting_joules = plus(rank->waiting_joules, row->own.joules);
+            unresolved_j = plus(unresolved_j, row->resolved ? 0 : row->own.joules);
+        }
     }
+    return unresolved_j;
 }
 
 static bool list_ranks(jf_report *summary, jf_cluster_job *job) {
@@ -102,11 +107,12 @@ static bool list_ranks(jf_report *summary, jf_cluster_job *job) {
             rank->resolved = rows->items[i].resolved;
         }
     }
-    give_calls(&summary->views[JF_BY_RANK_CALL], ranks, count);
+    const double unresolved_j = give_calls(&summary->views[JF_BY_RANK_CALL], ranks, count);
     job->ranks = ranks;
     job->waiting_joules = NAN;
     for (size_t i = 0; i < count; i++)
         job->waiting_joules = plus(job->waiting_joules, ranks[i].waiting_joules);
+    job->waiting_resolved = 2 * unresolved_j <= job->waiting_joules;
     return true;
 }
 

@@ -103,9 +103,9 @@ static int compare_nodes(const void *left, const void *right) {
 
 /* The clock in the middle is the likeliest to be right. */
 static void find_leads(jf_stay **stays, size_t count) {
-    qsort((void *)stays, count, sizeof *stays, compare_starts);
+    qsort((void *)stays, count, sizeof(jf_stay *), compare_starts);
     const jf_stay *reference = stays[(count - 1) / 2];
-    qsort((void *)stays, count, sizeof *stays, compare_nodes);
+    qsort((void *)stays, count, sizeof(jf_stay *), compare_nodes);
     for (size_t i = 0; i < count; i++) {
         jf_stay *stay = stays[i];
         if (strcmp(stay->node_name, reference->node_name) == 0)
@@ -119,7 +119,7 @@ static void find_leads(jf_stay **stays, size_t count) {
 
 /* Time in which no node was at work is no part of the job. */
 static void place_segment(jf_stay **stays, size_t count, double *job_s) {
-    qsort((void *)stays, count, sizeof *stays, compare_starts);
+    qsort((void *)stays, count, sizeof(jf_stay *), compare_starts);
     int64_t covered_ns = true_start_ns(stays[0]);
     for (size_t i = 0; i < count; i++) {
         const int64_t start_ns = true_start_ns(stays[i]);
@@ -132,7 +132,7 @@ static void place_segment(jf_stay **stays, size_t count, double *job_s) {
 }
 
 bool jf_align_clocks(jf_job_plan *plan) {
-    jf_stay **stays = (jf_stay **)calloc(plan->stay_count, sizeof *stays);
+    jf_stay **stays = (jf_stay **)calloc(plan->stay_count, sizeof(jf_stay *));
     if (!stays)
         return false;
     for (size_t first = 0, end = 0; first < plan->stay_count; first = end) {

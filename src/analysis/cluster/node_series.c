@@ -116,6 +116,9 @@ static bool add_piece(jf_recording *node, jf_recording *piece) {
         return false;
     for (size_t i = 0; i < piece->series.count; i++) {
         const jf_recorded_series *more = &piece->series.items[i];
+        /* Together, the ranks have no others. */
+        if (more->series.quantity == JF_OTHER_RANKS_CPU)
+            continue;
         jf_recorded_series *whole = find_like(node, &more->series);
         if (!whole) {
             jf_recorded_series added = {.series = more->series};

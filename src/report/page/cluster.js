@@ -7,7 +7,7 @@ function jobSummary(job, runCount) {
     isKnown(job.rank_imbalance) &&
       `The costliest rank is ${percent(job.rank_imbalance)} above the mean${isKnown(job.node_imbalance) ? `, and the costliest node ${percent(job.node_imbalance)}` : ""}.`,
     isKnown(job.waiting_joules) &&
-      `Waiting in collectives took ${marked(withUnit(job.waiting_joules, "J", job.estimated ? 2 : 3), job.estimated)}, or ${percent(job.waiting_joules / job.joules)} of the whole.`,
+      `Waiting in collectives took ${marked(withUnit(job.waiting_joules, "J", job.estimated ? 2 : 3), job.estimated)}, or ${percent(job.waiting_joules / job.joules)} of the whole${job.waiting_resolved ? "" : " (unresolved)"}.`,
   ];
   return element("p", {}, phrases.filter(Boolean).join(" "));
 }
