@@ -146,7 +146,7 @@ class Recording:
 
 
 def open(path: str | os.PathLike[str], *more_paths: str | os.PathLike[str]) -> Recording:
-    """Read recordings, or folders of them. Raises `jouleflow.Error` if one is missing or damaged."""
+    """Read recordings, or folders of them. Raises `jouleflow.Error` if they cannot be read."""
     recording = Recording(Path(path).absolute(), [Path(p).absolute() for p in more_paths])
     recording.report()
     return recording

@@ -5,7 +5,7 @@ import statistics
 
 import pytest
 
-from support.commands import assert_refused, rows_of
+from support.commands import rows_of
 from support.imports import import_calls
 
 
