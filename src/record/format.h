@@ -30,6 +30,7 @@ static const jf_run_field jf_run_fields[] = {
     {"dropped_events", SQLITE_INTEGER, offsetof(jf_run_info, dropped_events)},
     {"cpu_name", SQLITE_TEXT, offsetof(jf_run_info, cpu.name)},
     {"cpu_count", SQLITE_INTEGER, offsetof(jf_run_info, cpu.cpu_count)},
+    {"first_cpu", SQLITE_INTEGER, offsetof(jf_run_info, cpu.first_cpu)},
     {"idle_watts_per_cpu", SQLITE_FLOAT, offsetof(jf_run_info, cpu.idle_watts_per_cpu)},
     {"busy_watts_per_cpu", SQLITE_FLOAT, offsetof(jf_run_info, cpu.busy_watts_per_cpu)},
     {"calibrated_unix_s", SQLITE_INTEGER, offsetof(jf_run_info, calibrated_unix_s)},

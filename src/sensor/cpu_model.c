@@ -66,6 +66,15 @@ static int64_t usable_cpus(pid_t process_id) {
                : sysconf(_SC_NPROCESSORS_ONLN);
 }
 
+static int64_t first_usable_cpu(pid_t process_id) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(process_id, sizeof allowed, &allowed) == 0)
+        for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++)
+            if (CPU_ISSET(cpu, &allowed))
+                return (int64_t)cpu;
+    return 0;
+}
+
 jf_cpu_model jf_cpu_model_detect(jf_sensors *sensors) {
     char cpuinfo[2048] = "";
     jf_sysfs_text(sensors->env.procfs_root, "cpuinfo", cpuinfo, sizeof cpuinfo);
@@ -83,7 +92,8 @@ jf_cpu_model jf_cpu_model_detect(jf_sensors *sensors) {
     return (jf_cpu_model){.name = *name ? name : "unnamed CPU",
                           .cpu_count = usable_cpus(sensors->env.process_id),
                           .idle_watts_per_cpu = found->idle_watts,
-                          .busy_watts_per_cpu = found->busy_watts};
+                          .busy_watts_per_cpu = found->busy_watts,
+                          .first_cpu = first_usable_cpu(sensors->env.process_id)};
 }
 
 jf_cpu_maker jf_cpu_maker_detect(const jf_sensors *sensors) {

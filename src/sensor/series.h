@@ -57,6 +57,8 @@ typedef struct {
     const char *name;
     int64_t cpu_count;
     double idle_watts_per_cpu, busy_watts_per_cpu;
+    int64_t
+        first_cpu; /* The lowest that it may use. Ranks bound to their own cores differ in it. */
 } jf_cpu_model;
 
 #endif

@@ -66,6 +66,14 @@ def test_an_estimate_adds_cpu_time_and_counts_idle_power_once(workspace):
     assert [rank["net_joules"] for rank in report["jobs"][0]["ranks"]] == approx(net, rel=2e-3)
 
 
+def test_ranks_that_are_bound_to_their_own_cpus_each_bring_idle_power(workspace):
+    paths = Job(nodes=1, sensor=None, steps=4).write(workspace.folder / "job")
+    with closing(sqlite3.connect(paths[1])) as database, database:
+        database.execute("INSERT INTO run VALUES (1, 'first_cpu', ?)", [sim.CPU_COUNT])
+    (estimate,) = workspace.report("job")["sensors"]
+    assert estimate["idle_watts"] == approx(2 * sim.CPU_COUNT * sim.IDLE_W_PER_CPU)
+
+
 def test_a_gpu_is_charged_to_the_rank_that_uses_it(workspace):
     job = Job(nodes=2, has_gpus=True, straggler=0)
     rows = rows_of(merged(workspace, job, "--by=rank"))

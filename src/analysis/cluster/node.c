@@ -172,8 +172,20 @@ static void add_run_info(jf_run_info *node, const jf_run_info *piece) {
     node->end_ns = JF_MAX(node->end_ns, piece->end_ns);
     node->finished = node->finished && piece->finished;
     node->dropped_events = JF_MIN(node->dropped_events + piece->dropped_events, JF_TIME_LIMIT_NS);
-    node->cpu.cpu_count = JF_MAX(node->cpu.cpu_count, piece->cpu.cpu_count);
     node->versions = *node->versions ? node->versions : piece->versions;
+}
+
+/* A launcher gives ranks either the same CPUs, or some to each. */
+static int64_t count_cpus(const jf_recording *pieces, size_t count) {
+    int64_t cpus = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t counted = 0;
+        for (size_t k = 0; k < i; k++)
+            if (pieces[k].run.cpu.first_cpu == pieces[i].run.cpu.first_cpu)
+                counted = JF_MAX(counted, pieces[k].run.cpu.cpu_count);
+        cpus = JF_MIN(cpus + JF_MAX(pieces[i].run.cpu.cpu_count - counted, 0), JF_TIME_LIMIT_NS);
+    }
+    return cpus;
 }
 
 static bool has_known_user(const jf_recording *node, size_t user_count,
@@ -207,6 +219,7 @@ static bool assume_gpu_users(jf_recording *node, const jf_recording *pieces, siz
 static bool join(jf_recording *pieces, size_t count, jf_recording *node) {
     joiner j = {.node = node};
     node->run = pieces->run;
+    node->run.cpu.cpu_count = count_cpus(pieces, count);
     bool ok = jf_join_series(pieces, count, node);
     for (size_t i = 0; ok && i < count; i++) {
         if (i > 0)
