@@ -48,7 +48,8 @@ static jf_status write_marks(jf_trace *trace, const jf_source *source, jf_row_ke
     jf_recording recording;
     jf_status status = jf_source_load(source, key, &recording, err);
     if (status == JF_OK &&
-        !jf_trace_write_spans(trace, &recording, key, MOST_MARKS / runs->count, &runs->left_out))
+        !jf_trace_write_spans(trace, &recording, key, MOST_MARKS / JF_MAX(runs->count, 1),
+                              &runs->left_out))
         status = jf_fail_memory(err);
     jf_recording_free(&recording);
     return status;
@@ -57,7 +58,7 @@ static jf_status write_marks(jf_trace *trace, const jf_source *source, jf_row_ke
 static jf_status write_run(jf_trace *trace, const jf_source *source, const jf_recording *recording,
                            chosen_runs *runs, jf_error *err) {
     const jf_report *summary = trace->summary = source->summary;
-    const size_t run_count = runs->count;
+    const size_t run_count = JF_MAX(runs->count, 1);
     const char *title = jf_run_title(source, &trace->arena);
     trace->run_prefix =
         run_count == 1 ? ""
