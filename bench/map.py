@@ -1,6 +1,7 @@
 """MiniLM under `mpirun jouleflow map`, on one and on two ranks of one thread each.
 
-Exits with 1 unless the whole command is 1.8 times as fast on two, with the same bytes.
+Exits with 1 unless the whole command is 1.8 times as fast on two, with the same bytes. Two
+separate maps of half the items each show the most that the machine allows.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -46,20 +48,32 @@ def time_map(ranks: int, inputs: list[str], folder: Path) -> tuple[float, float]
     return whole_s, float(steady[1])
 
 
+def time_separate_maps(inputs: list[str], folder: Path) -> tuple[float, float]:
+    with ThreadPoolExecutor(2) as pool:
+        both = list(pool.map(lambda name: time_map(1, inputs, folder / name), "ab"))
+    whole_s, steady_s = np.mean(both, axis=0)
+    return whole_s, steady_s
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description="Time MiniLM on one and on two MPI ranks.")
     parser.add_argument("--seconds", type=float, default=20, help="of a run on one rank")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     times: dict[int, list[tuple[float, float]]] = {1: [], 2: []}
+    apart = []
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         _, trial_s = time_map(1, write_inputs(folder, TRIAL_ITEMS), folder)
         items = max(2, round(TRIAL_ITEMS * arguments.seconds / trial_s))
         inputs = write_inputs(folder, items)
+        for name in ("half", "a", "b"):
+            (folder / name).mkdir()
+        half = write_inputs(folder / "half", items // 2)
         for turn in range(arguments.rounds):
             for ranks in (2, 1) if turn % 2 else (1, 2):
                 times[ranks].append(time_map(ranks, inputs, folder))
+            apart.append(time_separate_maps(half, folder))
         is_same = all(
             filecmp.cmp(output, folder / "out2" / output.name, shallow=False)
             for output in (folder / "out1").iterdir()
@@ -71,7 +85,9 @@ def main() -> int:
         whole_s, steady_s = map(statistics.median, zip(*runs, strict=True))
         print(f"{ranks:5}  {whole_s:16.2f}  {items / steady_s:14.1f}")
     whole, steady = (np.array(times[1]) / np.array(times[2])).T
-    for name, ratios in {"whole command": whole, "steady rate": steady}.items():
+    ceiling = (np.array(times[1]) / np.array(apart))[:, 1]
+    speed_ups = {"whole command": whole, "steady rate": steady, "two separate maps": ceiling}
+    for name, ratios in speed_ups.items():
         print(f"Speed-up, {name}: {np.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})")
     print("The outputs are the same." if is_same else "The outputs differ.")
     return 0 if is_same and np.median(whole) >= LEAST_SPEED_UP else 1
