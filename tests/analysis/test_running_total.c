@@ -76,7 +76,7 @@ TEST(a_counter_that_loses_energy_gives_way_to_its_gauge) {
 
 TEST(a_dead_counter_gives_way_to_the_estimate) {
     scene *s = make_scene();
-    s->recording.run.cpu = (jf_cpu_model){"", 2, 1, 4};
+    s->recording.run.cpu = (jf_cpu_model){"", 2, 1, 4, 0};
     jf_recorded_series *counter = scene_counter(s, 0);
     for (size_t i = 0; i < counter->samples.count; i++)
         counter->samples.items[i].raw = 7;

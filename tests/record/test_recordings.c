@@ -148,7 +148,7 @@ TEST(names_that_sqlite_knows_are_plain_files) {
 TEST(what_is_no_recording_gets_its_cause) {
     assert_refused("absent.jf", "No such file");
     mkdir("folder.jf", 0777);
-    assert_refused("folder.jf", "not a file");
+    assert_refused("folder.jf", "a folder with no recording");
     FILE *file = fopen("text.jf", "w");
     require(file, "cannot write");
     assert_refused("text.jf", "is empty");
