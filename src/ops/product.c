@@ -59,7 +59,7 @@ void jf_product_prepare(jf_product *p, jf_step *step, const jf_context *context)
     /* A thread that keeps the same rows from one layer to the next finds them in its own cache. */
     const size_t blocks = JF_MAX(jf_round_up(jf_divide_up(p->rows, p->task_rows), threads), 1);
     if (threads > 1 && p->batches == 1 && p->rows >= blocks * FEWEST_OWN_TILES * tile)
-        p->task_rows = jf_round_up(jf_divide_up(p->rows, blocks), 2);
+        p->task_rows = JF_MAX(jf_round_up(jf_divide_up(p->rows, blocks), 2), 2);
     /* Rows are divided further only if there are few columns, since each new block of rows reads
      * all the weights again. */
     p->task_columns = width;
