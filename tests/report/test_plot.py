@@ -52,6 +52,9 @@ def test_without_matplotlib_the_error_says_what_to_install(monkeypatch):
 
 @pytest.mark.slow
 def test_names_stay_text_with_no_warnings(workspace):
+    # The user's list of fonts may be older than the CJK font. Making a list may print a notice.
+    workspace.environment["MPLCONFIGDIR"] = str(workspace.folder / "matplotlib")
+    workspace.execute(sys.executable, "-c", "import matplotlib.font_manager")
     path = import_awkward_names(workspace)
     for output in "names.svg", "names.pdf":
         assert workspace.succeed("plot", path, "--width=8", "-o", output).stderr == ""
