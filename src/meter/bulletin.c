@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/size.h"
+#include "meter/sheets.h"
 
 typedef union {
     jf_costliest costliest;
@@ -17,20 +18,12 @@ void jf_bulletin_begin(jf_bulletin *bulletin) {
 
 void jf_bulletin_post(jf_bulletin *bulletin, const jf_costliest *costliest) {
     const sheet_words copy = {costliest ? *costliest : (jf_costliest){.watts = {NAN, NAN}}};
-    const size_t sheet = (bulletin->edition + 1) % 2;
-    for (size_t word = 0; word < JF_COUNT_OF(copy.words); word++)
-        bulletin->sheets[sheet][word] = copy.words[word];
-    bulletin->edition++;
+    jf_sheets_post(&bulletin->edition, bulletin->sheets, copy.words, JF_COUNT_OF(copy.words));
 }
 
 void jf_bulletin_read(const jf_bulletin *bulletin, jf_costliest *costliest) {
     sheet_words copy;
-    uint64_t edition;
-    do {
-        edition = bulletin->edition;
-        for (size_t word = 0; word < JF_COUNT_OF(copy.words); word++)
-            copy.words[word] = bulletin->sheets[edition % 2][word];
-    } while (bulletin->edition != edition);
+    jf_sheets_read(&bulletin->edition, bulletin->sheets, copy.words, JF_COUNT_OF(copy.words));
     *costliest = copy.costliest;
     /* The job can write here too. */
     costliest->count = JF_MIN(costliest->count, JF_COSTLIEST_CALLS);

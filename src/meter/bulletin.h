@@ -1,5 +1,4 @@
-/* The part of a channel in which the recorder posts the costliest calls, while somebody watches. It
- * has two sheets, as the board has, so that nobody waits. */
+/* The part of a channel in which the recorder posts the costliest calls, while somebody watches. */
 #ifndef JF_METER_BULLETIN_H
 #define JF_METER_BULLETIN_H
 
@@ -12,7 +11,7 @@ typedef struct {
     _Atomic int64_t watched_until_ns;
     _Atomic int64_t begun_ns; /* Tells apart the jobs that use one channel in turn. */
     _Atomic uint64_t edition;
-    _Atomic uint64_t sheets[2][sizeof(jf_costliest) / sizeof(uint64_t)];
+    _Atomic uint64_t sheets[2 * (sizeof(jf_costliest) / sizeof(uint64_t))];
 } jf_bulletin;
 
 /* For the start of a job. */

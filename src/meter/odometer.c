@@ -5,6 +5,7 @@
 
 #include "base/size.h"
 #include "meter/emit.h"
+#include "meter/sheets.h"
 
 typedef union {
     jf_energy_so_far energy;
@@ -13,20 +14,12 @@ typedef union {
 
 void jf_odometer_post(jf_odometer *odometer, const jf_energy_so_far *energy) {
     const energy_words copy = {*energy};
-    const size_t sheet = (odometer->edition + 1) % 2;
-    for (size_t word = 0; word < JF_COUNT_OF(copy.words); word++)
-        odometer->sheets[sheet][word] = copy.words[word];
-    odometer->edition++;
+    jf_sheets_post(&odometer->edition, odometer->sheets, copy.words, JF_COUNT_OF(copy.words));
 }
 
 bool jf_odometer_read(const jf_odometer *odometer, jf_energy_so_far *energy) {
     energy_words copy;
-    uint64_t edition;
-    do {
-        edition = odometer->edition;
-        for (size_t word = 0; word < JF_COUNT_OF(copy.words); word++)
-            copy.words[word] = odometer->sheets[edition % 2][word];
-    } while (odometer->edition != edition);
+    jf_sheets_read(&odometer->edition, odometer->sheets, copy.words, JF_COUNT_OF(copy.words));
     if (isnan(copy.energy.joules))
         return false;
     *energy = copy.energy;

@@ -1,5 +1,4 @@
-/* The part of a channel in which the recorder posts the job's joules so far. It has two sheets, as
- * the board has, so that nobody waits. */
+/* The part of a channel in which the recorder posts the job's joules so far. */
 #ifndef JF_METER_ODOMETER_H
 #define JF_METER_ODOMETER_H
 
@@ -11,7 +10,7 @@
 
 typedef struct {
     _Atomic uint64_t edition;
-    _Atomic uint64_t sheets[2][sizeof(jf_energy_so_far) / sizeof(uint64_t)];
+    _Atomic uint64_t sheets[2 * (sizeof(jf_energy_so_far) / sizeof(uint64_t))];
 } jf_odometer;
 
 /* Joules that are NaN say that there is no figure. */
