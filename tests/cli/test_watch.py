@@ -195,7 +195,8 @@ def test_the_counter_of_a_job_goes_on_across_repeats(workspace):
 @pytest.mark.slow
 def test_names_stay_text_and_promtool_accepts_them(workspace):
     with running(workspace, AWKWARD_JOB, sys.executable), serving(workspace) as url:
-        wait_until(lambda: "=1+1" in fetch(url))
+        # The first figures may cover less than one turn of the job's loop.
+        wait_until(lambda: all(name in fetch(url) for name in ("=1+1", "50%", "mred", "矩阵乘法")))
         text, series = fetch(url), scrape(url)
         shown = Terminal(workspace, "watch", "run.jf", *FAST, "--count=1", columns=60).finish()
     assert 'estimated_call_watts{recording="run.jf",call="50%_\\\\x"}' in series
