@@ -1,5 +1,5 @@
 target_sources(jouleflow_core PRIVATE
-  arena.c array.c cpus.c error.c options.c pool.c text.c text_set.c version.c)
+  arena.c array.c cpus.c draft.c error.c options.c pool.c text.c text_set.c version.c)
 target_compile_definitions(jouleflow_core PRIVATE JF_VERSION="${PROJECT_VERSION}")
 
 jf_require(jf::utf8proc utf8proc.h utf8proc libutf8proc-dev)
