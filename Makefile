@@ -10,6 +10,7 @@ TEST_PACKAGES := iproute2 libcmocka-dev libsimde-dev libopenmpi-dev openmpi-bin
 SLOW_PACKAGES := chromium chromium-driver fonts-noto-cjk fish man-db prometheus zsh \
   lmodern pandoc poppler-utils texlive-latex-base texlive-latex-recommended
 CROSS_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+FUZZ_PACKAGES := clang libclang-rt-dev
 LINT_PACKAGES := clang-format clang-tidy
 
 C_FILES = $(shell find bench examples include python src tests -name '*.[ch]' -o -name '*.inc' \
@@ -21,7 +22,7 @@ NVCC := $(shell command -v nvcc || command -v /usr/local/cuda/bin/nvcc)
 .PHONY: demo test test-all bench bench-accuracy bench-calls bench-cluster bench-compare bench-gate bench-graphs \
   bench-histogram bench-map bench-monitor bench-overhead bench-page bench-tuning \
   test-neon lint lint-page format deps install clean c-tests test-deps lint-deps \
-  cuda-build gpu-check
+  cuda-build gpu-check fuzz
 
 demo: install
 	mkdir -p build/demo
@@ -53,6 +54,15 @@ gpu-check: deps .venv/group-test
 	  -Cbuild-dir=build/wheel-cuda -Ccmake.define.JF_CUDA=ON \
 	  -Ccmake.define.CMAKE_CUDA_COMPILER=$(NVCC)
 	$(BIN)/python bench/gpu_check.py
+
+# Each fuzzer runs for FUZZ_SECONDS. To run one, name it: make fuzz FUZZER=onnx
+fuzz: test-deps
+	@cmake/install-packages $(FUZZ_PACKAGES)
+	cmake -S . -B build/fuzz -G Ninja -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Debug \
+	  -DCMAKE_C_FLAGS_DEBUG='-O1 -gline-tables-only' -DJF_TESTS=ON -DJF_FUZZ=ON \
+	  -DJF_SANITIZE=address,undefined
+	cmake --build build/fuzz --target fuzzers -j $(JOBS)
+	ctest --test-dir build/fuzz --output-on-failure -j $(JOBS) -R '^fuzz_$(FUZZER)'
 
 test-neon: deps
 	@cmake/install-packages $(CROSS_PACKAGES)
