@@ -1,5 +1,6 @@
 #include "base/draft.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -10,8 +11,32 @@
 #include "base/clock.h"
 #include "base/error.h"
 
+/* A recording is an SQLite file with our application id. One that we may not read goes by its name.
+ */
+static bool is_recording(const char *path) {
+    enum { APPLICATION_ID_OFFSET = 68 };
+    static const char SQLITE[] = "SQLite format 3", APPLICATION_ID[4] = {'J', 'F', 'L', 'W'};
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return strrchr(path, '.') && strcmp(strrchr(path, '.'), ".jf") == 0;
+    char header[APPLICATION_ID_OFFSET + sizeof APPLICATION_ID];
+    const bool is_whole = read(file, header, sizeof header) == sizeof header;
+    close(file);
+    return is_whole && memcmp(header, SQLITE, sizeof SQLITE) == 0 &&
+           memcmp(header + APPLICATION_ID_OFFSET, APPLICATION_ID, sizeof APPLICATION_ID) == 0;
+}
+
+jf_status jf_draft_check(const char *path, jf_error *err) {
+    struct stat old;
+    if (stat(path, &old) == 0 && S_ISREG(old.st_mode) && is_recording(path))
+        return jf_fail(err, JF_BAD_ARGUMENT, "writing %s would overwrite the recording there",
+                       path);
+    return JF_OK;
+}
+
 jf_status jf_draft_open(jf_draft *draft, const char *path, jf_error *err) {
     *draft = (jf_draft){.path = path};
+    JF_TRY(jf_draft_check(path, err));
     struct stat old;
     const bool exists = stat(path, &old) == 0;
     if (exists ? !S_ISREG(old.st_mode) : lstat(path, &old) == 0) {

@@ -14,6 +14,9 @@ typedef struct {
     char temporary[PATH_MAX + 48]; /* Empty where the path is written through. */
 } jf_draft;
 
+/* Refuses the path of a recording, which nothing replaces. jf_draft_open does so too. */
+jf_status jf_draft_check(const char *path, jf_error *err);
+
 /* A link is followed, and the old file's permissions are kept. What cannot be replaced, such as
  * a device or a pipe, is written through. */
 jf_status jf_draft_open(jf_draft *draft, const char *path, jf_error *err);
