@@ -13,7 +13,7 @@ static void leave_to_arena(void *note) {
     (void)note;
 }
 
-void jf_draft_free(jf_draft *draft) {
+void jf_draft_free(jf_command_draft *draft) {
     tdestroy(draft->notes, leave_to_arena);
     free(draft->commands.items);
     free(draft->buffers.items);
@@ -26,7 +26,7 @@ static int compare_notes(const void *left, const void *right) {
     return (a > b) - (a < b);
 }
 
-jf_value_note *jf_draft_note(jf_draft *draft, const jf_value *value) {
+jf_value_note *jf_draft_note(jf_command_draft *draft, const jf_value *value) {
     jf_value_note *note,
         **found = tfind(&(jf_value_note){.value = value}, &draft->notes, compare_notes);
     if (!found && JF_ARENA_FILL(&draft->arena, note, 1)) {
@@ -37,7 +37,7 @@ jf_value_note *jf_draft_note(jf_draft *draft, const jf_value *value) {
     return found ? *found : &draft->spare_note;
 }
 
-jf_buffer *jf_draft_buffer(jf_draft *draft, jf_type type, size_t count) {
+jf_buffer *jf_draft_buffer(jf_command_draft *draft, jf_type type, size_t count) {
     jf_buffer *buffer;
     if (!JF_ARENA_FILL(&draft->arena, buffer, 1) || !jf_array_push(&draft->buffers, buffer)) {
         draft->is_out_of_memory = true;
@@ -47,14 +47,15 @@ jf_buffer *jf_draft_buffer(jf_draft *draft, jf_type type, size_t count) {
     return buffer;
 }
 
-jf_buffer *jf_draft_constant(jf_draft *draft, jf_constant constant, jf_type type, size_t count) {
+jf_buffer *jf_draft_constant(jf_command_draft *draft, jf_constant constant, jf_type type,
+                             size_t count) {
     jf_buffer *buffer = jf_draft_buffer(draft, type, count);
     buffer->role = JF_BUFFER_CONSTANT;
     buffer->constant = constant;
     return buffer;
 }
 
-jf_buffer *jf_draft_stored(jf_draft *draft, jf_value *value) {
+jf_buffer *jf_draft_stored(jf_command_draft *draft, jf_value *value) {
     if (!value)
         return NULL;
     jf_value_note *note = jf_draft_note(draft, value);
@@ -73,7 +74,7 @@ static jf_buffer *twin_of(jf_buffer *buffer, jf_type type) {
     return buffer;
 }
 
-jf_buffer *jf_draft_converted(jf_draft *draft, jf_value *value, jf_type type) {
+jf_buffer *jf_draft_converted(jf_command_draft *draft, jf_value *value, jf_type type) {
     jf_buffer *from = jf_draft_stored(draft, value), *to = twin_of(from, type);
     if (!from || to)
         return to;
@@ -92,7 +93,7 @@ jf_buffer *jf_draft_converted(jf_draft *draft, jf_value *value, jf_type type) {
     return to;
 }
 
-bool jf_draft_can_narrow(jf_draft *draft, jf_value *value, jf_type type) {
+bool jf_draft_can_narrow(jf_command_draft *draft, jf_value *value, jf_type type) {
     if (!value->known)
         return twin_of(jf_draft_stored(draft, value), type);
     const float *elements = value->data;
@@ -102,7 +103,7 @@ bool jf_draft_can_narrow(jf_draft *draft, jf_value *value, jf_type type) {
     return true;
 }
 
-jf_type jf_draft_floats_of(jf_draft *draft, const jf_step *step) {
+jf_type jf_draft_floats_of(jf_command_draft *draft, const jf_step *step) {
     jf_type type = JF_FLOAT32;
     for (size_t i = 0; i < step->input_count && type == JF_FLOAT32; i++)
         if (step->inputs[i] && step->inputs[i]->type == JF_FLOAT32)
@@ -114,7 +115,7 @@ jf_type jf_draft_floats_of(jf_draft *draft, const jf_step *step) {
     return type;
 }
 
-jf_buffer *jf_draft_result(jf_draft *draft, const jf_value *value, jf_type floats) {
+jf_buffer *jf_draft_result(jf_command_draft *draft, const jf_value *value, jf_type floats) {
     jf_value_note *note = jf_draft_note(draft, value);
     jf_type type = value->type != JF_FLOAT32 ? value->type
                    : note->wanted_type       ? note->wanted_type
@@ -126,7 +127,7 @@ jf_buffer *jf_draft_result(jf_draft *draft, const jf_value *value, jf_type float
     return note->buffer = jf_draft_buffer(draft, type, jf_value_count(value));
 }
 
-void jf_draft_settle(jf_draft *draft, jf_value *value) {
+void jf_draft_settle(jf_command_draft *draft, jf_value *value) {
     jf_value_note *note = jf_draft_note(draft, value);
     if (!note->type_after_check)
         return;
@@ -139,7 +140,7 @@ void jf_draft_settle(jf_draft *draft, jf_value *value) {
     note->buffer = narrow;
 }
 
-jf_command *jf_draft_command(jf_draft *draft, jf_command_kind kind,
+jf_command *jf_draft_command(jf_command_draft *draft, jf_command_kind kind,
                              jf_buffer *const buffers[JF_OPERANDS]) {
     if (!jf_array_push(&draft->commands, (jf_drafted){.command.kind = kind})) {
         draft->is_out_of_memory = true;
@@ -157,7 +158,7 @@ jf_command *jf_draft_command(jf_draft *draft, jf_command_kind kind,
 }
 
 /* Axes of 1 go, and neighbours that every operand steps through evenly become one. */
-jf_command *jf_draft_map(jf_draft *draft, jf_map_operation operation, const jf_shape *shape,
+jf_command *jf_draft_map(jf_command_draft *draft, jf_map_operation operation, const jf_shape *shape,
                          const jf_strided operands[JF_C + 1]) {
     jf_buffer *buffers[JF_OPERANDS] = {0};
     for (size_t i = 0; i <= JF_C; i++)

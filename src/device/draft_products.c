@@ -21,7 +21,7 @@ jf_type jf_stored_type(jf_precision precision) {
                                             : JF_FLOAT32;
 }
 
-static bool draft_attention(jf_draft *draft, const jf_step *step, jf_precision precision) {
+static bool draft_attention(jf_command_draft *draft, const jf_step *step, jf_precision precision) {
     const jf_attention_params *a = step->params;
     const jf_type type = jf_stored_type(precision);
     jf_buffer *buffers[JF_OPERANDS] = {
@@ -65,7 +65,7 @@ static bool describe_product(const jf_step *step, jf_product_form *form) {
     return b_count == form->batches && (a_count == 1 || a_count == form->batches);
 }
 
-static jf_buffer *draft_weights(jf_draft *draft, const jf_step *step, jf_type type,
+static jf_buffer *draft_weights(jf_command_draft *draft, const jf_step *step, jf_type type,
                                 jf_command *command) {
     jf_value *weights = step->inputs[JF_PRODUCT_B];
     if (command->kind == JF_COMMAND_CONVOLUTION)
@@ -79,7 +79,7 @@ static jf_buffer *draft_weights(jf_draft *draft, const jf_step *step, jf_type ty
 }
 
 /* Gemm's C, where it is no plain bias. */
-static jf_buffer *draft_scaled_term(jf_draft *draft, const jf_step *step) {
+static jf_buffer *draft_scaled_term(jf_command_draft *draft, const jf_step *step) {
     const jf_shape *shape = &step->outputs[0]->shape;
     jf_value *c = step->inputs[JF_PRODUCT_BIAS];
     jf_buffer *term = jf_draft_buffer(draft, JF_FLOAT32, jf_shape_count(shape));
@@ -92,7 +92,7 @@ static jf_buffer *draft_scaled_term(jf_draft *draft, const jf_step *step) {
 }
 
 /* Finds the bias and the addend. They join the product's own command if they suit its type. */
-static bool draft_terms(jf_draft *draft, const jf_step *step, jf_type type, size_t columns,
+static bool draft_terms(jf_command_draft *draft, const jf_step *step, jf_type type, size_t columns,
                         jf_buffer *terms[2]) {
     jf_value *bias = step->inputs[JF_PRODUCT_BIAS];
     if (bias && !step->takes_addend) {
@@ -112,7 +112,7 @@ static bool draft_terms(jf_draft *draft, const jf_step *step, jf_type type, size
     return join;
 }
 
-bool jf_draft_product(jf_draft *draft, const jf_step *step) {
+bool jf_draft_product(jf_command_draft *draft, const jf_step *step) {
     const jf_precision precision = jf_device_precision(draft->backend, step);
     if (step->op == &jf_op_attention)
         return draft_attention(draft, step, precision);

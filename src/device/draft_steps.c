@@ -4,19 +4,20 @@
 #include "ops/window.h"
 #include "plan/passes.h"
 
-static jf_buffer *result_of(jf_draft *draft, const jf_step *step) {
+static jf_buffer *result_of(jf_command_draft *draft, const jf_step *step) {
     return jf_draft_result(draft, step->outputs[0], jf_draft_floats_of(draft, step));
 }
 
-static jf_strided input_of(jf_draft *draft, const jf_step *step, size_t input) {
+static jf_strided input_of(jf_command_draft *draft, const jf_step *step, size_t input) {
     jf_value *value = step->inputs[input];
     return value ? jf_dense(jf_draft_stored(draft, value), &value->shape,
                             step->outputs[0]->shape.rank)
                  : (jf_strided){0};
 }
 
-static jf_command *map_to_result(jf_draft *draft, const jf_step *step, jf_map_operation operation,
-                                 jf_strided a, jf_strided b, jf_strided c) {
+static jf_command *map_to_result(jf_command_draft *draft, const jf_step *step,
+                                 jf_map_operation operation, jf_strided a, jf_strided b,
+                                 jf_strided c) {
     const jf_value *out = step->outputs[0];
     /* These soon outgrow 16 bits, as in a normalisation that is spelt out. */
     const bool grows = operation == JF_MAP_POWER || step->unary.kind == JF_UNARY_EXP ||
@@ -26,7 +27,7 @@ static jf_command *map_to_result(jf_draft *draft, const jf_step *step, jf_map_op
                         (jf_strided[]){jf_dense(result, &out->shape, out->shape.rank), a, b, c});
 }
 
-static bool draft_copy(jf_draft *draft, const jf_step *step, int variant) {
+static bool draft_copy(jf_command_draft *draft, const jf_step *step, int variant) {
     (void)variant;
     map_to_result(draft, step, JF_MAP_COPY, input_of(draft, step, 0), (jf_strided){0},
                   (jf_strided){0})
@@ -34,7 +35,7 @@ static bool draft_copy(jf_draft *draft, const jf_step *step, int variant) {
     return true;
 }
 
-static bool draft_arithmetic(jf_draft *draft, const jf_step *step, int operation) {
+static bool draft_arithmetic(jf_command_draft *draft, const jf_step *step, int operation) {
     if (step->input_count > 2 ||
         (operation >= JF_MAP_DIVIDE && step->inputs[0]->type != JF_FLOAT32) ||
         (operation < JF_MAP_MAXIMUM && step->inputs[0]->type == JF_BOOL))
@@ -44,19 +45,19 @@ static bool draft_arithmetic(jf_draft *draft, const jf_step *step, int operation
     return true;
 }
 
-static bool draft_is_nan(jf_draft *draft, const jf_step *step, int operation) {
+static bool draft_is_nan(jf_command_draft *draft, const jf_step *step, int operation) {
     const jf_strided x = input_of(draft, step, 0);
     map_to_result(draft, step, operation, x, x, (jf_strided){0});
     return true;
 }
 
-static bool draft_where(jf_draft *draft, const jf_step *step, int operation) {
+static bool draft_where(jf_command_draft *draft, const jf_step *step, int operation) {
     map_to_result(draft, step, operation, input_of(draft, step, 1), input_of(draft, step, 2),
                   input_of(draft, step, 0));
     return true;
 }
 
-static bool draft_batch_norm(jf_draft *draft, const jf_step *step, int operation) {
+static bool draft_batch_norm(jf_command_draft *draft, const jf_step *step, int operation) {
     for (size_t i = 1; i < step->input_count; i++)
         if (step->inputs[i]->known != JF_KNOWN_PER_SESSION)
             return false;
@@ -72,7 +73,7 @@ static bool draft_batch_norm(jf_draft *draft, const jf_step *step, int operation
     return true;
 }
 
-static bool draft_transpose(jf_draft *draft, const jf_step *step, int operation) {
+static bool draft_transpose(jf_command_draft *draft, const jf_step *step, int operation) {
     const int *order = ((const jf_transpose_params *)step->params)->order;
     const jf_shape *shape = &step->outputs[0]->shape;
     const jf_strides dense = jf_dense_strides(shape, shape->rank);
@@ -90,7 +91,7 @@ static bool draft_transpose(jf_draft *draft, const jf_step *step, int operation)
     return true;
 }
 
-static bool draft_parts(jf_draft *draft, const jf_step *step, int joins) {
+static bool draft_parts(jf_command_draft *draft, const jf_step *step, int joins) {
     const jf_shape *shape = &(joins ? step->outputs[0] : step->inputs[0])->shape;
     jf_strided whole =
         jf_dense(joins ? result_of(draft, step) : jf_draft_stored(draft, step->inputs[0]), shape,
@@ -110,7 +111,7 @@ static bool draft_parts(jf_draft *draft, const jf_step *step, int joins) {
     return true;
 }
 
-static jf_lanes_form *add_lanes(jf_draft *draft, const jf_step *step, jf_command_kind kind,
+static jf_lanes_form *add_lanes(jf_command_draft *draft, const jf_step *step, jf_command_kind kind,
                                 jf_buffer *result, size_t input_count) {
     jf_buffer *buffers[JF_OPERANDS] = {result};
     for (size_t i = 0; i < input_count; i++)
@@ -121,13 +122,13 @@ static jf_lanes_form *add_lanes(jf_draft *draft, const jf_step *step, jf_command
     return lanes;
 }
 
-static bool draft_gather(jf_draft *draft, const jf_step *step, int kind) {
+static bool draft_gather(jf_command_draft *draft, const jf_step *step, int kind) {
     add_lanes(draft, step, kind, result_of(draft, step), 2)->index_count =
         jf_value_count(step->inputs[1]);
     return true;
 }
 
-static bool draft_layer_norm(jf_draft *draft, const jf_step *step, int kind) {
+static bool draft_layer_norm(jf_command_draft *draft, const jf_step *step, int kind) {
     for (size_t i = 1; i <= 2; i++)
         if (step->inputs[i] && !jf_spans_axes(step->inputs[i], &step->inputs[0]->shape, step->axes))
             return false;
@@ -136,11 +137,11 @@ static bool draft_layer_norm(jf_draft *draft, const jf_step *step, int kind) {
     return step->output_count == 1;
 }
 
-static bool draft_softmax(jf_draft *draft, const jf_step *step, int kind) {
+static bool draft_softmax(jf_command_draft *draft, const jf_step *step, int kind) {
     return add_lanes(draft, step, kind, result_of(draft, step), 1)->inner == 1;
 }
 
-static bool draft_reduce(jf_draft *draft, const jf_step *step, int reduction) {
+static bool draft_reduce(jf_command_draft *draft, const jf_step *step, int reduction) {
     jf_buffer *result = reduction == JF_REDUCE_SUM
                             ? jf_draft_result(draft, step->outputs[0], JF_FLOAT32)
                             : result_of(draft, step);
@@ -167,7 +168,7 @@ bool jf_describe_window(const jf_step *step, jf_window_form *form) {
     return in->rank <= 4;
 }
 
-static bool draft_pool(jf_draft *draft, const jf_step *step, int reduction) {
+static bool draft_pool(jf_command_draft *draft, const jf_step *step, int reduction) {
     jf_buffer *buffers[JF_OPERANDS] = {result_of(draft, step),
                                        jf_draft_stored(draft, step->inputs[0])};
     jf_window_form *window = &jf_draft_command(draft, JF_COMMAND_POOL, buffers)->window;
@@ -179,7 +180,7 @@ static bool draft_pool(jf_draft *draft, const jf_step *step, int reduction) {
 
 static const struct {
     const char *op_name;
-    bool (*draft)(jf_draft *draft, const jf_step *step, int variant);
+    bool (*draft)(jf_command_draft *draft, const jf_step *step, int variant);
     int variant;
 } rules[] = {
     {"Add", draft_arithmetic, JF_MAP_ADD},
@@ -226,7 +227,7 @@ static bool suits_device(const jf_value *value) {
                       jf_value_count(value) <= INT32_MAX);
 }
 
-bool jf_draft_step(jf_draft *draft, const jf_step *step) {
+bool jf_draft_step(jf_command_draft *draft, const jf_step *step) {
     for (size_t i = 0; i < step->input_count; i++)
         if (!suits_device(step->inputs[i]))
             return false;

@@ -22,7 +22,7 @@ static bool is_on_device(size_t phase) {
 }
 
 static jf_status ask_device(jf_backend *backend, entry *e, jf_error *err) {
-    jf_draft trial = {.backend = backend};
+    jf_command_draft trial = {.backend = backend};
     bool suits = jf_draft_step(&trial, e->step);
     for (size_t c = 0; suits && c < trial.commands.count; c++) {
         const jf_drafted *drafted = &trial.commands.items[c];
@@ -36,7 +36,7 @@ static jf_status ask_device(jf_backend *backend, entry *e, jf_error *err) {
     return is_out_of_memory ? jf_fail_memory(err) : JF_OK;
 }
 
-static void assign_phases(jf_draft *notes, entry *entries, size_t count) {
+static void assign_phases(jf_command_draft *notes, entry *entries, size_t count) {
     size_t first_open = 1, bytes_leaving = 0;
     for (entry *e = entries; e < entries + count; e++) {
         const jf_step *step = e->step;
@@ -94,7 +94,7 @@ static bool keep_light_stretches_on_cpu(entry *entries, size_t count) {
     return found;
 }
 
-static void note_what_leaves(jf_draft *notes, const jf_plan *plan, const entry *entries,
+static void note_what_leaves(jf_command_draft *notes, const jf_plan *plan, const entry *entries,
                              size_t count) {
     for (const entry *e = entries; e < entries + count; e++) {
         for (size_t i = 0; i < e->step->input_count; i++) {
@@ -131,7 +131,7 @@ static char *name_type(jf_arena *arena, const entry *entries, size_t count, bool
     return names ? jf_arena_printf(arena, "%s (%s)", type, names) : NULL;
 }
 
-static jf_status warn_of_fallback(jf_plan *plan, jf_draft *notes, const entry *entries,
+static jf_status warn_of_fallback(jf_plan *plan, jf_command_draft *notes, const entry *entries,
                                   size_t count, jf_error *err) {
     bool *is_named;
     const char *list = JF_ARENA_FILL(&notes->arena, is_named, count) ? "" : NULL;
@@ -152,8 +152,8 @@ static jf_status warn_of_fallback(jf_plan *plan, jf_draft *notes, const entry *e
 }
 
 /* After a failure, the plan still lists every step that must be released. */
-static jf_status form_stretches(jf_plan *plan, jf_draft *notes, const entry *entries, size_t count,
-                                jf_error *err) {
+static jf_status form_stretches(jf_plan *plan, jf_command_draft *notes, const entry *entries,
+                                size_t count, jf_error *err) {
     jf_step **steps = plan->steps.items;
     for (size_t i = 0; i < count; i++)
         steps[i] = entries[i].step;
@@ -174,7 +174,7 @@ static jf_status form_stretches(jf_plan *plan, jf_draft *notes, const entry *ent
     return status;
 }
 
-static jf_status place(jf_plan *plan, jf_draft *notes, jf_error *err) {
+static jf_status place(jf_plan *plan, jf_command_draft *notes, jf_error *err) {
     const size_t count = plan->steps.count;
     entry *entries;
     if (!JF_ARENA_FILL(&notes->arena, entries, count))
@@ -196,7 +196,7 @@ static jf_status place(jf_plan *plan, jf_draft *notes, jf_error *err) {
 
 jf_status jf_plan_place_on_device(jf_plan *plan, const jf_context *context, jf_error *err) {
     JF_TRY(jf_backend_begin_turn(context->backend, err));
-    jf_draft notes = {.backend = context->backend};
+    jf_command_draft notes = {.backend = context->backend};
     const jf_status status = place(plan, &notes, err);
     jf_draft_free(&notes);
     jf_backend_end_turn(context->backend);

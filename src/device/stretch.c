@@ -5,15 +5,15 @@
 #include "plan/passes.h"
 #include "runtime/monitor/watch.h"
 
-static void want(jf_draft *draft, const jf_value *value, jf_type type) {
+static void want(jf_command_draft *draft, const jf_value *value, jf_type type) {
     jf_value_note *note = jf_draft_note(draft, value);
     if (type)
         note->wanted_type = note->wanted_type && note->wanted_type != type ? JF_FLOAT32 : type;
 }
 
 /* A value that is stored as its products read it needs no pass to convert it. */
-static void note_wanted_types(jf_draft *draft, jf_draft *notes, jf_step *const *steps,
-                              size_t count) {
+static void note_wanted_types(jf_command_draft *draft, jf_command_draft *notes,
+                              jf_step *const *steps, size_t count) {
     for (size_t s = count; s-- > 0;) {
         const jf_step *step = steps[s];
         for (size_t i = 0; i < step->output_count; i++)
@@ -34,14 +34,14 @@ static void note_wanted_types(jf_draft *draft, jf_draft *notes, jf_step *const *
 }
 
 typedef struct {
-    jf_draft draft;
+    jf_command_draft draft;
     jf_step **members;
     jf_value **outputs;
     size_t member_count, output_count;
 } stretch_draft;
 
-static void draft_member(stretch_draft *s, jf_draft *notes, jf_step *step) {
-    jf_draft *draft = &s->draft;
+static void draft_member(stretch_draft *s, jf_command_draft *notes, jf_step *step) {
+    jf_command_draft *draft = &s->draft;
     const size_t first = draft->commands.count;
     jf_draft_step(draft, step);
     if (draft->commands.count > first)
@@ -68,7 +68,7 @@ static size_t room_for(const jf_buffer *buffer) {
 }
 
 /* Lays the buffers of one role end to end, and returns where they stop. */
-static size_t place_in_a_row(const jf_draft *draft, jf_role role, size_t offset) {
+static size_t place_in_a_row(const jf_command_draft *draft, jf_role role, size_t offset) {
     for (size_t i = 0; i < draft->buffers.count; i++) {
         jf_buffer *buffer = draft->buffers.items[i];
         if (buffer->role != role)
@@ -114,7 +114,7 @@ static jf_status place(jf_stretch *stretch, working_area *area, jf_buffer *buffe
     return JF_OK;
 }
 
-static jf_status load(jf_step *step, jf_draft *draft, jf_error *err) {
+static jf_status load(jf_step *step, jf_command_draft *draft, jf_error *err) {
     jf_stretch *stretch = step->params;
     const size_t input_bytes = place_in_a_row(draft, JF_BUFFER_INPUT, 0);
     working_area area = {.start = place_in_a_row(draft, JF_BUFFER_OUTPUT, input_bytes)};
@@ -142,7 +142,7 @@ static jf_status load(jf_step *step, jf_draft *draft, jf_error *err) {
 }
 
 static jf_status assemble(jf_plan *plan, stretch_draft *s, jf_step **made, jf_error *err) {
-    jf_draft *draft = &s->draft;
+    jf_command_draft *draft = &s->draft;
     size_t input_count = 0;
     for (size_t i = 0; i < draft->buffers.count; i++)
         input_count += draft->buffers.items[i]->role == JF_BUFFER_INPUT;
@@ -181,8 +181,8 @@ static jf_status assemble(jf_plan *plan, stretch_draft *s, jf_step **made, jf_er
     return JF_OK;
 }
 
-jf_status jf_stretch_create(jf_plan *plan, jf_draft *notes, jf_step *const *steps, size_t count,
-                            jf_step **stretch, jf_error *err) {
+jf_status jf_stretch_create(jf_plan *plan, jf_command_draft *notes, jf_step *const *steps,
+                            size_t count, jf_step **stretch, jf_error *err) {
     stretch_draft s = {.draft.backend = notes->backend};
     size_t result_count = 0;
     for (size_t i = 0; i < count; i++)

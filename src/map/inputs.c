@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/draft.h"
 #include "base/output_path.h"
 
 /* What follows "NAME=", or NULL if the setting is for something else. */
@@ -91,7 +92,7 @@ static jf_status check_destination(const jf_graph *graph, const jf_source_list *
     if (jf_sources_have(sources, path) || jf_graph_came_from(graph, path))
         return jf_fail(err, JF_BAD_ARGUMENT,
                        "the output %s is the model or an input; choose another folder", path);
-    return JF_OK;
+    return jf_draft_check(path, err);
 }
 
 jf_status jf_check_destinations(const jf_map_model *model, const jf_input_files *files,

@@ -7,52 +7,52 @@
 
 enum { FIELD_ALIGNMENT = 8 };
 
-void *jf_draft_room(jf_draft *draft, size_t size) {
-    const size_t start = draft->count, end = start + jf_round_up(size, FIELD_ALIGNMENT);
-    if (draft->out_of_memory || !jf_array_reserve(draft, end + 1)) {
-        draft->out_of_memory = true;
+void *jf_put_room(jf_message *message, size_t size) {
+    const size_t start = message->count, end = start + jf_round_up(size, FIELD_ALIGNMENT);
+    if (message->out_of_memory || !jf_array_reserve(message, end + 1)) {
+        message->out_of_memory = true;
         return NULL;
     }
-    draft->count = end;
-    return draft->items + start;
+    message->count = end;
+    return message->items + start;
 }
 
-static void put_bytes(jf_draft *draft, const void *bytes, size_t size) {
-    void *room = jf_draft_room(draft, size);
+static void put_bytes(jf_message *message, const void *bytes, size_t size) {
+    void *room = jf_put_room(message, size);
     if (room)
         memcpy(room, bytes, size);
 }
 
-void jf_draft_number(jf_draft *draft, uint64_t number) {
-    put_bytes(draft, &number, sizeof number);
+void jf_put_number(jf_message *message, uint64_t number) {
+    put_bytes(message, &number, sizeof number);
 }
 
-void jf_draft_string(jf_draft *draft, jf_string string) {
-    jf_draft_number(draft, string.length);
-    put_bytes(draft, string.bytes, string.length);
+void jf_put_string(jf_message *message, jf_string string) {
+    jf_put_number(message, string.length);
+    put_bytes(message, string.bytes, string.length);
 }
 
-void jf_draft_text(jf_draft *draft, const char *text) {
-    jf_draft_string(draft, (jf_string){text, strlen(text)});
+void jf_put_text(jf_message *message, const char *text) {
+    jf_put_string(message, (jf_string){text, strlen(text)});
 }
 
-void jf_draft_form(jf_draft *draft, const jf_tensor *tensor) {
-    jf_draft_number(draft, tensor->type);
-    jf_draft_number(draft, (uint64_t)tensor->shape.rank);
-    put_bytes(draft, tensor->shape.dims, (size_t)tensor->shape.rank * sizeof(int64_t));
+void jf_put_form(jf_message *message, const jf_tensor *tensor) {
+    jf_put_number(message, tensor->type);
+    jf_put_number(message, (uint64_t)tensor->shape.rank);
+    put_bytes(message, tensor->shape.dims, (size_t)tensor->shape.rank * sizeof(int64_t));
 }
 
-bool jf_draft_tensor_room(jf_draft *draft, jf_tensor *form) {
-    jf_draft_form(draft, form);
-    form->data = jf_draft_room(draft, jf_tensor_bytes(form));
+bool jf_put_tensor_room(jf_message *message, jf_tensor *form) {
+    jf_put_form(message, form);
+    form->data = jf_put_room(message, jf_tensor_bytes(form));
     return form->data;
 }
 
 jf_packet jf_outcome_packet(int peer, jf_tag tag, const jf_error *outcome) {
-    jf_draft draft = {0};
-    jf_draft_number(&draft, outcome->status);
-    jf_draft_text(&draft, outcome->message);
-    return (jf_packet){peer, (int)tag, draft.items, draft.out_of_memory ? 0 : draft.count};
+    jf_message message = {0};
+    jf_put_number(&message, outcome->status);
+    jf_put_text(&message, outcome->message);
+    return (jf_packet){peer, (int)tag, message.items, message.out_of_memory ? 0 : message.count};
 }
 
 jf_status jf_outcome_of(jf_packet packet, jf_error *err) {

@@ -23,17 +23,17 @@ typedef struct {
     char *items;
     size_t count, capacity;
     bool out_of_memory;
-} jf_draft;
+} jf_message;
 
 /* Room that lasts until the next field, or NULL. */
-void *jf_draft_room(jf_draft *draft, size_t size);
-void jf_draft_number(jf_draft *draft, uint64_t number);
-void jf_draft_string(jf_draft *draft, jf_string string);
-void jf_draft_text(jf_draft *draft, const char *text);
-void jf_draft_form(jf_draft *draft, const jf_tensor *tensor);
+void *jf_put_room(jf_message *message, size_t size);
+void jf_put_number(jf_message *message, uint64_t number);
+void jf_put_string(jf_message *message, jf_string string);
+void jf_put_text(jf_message *message, const char *text);
+void jf_put_form(jf_message *message, const jf_tensor *tensor);
 
 /* Puts a form, and points its data at room for its elements. False with no memory. */
-bool jf_draft_tensor_room(jf_draft *draft, jf_tensor *form);
+bool jf_put_tensor_room(jf_message *message, jf_tensor *form);
 
 /* A packet of a status and a message. With no memory it is empty, which is read as saying so. */
 jf_packet jf_outcome_packet(int peer, jf_tag tag, const jf_error *outcome);

@@ -8,12 +8,14 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/draft.h"
 #include "base/folders.h"
 #include "base/hash.h"
 #include "base/output_path.h"
 #include "base/size.h"
 
-static const char FORMAT[] = "jouleflow map 1";
+#define FORMAT_NAME "jouleflow map "
+static const char FORMAT[] = FORMAT_NAME "1";
 
 /* A kill loses this much work. Where a commit is slow, they are spaced out to a tenth of the time.
  */
@@ -79,14 +81,27 @@ static jf_status open_parts(jf_store *store, int flags, jf_error *err) {
     return JF_OK;
 }
 
-static jf_status parse_checkpoint(jf_store *store, jf_cursor *cursor, jf_error *err) {
+static bool starts_with(jf_string text, const char *start) {
+    return text.length >= strlen(start) && memcmp(text.bytes, start, strlen(start)) == 0;
+}
+
+/* Every format begins with a checksum of the rest, and then its name. */
+static jf_status check_format(const jf_store *store, jf_cursor *cursor, jf_error *err) {
     const uint64_t checksum = jf_take_number(cursor);
     const bool is_whole =
         !cursor->is_damaged && checksum == jf_hash_bytes(cursor->next, cursor->left);
     const jf_string format = jf_take_string(cursor);
-    if (!is_whole || format.length != strlen(FORMAT) ||
-        memcmp(format.bytes, FORMAT, format.length) != 0)
+    if (!is_whole || !starts_with(format, FORMAT_NAME))
         return jf_fail(err, JF_BAD_FILE, "%s is damaged", store->checkpoint_path);
+    if (format.length != strlen(FORMAT) || !starts_with(format, FORMAT))
+        return jf_fail(err, JF_UNSUPPORTED,
+                       "the unfinished map in %s is from another release than this Jouleflow %s",
+                       folder_of(store), jf_version());
+    return JF_OK;
+}
+
+static jf_status parse_checkpoint(jf_store *store, jf_cursor *cursor, jf_error *err) {
+    JF_TRY(check_format(store, cursor, err));
     jf_line difference;
     if (jf_identity_differs(store->model->identity.text, jf_take_string(cursor), difference))
         return jf_fail(err, JF_BAD_ARGUMENT, "the unfinished map in %s differed in %s",
@@ -103,7 +118,7 @@ static jf_status parse_checkpoint(jf_store *store, jf_cursor *cursor, jf_error *
 jf_status jf_store_resume(jf_store *store, jf_cursor *state, jf_error *err) {
     jf_bytes file;
     JF_TRY(jf_file_map(store->checkpoint_path, &file, err));
-    void *copy = jf_draft_room(&store->checkpoint, file.size);
+    void *copy = jf_put_room(&store->checkpoint, file.size);
     if (copy)
         memcpy(copy, file.data, file.size);
     jf_file_unmap(file);
@@ -150,12 +165,11 @@ static jf_status write_checkpoint(jf_store *store, jf_error *err) {
     for (size_t i = 0; i < store->part_count; i++)
         if (fdatasync(store->parts[i].descriptor) != 0)
             return jf_fail_errno(err, "cannot write %s", store->parts[i].path);
-    const jf_draft *draft = &store->checkpoint;
+    const jf_message *message = &store->checkpoint;
     const uint64_t checksum =
-        jf_hash_bytes(draft->items + sizeof checksum, draft->count - sizeof checksum);
-    memcpy(draft->items, &checksum, sizeof checksum);
-    JF_TRY(jf_file_replace(store->checkpoint_path,
-                           (jf_bytes){(uint8_t *)draft->items, draft->count}, err));
+        jf_hash_bytes(message->items + sizeof checksum, message->count - sizeof checksum);
+    memcpy(message->items, &checksum, sizeof checksum);
+    JF_TRY(jf_replace_file(store->checkpoint_path, message->items, message->count, err));
     return sync_folder(store->work_folder, err);
 }
 
@@ -186,20 +200,20 @@ jf_status jf_store_is_commit_due(jf_store *store, bool *is_due, jf_error *err) {
     return JF_OK;
 }
 
-jf_status jf_store_commit(jf_store *store, const jf_draft *state, jf_error *err) {
+jf_status jf_store_commit(jf_store *store, const jf_message *state, jf_error *err) {
     JF_TRY(await_commit(store, err));
-    jf_draft *draft = &store->checkpoint;
-    draft->count = 0;
-    jf_draft_number(draft, 0);
-    jf_draft_text(draft, FORMAT);
-    jf_draft_text(draft, store->model->identity.text);
-    jf_draft_number(draft, store->is_complete);
-    jf_draft_number(draft, store->done.count);
+    jf_message *message = &store->checkpoint;
+    message->count = 0;
+    jf_put_number(message, 0);
+    jf_put_text(message, FORMAT);
+    jf_put_text(message, store->model->identity.text);
+    jf_put_number(message, store->is_complete);
+    jf_put_number(message, store->done.count);
     for (size_t i = 0; i < store->done.count; i++) {
-        jf_draft_number(draft, store->done.items[i].first);
-        jf_draft_number(draft, store->done.items[i].count);
+        jf_put_number(message, store->done.items[i].first);
+        jf_put_number(message, store->done.items[i].count);
     }
-    void *room = jf_draft_room(draft, state->count);
+    void *room = jf_put_room(message, state->count);
     if (!room || state->out_of_memory)
         return jf_fail_memory(err);
     if (state->count)
@@ -213,7 +227,7 @@ jf_status jf_store_publish(jf_store *store, jf_error *err) {
     const bool was_interrupted = store->is_complete;
     if (!was_interrupted) {
         store->is_complete = true;
-        JF_TRY(jf_store_commit(store, &(jf_draft){0}, err));
+        JF_TRY(jf_store_commit(store, &(jf_message){0}, err));
         JF_TRY(await_commit(store, err));
     }
     for (size_t i = 0; i < store->part_count; i++) {

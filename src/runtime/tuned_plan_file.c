@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/draft.h"
 #include "base/names.h"
 #include "base/pool.h"
 #include "base/text_set.h"
@@ -407,8 +408,7 @@ jf_status jf_tuned_plan_encode(const jf_tuned_plan *plan, char **text, jf_error 
 jf_status jf_tuned_plan_save(const jf_tuned_plan *plan, const char *path, jf_error *err) {
     char *text;
     JF_TRY(jf_tuned_plan_encode(plan, &text, err));
-    const jf_status status =
-        jf_file_replace(path, (jf_bytes){(const uint8_t *)text, strlen(text)}, err);
+    const jf_status status = jf_replace_file(path, text, strlen(text), err);
     free(text);
     return status;
 }
