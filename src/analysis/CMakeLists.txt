@@ -54,4 +54,4 @@ target_sources(jouleflow_core PRIVATE findings/straggler.c)
 # Merging the recordings of a job's ranks and nodes.
 target_sources(jouleflow_core PRIVATE
   cluster/balance.c cluster/clocks.c cluster/jobs.c cluster/node.c cluster/node_series.c
-  cluster/plan.c cluster/rank_ranges.c cluster/ranks.c cluster/sum.c)
+  cluster/job_layout.c cluster/rank_ranges.c cluster/ranks.c cluster/sum.c)

@@ -24,7 +24,7 @@ static jf_status check_alike(const jf_source *first, const jf_source *run, jf_er
     if (run->summary->totals.partial)
         return jf_fail(err, JF_BAD_ARGUMENT,
                        "the job of %s is partial, so it cannot be compared. %s", run->path,
-                       *run->plan->lack ? run->plan->lack : "A node has no energy reading.");
+                       *run->layout->lack ? run->layout->lack : "A node has no energy reading.");
     if (!run->complete)
         return jf_fail(err, JF_BAD_ARGUMENT,
                        "%s has no complete run: its job failed, or was cut short", run->path);

@@ -2,7 +2,7 @@
 #ifndef JF_ANALYSIS_SUMMARY_H
 #define JF_ANALYSIS_SUMMARY_H
 
-#include "analysis/cluster/plan.h"
+#include "analysis/cluster/job_layout.h"
 #include "analysis/grouping.h"
 #include "analysis/provenance.h"
 #include "analysis/trade_off.h"
@@ -24,7 +24,7 @@ typedef struct {
     const char *label;
     int64_t position; /* Of its point, in the order that its sweep was given in; or 0. */
     size_t variant;   /* An index into the report's. */
-    jf_job_plan *plan;
+    jf_job_layout *layout;
     const jf_stay *stay; /* The first, if it has several. */
 } jf_source;
 

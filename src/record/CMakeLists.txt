@@ -1,15 +1,13 @@
 jf_require(jf::sqlite sqlite3.h sqlite3 libsqlite3-dev)
-target_link_libraries(jouleflow_core PUBLIC jf::sqlite)
-target_sources(jouleflow_core PRIVATE
-  chunk.c database.c format.c identity.c reader.c recording.c run_list.c value_table.c writer.c)
-target_sources(jouleflow_core PRIVATE gpu_tables.c gpu_trace.c latest.c task_table.c git_commit.c notes.c)
-target_sources(jouleflow_core PRIVATE launch.c paths.c ranks.c scripts.c)
-
 jf_require(jf::csv csv.h csv libcsv-dev)
-target_link_libraries(jouleflow_core PUBLIC jf::csv)
+target_link_libraries(jouleflow_core PUBLIC jf::sqlite jf::csv)
 target_sources(jouleflow_core PRIVATE
-  csv_cells.c csv_lines.c csv_number.c csv_table.c import_csv.c import_samples.c import_sensors.c
-  import_spans.c import_store.c)
-
-target_sources(jouleflow_core PRIVATE
-  fecom_experiment.c fecom_folder.c fecom_logs.c fecom_record.c fecom_traces.c import_fecom.c)
+  # A run in memory, and what it notes of its place.
+  git_commit.c gpu_trace.c identity.c latest.c launch.c notes.c recording.c
+  # The file.
+  chunk.c database.c format.c gpu_tables.c paths.c ranks.c reader.c run_list.c scripts.c
+  task_table.c value_table.c writer.c
+  # The data of other meters.
+  decimal.c imported.c
+  csv/cells.c csv/import.c csv/lines.c csv/samples.c csv/sensors.c csv/spans.c csv/table.c
+  fecom/experiment.c fecom/folder.c fecom/import.c fecom/logs.c fecom/record.c fecom/traces.c)

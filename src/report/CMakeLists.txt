@@ -12,7 +12,7 @@ target_sources(jouleflow_core PRIVATE power_steps.c)
 target_sources(jouleflow_core PRIVATE
   charts.c charts_comparison.c charts_histories.c charts_rows.c charts_timelines.c json_budget.c
   run_titles.c)
-target_sources(jouleflow_core PRIVATE html.c)
+target_sources(jouleflow_core PRIVATE html.c import.c)
 add_subdirectory(page)
 target_sources(jouleflow_core PRIVATE columns.c text_stream.c wrap.c)
 target_sources(jouleflow_core PRIVATE charts_model.c charts_sources.c script_text.c)

@@ -10,7 +10,7 @@
 #include "analysis/sensor_curve.h"
 #include "base/size.h"
 #include "base/text.h"
-#include "record/fecom_layout.h"
+#include "record/fecom/layout.h"
 #include "record/reader.h"
 #include "report/fecom_calls.h"
 #include "report/fecom_record.h"

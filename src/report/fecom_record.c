@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "base/size.h"
-#include "record/fecom_layout.h"
+#include "record/fecom/layout.h"
 
 static const int64_t LONGEST_TAIL_NS = 30 * JF_NS_PER_S;
 

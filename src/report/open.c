@@ -87,7 +87,7 @@ static jf_status analyse_stay(jf_report *report, jf_source *source,
     summary->has_views = report->has_views;
     jf_recording recording;
     jf_status status = jf_stay_load(
-        source->stay, source->plan->is_cluster || jf_is_by_place(report->key), &recording, err);
+        source->stay, source->layout->is_cluster || jf_is_by_place(report->key), &recording, err);
     summary->recorded_start_ns = recording.run.start_ns;
     const int64_t job_start_ns = recording.run.start_ns - llround(source->stay->begin_s * 1e9);
     if (status == JF_OK && !jf_take_trade_off(&recording, &summary->trade_off))
@@ -132,15 +132,15 @@ static bool narrow_stretch(const jf_stay *stay, jf_report_options *options) {
 
 static jf_status analyse_nodes(jf_report *report, jf_source *source,
                                const jf_report_options *options, jf_error *err) {
-    const jf_job_plan *plan = source->plan;
+    const jf_job_layout *layout = source->layout;
     jf_report *job = source->summary = calloc(1, sizeof *job);
     if (!job)
         return jf_fail_memory(err);
     *job = (jf_report){report->key, .has_views = report->has_views, .is_of_nodes = true};
-    for (size_t i = 0; i < plan->stay_count; i++) {
+    for (size_t i = 0; i < layout->stay_count; i++) {
         jf_report_options own = *options;
         jf_source node = *source;
-        node.stay = &plan->stays[i];
+        node.stay = &layout->stays[i];
         node.path = node.stay->pieces->path;
         node.summary = NULL;
         if (!narrow_stretch(node.stay, &own))
@@ -152,8 +152,8 @@ static jf_status analyse_nodes(jf_report *report, jf_source *source,
     if (job->sources.count == 0)
         return jf_fail(err, JF_BAD_ARGUMENT,
                        "the job of %s lasts %.6g s, so the stretch from %g s is empty",
-                       source->path, plan->seconds, options->from_s);
-    const double to_s = options->to_s > 0 ? fmin(options->to_s, plan->seconds) : plan->seconds;
+                       source->path, layout->seconds, options->from_s);
+    const double to_s = options->to_s > 0 ? fmin(options->to_s, layout->seconds) : layout->seconds;
     if (!jf_sum_nodes(job, to_s - options->from_s))
         return jf_fail_memory(err);
     job->totals.is_stretch = options->from_s > 0 || options->to_s > 0;
@@ -164,8 +164,8 @@ static jf_status analyse_nodes(jf_report *report, jf_source *source,
 
 static jf_status analyse(jf_report *report, jf_source *source, const jf_report_options *options,
                          jf_error *err) {
-    JF_TRY(source->plan->stay_count > 1 ? analyse_nodes(report, source, options, err)
-                                        : analyse_stay(report, source, options, err));
+    JF_TRY(source->layout->stay_count > 1 ? analyse_nodes(report, source, options, err)
+                                          : analyse_stay(report, source, options, err));
     if (!jf_describe_job(source))
         return jf_fail_memory(err);
     if (!source->summary->job)

@@ -9,11 +9,11 @@ const char *jf_run_title(const jf_source *source, jf_arena *arena) {
     for (jf_parameter p; title && jf_parameter_next(&lines, &p);)
         title = jf_arena_printf(arena, "%s%s%.*s=%.*s", title, *title ? " " : "",
                                 (int)p.name_length, p.name, (int)p.value_length, p.value);
-    if (title && source->plan->stay_count > 1)
+    if (title && source->layout->stay_count > 1)
         title =
             jf_arena_printf(arena, "%s%s%s", title, *title ? ", " : "",
                             source->summary->is_of_nodes ? "all nodes" : source->stay->node_name);
-    if (title && source->plan->segment_count > 1 && !source->summary->is_of_nodes)
+    if (title && source->layout->segment_count > 1 && !source->summary->is_of_nodes)
         title = jf_arena_printf(arena, "%s, segment %lld", title,
                                 (long long)jf_segment_of(source->stay));
     return title ? jf_text_valid_utf8(arena, *title ? title : source->path) : NULL;

@@ -108,15 +108,15 @@ static jf_status refuse_conditions(const char *where, jf_error *err) {
 static jf_status add_job(chooser *c, const jf_piece *given, size_t count, jf_error *err) {
     jf_arena *arena = &c->report->arena;
     jf_piece *pieces;
-    jf_job_plan *plan;
-    if (!JF_ARENA_FILL(arena, pieces, count) || !JF_ARENA_FILL(arena, plan, 1))
+    jf_job_layout *layout;
+    if (!JF_ARENA_FILL(arena, pieces, count) || !JF_ARENA_FILL(arena, layout, 1))
         return jf_fail_memory(err);
     memcpy(pieces, given, count * sizeof *pieces);
-    JF_TRY(jf_plan_job(pieces, count, arena, plan, &c->unreadable, err));
+    JF_TRY(jf_lay_out_job(pieces, count, arena, layout, &c->unreadable, err));
     const jf_listed_run *run = &given->run;
-    const jf_source source = {given->path,    run->number,         run->parameters,
-                              plan->complete, .label = run->label, .position = run->position,
-                              .plan = plan,   .stay = plan->stays};
+    const jf_source source = {given->path,      run->number,          run->parameters,
+                              layout->complete, .label = run->label,  .position = run->position,
+                              .layout = layout, .stay = layout->stays};
     return jf_array_push(&c->report->sources, source) ? JF_OK : jf_fail_memory(err);
 }
 
@@ -143,8 +143,8 @@ static jf_status allow_for_unreadable(const chooser *c, jf_error *err) {
     jf_report *report = c->report;
     size_t cluster_count = 0, missing_count = 0;
     for (size_t i = 0; i < report->sources.count; i++) {
-        cluster_count += report->sources.items[i].plan->is_cluster;
-        missing_count += report->sources.items[i].plan->missing_count;
+        cluster_count += report->sources.items[i].layout->is_cluster;
+        missing_count += report->sources.items[i].layout->missing_count;
     }
     if (cluster_count == 0 && c->unreadable.count > 0)
         return jf_fail(err, c->first_status, "%s", c->first_failure.message);
@@ -154,8 +154,8 @@ static jf_status allow_for_unreadable(const chooser *c, jf_error *err) {
         jf_report_warn(report, "In all, %zu files could not be read.", c->unreadable.count);
     for (size_t i = 0; c->unreadable.count > missing_count && i < report->sources.count; i++) {
         jf_source *source = &report->sources.items[i];
-        if (source->plan->is_cluster && !*source->plan->lack) {
-            source->plan->lack = "A file that could not be read may belong to it.";
+        if (source->layout->is_cluster && !*source->layout->lack) {
+            source->layout->lack = "A file that could not be read may belong to it.";
             source->complete = false;
         }
     }
@@ -169,7 +169,7 @@ static void keep_complete_runs(jf_report *report) {
     bool has_study = false;
     for (size_t i = 0; i < count; i++) {
         kept += sources[i].complete;
-        failed_count += sources[i].plan->failed;
+        failed_count += sources[i].layout->failed;
         has_study |= *sources[i].stay->pieces->run.study != 0;
     }
     if (kept > 0 && kept < count)
@@ -179,14 +179,14 @@ static void keep_complete_runs(jf_report *report) {
     else if (kept == 0 && failed_count > 0)
         jf_report_warn(report,
                        "The job failed, so these figures may cover only a part of its work.");
-    else if (kept == 0 && has_study && !*sources->plan->lack)
+    else if (kept == 0 && has_study && !*sources->layout->lack)
         jf_report_warn(report,
                        "No run is complete, so these figures are from runs that were cut short.");
     for (size_t i = 0, next = 0; kept > 0 && i < count; i++) {
         const char *path = jf_text_valid_utf8(&report->arena, sources[i].path);
-        if (*sources[i].plan->lack)
+        if (*sources[i].layout->lack)
             jf_report_warn(report, "The job of %s is partial, and left out. %s", path ? path : "",
-                           sources[i].plan->lack);
+                           sources[i].layout->lack);
         if (sources[i].complete)
             sources[next++] = sources[i];
     }

@@ -2,7 +2,7 @@
 
 #include "base/size.h"
 #include "jouleflow/jouleflow.h"
-#include "record/import_store.h"
+#include "record/imported.h"
 #include "record/metric_values.h"
 #include "support/folder.h"
 

@@ -2,7 +2,7 @@
 
 #include "base/size.h"
 #include "jouleflow/jouleflow.h"
-#include "record/import_store.h"
+#include "record/imported.h"
 #include "support/folder.h"
 
 static jf_study *open_study(const char *id, jf_resume resume) {

@@ -5,8 +5,8 @@
 
 #include "base/hash.h"
 #include "base/size.h"
-#include "record/csv_number.h"
-#include "record/csv_table.h"
+#include "record/csv/table.h"
+#include "record/decimal.h"
 #include "record/reader.h"
 #include "support/folder.h"
 #include "support/test.h"

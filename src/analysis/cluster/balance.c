@@ -211,22 +211,22 @@ static void warn_about_nodes(jf_report *summary, jf_cluster_job *job) {
 
 bool jf_describe_job(const jf_source *run) {
     jf_report *summary = run->summary;
-    const jf_job_plan *plan = run->plan;
-    if (!plan->is_cluster && summary->rank_times.count < 2)
+    const jf_job_layout *layout = run->layout;
+    if (!layout->is_cluster && summary->rank_times.count < 2)
         return true;
     jf_cluster_job *job;
     if (!JF_ARENA_FILL(&summary->arena, job, 1))
         return false;
-    *job = (jf_cluster_job){.partial = *plan->lack,
-                            .missing_ranks = plan->missing_ranks,
-                            .segment_count = plan->segment_count,
+    *job = (jf_cluster_job){.partial = *layout->lack,
+                            .missing_ranks = layout->missing_ranks,
+                            .segment_count = layout->segment_count,
                             .estimated = summary->totals.estimated,
                             .joules = summary->totals.energy.joules};
     if (!gather_times(run) || !list_nodes(run, job) || !list_ranks(summary, job))
         return false;
     find_imbalance(job);
     if (job->partial)
-        jf_report_warn(summary, "The total is partial. %s", plan->lack);
+        jf_report_warn(summary, "The total is partial. %s", layout->lack);
     warn_about_nodes(summary, job);
     summary->totals.partial = job->partial;
     summary->job = job;

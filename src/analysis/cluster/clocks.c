@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/cluster/plan.h"
+#include "analysis/cluster/job_layout.h"
 #include "analysis/statistics.h"
 #include "base/clock.h"
 #include "base/size.h"
@@ -131,17 +131,17 @@ static void place_segment(jf_stay **stays, size_t count, double *job_s) {
     }
 }
 
-bool jf_align_clocks(jf_job_plan *plan) {
-    jf_stay **stays = (jf_stay **)calloc(plan->stay_count, sizeof(jf_stay *));
+bool jf_align_clocks(jf_job_layout *layout) {
+    jf_stay **stays = (jf_stay **)calloc(layout->stay_count, sizeof(jf_stay *));
     if (!stays)
         return false;
-    for (size_t first = 0, end = 0; first < plan->stay_count; first = end) {
-        for (; end < plan->stay_count &&
-               jf_segment_of(&plan->stays[end]) == jf_segment_of(&plan->stays[first]);
+    for (size_t first = 0, end = 0; first < layout->stay_count; first = end) {
+        for (; end < layout->stay_count &&
+               jf_segment_of(&layout->stays[end]) == jf_segment_of(&layout->stays[first]);
              end++)
-            stays[end] = &plan->stays[end];
+            stays[end] = &layout->stays[end];
         find_leads(stays + first, end - first);
-        place_segment(stays + first, end - first, &plan->seconds);
+        place_segment(stays + first, end - first, &layout->seconds);
     }
     free((void *)stays);
     return true;

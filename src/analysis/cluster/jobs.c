@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/cluster/plan.h"
+#include "analysis/cluster/job_layout.h"
 #include "base/size.h"
 #include "base/text.h"
 

@@ -2,7 +2,7 @@
 #ifndef JF_ANALYSIS_CLUSTER_NODE_H
 #define JF_ANALYSIS_CLUSTER_NODE_H
 
-#include "analysis/cluster/plan.h"
+#include "analysis/cluster/job_layout.h"
 
 /* It lists its ranks if it has several, or is asked to. Free the recording even if this fails. */
 jf_status jf_stay_load(const jf_stay *stay, bool lists_ranks, jf_recording *recording,

@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/size.h"
-#include "record/csv_number.h"
-#include "record/import_csv.h"
+#include "record/csv/import.h"
+#include "record/decimal.h"
 
 enum { MOST_THREADS = 65536, MOST_LABELS = 1000000 };
 enum { START, END, NAME, THREAD, TYPE };
@@ -28,8 +28,8 @@ typedef struct {
     jf_recording *recording;
     const char *path;
     jf_text_set *labels, threads;
-    JF_ARRAY(span_row)
-    rows; /* Until its thread is checked, a span's label is an index into these. */
+    /* Until its thread is checked, a span's label is an index into the rows. */
+    JF_ARRAY(span_row) rows;
     JF_ARRAY(jf_recorded_span *) open_spans;
     int64_t first_ns, last_ns;
     int64_t step_ns; /* The largest power of ten, up to a second, that divides every time. */
@@ -247,7 +247,7 @@ static jf_status check_spans(span_reader *reader, jf_error *err) {
 
 jf_status jf_import_spans(jf_csv_import *import, jf_error *err) {
     static const jf_csv_layout layout = {columns, JF_COUNT_OF(columns), .visit_row = visit_row};
-    span_reader reader = {.recording = &import->recording,
+    span_reader reader = {.recording = import->recording,
                           .path = import->options.spans_path,
                           .labels = &import->label_texts,
                           .first_ns = INT64_MAX,

@@ -8,8 +8,8 @@
 
 #include "base/clock.h"
 #include "base/size.h"
-#include "record/csv_number.h"
-#include "record/fecom_import.h"
+#include "record/decimal.h"
+#include "record/fecom/import.h"
 
 enum { MOST_FIELDS = 8, LONGEST_LINE = 4096 };
 
@@ -289,7 +289,7 @@ static jf_status read_logs(log_reader *reader, jf_error *err) {
 
 jf_status jf_fecom_read_logs(jf_fecom_import *import, const char *folder, jf_error *err) {
     log_reader reader = {.folder = folder};
-    JF_TRY(jf_fecom_add_run(import, &reader.run, err));
+    JF_TRY(jf_imported_add_run(import->result, &reader.run, err));
     const jf_status status = read_logs(&reader, err);
     jf_fecom_free_streams(reader.streams);
     return status;

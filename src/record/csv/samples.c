@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/size.h"
-#include "record/csv_number.h"
-#include "record/import_csv.h"
+#include "record/csv/import.h"
+#include "record/decimal.h"
 
 enum {
     TIME,
@@ -138,7 +138,7 @@ static jf_status merge_equal_times(jf_csv_import *import, jf_recorded_series *re
                        "digits, and if these are several sensors, name each in the column sensor",
                        import->options.samples_path, name, columns[column].name, clash_count, kept,
                        jf_number_seconds(clash_ns).text);
-    return jf_import_warn(&import->recording, err,
+    return jf_import_warn(import->recording, err,
                           "%s had different %s at one time, for %zu of its %zu times (first at %s "
                           "s). The middle value was kept.",
                           name, columns[column].name, clash_count, kept,
@@ -177,7 +177,7 @@ static jf_series describe_series(const jf_imported_sensor *sensor, size_t column
 }
 
 static jf_status move_series(jf_csv_import *import, jf_imported_sensor *sensor, jf_error *err) {
-    jf_recording *recording = &import->recording;
+    jf_recording *recording = import->recording;
     for (size_t column = ENERGY; column < COLUMN_COUNT; column++) {
         jf_recorded_series *recorded = &sensor->series[readings[column].quantity];
         if (recorded->samples.count == 0)
@@ -227,14 +227,14 @@ static jf_status match_sensors(jf_csv_import *import, jf_error *err) {
                            options->samples_path, sensor->sampled_line, name, options->sensors_path,
                            unsampled->description.sensor.name, unsampled->listed_line);
         if (is_unlisted)
-            JF_TRY(jf_import_warn(&import->recording, err,
+            JF_TRY(jf_import_warn(import->recording, err,
                                   "%s is not in the sensors file, so its timing is unknown. Check "
                                   "its spelling.",
                                   name));
         if (!sensor->sampled_line)
             unsampled = sensor;
         if (!has_readings(sensor))
-            JF_TRY(jf_import_warn(&import->recording, err,
+            JF_TRY(jf_import_warn(import->recording, err,
                                   sensor->sampled_line
                                       ? "Every reading of %s failed, so it is left out."
                                       : "%s is in the sensors file but has no samples. Check its "
@@ -248,7 +248,7 @@ jf_status jf_import_samples(jf_csv_import *import, jf_error *err) {
     static const jf_csv_layout layout = {columns, COLUMN_COUNT, visit_header, visit_row};
     JF_TRY(jf_import_table(import, import->options.samples_path, &layout, import, err));
     JF_TRY(match_sensors(import, err));
-    jf_run_info *run = &import->recording.run;
+    jf_run_info *run = &import->recording->run;
     run->start_ns = INT64_MAX;
     run->end_ns = INT64_MIN;
     for (size_t i = 0; i < import->sensors.count; i++)

@@ -1,10 +1,9 @@
-#include "record/csv_cells.h"
+#include "record/csv/cells.h"
 
 #include <string.h>
 
-#include "base/size.h"
 #include "record/chunk.h"
-#include "record/csv_number.h"
+#include "record/decimal.h"
 
 bool jf_csv_starts_with(const char *text, const char *word) {
     for (; *word; text++, word++)

@@ -1,5 +1,5 @@
 /* Laying out one job: its stays, and what it lacks. */
-#include "analysis/cluster/plan.h"
+#include "analysis/cluster/job_layout.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,7 +26,7 @@ typedef struct {
     size_t count;
     survey *surveys;
     jf_arena *arena;
-    jf_job_plan *plan;
+    jf_job_layout *layout;
 } planner;
 
 static int compare_places(const void *left, const void *right) {
@@ -79,13 +79,13 @@ static jf_status survey_pieces(planner *p, jf_messages *unreadable, jf_error *er
 }
 
 static void find_stays(const planner *p) {
-    jf_job_plan *plan = p->plan;
+    jf_job_layout *layout = p->layout;
     jf_stay *stay = NULL;
     for (size_t i = 0; i < p->count; i++) {
         const jf_listed_run *run = &p->pieces[i].run;
         if (!stay || run->segment != jf_segment_of(stay) || run->start_ns > stay->end_ns ||
             strcmp(run->node_id, stay->pieces->run.node_id) != 0) {
-            stay = &plan->stays[plan->stay_count++];
+            stay = &layout->stays[layout->stay_count++];
             *stay = (jf_stay){&p->pieces[i], .start_ns = run->start_ns, .end_ns = run->end_ns,
                               .finished = true};
         }
@@ -116,9 +116,9 @@ static size_t host_length(const char *id) {
 static bool name_nodes(const planner *p) {
     jf_text_set hosts = {0};
     const char **first_ids;
-    bool ok = JF_ARENA_FILL(p->arena, first_ids, p->plan->stay_count);
-    for (size_t i = 0; ok && i < p->plan->stay_count; i++) {
-        const char *id = p->plan->stays[i].pieces->run.node_id;
+    bool ok = JF_ARENA_FILL(p->arena, first_ids, p->layout->stay_count);
+    for (size_t i = 0; ok && i < p->layout->stay_count; i++) {
+        const char *id = p->layout->stays[i].pieces->run.node_id;
         size_t length = host_length(id);
         uint32_t host;
         if (!(ok = jf_text_set_add(&hosts, id, length, &host)))
@@ -126,15 +126,16 @@ static bool name_nodes(const planner *p) {
         first_ids[host] = first_ids[host] ? first_ids[host] : id;
         if (strcmp(first_ids[host], id) != 0)
             length = JF_MIN(length + 1 + SHOWN_BOOT_DIGITS, strlen(id));
-        ok = (p->plan->stays[i].node_name = length ? jf_arena_text(p->arena, id, length) : "node");
+        ok =
+            (p->layout->stays[i].node_name = length ? jf_arena_text(p->arena, id, length) : "node");
     }
     jf_text_set_free(&hosts);
     return ok;
 }
 
 static bool add_lack(const planner *p, const char *sentence) {
-    const char *before = p->plan->lack;
-    return (p->plan->lack =
+    const char *before = p->layout->lack;
+    return (p->layout->lack =
                 jf_arena_printf(p->arena, "%s%s%s", before, *before ? " " : "", sentence));
 }
 
@@ -165,8 +166,8 @@ static bool check_segment(const planner *p, size_t first, size_t end) {
     if (p->pieces[p->count - 1].run.segment > 0)
         jf_line_append(sentence, ", in segment %lld", (long long)p->pieces[first].run.segment);
     jf_line_append(sentence, ".");
-    p->plan->missing_count += count;
-    return (p->plan->missing_ranks = jf_arena_printf(p->arena, "%s", absent)) &&
+    p->layout->missing_count += count;
+    return (p->layout->missing_ranks = jf_arena_printf(p->arena, "%s", absent)) &&
            add_lack(p, sentence);
 }
 
@@ -178,7 +179,7 @@ static bool check_segments(const planner *p) {
             end++;
         ok = jf_array_push(&segments, p->pieces[first].run.segment) && check_segment(p, first, end);
     }
-    p->plan->segment_count = segments.count;
+    p->layout->segment_count = segments.count;
     jf_line absent = "", sentence = "";
     const size_t count = jf_write_absent(&segments, p->pieces[p->count - 1].run.segment, absent);
     free(segments.items);
@@ -204,7 +205,8 @@ static bool check_stay(const planner *p, const jf_stay *stay) {
 
 static bool check_stays(const planner *p) {
     size_t unfinished = 0;
-    for (const jf_stay *stay = p->plan->stays; stay < p->plan->stays + p->plan->stay_count; stay++)
+    for (const jf_stay *stay = p->layout->stays; stay < p->layout->stays + p->layout->stay_count;
+         stay++)
         if (!stay->finished && unfinished++ < MOST_NAMED_NODES && !check_stay(p, stay))
             return false;
     jf_line sentence = "";
@@ -214,34 +216,34 @@ static bool check_stays(const planner *p) {
 
 /* A scheduler stops a segment with a signal, which is no failure of the job. */
 static void judge(const planner *p) {
-    jf_job_plan *plan = p->plan;
-    plan->complete = !*plan->lack;
+    jf_job_layout *layout = p->layout;
+    layout->complete = !*layout->lack;
     for (const jf_piece *piece = p->pieces; piece < p->pieces + p->count; piece++) {
         if (piece->run.segment == p->pieces[p->count - 1].run.segment) {
-            plan->failed |= piece->run.failed;
-            plan->complete &= piece->run.complete;
+            layout->failed |= piece->run.failed;
+            layout->complete &= piece->run.complete;
         }
     }
 }
 
-jf_status jf_plan_job(jf_piece *pieces, size_t count, jf_arena *arena, jf_job_plan *plan,
-                      jf_messages *unreadable, jf_error *err) {
-    planner p = {pieces, count, .arena = arena, .plan = plan};
+jf_status jf_lay_out_job(jf_piece *pieces, size_t count, jf_arena *arena, jf_job_layout *layout,
+                         jf_messages *unreadable, jf_error *err) {
+    planner p = {pieces, count, .arena = arena, .layout = layout};
     const jf_listed_run *run = &pieces->run;
-    *plan =
-        (jf_job_plan){.segment_count = 1,
-                      .is_cluster = count > 1 || run->rank_count > 1 || run->rank || run->segment,
-                      .missing_ranks = "",
-                      .lack = ""};
-    if (!JF_ARENA_FILL(arena, p.surveys, count) || !JF_ARENA_FILL(arena, plan->stays, count))
+    *layout =
+        (jf_job_layout){.segment_count = 1,
+                        .is_cluster = count > 1 || run->rank_count > 1 || run->rank || run->segment,
+                        .missing_ranks = "",
+                        .lack = ""};
+    if (!JF_ARENA_FILL(arena, p.surveys, count) || !JF_ARENA_FILL(arena, layout->stays, count))
         return jf_fail_memory(err);
     qsort(pieces, count, sizeof *pieces, compare_places);
-    if (plan->is_cluster)
+    if (layout->is_cluster)
         JF_TRY(survey_pieces(&p, unreadable, err));
     find_stays(&p);
-    qsort(plan->stays, plan->stay_count, sizeof(jf_stay), compare_stays);
+    qsort(layout->stays, layout->stay_count, sizeof(jf_stay), compare_stays);
     if (!name_nodes(&p) ||
-        (plan->is_cluster && !(check_segments(&p) && check_stays(&p) && jf_align_clocks(plan))))
+        (layout->is_cluster && !(check_segments(&p) && check_stays(&p) && jf_align_clocks(layout))))
         return jf_fail_memory(err);
     judge(&p);
     return JF_OK;

@@ -1,4 +1,4 @@
-#include "record/csv_number.h"
+#include "record/decimal.h"
 
 #include <inttypes.h>
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "record/csv_lines.h"
+#include "record/csv/lines.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-#include "record/fecom_folder.h"
+#include "record/fecom/folder.h"
 
 #include <dirent.h>
 #include <stdlib.h>

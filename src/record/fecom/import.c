@@ -1,4 +1,4 @@
-#include "jouleflow/import.h"
+#include "record/fecom/import.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -11,8 +11,7 @@
 #include "base/options.h"
 #include "base/size.h"
 #include "base/text.h"
-#include "record/fecom_folder.h"
-#include "record/fecom_import.h"
+#include "record/fecom/folder.h"
 #include "record/identity.h"
 
 static const char *const KINDS[] = {"data-size", "method-level", "project-level",
@@ -87,12 +86,12 @@ static jf_status read_experiments(jf_fecom_import *import, const char *folder,
     for (size_t i = 0; i < contents->experiments.count; i++) {
         const char *name = contents->experiments.items[i];
         const char *path = jf_arena_printf(&shared->arena, "%s/%s", folder, name);
-        const size_t earlier_runs = import->runs.count;
+        const size_t earlier_runs = import->result->runs.count;
         JF_TRY(path ? read_file(import, path, err) : jf_fail_memory(err));
-        if (import->runs.count == earlier_runs && empty_count++ < MOST_NAMED)
+        if (import->result->runs.count == earlier_runs && empty_count++ < MOST_NAMED)
             jf_line_list(empty_names, name);
     }
-    if (import->runs.count == 0)
+    if (import->result->runs.count == 0)
         return jf_fail(err, JF_BAD_FILE, "every experiment file in %s is empty", folder);
     if (empty_count > 0)
         JF_TRY(jf_import_warn(shared, err, "Skipped %zu empty experiment %s: %s%s.", empty_count,
@@ -119,7 +118,7 @@ static jf_status read_source(jf_fecom_import *import, const char **path, jf_erro
         if (ending && strcmp(ending, ".txt") == 0)
             return jf_fail(err, JF_BAD_ARGUMENT, "%s is a raw log; import its folder", *path);
         JF_TRY(read_file(import, *path, err));
-        return import->runs.count ? JF_OK : jf_fail(err, JF_BAD_FILE, "%s is empty", *path);
+        return import->result->runs.count ? JF_OK : jf_fail(err, JF_BAD_FILE, "%s is empty", *path);
     }
     jf_fecom_folder contents;
     jf_status status = jf_fecom_find_folder(*path, &import->shared.arena, path, &contents, err);
@@ -132,8 +131,8 @@ static jf_status read_source(jf_fecom_import *import, const char **path, jf_erro
 
 static jf_status describe_runs(jf_fecom_import *import, const char *program, jf_error *err) {
     program = jf_text_valid_utf8(&import->shared.arena, program);
-    for (size_t i = 0; i < import->runs.count; i++) {
-        jf_recording *recording = &import->runs.items[i];
+    for (size_t i = 0; i < import->result->runs.count; i++) {
+        jf_recording *recording = &import->result->runs.items[i];
         jf_run_info *run = &recording->run;
         if (!program || !jf_run_identify(run, &recording->arena))
             return jf_fail_memory(err);
@@ -186,19 +185,14 @@ static jf_status check_options(const jf_import_fecom_options *options, const cha
     return JF_OK;
 }
 
-jf_status jf_import_fecom(const char *path, const jf_import_fecom_options *given,
-                          jf_report **report, char **earlier_path, jf_error *err) {
+jf_status jf_read_fecom(const jf_import_fecom_options *given, const char *path,
+                        jf_imported *imported, jf_error *err) {
     jf_import_fecom_options options;
     JF_TRY(jf_options_copy(&options, sizeof options, given, err));
     JF_TRY(check_options(&options, path, err));
-    jf_fecom_import import = {0};
-    jf_status status = make_runs(&import, &options, err);
-    if (status == JF_OK)
-        status =
-            jf_import_store(import.runs.items, import.runs.count, path, report, earlier_path, err);
-    for (size_t i = 0; i < import.runs.count; i++)
-        jf_recording_free(&import.runs.items[i]);
-    free(import.runs.items);
+    jf_fecom_import import = {.result = imported};
+    const jf_status status = make_runs(&import, &options, err);
+    jf_arena_adopt(&imported->texts, &import.shared.arena);
     free(import.calls.items);
     jf_recording_free(&import.shared);
     return status;

@@ -4,8 +4,8 @@
 
 #include <jansson.h>
 
-#include "record/fecom_traces.h"
-#include "record/import_store.h"
+#include "record/fecom/traces.h"
+#include "record/imported.h"
 
 typedef struct {
     const char *name;
@@ -16,16 +16,13 @@ typedef struct {
 } jf_fecom_imported_call;
 
 typedef struct {
-    JF_ARRAY(jf_recording) runs;
+    jf_imported *result;
     JF_ARRAY(jf_fecom_imported_call) calls; /* By run, and in the order of their files. */
     jf_recording shared;                    /* Holds the warnings that are about every run. */
 } jf_fecom_import;
 
 /* Loads a JSON file. One that has only white space gives NULL. */
 jf_status jf_fecom_load_json(const char *path, json_t **value, jf_error *err);
-
-/* Adds an empty run, which stays in place until the next is added. */
-jf_status jf_fecom_add_run(jf_fecom_import *import, jf_recording **run, jf_error *err);
 
 /* Reads one record's times and traces. The streams then point into the JSON. */
 jf_status jf_fecom_read_record(const json_t *record, jf_fecom_stream *streams,

@@ -2,7 +2,7 @@
 #ifndef JF_RECORD_CSV_CELLS_H
 #define JF_RECORD_CSV_CELLS_H
 
-#include "record/csv_table.h"
+#include "record/csv/table.h"
 
 /* Whether the cell is empty, or holds a word for that, such as NA. */
 bool jf_csv_is_missing(const jf_csv_table *table, size_t column);

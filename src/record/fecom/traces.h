@@ -2,7 +2,7 @@
 #ifndef JF_RECORD_FECOM_TRACES_H
 #define JF_RECORD_FECOM_TRACES_H
 
-#include "record/fecom_layout.h"
+#include "record/fecom/layout.h"
 #include "record/recording.h"
 
 /* No reading of a real machine is larger, in joules or in watts. */

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/size.h"
 #include "base/text_set.h"
-#include "record/fecom_import.h"
+#include "record/fecom/import.h"
 
 /* FECoM finds the machine steady over this long before a call. The last samples of that may already
  * show the call. */
@@ -35,13 +35,6 @@ jf_status jf_fecom_load_json(const char *path, json_t **value, jf_error *err) {
     return status;
 }
 
-jf_status jf_fecom_add_run(jf_fecom_import *import, jf_recording **run, jf_error *err) {
-    if (!jf_array_push(&import->runs, (jf_recording){0}))
-        return jf_fail_memory(err);
-    *run = &import->runs.items[import->runs.count - 1];
-    return JF_OK;
-}
-
 static const json_t *record_of(json_t *entry) {
     return json_object_size(entry) == 1 ? json_object_iter_value(json_object_iter(entry)) : NULL;
 }
@@ -60,7 +53,7 @@ static jf_status read_entry(jf_fecom_import *import, json_t *entry, jf_fecom_str
     jf_fecom_imported_call call = {
         .name = jf_arena_printf(arena, "%s", json_object_iter_key(json_object_iter(entry))),
         .row_name = row_name ? jf_arena_printf(arena, "%s", row_name) : NULL,
-        .run = import->runs.count - 1};
+        .run = import->result->runs.count - 1};
     JF_TRY(jf_fecom_read_record(record, streams, &call, err));
     return call.name && (call.row_name || !row_name) && jf_array_push(&import->calls, call)
                ? JF_OK
@@ -83,7 +76,7 @@ static void bound_run(const jf_fecom_import *import, size_t first_call, jf_run_i
 static jf_status read_run(jf_fecom_import *import, json_t *records, size_t *next,
                           jf_fecom_stream *streams, jf_error *err) {
     jf_recording *run;
-    JF_TRY(jf_fecom_add_run(import, &run, err));
+    JF_TRY(jf_imported_add_run(import->result, &run, err));
     const size_t first_call = import->calls.count;
     json_t *first = json_array_get(records, *next), *entry;
     for (; (entry = json_array_get(records, *next)) &&
@@ -176,8 +169,8 @@ static void drop_unknown_arguments(jf_recording *run) {
 
 jf_status jf_fecom_add_spans(jf_fecom_import *import, bool is_series, jf_error *err) {
     bool ok = true;
-    for (size_t run = 0, call = 0; ok && run < import->runs.count; run++) {
-        span_maker maker = {.run = &import->runs.items[run]};
+    for (size_t run = 0, call = 0; ok && run < import->result->runs.count; run++) {
+        span_maker maker = {.run = &import->result->runs.items[run]};
         for (; ok && call < import->calls.count && import->calls.items[call].run == run; call++)
             ok = add_span(&maker, &import->calls.items[call], is_series);
         drop_unknown_arguments(maker.run);

@@ -1,4 +1,4 @@
-#include "record/csv_table.h"
+#include "record/csv/table.h"
 
 #include <stdarg.h>
 #include <string.h>

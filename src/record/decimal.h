@@ -1,6 +1,6 @@
 /* Decimal numbers as people and spreadsheets write them. Exact, and the same in every locale. */
-#ifndef JF_RECORD_CSV_NUMBER_H
-#define JF_RECORD_CSV_NUMBER_H
+#ifndef JF_RECORD_DECIMAL_H
+#define JF_RECORD_DECIMAL_H
 
 #include <stdint.h>
 

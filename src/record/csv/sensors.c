@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/size.h"
-#include "record/import_csv.h"
+#include "record/csv/import.h"
 
 enum { MOST_SENSORS = 1024, LONGEST_PERIOD_S = 86400 };
 enum { SENSOR, KIND, UPDATE, AVERAGING, IN_TOTAL, RANGE, ESTIMATED };

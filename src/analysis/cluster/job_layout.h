@@ -1,6 +1,6 @@
 /* Which recordings make up one job, and where each lies in the job's time. */
-#ifndef JF_ANALYSIS_CLUSTER_PLAN_H
-#define JF_ANALYSIS_CLUSTER_PLAN_H
+#ifndef JF_ANALYSIS_CLUSTER_JOB_LAYOUT_H
+#define JF_ANALYSIS_CLUSTER_JOB_LAYOUT_H
 
 #include "record/recording.h"
 #include "record/run_list.h"
@@ -45,7 +45,7 @@ typedef struct {
     size_t missing_count;
     const char *missing_ranks;
     const char *lack; /* Sentences that say why it is partial; empty if it is not. */
-} jf_job_plan;
+} jf_job_layout;
 
 typedef JF_ARRAY(const char *) jf_messages;
 
@@ -53,13 +53,13 @@ typedef JF_ARRAY(const char *) jf_messages;
  * with no memory. */
 bool jf_sort_into_jobs(jf_pieces *pieces, jf_arena *arena, jf_messages *warnings);
 
-/* Takes the pieces of one job, which must outlive the plan. Where there are several, it leaves out
- * those that are damaged, and adds why to unreadable. The plan is in the arena. */
-jf_status jf_plan_job(jf_piece *pieces, size_t count, jf_arena *arena, jf_job_plan *plan,
-                      jf_messages *unreadable, jf_error *err);
+/* Takes the pieces of one job, which must outlive the layout. Where there are several, it leaves
+ * out those that are damaged, and adds why to unreadable. The layout is in the arena. */
+jf_status jf_lay_out_job(jf_piece *pieces, size_t count, jf_arena *arena, jf_job_layout *layout,
+                         jf_messages *unreadable, jf_error *err);
 
-/* Sets each stay's clock_ahead_ns and begin_s, and the plan's seconds. False with no memory. */
-bool jf_align_clocks(jf_job_plan *plan);
+/* Sets each stay's clock_ahead_ns and begin_s, and the layout's seconds. False with no memory. */
+bool jf_align_clocks(jf_job_layout *layout);
 
 /* Those of the thread that has the most. False with no memory. */
 bool jf_find_meetings(const jf_recording *recording, jf_arena *arena, jf_meeting **meetings,

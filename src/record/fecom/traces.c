@@ -1,4 +1,4 @@
-#include "record/fecom_traces.h"
+#include "record/fecom/traces.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/size.h"
-#include "record/import_store.h"
+#include "record/imported.h"
 
 /* Fine enough for a call of a microsecond. */
 static const double UNIT = 1e-9, CELSIUS_UNIT = 1e-3;

@@ -1,11 +1,10 @@
 /* What the readers of the three CSV files share. They run in the order in which they appear. */
-#ifndef JF_RECORD_IMPORT_CSV_H
-#define JF_RECORD_IMPORT_CSV_H
+#ifndef JF_RECORD_CSV_IMPORT_H
+#define JF_RECORD_CSV_IMPORT_H
 
 #include "base/text_set.h"
-#include "jouleflow/import.h"
-#include "record/csv_cells.h"
-#include "record/import_store.h"
+#include "record/csv/cells.h"
+#include "record/imported.h"
 
 enum { JF_IMPORT_ENERGY_DECIMALS = 6 }; /* Microjoules: 64 bits hold a megawatt for 100 days. */
 
@@ -18,7 +17,7 @@ typedef struct {
 
 typedef struct {
     jf_import_csv_options options;
-    jf_recording recording;
+    jf_recording *recording;
     jf_text_set sensor_names, label_texts; /* The recording borrows its texts from these. */
     JF_ARRAY(jf_imported_sensor) sensors;  /* Numbered as their names are. */
 } jf_csv_import;

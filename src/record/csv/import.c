@@ -1,4 +1,4 @@
-#include "record/import_csv.h"
+#include "record/csv/import.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -44,7 +44,7 @@ jf_status jf_import_table(jf_csv_import *import, const char *path, const jf_csv_
     jf_status status = jf_csv_open(&table, path, layout->columns, layout->column_count, err);
     table.decimal_mark = import->options.decimal_mark;
     if (status == JF_OK)
-        status = warn_of_near_misses(&import->recording, &table, err);
+        status = warn_of_near_misses(import->recording, &table, err);
     if (status == JF_OK)
         status = visit_rows(&table, layout, context, err);
     jf_csv_close(&table);
@@ -70,10 +70,10 @@ static jf_status check_options(const jf_import_csv_options *options, const char 
 }
 
 static jf_status describe_run(jf_csv_import *import, jf_error *err) {
-    jf_run_info *run = &import->recording.run;
+    jf_run_info *run = &import->recording->run;
     const char *path = import->options.samples_path, *slash = strrchr(path, '/');
-    run->program = jf_text_valid_utf8(&import->recording.arena, slash ? slash + 1 : path);
-    if (!run->program || !jf_run_identify(run, &import->recording.arena))
+    run->program = jf_text_valid_utf8(&import->recording->arena, slash ? slash + 1 : path);
+    if (!run->program || !jf_run_identify(run, &import->recording->arena))
         return jf_fail_memory(err);
     if (run->start_ns / JF_NS_PER_S >= EARLIEST_DATE_UNIX_S)
         run->started_unix_s = run->start_ns / JF_NS_PER_S;
@@ -91,20 +91,20 @@ static jf_status read_files(jf_csv_import *import, jf_error *err) {
     return describe_run(import, err);
 }
 
-jf_status jf_import_csv(const char *path, const jf_import_csv_options *options, jf_report **report,
-                        char **earlier_path, jf_error *err) {
+jf_status jf_read_csv(const jf_import_csv_options *options, const char *path, jf_imported *imported,
+                      jf_error *err) {
     jf_csv_import import = {0};
     JF_TRY(jf_options_copy(&import.options, sizeof import.options, options, err));
     JF_TRY(check_options(&import.options, path, err));
-    jf_status status = read_files(&import, err);
-    if (status == JF_OK)
-        status = jf_import_store(&import.recording, 1, path, report, earlier_path, err);
+    JF_TRY(jf_imported_add_run(imported, &import.recording, err));
+    const jf_status status = read_files(&import, err);
+    jf_arena_adopt(&imported->texts, &import.sensor_names.arena);
+    jf_arena_adopt(&imported->texts, &import.label_texts.arena);
     for (size_t i = 0; i < import.sensors.count; i++)
         for (size_t quantity = 0; quantity < JF_QUANTITY_COUNT; quantity++)
             free(import.sensors.items[i].series[quantity].samples.items);
     free(import.sensors.items);
     jf_text_set_free(&import.sensor_names);
     jf_text_set_free(&import.label_texts);
-    jf_recording_free(&import.recording);
     return status;
 }

@@ -5,7 +5,7 @@
 #include <csv.h>
 
 #include "base/array.h"
-#include "record/csv_lines.h"
+#include "record/csv/lines.h"
 
 enum { JF_CSV_MOST_COLUMNS = 16, JF_CSV_MOST_CELL_BYTES = 4096 };
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/size.h"
-#include "record/fecom_import.h"
+#include "record/fecom/import.h"
 
 enum { MOST_COLUMNS = 3 };
 
