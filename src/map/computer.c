@@ -19,12 +19,12 @@ static jf_packet answer(jf_work *work, jf_packet chunk) {
     const int64_t start_ns = jf_now_ns();
     jf_cursor request = jf_cursor_of(chunk);
     const size_t first = jf_take_number(&request), count = jf_take_number(&request);
-    jf_message result = {0};
-    jf_put_number(&result, first);
-    jf_put_number(&result, count);
-    jf_put_number(&result, chunk.size);
+    jf_parcel result = {0};
+    jf_parcel_number(&result, first);
+    jf_parcel_number(&result, count);
+    jf_parcel_number(&result, chunk.size);
     const size_t time_offset = result.count;
-    jf_put_number(&result, 0);
+    jf_parcel_number(&result, 0);
     jf_error failure;
     jf_status status =
         work->kind->compute(work, (jf_range){first, count}, &request, &result, &failure);

@@ -150,9 +150,9 @@ static size_t chunk_units(const dealer *d, const player *p) {
 static jf_status deal_to(dealer *d, int rank, jf_error *err) {
     jf_range range = jf_ranges_next_gap(&d->store.done, d->next_unit, d->work->unit_count);
     range.count = JF_MIN(range.count, chunk_units(d, &d->players[rank]));
-    jf_message request = {0};
-    jf_put_number(&request, range.first);
-    jf_put_number(&request, range.count);
+    jf_parcel request = {0};
+    jf_parcel_number(&request, range.first);
+    jf_parcel_number(&request, range.count);
     jf_status status = d->work->kind->read(d->work, range, &request, err);
     if (status == JF_OK && request.out_of_memory)
         status = jf_fail_memory(err);
@@ -180,7 +180,7 @@ static jf_status deal(dealer *d, jf_error *err) {
 }
 
 static jf_status commit(dealer *d, jf_error *err) {
-    jf_message state = {0};
+    jf_parcel state = {0};
     d->work->kind->save(d->work, &state);
     d->has_news = false;
     const jf_status status = jf_store_commit(&d->store, &state, err);

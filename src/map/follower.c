@@ -3,20 +3,20 @@
 
 #include "map/rank.h"
 
-static jf_status send_message(jf_rank *self, jf_tag tag, jf_message message, jf_error *err) {
+static jf_status send_parcel(jf_rank *self, jf_tag tag, jf_parcel parcel, jf_error *err) {
     return jf_world_send(
         &self->world,
-        (jf_packet){0, (int)tag, message.items, message.out_of_memory ? 0 : message.count}, err);
+        (jf_packet){0, (int)tag, parcel.items, parcel.out_of_memory ? 0 : parcel.count}, err);
 }
 
 static jf_status greet(jf_rank *self, jf_error *err) {
     if (self->outcome.status != JF_OK)
         return jf_world_send(&self->world, jf_outcome_packet(0, JF_TAG_FAILED, &self->outcome),
                              err);
-    jf_message message = {0};
-    jf_put_number(&message, (uint64_t)self->model.threads);
-    jf_put_text(&message, self->model.identity.text);
-    return send_message(self, JF_TAG_READY, message, err);
+    jf_parcel parcel = {0};
+    jf_parcel_number(&parcel, (uint64_t)self->model.threads);
+    jf_parcel_text(&parcel, self->model.identity.text);
+    return send_parcel(self, JF_TAG_READY, parcel, err);
 }
 
 static jf_status serve(jf_rank *self, jf_error *err) {
@@ -44,9 +44,9 @@ static jf_status serve(jf_rank *self, jf_error *err) {
 
 static jf_status take_leave(jf_rank *self, jf_error *err) {
     const jf_node_energy energy = jf_node_meter_stop(&self->meter);
-    jf_message message = {0};
-    jf_put_string(&message, (jf_string){(const char *)&energy, sizeof energy});
-    return send_message(self, JF_TAG_STOPPED, message, err);
+    jf_parcel parcel = {0};
+    jf_parcel_string(&parcel, (jf_string){(const char *)&energy, sizeof energy});
+    return send_parcel(self, JF_TAG_STOPPED, parcel, err);
 }
 
 void jf_rank_follow(jf_rank *self) {

@@ -7,52 +7,52 @@
 
 enum { FIELD_ALIGNMENT = 8 };
 
-void *jf_put_room(jf_message *message, size_t size) {
-    const size_t start = message->count, end = start + jf_round_up(size, FIELD_ALIGNMENT);
-    if (message->out_of_memory || !jf_array_reserve(message, end + 1)) {
-        message->out_of_memory = true;
+void *jf_parcel_room(jf_parcel *parcel, size_t size) {
+    const size_t start = parcel->count, end = start + jf_round_up(size, FIELD_ALIGNMENT);
+    if (parcel->out_of_memory || !jf_array_reserve(parcel, end + 1)) {
+        parcel->out_of_memory = true;
         return NULL;
     }
-    message->count = end;
-    return message->items + start;
+    parcel->count = end;
+    return parcel->items + start;
 }
 
-static void put_bytes(jf_message *message, const void *bytes, size_t size) {
-    void *room = jf_put_room(message, size);
+static void put_bytes(jf_parcel *parcel, const void *bytes, size_t size) {
+    void *room = jf_parcel_room(parcel, size);
     if (room)
         memcpy(room, bytes, size);
 }
 
-void jf_put_number(jf_message *message, uint64_t number) {
-    put_bytes(message, &number, sizeof number);
+void jf_parcel_number(jf_parcel *parcel, uint64_t number) {
+    put_bytes(parcel, &number, sizeof number);
 }
 
-void jf_put_string(jf_message *message, jf_string string) {
-    jf_put_number(message, string.length);
-    put_bytes(message, string.bytes, string.length);
+void jf_parcel_string(jf_parcel *parcel, jf_string string) {
+    jf_parcel_number(parcel, string.length);
+    put_bytes(parcel, string.bytes, string.length);
 }
 
-void jf_put_text(jf_message *message, const char *text) {
-    jf_put_string(message, (jf_string){text, strlen(text)});
+void jf_parcel_text(jf_parcel *parcel, const char *text) {
+    jf_parcel_string(parcel, (jf_string){text, strlen(text)});
 }
 
-void jf_put_form(jf_message *message, const jf_tensor *tensor) {
-    jf_put_number(message, tensor->type);
-    jf_put_number(message, (uint64_t)tensor->shape.rank);
-    put_bytes(message, tensor->shape.dims, (size_t)tensor->shape.rank * sizeof(int64_t));
+void jf_parcel_form(jf_parcel *parcel, const jf_tensor *tensor) {
+    jf_parcel_number(parcel, tensor->type);
+    jf_parcel_number(parcel, (uint64_t)tensor->shape.rank);
+    put_bytes(parcel, tensor->shape.dims, (size_t)tensor->shape.rank * sizeof(int64_t));
 }
 
-bool jf_put_tensor_room(jf_message *message, jf_tensor *form) {
-    jf_put_form(message, form);
-    form->data = jf_put_room(message, jf_tensor_bytes(form));
+bool jf_parcel_tensor_room(jf_parcel *parcel, jf_tensor *form) {
+    jf_parcel_form(parcel, form);
+    form->data = jf_parcel_room(parcel, jf_tensor_bytes(form));
     return form->data;
 }
 
 jf_packet jf_outcome_packet(int peer, jf_tag tag, const jf_error *outcome) {
-    jf_message message = {0};
-    jf_put_number(&message, outcome->status);
-    jf_put_text(&message, outcome->message);
-    return (jf_packet){peer, (int)tag, message.items, message.out_of_memory ? 0 : message.count};
+    jf_parcel parcel = {0};
+    jf_parcel_number(&parcel, outcome->status);
+    jf_parcel_text(&parcel, outcome->message);
+    return (jf_packet){peer, (int)tag, parcel.items, parcel.out_of_memory ? 0 : parcel.count};
 }
 
 jf_status jf_outcome_of(jf_packet packet, jf_error *err) {

@@ -23,17 +23,17 @@ typedef struct {
     char *items;
     size_t count, capacity;
     bool out_of_memory;
-} jf_message;
+} jf_parcel;
 
 /* Room that lasts until the next field, or NULL. */
-void *jf_put_room(jf_message *message, size_t size);
-void jf_put_number(jf_message *message, uint64_t number);
-void jf_put_string(jf_message *message, jf_string string);
-void jf_put_text(jf_message *message, const char *text);
-void jf_put_form(jf_message *message, const jf_tensor *tensor);
+void *jf_parcel_room(jf_parcel *parcel, size_t size);
+void jf_parcel_number(jf_parcel *parcel, uint64_t number);
+void jf_parcel_string(jf_parcel *parcel, jf_string string);
+void jf_parcel_text(jf_parcel *parcel, const char *text);
+void jf_parcel_form(jf_parcel *parcel, const jf_tensor *tensor);
 
 /* Puts a form, and points its data at room for its elements. False with no memory. */
-bool jf_put_tensor_room(jf_message *message, jf_tensor *form);
+bool jf_parcel_tensor_room(jf_parcel *parcel, jf_tensor *form);
 
 /* A packet of a status and a message. With no memory it is empty, which is read as saying so. */
 jf_packet jf_outcome_packet(int peer, jf_tag tag, const jf_error *outcome);

@@ -113,13 +113,13 @@ static jf_status check_run(const chunk *c, size_t run, const jf_map_item *item, 
     return JF_OK;
 }
 
-static jf_status make_room(chunk *c, jf_tensor *const *first, jf_message *result, jf_error *err) {
+static jf_status make_room(chunk *c, jf_tensor *const *first, jf_parcel *result, jf_error *err) {
     const size_t start = result->count;
     for (size_t i = 0; i < c->graph->outputs.count; i++) {
         jf_tensor form = {.type = first[i]->type, .shape = first[i]->shape};
         form.shape.dims[0] = (int64_t)c->row_count;
         JF_TRY(jf_shape_check(&form.shape, err));
-        if (!jf_put_tensor_room(result, &form))
+        if (!jf_parcel_tensor_room(result, &form))
             return jf_fail_memory(err);
     }
     /* The result may have moved as it grew. */
@@ -129,7 +129,7 @@ static jf_status make_room(chunk *c, jf_tensor *const *first, jf_message *result
     return JF_OK;
 }
 
-static jf_status collect_run(chunk *c, size_t run, const jf_map_item *item, jf_message *result,
+static jf_status collect_run(chunk *c, size_t run, const jf_map_item *item, jf_parcel *result,
                              jf_error *err) {
     JF_TRY(check_run(c, run, item, err));
     if (run == 0)
@@ -143,7 +143,7 @@ static jf_status collect_run(chunk *c, size_t run, const jf_map_item *item, jf_m
     return JF_OK;
 }
 
-static jf_status run_round(rows_work *w, chunk *c, jf_range runs, jf_message *result,
+static jf_status run_round(rows_work *w, chunk *c, jf_range runs, jf_parcel *result,
                            jf_error *err) {
     for (size_t slot = 0; slot < runs.count; slot++)
         prepare_run(c, runs.first + slot, slot);
@@ -162,7 +162,7 @@ static jf_status run_round(rows_work *w, chunk *c, jf_range runs, jf_message *re
 }
 
 static jf_status run_chunk(rows_work *w, chunk *c, jf_range range, jf_cursor *request,
-                           jf_message *result, jf_error *err) {
+                           jf_parcel *result, jf_error *err) {
     const size_t input_count = c->graph->inputs.count, output_count = c->graph->outputs.count;
     const size_t round = JF_MIN(range.count, RUNS_PER_ROUND * (size_t)w->work.model->threads);
     if (!JF_ARENA_FILL(&c->arena, c->inputs, input_count) ||
@@ -183,7 +183,7 @@ static jf_status run_chunk(rows_work *w, chunk *c, jf_range range, jf_cursor *re
     return JF_OK;
 }
 
-static jf_status compute(jf_work *work, jf_range range, jf_cursor *request, jf_message *result,
+static jf_status compute(jf_work *work, jf_range range, jf_cursor *request, jf_parcel *result,
                          jf_error *err) {
     chunk c = {.graph = work->model->graph};
     const jf_status status = run_chunk((rows_work *)work, &c, range, request, result, err);
@@ -260,18 +260,18 @@ static double items_in(const jf_work *work, jf_range range) {
     return (double)rows_in((const rows_work *)work, range);
 }
 
-static jf_status read_rows(jf_work *work, jf_range range, jf_message *request, jf_error *err) {
+static jf_status read_rows(jf_work *work, jf_range range, jf_parcel *request, jf_error *err) {
     const rows_work *w = (rows_work *)work;
     const size_t rows = rows_in(w, range),
                  sent_rows = w->is_batch_fixed ? range.count * w->batch : rows;
-    jf_put_number(request, w->batch);
-    jf_put_number(request, sent_rows);
+    jf_parcel_number(request, w->batch);
+    jf_parcel_number(request, sent_rows);
     for (const jf_npy_rows *file = w->inputs.items; file < w->inputs.items + w->inputs.count;
          file++) {
         jf_tensor slice = {.type = file->header.type, .shape = file->header.shape};
         slice.shape.dims[0] = (int64_t)sent_rows;
         JF_TRY(jf_shape_check(&slice.shape, err));
-        if (!jf_put_tensor_room(request, &slice))
+        if (!jf_parcel_tensor_room(request, &slice))
             return jf_fail_memory(err);
         const bool is_sliced = slice.shape.rank > 0;
         JF_TRY(jf_npy_rows_read(file, is_sliced ? range.first * w->batch : 0, is_sliced ? rows : 1,
@@ -325,10 +325,10 @@ static jf_status keep(jf_work *work, jf_store *store, jf_range range, jf_cursor 
     return JF_OK;
 }
 
-static void save(const jf_work *work, jf_message *state) {
+static void save(const jf_work *work, jf_parcel *state) {
     const rows_work *w = (const rows_work *)work;
     for (size_t i = 0; i < w->outputs.count; i++)
-        jf_put_form(state, &w->outputs.items[i]);
+        jf_parcel_form(state, &w->outputs.items[i]);
 }
 
 static jf_status restore(jf_work *work, const jf_store *store, jf_cursor *state, jf_error *err) {

@@ -118,7 +118,7 @@ static jf_status parse_checkpoint(jf_store *store, jf_cursor *cursor, jf_error *
 jf_status jf_store_resume(jf_store *store, jf_cursor *state, jf_error *err) {
     jf_bytes file;
     JF_TRY(jf_file_map(store->checkpoint_path, &file, err));
-    void *copy = jf_put_room(&store->checkpoint, file.size);
+    void *copy = jf_parcel_room(&store->checkpoint, file.size);
     if (copy)
         memcpy(copy, file.data, file.size);
     jf_file_unmap(file);
@@ -165,11 +165,11 @@ static jf_status write_checkpoint(jf_store *store, jf_error *err) {
     for (size_t i = 0; i < store->part_count; i++)
         if (fdatasync(store->parts[i].descriptor) != 0)
             return jf_fail_errno(err, "cannot write %s", store->parts[i].path);
-    const jf_message *message = &store->checkpoint;
+    const jf_parcel *parcel = &store->checkpoint;
     const uint64_t checksum =
-        jf_hash_bytes(message->items + sizeof checksum, message->count - sizeof checksum);
-    memcpy(message->items, &checksum, sizeof checksum);
-    JF_TRY(jf_replace_file(store->checkpoint_path, message->items, message->count, err));
+        jf_hash_bytes(parcel->items + sizeof checksum, parcel->count - sizeof checksum);
+    memcpy(parcel->items, &checksum, sizeof checksum);
+    JF_TRY(jf_replace_file(store->checkpoint_path, parcel->items, parcel->count, err));
     return sync_folder(store->work_folder, err);
 }
 
@@ -200,20 +200,20 @@ jf_status jf_store_is_commit_due(jf_store *store, bool *is_due, jf_error *err) {
     return JF_OK;
 }
 
-jf_status jf_store_commit(jf_store *store, const jf_message *state, jf_error *err) {
+jf_status jf_store_commit(jf_store *store, const jf_parcel *state, jf_error *err) {
     JF_TRY(await_commit(store, err));
-    jf_message *message = &store->checkpoint;
-    message->count = 0;
-    jf_put_number(message, 0);
-    jf_put_text(message, FORMAT);
-    jf_put_text(message, store->model->identity.text);
-    jf_put_number(message, store->is_complete);
-    jf_put_number(message, store->done.count);
+    jf_parcel *parcel = &store->checkpoint;
+    parcel->count = 0;
+    jf_parcel_number(parcel, 0);
+    jf_parcel_text(parcel, FORMAT);
+    jf_parcel_text(parcel, store->model->identity.text);
+    jf_parcel_number(parcel, store->is_complete);
+    jf_parcel_number(parcel, store->done.count);
     for (size_t i = 0; i < store->done.count; i++) {
-        jf_put_number(message, store->done.items[i].first);
-        jf_put_number(message, store->done.items[i].count);
+        jf_parcel_number(parcel, store->done.items[i].first);
+        jf_parcel_number(parcel, store->done.items[i].count);
     }
-    void *room = jf_put_room(message, state->count);
+    void *room = jf_parcel_room(parcel, state->count);
     if (!room || state->out_of_memory)
         return jf_fail_memory(err);
     if (state->count)
@@ -227,7 +227,7 @@ jf_status jf_store_publish(jf_store *store, jf_error *err) {
     const bool was_interrupted = store->is_complete;
     if (!was_interrupted) {
         store->is_complete = true;
-        JF_TRY(jf_store_commit(store, &(jf_message){0}, err));
+        JF_TRY(jf_store_commit(store, &(jf_parcel){0}, err));
         JF_TRY(await_commit(store, err));
     }
     for (size_t i = 0; i < store->part_count; i++) {

@@ -31,7 +31,7 @@ typedef struct {
     pthread_t committer;
     bool is_committing;
     _Atomic bool has_committed;
-    jf_message checkpoint;
+    jf_parcel checkpoint;
     jf_error commit_outcome;
     int64_t next_commit_ns;
 } jf_store;
@@ -53,7 +53,7 @@ jf_status jf_store_begin(jf_store *store, jf_error *err);
 jf_status jf_store_is_commit_due(jf_store *store, bool *is_due, jf_error *err);
 
 /* Starts to make the finished units durable, with the work's state, on a thread of its own. */
-jf_status jf_store_commit(jf_store *store, const jf_message *state, jf_error *err);
+jf_status jf_store_commit(jf_store *store, const jf_parcel *state, jf_error *err);
 
 /* Puts the whole parts in place of the outputs, and removes the rest. */
 jf_status jf_store_publish(jf_store *store, jf_error *err);

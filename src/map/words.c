@@ -40,7 +40,7 @@ static jf_status load(jf_work *work, jf_error *err) {
     return jf_session_create(w->counter, &options, &w->counting, err);
 }
 
-static jf_status count_lines(const words_work *w, const jf_pieces *lines, jf_message *result,
+static jf_status count_lines(const words_work *w, const jf_pieces *lines, jf_parcel *result,
                              jf_error *err) {
     jf_string none;
     const jf_tensor list = {.type = JF_STRING,
@@ -49,17 +49,17 @@ static jf_status count_lines(const words_work *w, const jf_pieces *lines, jf_mes
     jf_tensor *counted[2];
     JF_TRY(jf_session_run(w->counting, &(jf_feed){"lines", &list}, 1, counted, err));
     const size_t count = jf_tensor_element_count(counted[0]);
-    jf_put_number(result, count);
+    jf_parcel_number(result, count);
     for (size_t i = 0; i < count; i++) {
-        jf_put_string(result, ((jf_string *)counted[0]->data)[i]);
-        jf_put_number(result, ((uint64_t *)counted[1]->data)[i]);
+        jf_parcel_string(result, ((jf_string *)counted[0]->data)[i]);
+        jf_parcel_number(result, ((uint64_t *)counted[1]->data)[i]);
     }
     jf_tensor_free(counted[0]);
     jf_tensor_free(counted[1]);
     return JF_OK;
 }
 
-static jf_status compute(jf_work *work, jf_range range, jf_cursor *request, jf_message *result,
+static jf_status compute(jf_work *work, jf_range range, jf_cursor *request, jf_parcel *result,
                          jf_error *err) {
     jf_pieces lines = {0};
     bool ok = true;
@@ -172,7 +172,7 @@ static double items_in(const jf_work *work, jf_range range) {
 }
 
 static jf_status read_from(const words_work *w, const text_file *source, jf_range own,
-                           jf_message *request, jf_error *err) {
+                           jf_parcel *request, jf_error *err) {
     jf_text_file file;
     jf_text_buffer buffer = {0};
     jf_status status = open_text(source->path, &file, err);
@@ -183,14 +183,14 @@ static jf_status read_from(const words_work *w, const text_file *source, jf_rang
         status =
             jf_text_file_chunk(&file, own.first + i, w->text.is_by_spaces, &buffer, &stretch, err);
         if (status == JF_OK)
-            jf_put_string(request, stretch);
+            jf_parcel_string(request, stretch);
     }
     free(buffer.items);
     jf_text_file_close(&file);
     return status;
 }
 
-static jf_status read_text(jf_work *work, jf_range range, jf_message *request, jf_error *err) {
+static jf_status read_text(jf_work *work, jf_range range, jf_parcel *request, jf_error *err) {
     const words_work *w = (words_work *)work;
     for (size_t i = 0; i < w->files.count; i++) {
         const jf_range own = overlap(&w->files.items[i], range);
@@ -217,14 +217,14 @@ static jf_status keep(jf_work *work, jf_store *store, jf_range range, jf_cursor 
     return add_counts((words_work *)work, result, err);
 }
 
-static void save(const jf_work *work, jf_message *state) {
+static void save(const jf_work *work, jf_parcel *state) {
     const jf_word_counts *total = &((const words_work *)work)->total;
-    jf_put_number(state, total->count);
+    jf_parcel_number(state, total->count);
     for (size_t i = 0; i < total->capacity; i++) {
         const jf_word_entry *entry = jf_word_entry_mixed(total, i);
         if (entry->count) {
-            jf_put_string(state, jf_word_of(entry));
-            jf_put_number(state, entry->count);
+            jf_parcel_string(state, jf_word_of(entry));
+            jf_parcel_number(state, entry->count);
         }
     }
 }

@@ -24,19 +24,19 @@ typedef struct jf_work_kind {
 
     /* On every rank. Compute is on a thread of its own, so it uses only what load has set. */
     jf_status (*load)(jf_work *work, jf_error *err);
-    jf_status (*compute)(jf_work *work, jf_range range, jf_cursor *request, jf_message *result,
+    jf_status (*compute)(jf_work *work, jf_range range, jf_cursor *request, jf_parcel *result,
                          jf_error *err);
     void (*release)(jf_work *work);
 
     /* On rank 0. */
     jf_status (*open_inputs)(jf_work *work, jf_error *err);
     double (*items_in)(const jf_work *work, jf_range range);
-    jf_status (*read)(jf_work *work, jf_range range, jf_message *request, jf_error *err);
+    jf_status (*read)(jf_work *work, jf_range range, jf_parcel *request, jf_error *err);
     jf_status (*keep)(jf_work *work, jf_store *store, jf_range range, jf_cursor *result,
                       jf_error *err);
 
     /* What a checkpoint needs besides the parts. */
-    void (*save)(const jf_work *work, jf_message *state);
+    void (*save)(const jf_work *work, jf_parcel *state);
     jf_status (*restore)(jf_work *work, const jf_store *store, jf_cursor *state, jf_error *err);
 
     /* Makes each part a whole .npy file. */
