@@ -1,0 +1,17 @@
+/* Imports a folder of FECoM's experiment files, or of its raw logs. */
+#include "base/size.h"
+#include "fuzz_import.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    static const char *const names[] = {"experiment-1.json", "experiment-2.json", "skip_calls.json",
+        "perf.txt", "nvidia_smi.txt", "cpu_temperature.txt", "start_times.txt", "execution_log.txt"};
+    fuzz_path paths[JF_COUNT_OF(names)];
+    write_parts(data, size, names, JF_COUNT_OF(names), paths);
+    const jf_import_fecom_options options = {sizeof options, fuzz_folder(), NULL};
+    const fuzz_path output = recording_path();
+    jf_imported imported = {0};
+    jf_error err;
+    if (goes_on(jf_read_fecom(&options, output.text, &imported, &err), &err, &imported, size))
+        require_stored(jf_import_fecom(output.text, &options, NULL, NULL, &err), &err, output.text);
+    return 0;
+}
