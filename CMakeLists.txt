@@ -29,7 +29,8 @@ if(JF_SANITIZE)
   add_link_options(-fsanitize=${JF_SANITIZE})
 endif()
 if(JF_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  # Clang takes NULL + 0, the end of an empty array, for an overflow.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
   add_link_options(-fsanitize=fuzzer-no-link)
 endif()
 

@@ -1,22 +1,21 @@
 #include "meter/calibration_file.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <jansson.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "base/date.h"
+#include "base/draft.h"
 #include "base/hash.h"
 #include "base/size.h"
 #include "base/text.h"
 
 #define FORMAT_NAME "jouleflow-calibration"
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 1, MOST_FILE_BYTES = 1 << 20 };
 
 /* A measured period this close to the driver's confirms that one, which is exact. */
 static const double CONFIRMING_SHARE = 0.01;
@@ -79,18 +78,14 @@ static json_t *entry_json(jf_sensors *sensors, const jf_idle_entry *entry) {
                      entry->update.seconds > 0 ? json_real(entry->update.seconds) : json_null());
 }
 
-static jf_status replace_file(char *draft, const char *path, const json_t *root, jf_error *err) {
-    const int descriptor = mkostemp(draft, O_CLOEXEC);
-    if (descriptor < 0)
-        return jf_fail_errno(err, "cannot write %s", path);
-    const bool written =
-        json_dumpfd(root, descriptor, JSON_INDENT(1) | JSON_REAL_PRECISION(6)) == 0 &&
-        write(descriptor, "\n", 1) == 1 && fsync(descriptor) == 0;
-    if (close(descriptor) == 0 && written && rename(draft, path) == 0)
-        return JF_OK;
-    const jf_status status = jf_fail_errno(err, "cannot write %s", path);
-    unlink(draft);
-    return status;
+static jf_status write_json(const char *path, const json_t *root, jf_error *err) {
+    jf_draft draft;
+    JF_TRY(jf_draft_open(&draft, path, err));
+    const bool is_whole =
+        json_dumpf(root, draft.file, JSON_INDENT(1) | JSON_REAL_PRECISION(6)) == 0;
+    fputc('\n', draft.file);
+    return jf_draft_finish(&draft, is_whole || ferror(draft.file) ? JF_OK : jf_fail_memory(err),
+                           err);
 }
 
 jf_status jf_calibration_store(jf_sensors *sensors, const char *path,
@@ -103,10 +98,8 @@ jf_status jf_calibration_store(jf_sensors *sensors, const char *path,
         json_pack("{ss si sI so ss so}", "format", FORMAT_NAME, "version", FORMAT_VERSION,
                   "created_unix_s", (json_int_t)time(NULL), "machine", machine_json(sensors),
                   "doubts", as_stored(sensors, profile->doubts), "entries", entries);
-    char *draft = jf_arena_printf(&sensors->arena, "%s.XXXXXX", path);
-    const jf_status status = whole && root && draft && !sensors->out_of_memory
-                                 ? replace_file(draft, path, root, err)
-                                 : jf_fail_memory(err);
+    const jf_status status = whole && root && !sensors->out_of_memory ? write_json(path, root, err)
+                                                                      : jf_fail_memory(err);
     json_decref(root);
     return status;
 }
@@ -183,8 +176,10 @@ static jf_status apply_json(jf_sensors *sensors, json_t *root, jf_applied_calibr
     if (json_unpack(root, "{sI}", "version", &version) != 0 || version < 1)
         return jf_fail(err, JF_BAD_FILE, "its version is not an integer from 1 up");
     if (version > FORMAT_VERSION)
-        return jf_fail(err, JF_UNSUPPORTED, "it has version %lld, and Jouleflow %s reads up to %d",
-                       (long long)version, jf_version(), FORMAT_VERSION);
+        return jf_fail(
+            err, JF_UNSUPPORTED,
+            "it is from a newer release: it has version %lld, and Jouleflow %s reads up to %d",
+            (long long)version, jf_version(), FORMAT_VERSION);
     if (json_unpack_ex(root, &flaw, 0, "{sI so ss so}", "created_unix_s", &unix_s, "machine",
                        &machine, "doubts", &doubts, "entries", &entries) != 0)
         return jf_fail(err, JF_BAD_FILE, "%s", flaw.text);
@@ -199,24 +194,36 @@ static jf_status apply_json(jf_sensors *sensors, json_t *root, jf_applied_calibr
     applied->unix_s = unix_s;
     if (*doubts)
         jf_line_append(applied->warning,
-                       "The calibration of %s was forced on a machine that was not idle: %s.",
-                       jf_date_of(unix_s).text, doubts);
+                       "The calibration of %s was forced on a machine that was not idle: %.*s.",
+                       jf_date_of(unix_s).text, (int)strcspn(doubts, "\n"), doubts);
     return JF_OK;
+}
+
+static jf_status apply_file(jf_sensors *sensors, const char *path, const struct stat *facts,
+                            jf_applied_calibration *applied, jf_error *err) {
+    /* Opening a pipe would hold up the job for ever. */
+    if (!S_ISREG(facts->st_mode))
+        return jf_fail(err, JF_BAD_FILE, "it is not a file");
+    if (facts->st_size > MOST_FILE_BYTES)
+        return jf_fail(err, JF_UNSUPPORTED, "it is past the limit of %d bytes", MOST_FILE_BYTES);
+    json_error_t flaw;
+    json_t *root = json_load_file(path, JSON_REJECT_DUPLICATES, &flaw);
+    const jf_status status = root ? apply_json(sensors, root, applied, err)
+                             : flaw.line > 0
+                                 ? jf_fail(err, JF_BAD_FILE, "line %d: %s", flaw.line, flaw.text)
+                                 : jf_fail_errno(err, "it cannot be read");
+    json_decref(root);
+    return status;
 }
 
 void jf_calibration_apply(jf_sensors *sensors, jf_applied_calibration *applied) {
     *applied = (jf_applied_calibration){0};
     char *path;
-    if (jf_calibration_path(sensors, &path, NULL) != JF_OK || access(path, F_OK) != 0)
-        return;
-    json_error_t flaw;
+    struct stat facts;
     jf_error err;
-    json_t *root = json_load_file(path, JSON_REJECT_DUPLICATES, &flaw);
-    const jf_status status = root ? apply_json(sensors, root, applied, &err)
-                             : flaw.line > 0
-                                 ? jf_fail(&err, JF_BAD_FILE, "line %d: %s", flaw.line, flaw.text)
-                                 : jf_fail_errno(&err, "it cannot be read");
-    json_decref(root);
+    if (jf_calibration_path(sensors, &path, NULL) != JF_OK || stat(path, &facts) != 0)
+        return;
+    const jf_status status = apply_file(sensors, path, &facts, applied, &err);
     /* The folder comes from the environment, which a recording does not hold. */
     if (status != JF_OK)
         jf_line_append(applied->warning,

@@ -6,7 +6,8 @@
 #include "support/fuzz.h"
 
 /* Form feeds part the input into files. Those that are empty do not exist, and have no path. */
-static inline void write_parts(const uint8_t *data, size_t size, const char *const *names, size_t count, fuzz_path *paths) {
+static inline void write_parts(const uint8_t *data, size_t size, const char *const *names,
+                               size_t count, fuzz_path *paths) {
     for (size_t i = 0, start = 0; i < count; i++) {
         const uint8_t *end = start < size ? memchr(data + start, '\f', size - start) : NULL;
         const size_t length = end ? (size_t)(end - data) - start : size - start;
@@ -18,7 +19,8 @@ static inline void write_parts(const uint8_t *data, size_t size, const char *con
 }
 
 /* The analysis takes far longer than the reading, so only some inputs go on to it. */
-static inline bool goes_on(jf_status status, const jf_error *err, jf_imported *imported, size_t size) {
+static inline bool goes_on(jf_status status, const jf_error *err, jf_imported *imported,
+                           size_t size) {
     jf_imported_free(imported);
     fuzz_require(fuzz_checked(status, err) != JF_NO_MEMORY);
     return status == JF_OK && size % 16 == 0;

@@ -10,9 +10,10 @@
 #include "support/fuzz.h"
 #include "support/recording_text.h"
 
-static const char *const KEYS[] = {"name", "site", "type", "tree", "phase", "epoch", "rank", "node"};
-static const char *const FORMATS[] = {"table", "json", "markdown", "latex", "csv", "method",
-                                      "runs", "fecom", "charts", "trace", "html"};
+static const char *const KEYS[] = {"name",  "site",  "type", "tree",
+                                   "phase", "epoch", "rank", "node"};
+static const char *const FORMATS[] = {"table", "json",  "markdown", "latex", "csv", "method",
+                                      "runs",  "fecom", "charts",   "trace", "html"};
 enum { FIRST_CHART_FORMAT = 8 };
 
 /* The input is small, so to run out of memory is a fault. */
@@ -22,7 +23,8 @@ static bool succeeds(jf_status status, const jf_error *err) {
 }
 
 static void check_output(char *text, const char *format) {
-    fuzz_require(utf8proc_decompose((const utf8proc_uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0);
+    fuzz_require(
+        utf8proc_decompose((const utf8proc_uint8_t *)text, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0);
     if (strstr("json fecom charts trace", format)) {
         json_t *root = json_loads(text, JSON_DECODE_INT_AS_REAL, NULL);
         fuzz_require(root);

@@ -73,8 +73,9 @@ static void change_number(text *t) {
     char number[32] = "";
     memcpy(number, t->data + old.start, JF_MIN(old.end - old.start, sizeof number - 1));
     const uint64_t value = strtoull(number, NULL, 10);
-    const uint64_t near[] = {value + 1, value - (value > 0), value / 2, value * 3, value / 1000,
-                             value * 1000, pick(t, 16), t->random >> pick(t, 64)};
+    const uint64_t near[] = {
+        value + 1,    value - (value > 0), value / 2,   value * 3,
+        value / 1000, value * 1000,        pick(t, 16), t->random >> pick(t, 64)};
     snprintf(number, sizeof number, "%" PRIu64, near[pick(t, JF_COUNT_OF(near))]);
     const char *chosen = pick(t, 2) ? number : edges[pick(t, JF_COUNT_OF(edges))];
     replace(t, old, chosen, strlen(chosen));

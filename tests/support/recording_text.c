@@ -39,9 +39,11 @@ static sqlite3 *open_empty_recording(const char *scratch_path) {
         write_every_table(scratch_path);
         fuzz_require(sqlite3_open(scratch_path, &database) == SQLITE_OK);
         fuzz_require(
-            sqlite3_exec(database, "SELECT 'DELETE FROM ' || name FROM sqlite_master WHERE type = 'table'",
+            sqlite3_exec(database,
+                         "SELECT 'DELETE FROM ' || name FROM sqlite_master WHERE type = 'table'",
                          run_first_column, database, NULL) == SQLITE_OK);
-        fuzz_require(sqlite3_exec(database, "PRAGMA page_size = 512; VACUUM", NULL, NULL, NULL) == SQLITE_OK);
+        fuzz_require(sqlite3_exec(database, "PRAGMA page_size = 512; VACUUM", NULL, NULL, NULL) ==
+                     SQLITE_OK);
         empty = sqlite3_serialize(database, "main", &bytes, 0);
         sqlite3_close(database);
     }
@@ -49,7 +51,8 @@ static sqlite3 *open_empty_recording(const char *scratch_path) {
     fuzz_require(empty && copy && sqlite3_open(":memory:", &database) == SQLITE_OK);
     memcpy(copy, empty, (size_t)bytes);
     fuzz_require(sqlite3_deserialize(database, "main", copy, bytes, bytes,
-                                     SQLITE_DESERIALIZE_FREEONCLOSE | SQLITE_DESERIALIZE_RESIZEABLE) == SQLITE_OK);
+                                     SQLITE_DESERIALIZE_FREEONCLOSE |
+                                         SQLITE_DESERIALIZE_RESIZEABLE) == SQLITE_OK);
     return database;
 }
 
@@ -137,8 +140,10 @@ void write_recording_text(const char *path, char *text) {
     while (text)
         insert_row(database, strsep(&text, "\n"));
     sqlite3_int64 bytes;
-    const unsigned char *content = sqlite3_serialize(database, "main", &bytes, SQLITE_SERIALIZE_NOCOPY);
+    const unsigned char *content =
+        sqlite3_serialize(database, "main", &bytes, SQLITE_SERIALIZE_NOCOPY);
     FILE *file = fopen(path, "wb");
-    fuzz_require(content && file && fwrite(content, (size_t)bytes, 1, file) == 1 && fclose(file) == 0);
+    fuzz_require(content && file && fwrite(content, (size_t)bytes, 1, file) == 1 &&
+                 fclose(file) == 0);
     sqlite3_close(database);
 }
