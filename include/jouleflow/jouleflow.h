@@ -10,6 +10,7 @@
 #include "jouleflow/fecom.h"
 #include "jouleflow/findings.h"
 #include "jouleflow/footprint.h"
+#include "jouleflow/formats.h"
 #include "jouleflow/import.h"
 #include "jouleflow/launcher.h"
 #include "jouleflow/live.h"

@@ -16,7 +16,7 @@ target_sources(jouleflow_core PRIVATE
 target_sources(jouleflow_core PRIVATE parts.c per_unit.c stretch.c)
 
 # Setting labelled runs and the points of a sweep against each other.
-target_sources(jouleflow_core PRIVATE metrics.c run_means.c variants.c)
+target_sources(jouleflow_core PRIVATE conclusion.c metrics.c run_means.c variants.c)
 
 # Tasks that overlap on one thread.
 target_sources(jouleflow_core PRIVATE open_tasks.c)

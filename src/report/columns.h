@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "jouleflow/report.h"
+#include "report/numbers.h"
 #include "report/terminal.h"
 
 typedef struct {

@@ -6,12 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/error.h"
 #include "base/size.h"
 #include "report/characters.h"
-#include "report/formats.h"
 
 void jf_csv_put_plain(jf_csv_writer *csv, const char *text) {
-    fprintf(csv->out, "%s%s", csv->is_in_row ? "," : "", text);
+    fprintf(csv->table.out, "%s%s", csv->is_in_row ? "," : "", text);
     csv->is_in_row = true;
 }
 
@@ -25,10 +25,7 @@ static bool looks_like_formula(const char *text) {
     return false;
 }
 
-bool jf_csv_put_text(jf_csv_writer *csv, const char *text) {
-    jf_csv_put_plain(csv, "");
-    if (!text || !*text)
-        return true;
+static bool write_quoted(const char *text, FILE *out) {
     jf_text_stream stream;
     if (jf_text_stream_open(&stream, NULL) != JF_OK)
         return false;
@@ -42,9 +39,15 @@ bool jf_csv_put_text(jf_csv_writer *csv, const char *text) {
     char *cell;
     if (jf_text_stream_close(&stream, JF_OK, &cell, NULL) != JF_OK)
         return false;
-    csv_fwrite(csv->out, cell, strlen(cell));
+    csv_fwrite(out, cell, strlen(cell));
     free(cell);
     return true;
+}
+
+void jf_csv_put_text(jf_csv_writer *csv, const char *text) {
+    jf_csv_put_plain(csv, "");
+    if (text && *text)
+        csv->out_of_memory |= !write_quoted(text, csv->table.out);
 }
 
 void jf_csv_put_number(jf_csv_writer *csv, double value) {
@@ -72,13 +75,23 @@ void jf_csv_put_estimated(jf_csv_writer *csv, double joules, bool estimated) {
 }
 
 void jf_csv_end_row(jf_csv_writer *csv) {
-    fputc('\n', csv->out);
+    fputc('\n', csv->table.out);
     csv->is_in_row = false;
 }
 
-void jf_csv_publish(const char *table, FILE *out) {
+jf_status jf_csv_begin(jf_csv_writer *csv, jf_error *err) {
+    *csv = (jf_csv_writer){0};
+    return jf_text_stream_open(&csv->table, err);
+}
+
+jf_status jf_csv_end(jf_csv_writer *csv, FILE *out, jf_error *err) {
+    char *table;
+    JF_TRY(jf_text_stream_close(&csv->table, csv->out_of_memory ? jf_fail_memory(err) : JF_OK,
+                                &table, err));
     const char *ascii_end = table;
     while (*ascii_end && !(*ascii_end & 0x80))
         ascii_end++;
     fprintf(out, "%s%s", *ascii_end ? "\ufeff" : "", table);
+    free(table);
+    return JF_OK;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/error.h"
+#include "jouleflow/report.h"
 
 jf_status jf_text_stream_open(jf_text_stream *stream, jf_error *err) {
     stream->buffer = NULL;
@@ -34,4 +35,8 @@ jf_status jf_text_stream_discard(jf_text_stream *stream, bool had_memory, jf_err
     JF_TRY(jf_text_stream_close(stream, had_memory ? JF_OK : jf_fail_memory(err), &text, err));
     free(text);
     return JF_OK;
+}
+
+void jf_text_free(char *text) {
+    free(text);
 }

@@ -13,18 +13,13 @@
 #include "sensor/gpu_choice.h"
 #include "sensor/process_tree.h"
 
-/* In order of preference: a driver can see what the earlier ones have covered. */
 static const struct {
     const char *source;
     void (*open)(jf_sensors *sensors);
 } drivers[] = {
-    {"rapl", jf_rapl_open},      {"perf", jf_perf_open},
-    {"hwmon", jf_grace_open},    {"hwmon", jf_jetson_open},
-    {"nvml", jf_nvml_open},      {"amdsmi", jf_amd_smi_open},
-    {"hwmon", jf_amdgpu_open},   {"hwmon", jf_intel_gpu_open},
-    {NULL, jf_cpu_time_open}, /* Those with no source here cannot be skipped. */
-    {NULL, jf_machine_cpu_open}, {"hwmon", jf_cpu_heat_open},
-    {"spin", jf_spin_open},
+#define JF_DRIVER(name, source) {source, jf_##name##_open},
+#include "sensor/drivers.inc"
+#undef JF_DRIVER
 };
 
 static int open_perf_event(struct perf_event_attr *event, int cpu) {

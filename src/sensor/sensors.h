@@ -114,17 +114,8 @@ void jf_sensors_note_gpu(jf_sensors *sensors, const jf_sensor_info *gpu, const c
 bool jf_sensors_own(jf_sensors *sensors, void (*release)(void *state), void *state);
 
 /* A driver adds the probes that it finds, and advice about those that it cannot use. */
-void jf_rapl_open(jf_sensors *sensors);
-void jf_perf_open(jf_sensors *sensors);
-void jf_grace_open(jf_sensors *sensors);
-void jf_jetson_open(jf_sensors *sensors);
-void jf_nvml_open(jf_sensors *sensors);
-void jf_amd_smi_open(jf_sensors *sensors);
-void jf_amdgpu_open(jf_sensors *sensors);
-void jf_intel_gpu_open(jf_sensors *sensors);
-void jf_cpu_time_open(jf_sensors *sensors);
-void jf_machine_cpu_open(jf_sensors *sensors);
-void jf_cpu_heat_open(jf_sensors *sensors);
-void jf_spin_open(jf_sensors *sensors);
+#define JF_DRIVER(name, source) void jf_##name##_open(jf_sensors *sensors);
+#include "sensor/drivers.inc"
+#undef JF_DRIVER
 
 #endif
