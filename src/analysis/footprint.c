@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/parameters.h"
+#include "analysis/runs/parameters.h"
 #include "analysis/summary.h"
 #include "base/options.h"
 #include "base/text.h"

@@ -2,7 +2,7 @@
 #ifndef JF_ANALYSIS_GROUPING_H
 #define JF_ANALYSIS_GROUPING_H
 
-#include "analysis/solver.h"
+#include "analysis/fit/solver.h"
 #include "base/text_set.h"
 #include "jouleflow/report.h"
 

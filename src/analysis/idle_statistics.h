@@ -2,7 +2,7 @@
 #ifndef JF_ANALYSIS_IDLE_STATISTICS_H
 #define JF_ANALYSIS_IDLE_STATISTICS_H
 
-#include "analysis/readings.h"
+#include "analysis/readings/readings.h"
 #include "analysis/timeline.h"
 #include "jouleflow/report.h"
 

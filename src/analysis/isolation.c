@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/energy_curve.h"
-#include "analysis/energy_mean.h"
+#include "analysis/readings/energy_curve.h"
+#include "analysis/runs/energy_mean.h"
 #include "base/size.h"
 
 /* The end of a tail is looked for in steps of this, or of the sensor's resolution. */

@@ -3,7 +3,7 @@
 #ifndef JF_ANALYSIS_ISOLATION_H
 #define JF_ANALYSIS_ISOLATION_H
 
-#include "analysis/readings.h"
+#include "analysis/readings/readings.h"
 #include "analysis/summary.h"
 
 /* The spans that end just as an isolated call begins, and begin just as it ends. */

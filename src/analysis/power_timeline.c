@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/sensor_curve.h"
+#include "analysis/readings/sensor_curve.h"
 #include "base/size.h"
 
 enum { MOST_STEPS = 200 };

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/readings.h"
+#include "analysis/readings/readings.h"
 #include "analysis/statistics.h"
 #include "analysis/summary.h"
 #include "base/clock.h"

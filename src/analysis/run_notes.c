@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/parameters.h"
+#include "analysis/runs/parameters.h"
 
 static const char BETWEEN[] = " | ";
 

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/background.h"
-#include "analysis/energy_curve.h"
-#include "analysis/sensor_readings.h"
+#include "analysis/fit/background.h"
+#include "analysis/machine/trend.h"
+#include "analysis/readings/energy_curve.h"
+#include "analysis/readings/sensor_readings.h"
 #include "analysis/statistics.h"
-#include "analysis/trend.h"
 #include "base/line.h"
 #include "base/size.h"
 

@@ -3,7 +3,7 @@
 #ifndef JF_ANALYSIS_RUNNING_PROCESS_H
 #define JF_ANALYSIS_RUNNING_PROCESS_H
 
-#include "analysis/attribution.h"
+#include "analysis/fit/attribution.h"
 #include "analysis/summary.h"
 
 /* A server that only polls stays below these. */

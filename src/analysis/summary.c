@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/attribution.h"
 #include "analysis/cluster/ranks.h"
-#include "analysis/direct.h"
+#include "analysis/fit/attribution.h"
+#include "analysis/fit/direct.h"
+#include "analysis/fit/sensor_fit.h"
 #include "analysis/idle_statistics.h"
 #include "analysis/isolation.h"
+#include "analysis/readings/sensor_readings.h"
 #include "analysis/running_process.h"
-#include "analysis/sensor_fit.h"
-#include "analysis/sensor_readings.h"
 #include "analysis/warnings.h"
 #include "base/size.h"
 

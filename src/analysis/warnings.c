@@ -1,8 +1,8 @@
 #include "analysis/warnings.h"
 
-#include "analysis/background.h"
+#include "analysis/fit/background.h"
+#include "analysis/readings/sensor_readings.h"
 #include "analysis/running_process.h"
-#include "analysis/sensor_readings.h"
 #include "base/size.h"
 
 static const double BUSY_CPUS = 0.5;

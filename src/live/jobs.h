@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-#include "analysis/costliest.h"
+#include "analysis/live/costliest.h"
 
 enum { JF_MOST_LIVE_JOBS = 32 };
 

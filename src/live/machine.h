@@ -2,7 +2,7 @@
 #ifndef JF_LIVE_MACHINE_H
 #define JF_LIVE_MACHINE_H
 
-#include "analysis/running_total.h"
+#include "analysis/live/running_total.h"
 #include "meter/watch.h"
 
 typedef struct {

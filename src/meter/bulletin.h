@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "analysis/costliest.h"
+#include "analysis/live/costliest.h"
 
 typedef struct {
     /* Watchers keep putting this off, so the recorder's work ends even if they are killed. */

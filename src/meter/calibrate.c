@@ -3,7 +3,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "analysis/trend.h"
+#include "analysis/machine/trend.h"
 #include "base/folders.h"
 #include "base/options.h"
 #include "meter/calibration_file.h"

@@ -2,7 +2,7 @@
 #ifndef JF_METER_CALIBRATION_FILE_H
 #define JF_METER_CALIBRATION_FILE_H
 
-#include "analysis/idle_profile.h"
+#include "analysis/machine/idle_profile.h"
 #include "sensor/sensors.h"
 
 /* The file for this node and this tree of sensors. The sensors own the text. */

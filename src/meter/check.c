@@ -6,8 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analysis/cross_check.h"
-#include "analysis/trend.h"
+#include "analysis/machine/trend.h"
+#include "analysis/readings/cross_check.h"
 #include "base/options.h"
 #include "jouleflow/meter.h"
 #include "meter/check_loads.h"

@@ -2,7 +2,7 @@
 #ifndef JF_METER_CHECK_LOADS_H
 #define JF_METER_CHECK_LOADS_H
 
-#include "analysis/agreement.h"
+#include "analysis/machine/agreement.h"
 #include "base/ticker.h"
 
 /* The names of their spans. */

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/recent.h"
+#include "analysis/live/recent.h"
 #include "base/clock.h"
 #include "base/size.h"
 #include "meter/timing.h"

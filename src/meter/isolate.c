@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "analysis/isolation.h"
-#include "analysis/trend.h"
+#include "analysis/machine/trend.h"
 #include "base/dotted_name.h"
 #include "meter/calibration_file.h"
 #include "meter/emit.h"

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "analysis/running_total.h"
+#include "analysis/live/running_total.h"
 #include "base/clock.h"
 #include "base/size.h"
 #include "meter/collector.h"

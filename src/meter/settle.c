@@ -1,6 +1,6 @@
 #include "meter/settle.h"
 
-#include "analysis/steadiness.h"
+#include "analysis/machine/steadiness.h"
 #include "base/size.h"
 
 static jf_status await_verdict(jf_watch *watch, const double *idle_celsius, const jf_ticker *ticker,

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/update_period.h"
+#include "analysis/machine/update_period.h"
 #include "base/error.h"
 
 /* It must stay in place between the two calls. */

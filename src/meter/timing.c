@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/trend.h"
+#include "analysis/machine/trend.h"
 
 static const double SHORTEST_IDLE_S = 0.3, SHORTEST_LAG_S = 0.01;
 

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "analysis/trend.h"
+#include "analysis/machine/trend.h"
 #include "base/size.h"
 
 /* Only energy and power are worth reading faster than this. */

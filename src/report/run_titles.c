@@ -1,6 +1,6 @@
 #include "report/run_titles.h"
 
-#include "analysis/parameters.h"
+#include "analysis/runs/parameters.h"
 #include "base/text.h"
 #include "record/ranks.h"
 

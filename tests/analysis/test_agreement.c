@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "analysis/agreement.h"
+#include "analysis/machine/agreement.h"
 
 static jf_load_power within(double watts, double margin_watts) {
     return (jf_load_power){watts, watts - margin_watts, watts + margin_watts, .cpu_share = 1};

@@ -1,7 +1,7 @@
 /* Counters that wrap, fall, jump, stall and vanish. */
 #include "support/scene.h"
 
-#include "analysis/readings.h"
+#include "analysis/readings/readings.h"
 
 static const jf_report *report_of(scene *s) {
     return scene_report(s, JF_BY_NAME);

@@ -1,7 +1,7 @@
 /* Charging a GPU's work to the calls that launched it. */
 #include "support/scene.h"
 
-#include "analysis/gpu_timeline.h"
+#include "analysis/gpu/timeline.h"
 #include "base/hash.h"
 #include "record/marks.h"
 

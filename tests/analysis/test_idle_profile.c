@@ -1,6 +1,6 @@
 #include "support/watched.h"
 
-#include "analysis/idle_profile.h"
+#include "analysis/machine/idle_profile.h"
 
 static const double QUICK_S = 1.5, IDLE_S = 8.5;
 static const course QUIET = {.level = 30, .noise = 2, .update_s = 0.001};

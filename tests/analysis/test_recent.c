@@ -1,6 +1,6 @@
 #include "support/scene.h"
 
-#include "analysis/recent.h"
+#include "analysis/live/recent.h"
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/size.h"

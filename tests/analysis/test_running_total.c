@@ -1,6 +1,6 @@
 #include "support/scene.h"
 
-#include "analysis/running_total.h"
+#include "analysis/live/running_total.h"
 
 /* The machine idles at 30 W, and draws 50 W more during the job's 4 s. */
 static scene *make_scene(void) {

@@ -1,6 +1,6 @@
 #include "support/test.h"
 
-#include "analysis/significance.h"
+#include "analysis/runs/significance.h"
 #include "base/size.h"
 
 TEST(student_p_values_match_closed_forms_and_tables) {

@@ -1,6 +1,6 @@
 #include "support/watched.h"
 
-#include "analysis/steadiness.h"
+#include "analysis/machine/steadiness.h"
 
 enum { SEEDS = 20 };
 static const double LIMIT_S = 30, STEP_S = 0.25, NEVER = INFINITY;

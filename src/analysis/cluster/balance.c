@@ -6,7 +6,7 @@
 #include "analysis/cluster/rank_ranges.h"
 #include "analysis/cluster/sum.h"
 #include "analysis/findings/rules.h"
-#include "analysis/views.h"
+#include "analysis/runs/views.h"
 #include "base/clock.h"
 #include "record/ranks.h"
 

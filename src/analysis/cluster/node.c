@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/gpu_coverage.h"
+#include "analysis/gpu/coverage.h"
 #include "base/size.h"
 #include "base/text_set.h"
 #include "record/ranks.h"

@@ -5,7 +5,7 @@
 
 #include "analysis/cluster/node.h"
 #include "analysis/findings/inspection.h"
-#include "analysis/gpu_coverage.h"
+#include "analysis/gpu/coverage.h"
 #include "base/size.h"
 #include "record/ranks.h"
 

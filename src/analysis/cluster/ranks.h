@@ -3,8 +3,8 @@
 #ifndef JF_ANALYSIS_CLUSTER_RANKS_H
 #define JF_ANALYSIS_CLUSTER_RANKS_H
 
-#include "analysis/attribution.h"
-#include "analysis/direct.h"
+#include "analysis/fit/attribution.h"
+#include "analysis/fit/direct.h"
 #include "analysis/summary.h"
 
 /* Fills the summary's rank_times. The recording must still have its calls. The stretch is as in

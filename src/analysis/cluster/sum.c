@@ -5,10 +5,10 @@
 #include <string.h>
 
 #include "analysis/metrics.h"
-#include "analysis/repeats.h"
 #include "analysis/run_notes.h"
-#include "analysis/shared_warnings.h"
-#include "analysis/views.h"
+#include "analysis/runs/repeats.h"
+#include "analysis/runs/shared_warnings.h"
+#include "analysis/runs/views.h"
 #include "base/size.h"
 
 /* Nodes' errors are independent, but for an estimate, and where the fit cannot tell rows apart. */

@@ -4,7 +4,7 @@
 
 #include "analysis/findings/data_waits.h"
 #include "analysis/findings/rules.h"
-#include "analysis/gpu_coverage.h"
+#include "analysis/gpu/coverage.h"
 
 static const double LEAST_IDLE_S = 0.5, LEAST_IDLE_SHARE = 0.1;
 

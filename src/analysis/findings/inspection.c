@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/sensor_curve.h"
-#include "analysis/sensor_readings.h"
+#include "analysis/readings/sensor_curve.h"
+#include "analysis/readings/sensor_readings.h"
 #include "analysis/statistics.h"
 #include "base/size.h"
 

@@ -3,7 +3,7 @@
 #ifndef JF_ANALYSIS_FINDINGS_INSPECTION_H
 #define JF_ANALYSIS_FINDINGS_INSPECTION_H
 
-#include "analysis/energy_curve.h"
+#include "analysis/readings/energy_curve.h"
 #include "analysis/summary.h"
 
 /* A sensor in the total. */

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "analysis/findings/rules.h"
-#include "analysis/growth.h"
 #include "analysis/job_figures.h"
-#include "analysis/parameters.h"
+#include "analysis/runs/growth.h"
+#include "analysis/runs/parameters.h"
 
 /* By how much the exponent must exceed the input's, and its interval too. Sorting's n log n and the
  * step from one cache to the next stay below these. */

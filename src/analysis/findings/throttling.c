@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "analysis/findings/rules.h"
-#include "analysis/sensor_readings.h"
+#include "analysis/readings/sensor_readings.h"
 #include "analysis/statistics.h"
 #include "sensor/nvml_api.h"
 

@@ -62,7 +62,8 @@ jf_status jf_fecom_add_gpu_row(jf_fecom_stream *streams, jf_fecom_gpu_clock *clo
 int64_t jf_fecom_zone_offset_ns(int64_t difference_ns);
 
 /* Adds a series for each of the JF_FECOM_STREAM_COUNT streams that has readings, with holes marked
- * as analysis/energy_curve.h reads them. It warns of a sampler that has a trace but no reading. */
+ * as analysis/readings/energy_curve.h reads them. It warns of a sampler that has a trace but no
+ * reading. */
 jf_status jf_fecom_join_streams(jf_fecom_stream *streams, jf_recording *recording, jf_error *err);
 
 void jf_fecom_free_streams(jf_fecom_stream *streams);

@@ -1,7 +1,7 @@
 /* Before and after, for a report of two variants or of two files. */
 #include <stdlib.h>
 
-#include "analysis/views.h"
+#include "analysis/runs/views.h"
 #include "base/text.h"
 #include "report/charts/charts.h"
 #include "report/run_titles.h"

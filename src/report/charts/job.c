@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "analysis/tracks.h"
+#include "analysis/charts/tracks.h"
 #include "base/size.h"
 #include "report/charts/charts.h"
 #include "report/open/reopen.h"

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/call_lanes.h"
-#include "analysis/tracks.h"
+#include "analysis/charts/call_lanes.h"
+#include "analysis/charts/tracks.h"
 #include "base/size.h"
 #include "report/charts/charts.h"
 #include "report/open/reopen.h"

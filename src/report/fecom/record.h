@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "analysis/energy_curve.h"
+#include "analysis/readings/energy_curve.h"
 #include "analysis/summary.h"
 #include "jouleflow/fecom.h"
 

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "analysis/views.h"
+#include "analysis/runs/views.h"
 #include "base/size.h"
 #include "report/formats.h"
 #include "report/formats/json.h"

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/attribution.h"
 #include "analysis/cluster/node.h"
 #include "analysis/cluster/sum.h"
+#include "analysis/fit/attribution.h"
 #include "analysis/phases.h"
-#include "analysis/sensor_curve.h"
+#include "analysis/readings/sensor_curve.h"
 #include "base/line.h"
 #include "base/size.h"
 #include "base/text.h"

@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "analysis/metrics.h"
-#include "analysis/parameters.h"
 #include "analysis/run_notes.h"
+#include "analysis/runs/parameters.h"
 #include "base/size.h"
 #include "base/text.h"
 #include "report/csv_writer.h"

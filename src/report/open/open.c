@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "analysis/findings/findings.h"
-#include "analysis/growth.h"
 #include "analysis/histories.h"
 #include "analysis/job_figures.h"
 #include "analysis/phases.h"
 #include "analysis/power_timeline.h"
-#include "analysis/views.h"
+#include "analysis/runs/growth.h"
+#include "analysis/runs/views.h"
 #include "base/options.h"
 #include "base/size.h"
 #include "report/open/analyse.h"

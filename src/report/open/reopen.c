@@ -5,8 +5,8 @@
 
 #include "analysis/cluster/node.h"
 #include "analysis/phases.h"
+#include "analysis/runs/views.h"
 #include "analysis/stretch.h"
-#include "analysis/views.h"
 #include "report/open/analyse.h"
 
 static jf_status check_same_job(const jf_source *source, const char *job_id, int64_t start_ns,

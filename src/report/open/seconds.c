@@ -1,7 +1,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/parameters.h"
+#include "analysis/runs/parameters.h"
 #include "base/error.h"
 #include "base/size.h"
 #include "jouleflow/report.h"

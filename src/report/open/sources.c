@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "analysis/parameters.h"
+#include "analysis/runs/parameters.h"
 #include "base/line.h"
 #include "base/text.h"
 

@@ -2,7 +2,7 @@
 #ifndef JF_REPORT_SECTIONS_COMPARISON_H
 #define JF_REPORT_SECTIONS_COMPARISON_H
 
-#include "analysis/comparison.h"
+#include "analysis/runs/comparison.h"
 #include "report/columns.h"
 #include "report/json_values.h"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "analysis/parameters.h"
+#include "analysis/runs/parameters.h"
 
 static json_t *parameters_json(const char *lines) {
     json_t *parameters = json_object();

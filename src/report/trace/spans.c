@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/runs/views.h"
 #include "analysis/statistics.h"
-#include "analysis/views.h"
 #include "report/run_titles.h"
 #include "report/trace/trace.h"
 

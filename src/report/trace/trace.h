@@ -2,7 +2,7 @@
 #ifndef JF_REPORT_TRACE_TRACE_H
 #define JF_REPORT_TRACE_TRACE_H
 
-#include "analysis/tracks.h"
+#include "analysis/charts/tracks.h"
 #include "report/json_budget.h"
 #include "report/trace/ids.h"
 
