@@ -6,7 +6,7 @@ JOBS := $(shell nproc)
 
 BUILD_PACKAGES := build-essential cmake ninja-build python3-dev python3-venv \
   libcsv-dev libjansson-dev libmicrohttpd-dev libjs-chart.js libnanopb-dev libpcre2-dev libsqlite3-dev libutf8proc-dev
-TEST_PACKAGES := iproute2 libcmocka-dev libsimde-dev libopenmpi-dev openmpi-bin
+TEST_PACKAGES := iproute2 libcmocka-dev libsimde-dev libopenmpi-dev openmpi-bin sqlite3
 SLOW_PACKAGES := chromium chromium-driver fonts-noto-cjk fish man-db prometheus zsh \
   lmodern pandoc poppler-utils texlive-latex-base texlive-latex-recommended
 CROSS_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user

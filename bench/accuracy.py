@@ -23,7 +23,7 @@ import jouleflow as jf
 
 LEAST_COVERAGE = 0.9
 
-# docs/method.md explains why the method fails on these. They are shown, and not judged.
+# docs/trust/method.md explains why the method fails on these. They are shown, and not judged.
 KNOWN_FAILURES = {"gpu-hidden-tail", "async-untraced"}
 
 # The most misplaced energy, and the widest median half-width, as shares.

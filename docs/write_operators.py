@@ -1,11 +1,11 @@
-"""Rewrites the list at the end of operators.md, from the registry of the installed package."""
+"""Rewrites the list at the end of graphs/operators.md, from the installed package's registry."""
 
 import textwrap
 from pathlib import Path
 
 from jouleflow.onnx_backend import operators
 
-PAGE = Path(__file__).with_name("operators.md")
+PAGE = Path(__file__).parent / "graphs/operators.md"
 HEADING = "## The list\n"
 
 

@@ -1,4 +1,4 @@
-/* Getting to know this machine's sensors. docs/calibration.md describes the methods. */
+/* Getting to know this machine's sensors. See docs/trust/calibration.md. */
 #ifndef JOULEFLOW_CALIBRATION_H
 #define JOULEFLOW_CALIBRATION_H
 

@@ -1,4 +1,4 @@
-/* The ranks and nodes of a job that had several. docs/cluster-reports.md explains the figures. */
+/* The ranks and nodes of a job that had several. docs/clusters.md explains the figures. */
 #ifndef JOULEFLOW_CLUSTER_H
 #define JOULEFLOW_CLUSTER_H
 

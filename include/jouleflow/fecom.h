@@ -1,4 +1,4 @@
-/* Writing FECoM's experiment files. docs/fecom.md describes them; import.h reads them. */
+/* Writing FECoM's experiment files. docs/moving.md describes them; import.h reads them. */
 #ifndef JOULEFLOW_FECOM_H
 #define JOULEFLOW_FECOM_H
 

@@ -1,4 +1,4 @@
-/* What a report's data suggests trying next. docs/findings.md gives the rules. */
+/* What a report's data suggests trying next. See docs/measuring/findings.md. */
 #ifndef JOULEFLOW_FINDINGS_H
 #define JOULEFLOW_FINDINGS_H
 

@@ -1,4 +1,4 @@
-/* The carbon and the cost of a report's joules. See docs/carbon.md. */
+/* The carbon and the cost of a report's joules. See docs/measuring.md. */
 #ifndef JOULEFLOW_FOOTPRINT_H
 #define JOULEFLOW_FOOTPRINT_H
 

@@ -1,5 +1,5 @@
-/* Making a recording from the data of another meter. docs/import.md and docs/fecom.md describe the
- * files. */
+/* Making a recording from the data of another meter. docs/formats/import.md and docs/moving.md
+ * describe the files. */
 #ifndef JOULEFLOW_IMPORT_H
 #define JOULEFLOW_IMPORT_H
 

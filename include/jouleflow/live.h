@@ -1,5 +1,5 @@
 /* The machine's power, and the costliest calls of this user's running jobs, as they are now.
- * docs/watch.md describes the figures. One thread at a time may use a view. */
+ * docs/measuring/watch.md describes the figures. One thread at a time may use a view. */
 #ifndef JOULEFLOW_LIVE_H
 #define JOULEFLOW_LIVE_H
 

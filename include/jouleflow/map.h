@@ -1,4 +1,4 @@
-/* Running a model over files of any size, on the threads of every MPI rank. See docs/map.md. */
+/* Running a model over files of any size, on every MPI rank's threads. See docs/clusters/map.md. */
 #ifndef JOULEFLOW_MAP_H
 #define JOULEFLOW_MAP_H
 

@@ -1,5 +1,5 @@
 /* The recent history of a session and of each of its operators. Any thread may call these at any
- * time, and none waits for a run. docs/monitor.md says how the figures are found. */
+ * time, and none waits for a run. docs/graphs/monitor.md says how the figures are found. */
 #ifndef JOULEFLOW_MONITOR_H
 #define JOULEFLOW_MONITOR_H
 

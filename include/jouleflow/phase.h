@@ -1,6 +1,6 @@
-/* Marking the phases and epochs of training; see docs/phases.md. They show only in reports by phase
- * and by epoch, and leave every other row as it is. Like spans, they belong to a thread, never
- * block on the recorder, and do next to nothing while the process is not measured. */
+/* Marking the phases and epochs of training; see docs/measuring/phases.md. They show only in
+ * reports by phase and by epoch, and leave every other row as it is. Like spans, they belong to a
+ * thread, never block on the recorder, and do next to nothing while the process is not measured. */
 #ifndef JOULEFLOW_PHASE_H
 #define JOULEFLOW_PHASE_H
 

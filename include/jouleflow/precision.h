@@ -4,7 +4,7 @@
 
 #include "jouleflow/status.h"
 
-/* docs/precision.md says which hardware has which. */
+/* docs/tuning/precision.md says which hardware has which. */
 typedef enum {
     JF_PRECISION_FP32,
     JF_PRECISION_BF16,

@@ -1,4 +1,4 @@
-/* The joules of a recording. docs/figures.md says what each figure means. */
+/* The joules of a recording. docs/trust.md says what each figure means. */
 #ifndef JOULEFLOW_REPORT_H
 #define JOULEFLOW_REPORT_H
 

@@ -1,4 +1,4 @@
-"""Whether the energy of a job has changed. docs/gate.md explains the tests."""
+"""Whether the energy of a job has changed. See docs/experiments/comparing.md."""
 
 import ctypes
 import dataclasses

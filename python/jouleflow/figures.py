@@ -1,4 +1,4 @@
-"""The figures of a report. docs/figures.md says what each means."""
+"""The figures of a report. docs/trust.md says what each means."""
 
 import dataclasses
 import io

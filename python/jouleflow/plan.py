@@ -84,7 +84,7 @@ class Choice(NamedTuple):
 
 @dataclass(frozen=True, init=False, eq=False)
 class Plan:
-    """What `jf.tune` or `Plan.load` gives. docs/plans.md describes the fields."""
+    """What `jf.tune` or `Plan.load` gives. docs/tuning/plans.md describes the fields."""
 
     model_name: str
     model_fingerprint: str

@@ -1,4 +1,4 @@
-/* What runs noted of their machine and their code. docs/studies.md lists the names. */
+/* What runs noted of their machine and their code. docs/experiments.md lists the names. */
 #ifndef JF_ANALYSIS_RUN_NOTES_H
 #define JF_ANALYSIS_RUN_NOTES_H
 

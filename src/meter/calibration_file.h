@@ -1,4 +1,4 @@
-/* The stored calibration of a machine. docs/calibration.md gives the format. */
+/* The stored calibration of a machine. docs/trust/calibration.md gives the format. */
 #ifndef JF_METER_CALIBRATION_FILE_H
 #define JF_METER_CALIBRATION_FILE_H
 

@@ -1,4 +1,4 @@
-/* A plan as JSON. docs/plans.md describes the format. */
+/* A plan as JSON. docs/tuning/plans.md describes the format. */
 #include <jansson.h>
 #include <limits.h>
 #include <math.h>

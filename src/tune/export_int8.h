@@ -1,4 +1,4 @@
-/* Our int8 in ONNX's standard operators. docs/plans.md gives the forms. */
+/* Our int8 in ONNX's standard operators. docs/tuning/plans.md gives the forms. */
 #ifndef JF_TUNE_EXPORT_INT8_H
 #define JF_TUNE_EXPORT_INT8_H
 

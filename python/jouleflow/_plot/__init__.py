@@ -1,4 +1,4 @@
-"""Charts for a paper, drawn with Matplotlib from `--format charts`. See docs/plots.md."""
+"""Charts for a paper, drawn with Matplotlib from `--format charts`. See docs/formats/charts.md."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path

@@ -1,7 +1,7 @@
 """Makes a span of each call from the user's code into a measured library.
 
-The user's modules are rewritten in memory as they load; docs/python.md explains how. This package
-is loaded by path into interpreters of other environments, so it imports only itself and the
+The user's modules are rewritten in memory as they load; see docs/measuring/python-calls.md. This
+package is loaded by path into interpreters of other environments, so it imports only itself and the
 standard library.
 """
 

@@ -1,4 +1,4 @@
-/* A model of one sensor's readings, fitted to them. docs/method.md explains it.
+/* A model of one sensor's readings, fitted to them. docs/trust/method.md explains it.
  *
  *   joules = sum over cells of seconds * (the column's power + that call's own deviation)
  *            + a change common to all that runs + noise + the effect of the edges' timing */

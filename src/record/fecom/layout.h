@@ -13,7 +13,7 @@ enum { JF_FECOM_COMPONENTS = JF_KIND_GPU + 1 };
 #define JF_FECOM_TIMESTAMP "timestamp"
 #define JF_FECOM_CELSIUS "temperature"
 
-/* The key, among a record's settings, of what only Jouleflow writes. See docs/fecom.md. */
+/* The key, among a record's settings, of what only Jouleflow writes. See docs/moving.md. */
 #define JF_FECOM_EXTENSION "jouleflow"
 
 #endif

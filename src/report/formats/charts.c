@@ -1,4 +1,4 @@
-/* What the page and the plots draw, as JSON of a bounded size. docs/charts.md describes it. */
+/* What the page and the plots draw, as JSON of a bounded size. See docs/formats/chart-data.md. */
 #include "report/charts/charts.h"
 
 #include <string.h>

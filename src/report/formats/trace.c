@@ -1,4 +1,4 @@
-/* Chrome's trace events, which Perfetto opens. docs/trace.md describes them. */
+/* Chrome's trace events, which Perfetto opens. docs/formats/trace.md describes them. */
 #include "report/trace/trace.h"
 
 #include <math.h>

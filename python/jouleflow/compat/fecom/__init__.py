@@ -1,6 +1,6 @@
 """Runs a script that FECoM has patched: change `fecom` to `jouleflow.compat.fecom` in its imports.
 
-docs/fecom.md lists what differs.
+docs/moving.md lists what differs.
 """
 
 from jouleflow.compat.fecom._recorder import flush

@@ -1,4 +1,4 @@
-"""Finds the phases and epochs of training, and counts its steps and samples; see docs/phases.md."""
+"""Finds the phases, epochs, steps and samples of training; see docs/measuring/phases.md."""
 
 import sys
 from importlib.machinery import SourceFileLoader
