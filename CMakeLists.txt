@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
-project(jouleflow VERSION 0.1.0 LANGUAGES C)
+project(jouleflow VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Energy per call and per operator, and a dataflow graph engine")
 
 option(JF_TESTS "Build the C tests" OFF)
 option(JF_BENCH "Build the C benchmarks" OFF)
@@ -8,6 +9,7 @@ option(JF_CUDA "Build the CUDA plug-in, which needs the CUDA toolkit and cuDNN 9
 option(JF_FUZZ "Build the tests' fuzz targets with libFuzzer, which needs Clang" OFF)
 option(JF_WERROR "Treat warnings as errors" OFF)
 set(JF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(JF_BUNDLED_LICENSES "" CACHE PATH "Licences of statically linked libraries, to put in the wheel")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -34,6 +36,9 @@ if(JF_FUZZ)
   add_link_options(-fsanitize=fuzzer-no-link)
 endif()
 
+if(SKBUILD)
+  set(CMAKE_INSTALL_LIBDIR lib)
+endif()
 include(GNUInstallDirs)
 include(cmake/Dependencies.cmake)
 find_package(Threads REQUIRED)
@@ -42,7 +47,7 @@ find_package(Threads REQUIRED)
 # can reach what the shared library hides.
 add_library(jouleflow_core OBJECT)
 target_include_directories(jouleflow_core PUBLIC include src)
-target_link_libraries(jouleflow_core PUBLIC Threads::Threads m)
+target_link_libraries(jouleflow_core PUBLIC Threads::Threads m rt)
 
 add_subdirectory(src/base)
 
@@ -66,18 +71,23 @@ add_subdirectory(src/map)
 
 add_library(jouleflow SHARED)
 target_link_libraries(jouleflow PRIVATE jouleflow_core)
-target_include_directories(jouleflow PUBLIC include)
+target_include_directories(jouleflow PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+set(exports "${PROJECT_SOURCE_DIR}/cmake/jouleflow.map")
+set_target_properties(jouleflow PROPERTIES LINK_DEPENDS "${exports}")
 # CUPTI keeps pointers to our functions, so the library is never unloaded.
-target_link_options(jouleflow PRIVATE -Wl,--exclude-libs,ALL -Wl,-z,nodelete)
-
-if(SKBUILD)
-  # A wheel cannot hold the links of a versioned library.
-  set(CMAKE_INSTALL_LIBDIR lib)
-else()
-  set_target_properties(jouleflow PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_link_options(jouleflow PRIVATE "LINKER:--version-script=${exports}" LINKER:-z,nodelete)
+if(NOT JF_SANITIZE AND NOT JF_FUZZ)
+  target_link_options(jouleflow PRIVATE LINKER:--no-undefined)
 endif()
-install(TARGETS jouleflow)
-install(DIRECTORY include/jouleflow TYPE INCLUDE)
+if(SKBUILD)
+  # A wheel cannot hold the links of a versioned library. Its parts must find its own copy, even
+  # where LD_LIBRARY_PATH leads to another.
+  target_link_options(jouleflow INTERFACE "$<BUILD_INTERFACE:LINKER:--disable-new-dtags>")
+else()
+  set_target_properties(jouleflow PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+endif()
+include(cmake/Package.cmake)
 
 add_subdirectory(src/cli)
 add_subdirectory(src/mpi)

@@ -59,3 +59,5 @@ add_subdirectory(plan)
 add_subdirectory(runtime)
 add_subdirectory(tune)
 add_subdirectory(device)
+
+add_subdirectory(install)
