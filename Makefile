@@ -4,11 +4,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 JOBS := $(shell nproc)
 
-BUILD_PACKAGES := build-essential cmake ninja-build python3-dev python3-venv \
-  libcsv-dev libjansson-dev libmicrohttpd-dev libjs-chart.js libnanopb-dev libpcre2-dev libsqlite3-dev libutf8proc-dev
-TEST_PACKAGES := iproute2 libcmocka-dev libsimde-dev libopenmpi-dev openmpi-bin sqlite3
-SLOW_PACKAGES := chromium chromium-driver fonts-noto-cjk fish man-db prometheus zsh \
-  lmodern pandoc poppler-utils texlive-latex-base texlive-latex-recommended
+BUILD_PACKAGES := build-essential ca-certificates cmake ninja-build python3-dev python3-venv \
+  libcsv-dev libjansson-dev libjs-chart.js libmicrohttpd-dev libnanopb-dev libpcre2-dev \
+  libsqlite3-dev libutf8proc-dev
+TEST_PACKAGES := git iproute2 libcmocka-dev libopenmpi-dev libsimde-dev locales openmpi-bin \
+  pkgconf sqlite3
+SLOW_PACKAGES := ccache chromium chromium-driver fish fonts-noto-cjk lmodern man-db pandoc \
+  poppler-utils prometheus texlive-latex-base texlive-latex-recommended zsh
 CROSS_PACKAGES := gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 FUZZ_PACKAGES := clang libclang-rt-dev
 LINT_PACKAGES := clang-format clang-tidy
@@ -16,13 +18,13 @@ LINT_PACKAGES := clang-format clang-tidy
 C_FILES = $(shell find bench examples include python src tests -name '*.[ch]' -o -name '*.inc' \
   -o -name '*.cu' -o -name '*.cuh' -o -name '*.cpp')
 MICROMAMBA := $(shell command -v micromamba)
-BIOME := build/biome/bin/biome
 NVCC := $(shell command -v nvcc || command -v /usr/local/cuda/bin/nvcc)
+BIOME := build/biome/bin/biome
 
-.PHONY: demo test test-all bench bench-accuracy bench-calls bench-cluster bench-compare bench-gate bench-graphs \
-  bench-histogram bench-map bench-monitor bench-overhead bench-page bench-tuning \
-  test-neon lint lint-page format deps install clean c-tests test-deps lint-deps \
-  cuda-build gpu-check fuzz
+.NOTPARALLEL:
+
+# Using it.
+.PHONY: demo install clean
 
 demo: install
 	mkdir -p build/demo
@@ -30,14 +32,34 @@ demo: install
 	model=$$($(BIN)/python examples/models.py minilm) && $(BIN)/jouleflow run "$$model" \
 	  --dim sequence_length=128 -o build/demo/minilm.jf
 
+install: deps .venv/group-demo
+	$(BIN)/pip install --quiet --no-build-isolation --no-deps --force-reinstall .
+
+clean:
+	rm -rf build dist
+
+include packaging/wheel.mk
+
+# Tests.
+.PHONY: test test-all c-tests cuda-build test-neon gpu-check fuzz
+
 test: test-deps c-tests cuda-build install .venv/group-test
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow and not paced'
 	$(BIN)/pytest -q -m 'not slow and paced'
 
-test-all: test-deps c-tests cuda-build test-neon install .venv/group-test .venv/group-slow
-	@cmake/install-packages $(SLOW_PACKAGES)
+test-all: test-deps c-tests cuda-build test-neon install .venv/group-test slow-deps \
+  $(if $(MICROMAMBA),wheel)
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not paced'
 	$(BIN)/pytest -q -m paced
+
+c-tests: build/checked/build.ninja
+	cmake --build build/checked -j $(JOBS)
+	ctest --test-dir build/checked --output-on-failure -j $(JOBS)
+
+build/checked/build.ninja: | test-deps .venv/created
+	cmake -S . -B build/checked -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo -DJF_TESTS=ON \
+	  -DJF_BENCH=ON -DJF_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" -DJF_WERROR=ON \
+	  -DJF_SANITIZE=address,undefined
 
 cuda-build: deps
 ifeq ($(NVCC),)
@@ -47,6 +69,13 @@ else
 	  -DCMAKE_CUDA_ARCHITECTURES=80-real
 	cmake --build build/cuda --target jouleflow_cuda -j $(JOBS)
 endif
+
+test-neon: deps
+	@cmake/install-packages $(CROSS_PACKAGES)
+	cmake -S tests/kernels/cross -B build/neon -G Ninja -DCMAKE_SYSTEM_NAME=Linux \
+	  -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc
+	cmake --build build/neon -j $(JOBS)
+	ctest --test-dir build/neon --output-on-failure -j $(JOBS)
 
 gpu-check: deps .venv/group-test
 	@test -n "$(NVCC)" || { echo "gpu-check needs the CUDA toolkit: nvcc was not found." >&2; exit 1; }
@@ -64,61 +93,42 @@ fuzz: test-deps
 	cmake --build build/fuzz --target fuzzers -j $(JOBS)
 	ctest --test-dir build/fuzz --output-on-failure -j $(JOBS) -R '^fuzz_$(FUZZER)'
 
-test-neon: deps
-	@cmake/install-packages $(CROSS_PACKAGES)
-	cmake -S tests/kernels/cross -B build/neon -G Ninja -DCMAKE_SYSTEM_NAME=Linux \
-	  -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc
-	cmake --build build/neon -j $(JOBS)
-	ctest --test-dir build/neon --output-on-failure -j $(JOBS)
+# Benchmarks. Each of these runs the script of its name in bench/.
+SCRIPTED_BENCHMARKS := bench-accuracy bench-calls bench-cluster bench-compare bench-gate \
+  bench-graphs bench-histogram bench-monitor bench-tuning
+.PHONY: bench $(SCRIPTED_BENCHMARKS) bench-map bench-overhead bench-page bench-programs
 
-bench: install .venv/group-peers
-	cmake -S . -B build/bench -G Ninja -DJF_BENCH=ON
+bench: install .venv/group-peers build/bench/build.ninja
 	cmake --build build/bench --target bench_peak
 	$(BIN)/python bench/models.py; status=$$?; $(BIN)/python bench/frugality.py && exit $$status
 
-bench-accuracy: install
-	$(BIN)/python bench/accuracy.py
+$(SCRIPTED_BENCHMARKS): bench-%: install
+	PYTHONPATH=tests $(BIN)/python bench/$*.py
+bench-calls: .venv/group-bench
+bench-graphs: .venv/group-peers
+bench-histogram bench-monitor bench-tuning: .venv/group-test
 
-bench-calls: install .venv/group-bench
-	$(BIN)/python bench/calls.py
-
-bench-cluster: install
-	PYTHONPATH=tests $(BIN)/python bench/cluster.py
-
-bench-compare: install
-	$(BIN)/python bench/compare.py
-
-bench-gate: install
-	$(BIN)/python bench/gate.py
-
-bench-graphs: install .venv/group-peers
-	$(BIN)/python bench/graphs.py
-
-bench-histogram: install .venv/group-test
-	$(BIN)/python bench/histogram.py
-
+# MPI must be there before the package is built.
 bench-map: test-deps install .venv/group-test
 	$(BIN)/python bench/map.py
 
-bench-monitor: install .venv/group-test
-	$(BIN)/python bench/monitor.py
-
-bench-tuning: install .venv/group-test
-	$(BIN)/python bench/tuning.py
-
-bench-overhead: deps
-	cmake -S . -B build/bench -G Ninja -DJF_BENCH=ON
-	cmake --build build/bench --target bench_overhead -j $(JOBS)
+bench-overhead: bench-programs
 	rm -rf build/bench/scratch && mkdir build/bench/scratch
 	cd build/bench/scratch && ../bench/bench_overhead
 
-bench-page: install .venv/group-test .venv/group-slow
-	@cmake/install-packages $(SLOW_PACKAGES)
-	cmake -S . -B build/bench -G Ninja -DJF_BENCH=ON
-	cmake --build build/bench --target bench_overhead -j $(JOBS)
+bench-page: install slow-deps .venv/group-test bench-programs
 	PYTHONPATH=tests $(BIN)/python bench/page.py build/bench/bench/bench_overhead
 
-lint: lint-deps lint-page build/checked/build.ninja .venv/group-demo .venv/group-lint
+bench-programs: build/bench/build.ninja
+	cmake --build build/bench --target bench_overhead -j $(JOBS)
+
+build/bench/build.ninja: | deps
+	cmake -S . -B build/bench -G Ninja -DJF_BENCH=ON
+
+# Style.
+.PHONY: lint lint-page format
+
+lint: lint-deps lint-page build/checked/build.ninja .venv/group-demo
 	clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -135,21 +145,12 @@ else
 	$(BIOME) ci --error-on-warnings
 endif
 
-format: lint-deps .venv/group-lint
+format: lint-deps
 	clang-format -i $(C_FILES)
 	$(BIN)/ruff format .
 
-install: deps .venv/group-demo
-	$(BIN)/pip install --quiet --no-build-isolation --no-deps --force-reinstall .
-
-c-tests: build/checked/build.ninja
-	cmake --build build/checked -j $(JOBS)
-	ctest --test-dir build/checked --output-on-failure -j $(JOBS)
-
-build/checked/build.ninja: | test-deps .venv/created
-	cmake -S . -B build/checked -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo -DJF_TESTS=ON \
-	  -DJF_BENCH=ON -DJF_PYTHON=ON -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" -DJF_WERROR=ON \
-	  -DJF_SANITIZE=address,undefined
+# What the targets above need.
+.PHONY: deps test-deps slow-deps lint-deps
 
 deps:
 	@cmake/install-packages $(BUILD_PACKAGES)
@@ -157,7 +158,10 @@ deps:
 test-deps: deps
 	@cmake/install-packages $(TEST_PACKAGES)
 
-lint-deps:
+slow-deps: .venv/group-slow
+	@cmake/install-packages $(SLOW_PACKAGES)
+
+lint-deps: .venv/group-lint
 	@cmake/install-packages $(LINT_PACKAGES)
 
 .venv/created: | deps
@@ -168,8 +172,3 @@ lint-deps:
 .venv/group-%: pyproject.toml | .venv/created
 	$(BIN)/pip install --quiet --group $*
 	touch $@
-
-clean:
-	rm -rf build
-
-.NOTPARALLEL:
