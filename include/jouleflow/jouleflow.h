@@ -17,6 +17,7 @@
 #include "jouleflow/map.h"
 #include "jouleflow/meter.h"
 #include "jouleflow/monitor.h"
+#include "jouleflow/output.h"
 #include "jouleflow/phase.h"
 #include "jouleflow/plan.h"
 #include "jouleflow/report.h"

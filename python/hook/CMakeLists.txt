@@ -3,7 +3,6 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 add_library(jouleflow_hook MODULE arguments.c call.c loops.c module.c names.c
   original_code.c place.c products.c regions.c sites.c spans.c table.c taps.c tasks.c torch_modules.c
   torch_operators.c torch_steps.c)
-target_include_directories(jouleflow_hook PRIVATE "${PROJECT_SOURCE_DIR}/src")
 # A measured call is a dozen calls into libpython, each a jump shorter this way.
 target_compile_options(jouleflow_hook PRIVATE -fno-plt)
 target_link_libraries(jouleflow_hook PRIVATE jouleflow Python::Module ${CMAKE_DL_LIBS})

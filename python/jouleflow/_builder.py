@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from jouleflow._library import Error, fallible, function, quick_function
-from jouleflow._tensors import TYPE_CODES, Tensor, _bfloat16, type_code
+from jouleflow._library import Error, fallible, free_text, function, quick_function
+from jouleflow._tensors import TYPE_CODES, Tensor, bfloat16_dtype, type_code
 
 Shape = tuple[int | str | None, ...]
 ShapeLike = Sequence[int | str | None]
@@ -64,8 +64,7 @@ load = fallible("jf_graph_load_onnx", c_char_p, _Handles)
 decode = fallible("jf_graph_decode_onnx", c_char_p, c_size_t, _Handles)
 save = fallible("jf_graph_save_onnx", c_void_p, c_char_p)
 _encode = fallible("jf_graph_encode_onnx", c_void_p, _Handles, _Sizes)
-format_dot = fallible("jf_graph_format_dot", c_void_p, _Handles)
-free_text = function("jf_text_free", None, c_void_p)
+format_dot = fallible("jf_graph_format_dot", c_void_p, c_void_p)
 opset = quick_function("jf_graph_opset", c_int64, c_void_p)
 add_placeholder = fallible(
     "jf_graph_add_placeholder", c_void_p, c_char_p, POINTER(_ValueSpec), _Sizes
@@ -94,7 +93,7 @@ def c_name(name: str) -> bytes:
 def as_dtype(given: Any) -> np.dtype[Any]:
     """Every kind of string is `object`, as in a session's outputs."""
     if isinstance(given, str) and given in ("string", "bfloat16"):
-        return np.dtype(object) if given == "string" else _bfloat16()
+        return np.dtype(object) if given == "string" else bfloat16_dtype()
     dtype: np.dtype[Any] = np.dtype(given)
     return np.dtype(object) if type_code(dtype) == TYPE_CODES["string"] else dtype.newbyteorder("=")
 

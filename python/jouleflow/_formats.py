@@ -3,13 +3,15 @@
 import abc
 import ctypes
 import functools
+import itertools
 import os
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
-from jouleflow._library import Error, function, options_struct, positive_count
+from jouleflow._files import check_output, write_output
+from jouleflow._library import Error, function, options_struct, positive_count, text_from
 
 _Warn = ctypes.CFUNCTYPE(None, ctypes.c_char_p)
 _FormatOptions = options_struct(
@@ -21,21 +23,36 @@ _FormatOptions = options_struct(
     no_source=ctypes.c_bool,
     warn=_Warn,
 )
-_free_text = function("jf_text_free", None, ctypes.c_void_p)
-
 NOTEBOOK_ROWS = 25
+_OF_REPORT = 0
 
-_FORMAT_OF_SUFFIX = {
-    ".csv": "csv",
-    ".htm": "html",
-    ".html": "html",
-    ".json": "json",
-    ".md": "markdown",
-    ".tex": "latex",
-    ".txt": "table",
-}
-# These draw on the samples and spans, which only the file has.
-_FORMATS_THAT_READ_AGAIN = ("charts", "fecom", "html", "trace")
+
+class _FormatInfo(ctypes.Structure):
+    _fields_ = (
+        *((name, ctypes.c_char_p) for name in ("name", "summary", "suffixes")),
+        ("reads_recordings", ctypes.c_bool),
+    )
+
+
+_format_at = function("jf_format_get", ctypes.POINTER(_FormatInfo), ctypes.c_int, ctypes.c_size_t)
+
+
+@functools.cache
+def _formats() -> dict[str, _FormatInfo]:
+    found = itertools.takewhile(bool, (_format_at(_OF_REPORT, i) for i in itertools.count()))
+    return {one.contents.name.decode(): one.contents for one in found}
+
+
+def _format_for(path: Path) -> str:
+    name_of = {
+        suffix: name
+        for name, info in _formats().items()
+        for suffix in (info.suffixes or b"").decode().split()
+    }
+    if path.suffix.lower() not in name_of:
+        suffixes = ", ".join(sorted(name_of))
+        raise Error(f"{path} names no format; give one, or use a suffix of {suffixes}")
+    return name_of[path.suffix.lower()]
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
@@ -74,19 +91,15 @@ class Analysis(abc.ABC):
                 raise Error(f"{path} was moved or replaced after these figures were read from it")
 
     def text(self, name: str, **options: Any) -> str:
-        if name in _FORMATS_THAT_READ_AGAIN:
+        if name in _formats() and _formats()[name].reads_recordings:
             self._check_files()
-        text = ctypes.c_void_p()
         told: list[bytes] = []
         warn = _Warn(told.append)
         chosen = _FormatOptions(format=name.encode(errors="replace"), warn=warn, **options)
-        type(self).formatter(self.handle, ctypes.byref(chosen), ctypes.byref(text))
-        try:
-            for warning in told:
-                warnings.warn(warning.decode(), stacklevel=3)
-            return ctypes.string_at(text).decode()
-        finally:
-            _free_text(text)
+        text = text_from(type(self).formatter, self.handle, ctypes.byref(chosen))
+        for warning in told:
+            warnings.warn(warning.decode(), stacklevel=3)
+        return text
 
     def __getstate__(self) -> dict[str, Any]:
         state = {**vars(self), "owners": []}
@@ -95,12 +108,19 @@ class Analysis(abc.ABC):
 
 
 class Formattable:
-    """For a frozen dataclass whose last field is `analysis: InitVar[Analysis]`."""
+    """For a frozen dataclass whose last fields are `_table` and `analysis: InitVar[Analysis]`."""
 
+    _table: str
     _analysis: Analysis
 
     def __post_init__(self, analysis: Analysis) -> None:
         object.__setattr__(self, "_analysis", analysis)
+
+    def __str__(self) -> str:
+        return self._table
+
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        printer.text(self.format(rows=NOTEBOOK_ROWS))
 
     def _repr_html_(self) -> str:
         from jouleflow._notebook import table_view
@@ -130,13 +150,7 @@ class Formattable:
     def save(self, path: str | os.PathLike[str], format: str | None = None, **options: Any) -> None:
         """Write a format to a file. By default its suffix chooses, as in "energy.html".
 
-        The options are those of `format`.
+        The options are those of `format`. An earlier file is replaced whole or not at all.
         """
-        path = Path(path)
-        if path.exists() and _identity(path) in map(_identity, self._analysis.paths):
-            raise Error(f"saving to {path} would overwrite the recording")
-        name = format or _FORMAT_OF_SUFFIX.get(path.suffix.lower())
-        if name is None:
-            suffixes = ", ".join(_FORMAT_OF_SUFFIX)
-            raise Error(f"{path} names no format; give one, or use a suffix of {suffixes}")
-        path.write_bytes(self.format(name, **options).encode())
+        check_output(path)
+        write_output(path, self.format(format or _format_for(Path(path)), **options).encode())

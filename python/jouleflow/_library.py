@@ -56,6 +56,19 @@ def fallible(name: str, *arguments: Any) -> Callable[..., None]:
     return call
 
 
+free_text = function("jf_text_free", None, ctypes.c_void_p)
+
+
+def text_from(make: Callable[..., None], *arguments: Any) -> str:
+    """Call a fallible function whose last argument receives a text for jf_text_free, or NULL."""
+    text = ctypes.c_char_p()
+    make(*arguments, ctypes.byref(text))
+    try:
+        return (text.value or b"").decode(errors="replace")
+    finally:
+        free_text(text)
+
+
 def positive_count(name: str, value: int | None) -> int:
     """For a C int in which 0 asks for the default."""
     if value is not None and not 0 < value < 2**31:

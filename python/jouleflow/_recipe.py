@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from jouleflow import _builder
 from jouleflow._custom import Operator
 from jouleflow._library import Error
-from jouleflow._models import free_graph, load_model
+from jouleflow._models import graph_of
 
 
 @dataclass(frozen=True)
@@ -45,11 +45,8 @@ class ModelFile:
             raise Error(
                 f"the session cannot be pickled: {self._path} has changed or gone since it was made"
             )
-        graph, _ = load_model(self._path)
-        try:
+        with graph_of(self._path) as graph:
             return _builder.encoded(graph)
-        finally:
-            free_graph(graph)
 
 
 @dataclass

@@ -76,7 +76,7 @@ def _string_elements(array: NDArray[Any]) -> tuple[NDArray[np.uintp], bytes]:
     return np.column_stack([np.array(starts, np.uintp), np.array(lengths, np.uintp)]), joined
 
 
-def _bfloat16() -> np.dtype[Any]:
+def bfloat16_dtype() -> np.dtype[Any]:
     try:
         import ml_dtypes  # type: ignore[import-not-found,unused-ignore]
     except ImportError:
@@ -141,4 +141,4 @@ class Tensor:
             "data": (_data(self.handle), False),
         }
         array = np.asarray(self)
-        return array.view(_bfloat16()) if code == _BFLOAT16 else array
+        return array.view(bfloat16_dtype()) if code == _BFLOAT16 else array

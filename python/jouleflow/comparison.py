@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jouleflow._formats import NOTEBOOK_ROWS, Analysis, Formattable
+from jouleflow._formats import Analysis, Formattable
 from jouleflow._library import fallible, function, options_struct
 from jouleflow._optional import import_optional
 from jouleflow.figures import build
@@ -66,12 +66,6 @@ class Comparison(Formattable):
     warnings: list[str]
     _table: str = dataclasses.field(repr=False)
     analysis: dataclasses.InitVar[Analysis]
-
-    def __str__(self) -> str:
-        return self._table
-
-    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
-        printer.text(self.format(rows=NOTEBOOK_ROWS))
 
     def to_pandas(self) -> Any:
         """The total, whose name is empty, and then the rows, as a DataFrame."""

@@ -297,12 +297,6 @@ class Report(Energy, Formattable):
     _table: str = dataclasses.field(repr=False)
     analysis: dataclasses.InitVar[Analysis]
 
-    def __str__(self) -> str:
-        return self._table
-
-    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
-        printer.text(self.format(rows=NOTEBOOK_ROWS))
-
     def _repr_html_(self) -> str:
         from jouleflow._notebook import page_view, table_view
 

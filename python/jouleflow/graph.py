@@ -1,7 +1,6 @@
 """Building graphs."""
 
 import contextlib
-import ctypes
 import os
 import threading
 import weakref
@@ -14,8 +13,8 @@ import numpy as np
 from jouleflow import _builder
 from jouleflow._builder import ShapeLike, as_dtype, c_name
 from jouleflow._custom import Operator
-from jouleflow._library import Error
-from jouleflow._models import c_path
+from jouleflow._files import c_path
+from jouleflow._library import Error, text_from
 from jouleflow._ports import Port, input_ports, output_ports, read_port
 from jouleflow._tensors import Tensor, as_array
 from jouleflow.value import Value
@@ -268,13 +267,8 @@ class Graph:
 
     def to_dot(self) -> str:
         """The graph in Graphviz's language."""
-        text = c_void_p()
-        try:
-            with self._lock:
-                _builder.format_dot(self._handle, text)
-            return ctypes.string_at(text).decode()
-        finally:
-            _builder.free_text(text)
+        with self._lock:
+            return text_from(_builder.format_dot, self._handle)
 
     def copy(self) -> "Graph":
         """A graph that shares this one's weights, but grows apart from it."""

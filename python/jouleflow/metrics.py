@@ -3,12 +3,10 @@
 import ctypes
 from typing import Any, Literal, SupportsFloat
 
+from jouleflow._labels import check_name, label_of, measuring, warn_in_report
 from jouleflow._library import quick_function
-from jouleflow.spans import _check_name, _label, _measuring
 
 _metric = quick_function("jf_record_metric", None, ctypes.c_uint32, ctypes.c_double, ctypes.c_int)
-_warn = quick_function("jf_warn", None, ctypes.c_char_p)
-
 _DIRECTIONS = (None, "higher", "lower")  # In the order of jf_better.
 
 
@@ -25,15 +23,15 @@ def metric(
     The value may be a NumPy or framework scalar. `better` says which way the metric should go,
     where its name does not.
     """
-    _check_name(name)
+    check_name(name)
     if better not in _DIRECTIONS:
         raise ValueError(f"better is {better!r}, but must be 'higher' or 'lower'")
-    if not _measuring():
+    if not measuring():
         return
     try:
         number = _number(value)
     except Exception:  # The job runs when unmeasured, so it must run now too.
         problem = f"A value of {name} is left out: its {type(value).__name__} is not one number."
-        _warn(problem.encode(errors="replace"))
+        warn_in_report(problem)
         return
-    _metric(_label(name), number, _DIRECTIONS.index(better))
+    _metric(label_of(name), number, _DIRECTIONS.index(better))

@@ -3,11 +3,9 @@
 It needs the package `onnx`. What the engine lacks is a `jf.Error` that says "not supported".
 """
 
-import tempfile
 from collections.abc import Mapping, Sequence
 from ctypes import c_char_p, c_size_t
 from itertools import count, takewhile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +13,7 @@ import onnx  # type: ignore[import-not-found,unused-ignore]
 from onnx.backend.base import namedtupledict  # type: ignore[import-not-found,unused-ignore]
 
 from jouleflow._library import Error, quick_function
+from jouleflow._recipe import EncodedModel
 from jouleflow._tensors import as_array
 from jouleflow.session import Session
 
@@ -74,13 +73,7 @@ def prepare(model: Any, device: str = "CPU", **options: Any) -> Prepared:
     if not supports_device(device):
         raise Error(f"the device {device} is not supported")
     known = {name: options[name] for name in ("threads", "fusion", "operators") if name in options}
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.onnx")
-        path.write_bytes(model.SerializeToString())
-        try:
-            return Prepared(Session(path, **known))
-        except Error as error:
-            raise Error(str(error).removeprefix(f"{path}: ")) from None
+    return Prepared(Session(EncodedModel(model.SerializeToString()), **known))
 
 
 def run_model(model: Any, inputs: Any, device: str = "CPU", **options: Any) -> tuple[Any, ...]:

@@ -10,14 +10,14 @@ from collections.abc import Callable, Generator, Iterator
 from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
-from jouleflow._library import quick_function, span_function
+from jouleflow._labels import warn_in_report
+from jouleflow._library import span_function
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _begin_phase = span_function("jf_phase_begin", ctypes.c_uint64, ctypes.c_char_p)
 _begin_epoch = span_function("jf_epoch_begin", ctypes.c_uint64, ctypes.c_int64)
 _end = span_function("jf_mark_end", None, ctypes.c_uint64)
-_warn = quick_function("jf_warn", None, ctypes.c_char_p)
 
 _phases_of_task: ContextVar[tuple[int, ...]] = ContextVar("jouleflow_phases", default=())
 
@@ -47,9 +47,9 @@ def _warn_of_overlap(name: bytes) -> None:
         return
     if not _this_thread.has_warned:
         _this_thread.has_warned = True
-        _warn(
-            b"Phases of different tasks overlapped on one thread, and the later one got all the "
-            b"energy of that time. Use jf.span for work that overlaps."
+        warn_in_report(
+            "Phases of different tasks overlapped on one thread, and the later one got all the "
+            "energy of that time. Use jf.span for work that overlaps."
         )
 
 

@@ -1,20 +1,20 @@
 """Plans: the settings that the tuner found for one model on one machine."""
 
-import contextlib
 import ctypes
 import functools
 import os
 import types
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Mapping
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from jouleflow._library import enum_name, fallible, function
-from jouleflow._models import Model, c_path, free_graph, load_model
+from jouleflow._files import c_path
+from jouleflow._library import enum_name, fallible, function, text_from
+from jouleflow._models import Model, graph_of
 
 if TYPE_CHECKING:
     from jouleflow._against import RuntimeRow
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 __all__ = ["Choice", "Plan", "fingerprint"]
 
 
-class _Choice(ctypes.Structure):
+class ChoiceStruct(ctypes.Structure):
     _fields_ = (("node", c_char_p), ("precision", c_int), ("kernel", c_int))
 
 
@@ -34,7 +34,7 @@ class _Plan(ctypes.Structure):
         ("device", c_int),
         ("isa", c_char_p),
         *((name, c_int) for name in ("threads", "batch", "precision")),
-        ("choices", POINTER(_Choice)),
+        ("choices", POINTER(ChoiceStruct)),
         ("choice_count", c_size_t),
     )
 
@@ -46,31 +46,17 @@ _encode = fallible("jf_tuned_plan_encode", c_void_p, POINTER(c_char_p))
 _export = fallible("jf_tuned_plan_export", c_void_p, c_void_p, c_char_p, POINTER(c_char_p))
 _fingerprint = fallible("jf_graph_fingerprint", c_void_p, c_char_p)
 _free = function("jf_tuned_plan_free", None, c_void_p)
-_free_text = function("jf_text_free", None, c_char_p)
 
 
-def _text_from(make: Callable[..., None], *arguments: Any) -> str:
-    text = c_char_p()
-    make(*arguments, text)
-    try:
-        return (text.value or b"").decode(errors="replace")
-    finally:
-        _free_text(text)
-
-
-@contextlib.contextmanager
-def _graph_of(model: str | os.PathLike[str] | Model) -> Iterator[c_void_p]:
-    graph, _ = load_model(model)
-    try:
-        yield graph
-    finally:
-        free_graph(graph)
+def plan_json(handle: int | c_void_p) -> str:
+    """The content of the file of a jf_tuned_plan."""
+    return text_from(_encode, handle)
 
 
 def fingerprint(model: str | os.PathLike[str] | Model) -> str:
     """The `model_fingerprint` that a plan for this Graph or ONNX file must have."""
     text = ctypes.create_string_buffer(17)
-    with _graph_of(model) as graph:
+    with graph_of(model) as graph:
         _fingerprint(graph, text)
     return text.value.decode()
 
@@ -161,8 +147,8 @@ class Plan:
 
         Returns a note on the operators that had to stay float32, which is empty if none did.
         """
-        with _graph_of(model) as graph:
-            return _text_from(_export, self._handle, graph, c_path(path))
+        with graph_of(model) as graph:
+            return text_from(_export, self._handle, graph, c_path(path))
 
     def against(
         self,
@@ -184,7 +170,7 @@ class Plan:
         return against(runtime, model, inputs, self, exported, batch, time_limit_s)
 
     def to_json(self) -> str:
-        return _text_from(_encode, self._handle)
+        return plan_json(self._handle)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Plan) and self.to_json() == other.to_json()

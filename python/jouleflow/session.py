@@ -11,7 +11,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from jouleflow import _tasks
+from jouleflow import _builder, _tasks
 from jouleflow._alerts import Listeners
 from jouleflow._custom import CustomOperators, Operator
 from jouleflow._library import (
@@ -23,14 +23,14 @@ from jouleflow._library import (
     options_struct,
     positive_count,
 )
-from jouleflow._models import Model, free_graph, load_model
+from jouleflow._models import Model, load_model
 from jouleflow._ports import Port, input_ports, output_ports
 from jouleflow._recipe import ModelFile, Recipe
 from jouleflow._runs import Feeds, Outputs, runs
 from jouleflow._tensors import Tensor, as_array
 from jouleflow.meter import BEFORE_STOPPING
 from jouleflow.monitor import Monitor, MonitorOptions
-from jouleflow.plan import Plan
+from jouleflow.plan import ChoiceStruct, Plan
 
 __all__ = ["MapError", "Port", "Session"]
 
@@ -54,10 +54,6 @@ _Options = options_struct(
     max_error=c_double,
     widens=c_int,
 )
-
-
-class _Choice(ctypes.Structure):
-    _fields_ = (("node", c_char_p), ("precision", c_int), ("kernel", c_int))
 
 
 _create = fallible("jf_session_create", c_void_p, c_void_p, _Handles)
@@ -100,7 +96,7 @@ class MapError(Error):
 
 def _free(session: c_void_p, graph: c_void_p) -> None:
     _session_free(session)
-    free_graph(graph)
+    _builder.free(graph)
 
 
 def _positive(name: str, value: float | None) -> float:
@@ -168,9 +164,9 @@ class Session:
         wanted = "fp32" if precision is None or isinstance(precision, Mapping) else precision
         if plan is not None and isinstance(precision, str):
             raise Error("a plan has its own precisions, so give only one of the two")
-        choices = (_Choice * len(by_node))(
+        choices = (ChoiceStruct * len(by_node))(
             *(
-                _Choice(node.encode(errors="surrogateescape"), enum_value("precision", name))
+                ChoiceStruct(node.encode(errors="surrogateescape"), enum_value("precision", name))
                 for node, name in by_node.items()
             )
         )

@@ -9,26 +9,15 @@ from collections.abc import AsyncGenerator, Awaitable, Callable
 from typing import Any, TypeVar, cast
 
 from jouleflow import _tasks
+from jouleflow._labels import check_name, label_of, measuring
 from jouleflow._library import quick_function, span_function
 from jouleflow._tasks import latest_span
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
-_label_get = quick_function("jf_label_get", ctypes.c_uint32, *[ctypes.c_char_p] * 3)
-_measuring = quick_function("jf_measuring", ctypes.c_bool)
 _begin = span_function("jf_span_begin", ctypes.c_uint64, ctypes.c_uint32)
 _end = span_function("jf_span_end", None, ctypes.c_uint64)
 _count = quick_function("jf_count", None, ctypes.c_uint32, ctypes.c_double)
-
-
-def _check_name(name: str) -> None:
-    if not isinstance(name, str):
-        raise TypeError(f"a name must be a string, not {type(name).__name__}")
-
-
-@functools.lru_cache(maxsize=4096)
-def _label(name: str) -> int:
-    return cast(int, _label_get(name.encode(errors="replace"), None, None))
 
 
 class span:
@@ -43,24 +32,24 @@ class span:
     __slots__ = ("_open", "name")
 
     def __init__(self, name: str) -> None:
-        _check_name(name)
+        check_name(name)
         self.name = name
         # Several threads or tasks may have it open. For each: the span outside it, and its turn.
         self._open: dict[int, tuple[int, _tasks.Turn | None]] = {}
 
     def _enter(self, turn: _tasks.Turn | None) -> None:
         if turn:
-            entry = _tasks.begin(_label(self.name))
+            entry = _tasks.begin(label_of(self.name))
         else:
             if _tasks.are_used:
                 _tasks.resume()
-            entry = _begin(_label(self.name))
+            entry = _begin(label_of(self.name))
         if entry:
             self._open[entry] = latest_span.get(), turn
             latest_span.set(entry)
 
     def __enter__(self) -> "span":
-        if _measuring():
+        if measuring():
             self._enter(_tasks.present_turn(sys._getframe().f_back))
         return self
 
@@ -118,7 +107,7 @@ def _streaming_in_span(name: str, function: Callable[..., Any]) -> Callable[...,
         step = _first_step(generator)
         outside = latest_span.get()
         block = span(name)
-        if _measuring():
+        if measuring():
             block._enter(_tasks.Turn())
         try:
             while True:
@@ -159,8 +148,8 @@ def _first_step(generator: AsyncGenerator[Any, Any]) -> Awaitable[Any]:
 
 def count(name: str, amount: float = 1) -> None:
     """Add to a total of work done, such as tokens. The report gives the joules for each."""
-    _check_name(name)
+    check_name(name)
     if not math.isfinite(amount):
         raise ValueError(f"cannot count {amount} {name}")
-    if _measuring():
-        _count(_label(name), float(amount))
+    if measuring():
+        _count(label_of(name), float(amount))

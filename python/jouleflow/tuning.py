@@ -10,6 +10,7 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
+from jouleflow import _builder
 from jouleflow._custom import CustomOperators, Operator
 from jouleflow._library import (
     Error,
@@ -19,13 +20,14 @@ from jouleflow._library import (
     function,
     options_struct,
     positive_count,
+    text_from,
 )
-from jouleflow._models import Model, free_graph, load_model
+from jouleflow._models import Model, load_model
 from jouleflow._ports import output_ports
 from jouleflow._progress import with_progress
 from jouleflow._runs import Feeds, Outputs
 from jouleflow._tensors import Tensor
-from jouleflow.plan import Plan, _encode, _text_from
+from jouleflow.plan import Plan, plan_json
 
 __all__ = ["Result", "Tuning", "tune"]
 
@@ -129,11 +131,11 @@ def _tuning_from(handle: c_void_p) -> Tuning:
     results = takewhile(bool, (_result(handle, index) for index in count()))
     warnings = takewhile(bool, (_warning(handle, index) for index in count()))
     return Tuning(
-        Plan.from_json(_text_from(_encode, _plan(handle))),
+        Plan.from_json(plan_json(_plan(handle))),
         tuple(_result_from(result.contents) for result in results),
         _is_estimated(handle),
         tuple(warning.decode(errors="replace") for warning in warnings),
-        _text_from(_format, handle, None),
+        text_from(_format, handle, None),
     )
 
 
@@ -216,4 +218,4 @@ def tune(
         raise
     finally:
         _free(handle)
-        free_graph(graph)
+        _builder.free(graph)

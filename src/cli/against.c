@@ -59,7 +59,7 @@ static jf_status read_outcome(FILE *messages, int wait_status, jf_error *err) {
 }
 
 static jf_status run_module(char **words, jf_error *err) {
-    words[0] = (char *)python_interpreter(&(run_options){0});
+    words[0] = python_for_own_module();
     words[1] = "-m";
     words[2] = "jouleflow._against";
     FILE *messages = tmpfile();

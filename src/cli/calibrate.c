@@ -1,29 +1,19 @@
-#include <stdio.h>
-
-#include "cli/cli.h"
+#include "cli/options.h"
 #include "cli/progress.h"
 #include "jouleflow/calibration.h"
 
-static const char USAGE[] =
+// clang-format off
+static const char HELP[] =
     "Usage: jouleflow calibrate [--seconds S] [--force]\n"
     "       jouleflow calibrate --remove\n\n"
     "Stores this machine's idle power, noise and sensor timing for later runs.\n"
     "Leave the machine alone while it runs.\n\n"
     "  --seconds S  how long to watch (10)\n"
     "  --force      store the figures even if the machine is not idle\n"
-    "  --remove     forget this machine's calibration\n";
-
-static const char EXAMPLES[] = EXAMPLES_HEADING "  jouleflow calibrate --seconds 30\n";
-
-enum { SECONDS = 256, FORCE, REMOVE };
-
-static const struct option long_options[] = {
-    {"help", no_argument, NULL, 'h'},
-    {"seconds", required_argument, NULL, SECONDS},
-    {"force", no_argument, NULL, FORCE},
-    {"remove", no_argument, NULL, REMOVE},
-    {0},
-};
+    "  --remove     forget this machine's calibration\n"
+    EXAMPLES_HEADING
+    "  jouleflow calibrate --seconds 30\n";
+// clang-format on
 
 static int calibrate(jf_calibrate_options options) {
     progress p;
@@ -38,25 +28,21 @@ static int calibrate(jf_calibrate_options options) {
 }
 
 int cli_calibrate(int argc, char **argv) {
-    jf_calibrate_options options = {.size = sizeof options};
+    jf_calibrate_options chosen = {.size = sizeof chosen};
     bool removes = false;
-    for (int option; (option = cli_next_option(argc, argv, ":h", long_options)) != -1;) {
-        if (option == 'h') {
-            printf("%s%s", USAGE, EXAMPLES);
-            return 0;
-        }
-        options.force |= option == FORCE;
-        removes |= option == REMOVE;
-        if (option == '?' ||
-            (option == SECONDS && !cli_parse_number("--seconds", optarg, 2, 600, &options.seconds)))
-            return EXIT_FAILED;
-    }
-    if (optind < argc)
-        return cli_fail(EXIT_FAILED, "calibrate takes no argument, but got \"%s\"", argv[optind]);
+    const cli_option options[] = {
+        {"seconds", .number = &chosen.seconds, .least = 2, .most = 600},
+        {"force", .flag = &chosen.force},
+        {"remove", .flag = &removes},
+        {0},
+    };
+    const int parsed = cli_parse_only_options(argc, argv, options, HELP);
+    if (parsed != GO_ON)
+        return parsed;
     if (!removes)
-        return calibrate(options);
-    if (options.force || options.seconds)
+        return calibrate(chosen);
+    if (chosen.force || chosen.seconds)
         return cli_fail(EXIT_FAILED, "--remove takes no other option");
     jf_error err;
-    return jf_calibration_remove(&err) == JF_OK ? 0 : cli_fail(EXIT_FAILED, "%s", err.message);
+    return cli_exit_status(jf_calibration_remove(&err), &err);
 }

@@ -1,16 +1,14 @@
 #include "cli/cli.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/folders.h"
+#include "jouleflow/output.h"
 #include "jouleflow/report.h"
 
 void cli_say(const char *format, ...) {
@@ -22,6 +20,14 @@ void cli_say(const char *format, ...) {
     jf_error line;
     jf_error_set(&line, JF_OK, "%s", text);
     fprintf(stderr, "jouleflow: %s\n", line.message);
+}
+
+bool cli_succeeded(jf_status status, const jf_error *err) {
+    return status == JF_OK || cli_fail(false, "%s", err->message);
+}
+
+int cli_exit_status(jf_status status, const jf_error *err) {
+    return cli_succeeded(status, err) ? 0 : EXIT_FAILED;
 }
 
 int cli_next_option(int argc, char **argv, const char *short_options,
@@ -82,57 +88,34 @@ bool cli_is_same_file(const char *a, const char *b) {
 }
 
 bool cli_add_condition(jf_line where, const char *text) {
-    if (!strchr(text, '=') || strlen(where) + strlen(text) + 2 > sizeof(jf_line))
+    if (!strchr(text, '='))
         return cli_fail(false, "--where takes NAME=VALUE, not \"%s\"", text);
+    if (strlen(where) + strlen(text) + 2 > sizeof(jf_line))
+        return cli_fail(false, "the conditions of --where can have %zu bytes in all",
+                        sizeof(jf_line) - 2);
     jf_line_append(where, "%s%s", *where ? "\n" : "", text);
     return true;
 }
 
-static bool is_recording_in(const char *folder, const char *path) {
-    const char *slash = strrchr(path, '/'), *ending = strrchr(path, '.');
-    jf_line inside = "";
-    jf_line_append(inside, "%s/%s", folder, slash ? slash + 1 : path);
-    return ending && strcmp(ending, ".jf") == 0 && cli_is_same_file(inside, path);
-}
-
-jf_status cli_check_output(const char *output, const char *const *paths, size_t path_count,
-                           jf_error *err) {
-    for (size_t i = 0; output && i < path_count; i++)
-        if (cli_is_same_file(paths[i], output) || is_recording_in(paths[i], output))
-            return jf_fail(err, JF_BAD_ARGUMENT, "-o %s would overwrite the recording", output);
-    return JF_OK;
-}
-
-static bool write_and_close(FILE *file, const char *text) {
-    if (!file)
-        return false;
-    const bool written = fputs(text, file) >= 0;
-    return fclose(file) == 0 && written;
+jf_status cli_check_output(const char *path, jf_error *err) {
+    return path ? jf_output_check(path, err) : JF_OK;
 }
 
 jf_status cli_write_output(const char *path, const char *text, jf_error *err) {
-    if (!path)
-        return fputs(text, stdout) >= 0 && fflush(stdout) == 0
-                   ? JF_OK
-                   : jf_fail_errno(err, "cannot write to standard output");
-    /* A device or a link is written through, not replaced. */
-    struct stat file;
-    if (lstat(path, &file) == 0 && !S_ISREG(file.st_mode))
-        return write_and_close(fopen(path, "we"), text)
-                   ? JF_OK
-                   : jf_fail_errno(err, "cannot write %s", path);
-    char draft[PATH_MAX + 32];
-    snprintf(draft, sizeof draft, "%.*s.%d.part", PATH_MAX, path, getpid());
-    if (write_and_close(fopen(draft, "wxe"), text) && rename(draft, path) == 0)
-        return JF_OK;
-    const jf_status status = jf_fail_errno(err, "cannot write %s", path);
-    unlink(draft);
-    return status;
+    if (path)
+        return jf_output_write(path, text, strlen(text), err);
+    return fputs(text, stdout) >= 0 && fflush(stdout) == 0
+               ? JF_OK
+               : jf_fail_errno(err, "cannot write to standard output");
 }
 
-int cli_print_summary(jf_status status, char *summary, jf_error *err) {
-    if (status == JF_OK)
-        status = cli_write_output(NULL, summary, err);
+int cli_print(const char *text) {
+    jf_error err;
+    return cli_exit_status(cli_write_output(NULL, text, &err), &err);
+}
+
+int cli_print_summary(jf_status status, char *summary, const jf_error *err) {
+    const int exit_status = cli_succeeded(status, err) ? cli_print(summary) : EXIT_FAILED;
     jf_text_free(summary);
-    return status == JF_OK ? 0 : cli_fail(EXIT_FAILED, "%s", err->message);
+    return exit_status;
 }

@@ -8,7 +8,8 @@
 
 #include "base/line.h"
 
-enum { EXIT_FAILED = 2, EXIT_RUN_FAILED = 125 };
+/* GO_ON stands in for an exit status where there is none yet. */
+enum { GO_ON = -1, EXIT_FAILED = 2, EXIT_RUN_FAILED = 125 };
 
 int cli_run(int argc, char **argv);
 int cli_sweep(int argc, char **argv);
@@ -34,6 +35,12 @@ void cli_say(const char *format, ...) JF_PRINTF(1, 2);
 /* The same, and gives the exit status back. */
 #define cli_fail(exit_status, ...) (cli_say(__VA_ARGS__), (exit_status))
 
+/* Whether a call of the library went well. If not, it prints the message. */
+bool cli_succeeded(jf_status status, const jf_error *err);
+
+/* The same, as 0 or EXIT_FAILED. */
+int cli_exit_status(jf_status status, const jf_error *err);
+
 /* getopt_long, which gives '?' after printing one line about a wrong option. The short options
  * must start with ':', after any '+'. */
 int cli_next_option(int argc, char **argv, const char *short_options, const struct option *options);
@@ -53,15 +60,17 @@ bool cli_is_same_file(const char *a, const char *b);
 /* Adds the value of a --where to the lines for jf_report_options. Prints the cause of a failure. */
 bool cli_add_condition(jf_line where, const char *text);
 
-/* Fails if the output, which may be NULL, is one of the recordings. */
-jf_status cli_check_output(const char *output, const char *const *paths, size_t path_count,
-                           jf_error *err);
+/* As jf_output_check. Standard output, for a path of NULL, always passes. */
+jf_status cli_check_output(const char *path, jf_error *err);
 
 /* Replaces the file in one step, or writes to standard output if path is NULL. */
 jf_status cli_write_output(const char *path, const char *text, jf_error *err);
 
+/* Writes to standard output. Returns 0 or EXIT_FAILED. */
+int cli_print(const char *text);
+
 /* Prints and frees the text that a call of the library gave, or says why it failed. Returns 0 or
  * EXIT_FAILED. */
-int cli_print_summary(jf_status status, char *summary, jf_error *err);
+int cli_print_summary(jf_status status, char *summary, const jf_error *err);
 
 #endif

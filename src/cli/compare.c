@@ -1,16 +1,16 @@
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/line.h"
-#include "base/size.h"
 #include "cli/busy.h"
 #include "cli/cli.h"
+#include "cli/format_help.h"
 #include "cli/gate.h"
 #include "cli/screen.h"
 
-static const char USAGE[] =
+// clang-format off
+static const char HELP_START[] =
     "Usage: jouleflow compare BASE.jf NEW.jf [OPTIONS]\n"
     "       jouleflow compare BASE.jf... --to NEW.jf... [OPTIONS]\n"
     "       jouleflow compare --run 'BASE COMMAND' 'NEW COMMAND' [OPTIONS]\n\n"
@@ -22,10 +22,11 @@ static const char USAGE[] =
     "                         what a row is\n"
     "  --per UNIT[=N]         joules for each counted token, sample or request, not for a run\n"
     "  --where NAME=VALUE     one point of two sweeps; repeatable\n"
-    "  --across-machines      accept recordings from two machines of the same make\n"
-    "  --format table|json    a table by default\n"
-    "  --format markdown      for a pull request\n"
-    "  --format latex         for a paper\n"
+    "  --across-machines      accept recordings from two machines of the same make\n";
+
+enum { HELP_COLUMN = 25 };
+
+static const char HELP_END[] =
     "  -o FILE                write there, not to standard output\n\n"
     "With --run, two shell commands, or two of 'MODEL.onnx [OPTIONS]', take turns here:\n"
     "  --repeat N             N pairs of runs; by default, 6 to 150, until the answer is clear\n"
@@ -33,13 +34,13 @@ static const char USAGE[] =
     "  --warmup N             first N runs of each that are not measured (1)\n"
     "  --keep DIR             write DIR/base.jf and DIR/new.jf\n"
     "and, as for `run`: --library, --python, --ops, --sync, --require-sensors, --settle,\n"
-    "--no-calibration, --period, --gpus, --input, --dim, --threads and --device.\n";
+    "--no-calibration, --period, --gpus, --input, --dim, --threads and --device.\n"
+    EXAMPLES_HEADING
+    "  jouleflow compare before.jf after.jf --fail-above 5%\n"
+    "  jouleflow compare --run 'python old.py' 'python new.py' --time-limit 5m\n";
+// clang-format on
 
-static const char EXAMPLES[] =
-    EXAMPLES_HEADING "  jouleflow compare before.jf after.jf --fail-above 5%\n"
-                     "  jouleflow compare --run 'python old.py' 'python new.py' --time-limit 5m\n";
-
-enum { EXIT_REGRESSION = 1, GO_ON = -1, MOST_RUNS = 1000000 };
+enum { EXIT_REGRESSION = 1, MOST_RUNS = 1000000 };
 
 enum {
     PATH = 1,
@@ -135,12 +136,9 @@ static bool take_option_for_runs(request *r, int option, char **argv, int first)
 
 /* Found only at the end, a wrong one would cost all the runs. */
 static bool check_format(const char *name) {
-    static const char *const formats[] = {"table", "json", "markdown", "latex"};
-    for (size_t i = 0; i < JF_COUNT_OF(formats); i++)
-        if (strcmp(name, formats[i]) == 0)
-            return true;
-    return cli_fail(
-        false, "a comparison has no format \"%s\"; choose table, json, markdown or latex", name);
+    const jf_format_info *format;
+    jf_error err;
+    return cli_succeeded(jf_format_find(JF_OF_COMPARISON, name, &format, &err), &err);
 }
 
 static bool take_option(request *r, int option) {
@@ -193,10 +191,9 @@ static bool check_sides(request *r) {
 static int parse(int argc, char **argv, request *r) {
     for (int first = optind, option;
          (option = cli_next_option(argc, argv, "-:o:h", long_options)) != -1; first = optind) {
-        if (option == 'h') {
-            printf("%s%s", USAGE, EXAMPLES);
-            return 0;
-        }
+        if (option == 'h')
+            return cli_print(
+                help_with_formats(HELP_START, JF_OF_COMPARISON, HELP_COLUMN, HELP_END).text);
         if (!(option >= REPEAT ? take_option_for_runs(r, option, argv, first)
                                : take_option(r, option)))
             return EXIT_FAILED;
@@ -217,7 +214,7 @@ static bool judge(request *r, char **argv, judgement *j) {
     jf_error err;
     busy line;
     busy_begin(&line, "analysing %zu recordings", r->path_count);
-    const bool ok = cli_check_output(r->output, r->paths, r->path_count, &err) == JF_OK &&
+    const bool ok = cli_check_output(r->output, &err) == JF_OK &&
                     judgement_make(j, r->paths, r->base_count, r->path_count, &r->rows, &r->limits,
                                    &err) == JF_OK;
     busy_end(&line);

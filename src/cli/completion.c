@@ -7,12 +7,15 @@
 #include "cli/cli.h"
 #include "cli/commands.h"
 
-static const char USAGE[] =
+// clang-format off
+static const char HELP[] =
     "Usage: jouleflow completion bash|zsh|fish\n\n"
     "Writes the script with which that shell completes commands, options and their values.\n\n"
-    "  --suggest WORD...  for those scripts: what the last of these words could "
-    "be\n" EXAMPLES_HEADING "  source <(jouleflow completion bash)\n"
+    "  --suggest WORD...  for those scripts: what the last of these words could be\n"
+    EXAMPLES_HEADING
+    "  source <(jouleflow completion bash)\n"
     "  jouleflow completion fish > ~/.config/fish/completions/jouleflow.fish\n";
+// clang-format on
 
 static const struct {
     const char *shell, *text;
@@ -154,13 +157,10 @@ int cli_completion(int argc, char **argv) {
     const char *word = argc > 1 ? argv[1] : "";
     if (strcmp(word, "--suggest") == 0)
         return suggest(argv + 2, argc - 2);
-    const char *text = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 ? USAGE : NULL;
+    const char *text = strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 ? HELP : NULL;
     for (size_t i = 0; argc == 2 && i < JF_COUNT_OF(SCRIPTS); i++)
         if (strcmp(word, SCRIPTS[i].shell) == 0)
             text = SCRIPTS[i].text;
-    if (!text)
-        return cli_fail(EXIT_FAILED, "completion takes one shell: bash, zsh or fish");
-    jf_error err;
-    return cli_write_output(NULL, text, &err) == JF_OK ? 0
-                                                       : cli_fail(EXIT_FAILED, "%s", err.message);
+    return text ? cli_print(text)
+                : cli_fail(EXIT_FAILED, "completion takes one shell: bash, zsh or fish");
 }

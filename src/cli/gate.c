@@ -2,12 +2,9 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <libgen.h>
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -67,21 +64,6 @@ static jf_status make_temporary_folder(gate *g, jf_error *err) {
     return status;
 }
 
-/* Found only at the end, this would cost all the runs. */
-static jf_status check_writable(const char *output, jf_error *err) {
-    struct stat file;
-    if (!output)
-        return JF_OK;
-    const bool exists = stat(output, &file) == 0;
-    if (exists && S_ISDIR(file.st_mode))
-        return jf_fail(err, JF_BAD_ARGUMENT, "cannot write %s: it is a folder", output);
-    char copy[PATH_MAX];
-    snprintf(copy, sizeof copy, "%s", output);
-    return access(exists ? output : dirname(copy), W_OK) == 0
-               ? JF_OK
-               : jf_fail_errno(err, "cannot write %s", output);
-}
-
 static jf_status open_sides(gate *g, char **argv, jf_error *err) {
     const gate_request *request = g->request;
     g->has_launcher = g->sides[0].options.kind != RUN_MODEL;
@@ -89,7 +71,6 @@ static jf_status open_sides(gate *g, char **argv, jf_error *err) {
         JF_TRY(launcher_prepare(&g->launcher, &g->sides[0].options, argv, err));
     JF_TRY(request->folder ? cli_make_folders(request->folder, err)
                            : make_temporary_folder(g, err));
-    JF_TRY(check_writable(request->output, err));
     char id[48];
     snprintf(id, sizeof id, JF_PAIRED_STUDY "%016" PRIx64, jf_hash_mix((uint64_t)jf_now_ns()));
     const jf_study_options study = {sizeof study, id, request->pairs ? (size_t)request->pairs : 1,
@@ -100,7 +81,8 @@ static jf_status open_sides(gate *g, char **argv, jf_error *err) {
         JF_TRY(g->paths[side] ? contender_open(&g->sides[side], g->paths[side], &study, err)
                               : jf_fail_memory(err));
     }
-    return JF_OK;
+    /* Found only at the end, a fault here would cost all the runs. */
+    return cli_check_output(request->output, err);
 }
 
 /* The sides take turns to go first, so that a steady drift favours neither. */
@@ -170,7 +152,7 @@ static jf_status keep_recordings(gate *g, jf_error *err) {
         jf_report_free(report);
     }
     cli_say("recorded in %s and %s", g->paths[0], g->paths[1]);
-    return cli_check_output(g->request->output, (const char *const *)g->paths, 2, err);
+    return JF_OK;
 }
 
 static void release(gate *g) {

@@ -1,11 +1,11 @@
-#include <stdio.h>
 #include <string.h>
 
 #include "cli/busy.h"
-#include "cli/cli.h"
+#include "cli/options.h"
 #include "jouleflow/import.h"
 
-static const char USAGE[] =
+// clang-format off
+static const char HELP[] =
     "Usage: jouleflow import csv --samples FILE --spans FILE [OPTIONS] -o FILE.jf\n"
     "       jouleflow import fecom DIR [--kind KIND] -o FILE.jf\n\n"
     "csv: any meter's readings, and a list of calls\n"
@@ -17,13 +17,25 @@ static const char USAGE[] =
     "fecom: a folder of FECoM's experiment-N.json files or raw logs, or one experiment file\n"
     "  --kind method-level|project-level|data-size\n"
     "                           if the path does not say\n\n"
-    "  -o FILE.jf               the recording to write\n";
+    "  -o FILE.jf               the recording to write\n"
+    EXAMPLES_HEADING
+    "  jouleflow import csv --samples power.csv --spans calls.csv -o job.jf\n"
+    "  jouleflow import fecom results/ --kind method-level -o study.jf\n";
+// clang-format on
 
-static const char EXAMPLES[] =
-    EXAMPLES_HEADING "  jouleflow import csv --samples power.csv --spans calls.csv -o job.jf\n"
-                     "  jouleflow import fecom results/ --kind method-level -o study.jf\n";
-
-static int finish(const char *output, jf_report *report, char *earlier_path) {
+/* From the CSV files, or with NULL for those from FECoM's. */
+static int import_from(const jf_import_csv_options *files, const jf_import_fecom_options *fecom,
+                       const char *output) {
+    jf_report *report;
+    char *earlier_path;
+    jf_error err;
+    busy line;
+    busy_begin(&line, "importing %s", files ? files->samples_path : fecom->source_path);
+    const jf_status status = files ? jf_import_csv(output, files, &report, &earlier_path, &err)
+                                   : jf_import_fecom(output, fecom, &report, &earlier_path, &err);
+    busy_end(&line);
+    if (!cli_succeeded(status, &err))
+        return EXIT_FAILED;
     if (earlier_path)
         cli_say("the earlier %s is now %s", output, earlier_path);
     for (size_t i = 0; jf_report_warning(report, i); i++)
@@ -33,107 +45,72 @@ static int finish(const char *output, jf_report *report, char *earlier_path) {
     return 0;
 }
 
-static int import_csv(const char *output, const jf_import_csv_options *files) {
-    const char *lacking = !files->samples_path ? "--samples"
-                          : !files->spans_path ? "--spans"
-                          : !output            ? "-o"
-                                               : NULL;
+typedef struct {
+    char **words; /* Those after the format. */
+    int word_count;
+    jf_import_csv_options files;
+    const char *kind, *output;
+} request;
+
+static int import_csv(const request *r) {
+    if (r->kind)
+        return cli_fail(EXIT_FAILED, "--kind is an option of import fecom");
+    if (r->word_count > 0)
+        return cli_fail(EXIT_FAILED, "\"%s\" needs --samples, --spans or --sensors before it",
+                        *r->words);
+    const char *lacking = !r->files.samples_path ? "--samples"
+                          : !r->files.spans_path ? "--spans"
+                          : !r->output           ? "-o"
+                                                 : NULL;
     if (lacking)
         return cli_fail(EXIT_FAILED, "import csv needs %s FILE; see `jouleflow import --help`",
                         lacking);
-    jf_report *report;
-    char *earlier_path;
-    jf_error err;
-    busy line;
-    busy_begin(&line, "importing %s", files->samples_path);
-    const jf_status status = jf_import_csv(output, files, &report, &earlier_path, &err);
-    busy_end(&line);
-    if (status != JF_OK)
-        return cli_fail(EXIT_FAILED, "%s", err.message);
-    return finish(output, report, earlier_path);
+    return import_from(&r->files, NULL, r->output);
 }
 
-static int import_fecom(const char *output, const jf_import_fecom_options *source) {
-    if (!source->source_path || !output)
+static int import_fecom(const request *r) {
+    if (r->files.samples_path || r->files.spans_path || r->files.sensors_path ||
+        r->files.decimal_mark)
+        return cli_fail(EXIT_FAILED, "import fecom takes no options but --kind and -o");
+    if (r->word_count > 1)
+        return cli_fail(EXIT_FAILED, "import fecom takes one folder or file, but got %d",
+                        r->word_count);
+    if (r->word_count == 0 || !r->output)
         return cli_fail(EXIT_FAILED, "import fecom needs %s; see `jouleflow import --help`",
-                        source->source_path ? "-o FILE" : "a folder");
-    jf_report *report;
-    char *earlier_path;
-    jf_error err;
-    busy line;
-    busy_begin(&line, "importing %s", source->source_path);
-    const jf_status status = jf_import_fecom(output, source, &report, &earlier_path, &err);
-    busy_end(&line);
-    if (status != JF_OK)
-        return cli_fail(EXIT_FAILED, "%s", err.message);
-    return finish(output, report, earlier_path);
+                        r->word_count ? "-o FILE" : "a folder");
+    const jf_import_fecom_options source = {sizeof source, *r->words, r->kind};
+    return import_from(NULL, &source, r->output);
 }
 
-static int import(char **words, int word_count, const char *output,
-                  const jf_import_csv_options *files, const char *kind) {
-    if (word_count == 0)
-        return cli_fail(EXIT_FAILED, "import needs a format, which can be csv or fecom");
-    if (strcmp(words[0], "fecom") == 0) {
-        if (files->samples_path || files->spans_path || files->sensors_path || files->decimal_mark)
-            return cli_fail(EXIT_FAILED, "import fecom takes no options but --kind and -o");
-        if (word_count > 2)
-            return cli_fail(EXIT_FAILED, "import fecom takes one folder or file, but got %d",
-                            word_count - 1);
-        const jf_import_fecom_options source = {sizeof source, word_count > 1 ? words[1] : NULL,
-                                                kind};
-        return import_fecom(output, &source);
-    }
-    if (strcmp(words[0], "csv") != 0)
-        return cli_fail(EXIT_FAILED, "cannot import \"%s\"; the format can be csv or fecom",
-                        words[0]);
-    if (kind)
-        return cli_fail(EXIT_FAILED, "--kind is an option of import fecom");
-    if (word_count > 1)
-        return cli_fail(EXIT_FAILED, "\"%s\" needs --samples, --spans or --sensors before it",
-                        words[1]);
-    return import_csv(output, files);
+static bool take_decimal(const char *value, void *files) {
+    if (strcmp(value, "point") != 0 && strcmp(value, "comma") != 0)
+        return cli_fail(false, "--decimal takes point or comma, not \"%s\"", value);
+    ((jf_import_csv_options *)files)->decimal_mark = strcmp(value, "point") == 0 ? '.' : ',';
+    return true;
 }
 
 int cli_import(int argc, char **argv) {
-    enum { SAMPLES = 256, SPANS, SENSORS, DECIMAL, KIND };
-    static const struct option options[] = {{"samples", required_argument, NULL, SAMPLES},
-                                            {"spans", required_argument, NULL, SPANS},
-                                            {"sensors", required_argument, NULL, SENSORS},
-                                            {"decimal", required_argument, NULL, DECIMAL},
-                                            {"kind", required_argument, NULL, KIND},
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    jf_import_csv_options files = {.size = sizeof files};
-    const char *output = NULL, *kind = NULL;
-    for (int option; (option = cli_next_option(argc, argv, ":o:h", options)) != -1;) {
-        switch (option) {
-        case SAMPLES:
-            files.samples_path = optarg;
-            break;
-        case SPANS:
-            files.spans_path = optarg;
-            break;
-        case SENSORS:
-            files.sensors_path = optarg;
-            break;
-        case DECIMAL:
-            if (strcmp(optarg, "point") != 0 && strcmp(optarg, "comma") != 0)
-                return cli_fail(EXIT_FAILED, "--decimal takes point or comma, not \"%s\"", optarg);
-            files.decimal_mark = strcmp(optarg, "point") == 0 ? '.' : ',';
-            break;
-        case KIND:
-            kind = optarg;
-            break;
-        case 'o':
-            output = optarg;
-            break;
-        case 'h':
-            printf("%s%s", USAGE, EXAMPLES);
-            return 0;
-        default:
-            return EXIT_FAILED;
-        }
-    }
-    return import(argv + optind, argc - optind, output, &files, kind);
+    request r = {.files = {.size = sizeof r.files}};
+    const cli_option options[] = {
+        {"samples", .text = &r.files.samples_path},
+        {"spans", .text = &r.files.spans_path},
+        {"sensors", .text = &r.files.sensors_path},
+        {"decimal", .take = take_decimal, .context = &r.files},
+        {"kind", .text = &r.kind},
+        {"output", .text = &r.output},
+        {0},
+    };
+    const int parsed = cli_parse_options(argc, argv, options, HELP);
+    if (parsed != GO_ON)
+        return parsed;
+    if (optind == argc)
+        return cli_fail(EXIT_FAILED, "import needs a format, which can be csv or fecom");
+    const char *format = argv[optind];
+    r.words = argv + optind + 1;
+    r.word_count = argc - optind - 1;
+    if (strcmp(format, "csv") == 0)
+        return import_csv(&r);
+    if (strcmp(format, "fecom") == 0)
+        return import_fecom(&r);
+    return cli_fail(EXIT_FAILED, "cannot import \"%s\"; the format can be csv or fecom", format);
 }

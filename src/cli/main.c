@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -36,6 +37,17 @@ static void print_usage(FILE *out) {
     fprintf(out, EXAMPLES_HEADING "%s", FIRST_EXAMPLES);
 }
 
+static void do_nothing(int signal_number) {
+    (void)signal_number;
+}
+
+/* A limit on the size of files is then an error like a full disk, and leaves no draft behind. A job
+ * would inherit a signal that is ignored, but not a handler. */
+static void outlive_size_limit(void) {
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv) {
     if (argc < 2) {
         print_usage(stderr);
@@ -49,6 +61,7 @@ int main(int argc, char **argv) {
         printf("jouleflow %s\n", jf_version());
         return 0;
     }
+    outlive_size_limit();
     const subcommand *command = subcommand_named(argv[1]);
     if (command)
         return command->run(argc - 1, argv + 1);

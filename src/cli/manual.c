@@ -2,12 +2,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/cli.h"
 #include "cli/commands.h"
+#include "cli/options.h"
 
-static const char USAGE[] =
+// clang-format off
+static const char HELP[] =
     "Usage: jouleflow manual\n\n"
-    "Writes the manual page, for `man`.\n" EXAMPLES_HEADING "  jouleflow manual | man -l -\n";
+    "Writes the manual page, for `man`.\n"
+    EXAMPLES_HEADING
+    "  jouleflow manual | man -l -\n";
+// clang-format on
 
 static const char DESCRIPTION[] =
     ".SH NAME\njouleflow \\- see where the joules go in deep-learning code, then spend fewer\n"
@@ -99,14 +103,10 @@ static void write_help(char *help) {
 }
 
 int cli_manual(int argc, char **argv) {
-    static const struct option options[] = {{"help", no_argument, NULL, 'h'}, {0}};
-    const int option = cli_next_option(argc, argv, ":h", options);
-    if (option == 'h')
-        fputs(USAGE, stdout);
-    if (option != -1)
-        return option == 'h' ? 0 : EXIT_FAILED;
-    if (optind < argc)
-        return cli_fail(EXIT_FAILED, "manual takes no argument, but got \"%s\"", argv[optind]);
+    const cli_option options[] = {{0}};
+    const int parsed = cli_parse_only_options(argc, argv, options, HELP);
+    if (parsed != GO_ON)
+        return parsed;
     printf(".TH JOULEFLOW 1 \"\" \"jouleflow %s\"\n.nr HY 0\n.nh\n.ad l\n%s.SH EXAMPLES\n",
            jf_version(), DESCRIPTION);
     write_examples(FIRST_EXAMPLES);
@@ -119,7 +119,5 @@ int cli_manual(int argc, char **argv) {
         write_help(help);
         free(help);
     }
-    jf_error err;
-    return cli_write_output(NULL, ENDING, &err) == JF_OK ? 0
-                                                         : cli_fail(EXIT_FAILED, "%s", err.message);
+    return cli_print(ENDING);
 }

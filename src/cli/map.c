@@ -1,21 +1,20 @@
 #include "jouleflow/map.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "cli/options.h"
 #include "cli/progress.h"
 #include "cli/screen.h"
 #include "jouleflow/launcher.h"
 #include "jouleflow/meter.h"
 
-static const char USAGE[] =
+// clang-format off
+static const char HELP[] =
     "Usage: jouleflow map model.onnx --input NAME=FILE.npy... --save-outputs DIR [OPTIONS]\n\n"
-    "Runs a model on every item of its inputs, on this machine's threads, or under mpirun on "
-    "those\n"
+    "Runs a model on every item of its inputs, on this machine's threads, or under mpirun on those\n"
     "of every rank. Files may be larger than memory, and only rank 0 needs to reach them.\n\n"
     "  --input NAME=FILE      items along the first axis of a .npy file; or, for a graph that\n"
     "                         counts the words of a file, that file\n"
@@ -27,62 +26,24 @@ static const char USAGE[] =
     "                         of the products and convolutions; fp32 by default\n"
     "  --device cpu|cuda      where the model runs\n"
     "  --plan PLAN            a plan from `jouleflow tune`\n"
-    "  -o FILE.jf             also keep a recording for `jouleflow report`; FILE.RANK.jf under "
-    "mpirun\n";
-
-static const char EXAMPLES[] = EXAMPLES_HEADING
+    "  -o FILE.jf             also keep a recording for `jouleflow report`; FILE.RANK.jf under mpirun\n"
+    EXAMPLES_HEADING
     "  jouleflow map model.onnx --input x=images.npy --batch 16 --save-outputs out\n"
     "  mpirun -n 8 jouleflow map model.onnx --input x=images.npy --save-outputs out --resume\n"
     "  jouleflow map words.onnx --input path=server.log --save-outputs out\n";
-
-enum { INPUT = 256, SAVE_OUTPUTS, RESUME, BATCH, THREADS, PRECISION, DEVICE, PLAN };
-
-static const struct option long_options[] = {
-    {"help", no_argument, NULL, 'h'},
-    {"output", required_argument, NULL, 'o'},
-    {"input", required_argument, NULL, INPUT},
-    {"save-outputs", required_argument, NULL, SAVE_OUTPUTS},
-    {"resume", no_argument, NULL, RESUME},
-    {"batch", required_argument, NULL, BATCH},
-    {"threads", required_argument, NULL, THREADS},
-    {"precision", required_argument, NULL, PRECISION},
-    {"device", required_argument, NULL, DEVICE},
-    {"plan", required_argument, NULL, PLAN},
-    {0},
-};
+// clang-format on
 
 /* The lines of progress in a log are ever further apart. */
 static const double FIRST_LINE_S = 1, LONGEST_SILENCE_S = 30;
 
-static bool take_option(jf_map_options *options, const char **inputs, int option,
-                        const char *value) {
+static bool take_precision(const char *value, void *precision) {
     jf_error err;
-    long count;
-    switch (option) {
-    case INPUT:
-        inputs[options->input_count++] = value;
-        return true;
-    case SAVE_OUTPUTS:
-    case PLAN:
-        *(option == PLAN ? &options->plan_path : &options->outputs_folder) = value;
-        return true;
-    case RESUME:
-        return options->resumes = true;
-    case BATCH:
-    case THREADS:
-        if (!cli_parse_count(option == BATCH ? "--batch" : "--threads", value, INT_MAX, &count))
-            return false;
-        *(option == BATCH ? &options->batch : &options->threads) = (int)count;
-        return true;
-    case PRECISION:
-        return jf_precision_parse(value, &options->precision, &err) == JF_OK ||
-               cli_fail(false, "%s", err.message);
-    case DEVICE:
-        return jf_device_parse(value, &options->device, &err) == JF_OK ||
-               cli_fail(false, "%s", err.message);
-    default:
-        return false;
-    }
+    return cli_succeeded(jf_precision_parse(value, precision, &err), &err);
+}
+
+static bool take_device(const char *value, void *device) {
+    jf_error err;
+    return cli_succeeded(jf_device_parse(value, device, &err), &err);
 }
 
 /* No signal is caught, since a map may be killed at any instant. */
@@ -144,9 +105,7 @@ static int print_summary(const jf_map_summary *s) {
     append_energy(text, s);
     if (*s->warning)
         cli_say("%s", s->warning);
-    jf_error err;
-    return cli_write_output(NULL, text, &err) == JF_OK ? 0
-                                                       : cli_fail(EXIT_FAILED, "%s", err.message);
+    return cli_print(text);
 }
 
 static int map(jf_map_options options, jf_meter *meter) {
@@ -154,8 +113,6 @@ static int map(jf_map_options options, jf_meter *meter) {
     /* Under a launcher, standard error is a pipe even when someone watches. */
     options.progress = progress_is_wanted() || jf_launcher_rank(&(jf_rank_info){0}) ? show : NULL;
     options.progress_context = &p;
-    /* A limit on the size of files is then an error like a full disk. */
-    signal(SIGXFSZ, SIG_IGN);
     jf_map_summary summary;
     jf_error err;
     const jf_status status = jf_map_files(&options, &summary, &err);
@@ -166,7 +123,7 @@ static int map(jf_map_options options, jf_meter *meter) {
     /* At the first rank that fails, the launcher would kill the one that has the message. */
     if (!summary.speaks)
         return 0;
-    return status == JF_OK ? print_summary(&summary) : cli_fail(EXIT_FAILED, "%s", err.message);
+    return cli_succeeded(status, &err) ? print_summary(&summary) : EXIT_FAILED;
 }
 
 static bool is_read_by(const jf_map_options *options, const char *path) {
@@ -198,23 +155,28 @@ static int map_and_record(jf_map_options options, const char *path) {
 }
 
 static int parse_and_map(const char **inputs, int argc, char **argv) {
-    jf_map_options options = {.size = sizeof options, .inputs = inputs};
+    jf_map_options chosen = {.size = sizeof chosen, .inputs = inputs};
     const char *recording = NULL;
-    for (int option; (option = cli_next_option(argc, argv, ":o:h", long_options)) != -1;) {
-        if (option == 'h') {
-            printf("%s%s", USAGE, EXAMPLES);
-            return 0;
-        }
-        if (option == 'o')
-            recording = optarg;
-        else if (!take_option(&options, inputs, option, optarg))
-            return EXIT_FAILED;
-    }
-    if (optind + 1 != argc || !options.outputs_folder)
+    const cli_option options[] = {
+        {"input", .list = {inputs, &chosen.input_count}},
+        {"save-outputs", .text = &chosen.outputs_folder},
+        {"resume", .flag = &chosen.resumes},
+        {"batch", .count = &chosen.batch},
+        {"threads", .count = &chosen.threads},
+        {"precision", .take = take_precision, .context = &chosen.precision},
+        {"device", .take = take_device, .context = &chosen.device},
+        {"plan", .text = &chosen.plan_path},
+        {"output", .text = &recording},
+        {0},
+    };
+    const int parsed = cli_parse_options(argc, argv, options, HELP);
+    if (parsed != GO_ON)
+        return parsed;
+    if (optind + 1 != argc || !chosen.outputs_folder)
         return cli_fail(EXIT_FAILED,
                         "map takes one model and --save-outputs DIR; see `jouleflow map --help`");
-    options.model_path = argv[optind];
-    return recording ? map_and_record(options, recording) : map(options, NULL);
+    chosen.model_path = argv[optind];
+    return recording ? map_and_record(chosen, recording) : map(chosen, NULL);
 }
 
 int cli_map(int argc, char **argv) {

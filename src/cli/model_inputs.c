@@ -4,11 +4,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/line.h"
+#include "cli/cli.h"
 
 enum { MOST_AXES = 16 };
 
@@ -178,11 +177,8 @@ static jf_status make_input(const jf_graph *graph, const model_job_options *opti
         jf_error_prefix(err, "input \"%s\"", name);
         return status;
     }
-    /* The names come from the file, and a jf_error makes them safe to print. */
-    jf_error note;
-    jf_error_set(&note, JF_OK, "made up input \"%s\": %s [%s], %s", name,
-                 jf_type_name(jf_port_type(port)), shape, fill(tensors[index], name));
-    fprintf(stderr, "jouleflow: %s\n", note.message);
+    cli_say("made up input \"%s\": %s [%s], %s", name, jf_type_name(jf_port_type(port)), shape,
+            fill(tensors[index], name));
     return JF_OK;
 }
 

@@ -27,11 +27,6 @@ static void free_tensors(jf_tensor **tensors, size_t count) {
         jf_tensor_free(tensors[i]);
 }
 
-static jf_status save_output(const char *folder, const char *name, const jf_tensor *tensor,
-                             jf_error *err) {
-    return jf_tensor_save_npy(tensor, jf_output_path_of(folder, name).text, err);
-}
-
 static jf_status run_once(model_job *job, jf_error *err) {
     free_tensors(job->outputs, job->output_count);
     return jf_session_run(job->session, job->feeds, job->input_count, job->outputs, err);
@@ -67,6 +62,15 @@ static jf_status cut_to_batch(const jf_port *port, int batch, jf_tensor **input,
     return status;
 }
 
+static jf_status save_outputs(const model_job *job, const char *folder, jf_error *err) {
+    JF_TRY(cli_make_folders(folder, err));
+    for (size_t i = 0; i < job->output_count; i++) {
+        const char *name = jf_port_name(jf_graph_output(job->graph, i));
+        JF_TRY(jf_tensor_save_npy(job->outputs[i], jf_output_path_of(folder, name).text, err));
+    }
+    return JF_OK;
+}
+
 static jf_status prepare(model_job *job, const model_job_options *options, jf_error *err) {
     JF_TRY(jf_graph_load_onnx(options->path, &job->graph, err));
     if (options->plan_path)
@@ -93,13 +97,7 @@ static jf_status prepare(model_job *job, const model_job_options *options, jf_er
         job->feeds[i] = (jf_feed){jf_port_name(jf_graph_input(job->graph, i)), job->inputs[i]};
     for (int run = 0; run < WARM_UP_RUNS; run++)
         JF_TRY(run_once(job, err));
-    if (!options->outputs_folder)
-        return JF_OK;
-    JF_TRY(cli_make_folders(options->outputs_folder, err));
-    for (size_t i = 0; i < job->output_count; i++)
-        JF_TRY(save_output(options->outputs_folder, jf_port_name(jf_graph_output(job->graph, i)),
-                           job->outputs[i], err));
-    return JF_OK;
+    return options->outputs_folder ? save_outputs(job, options->outputs_folder, err) : JF_OK;
 }
 
 jf_status model_job_prepare(const model_job_options *options, model_job **job, jf_error *err) {

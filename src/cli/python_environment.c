@@ -13,6 +13,11 @@ const char *python_interpreter(const run_options *options) {
     return options->python ? options->python : starter && *starter ? starter : "python3";
 }
 
+char *python_for_own_module(void) {
+    setenv("PYTHONSAFEPATH", "1", 1);
+    return (char *)python_interpreter(&(run_options){0});
+}
+
 bool python_is_job(const run_options *options) {
     const char *slash = strrchr(options->job[0], '/');
     return options->kind == RUN_SCRIPT ||

@@ -7,6 +7,10 @@
 /* --python, else the interpreter that started us, else python3. */
 const char *python_interpreter(const run_options *options);
 
+/* The interpreter for `-m jouleflow.NAME`. It also sets this process's environment, so that a
+ * random.py in the working folder cannot stand in for Python's own. */
+char *python_for_own_module(void);
+
 /* Whether the job is a script, or a command that looks like an interpreter. */
 bool python_is_job(const run_options *options);
 

@@ -1,16 +1,14 @@
-#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/busy.h"
-#include "cli/cli.h"
 #include "cli/footprint_options.h"
+#include "cli/format_help.h"
 #include "cli/screen.h"
 #include "cli/selection.h"
-#include "jouleflow/fecom.h"
-#include "jouleflow/report.h"
 
-static const char USAGE[] =
+// clang-format off
+static const char HELP_START[] =
     "Usage: jouleflow report FILE.jf... [OPTIONS]\n\n"
     "A folder stands for its recordings. Those of one job's ranks are merged into one run.\n"
     "Several runs, in one file or in many, give means and intervals across them.\n"
@@ -19,144 +17,113 @@ static const char USAGE[] =
     "                             or calls nested in their callers\n"
     "  --by phase|epoch           a row for each phase of training, or for each epoch\n"
     "  --by rank|node             a row for each rank, with its calls below; or for each node\n"
-    "  --per NAME[=N]             joules for each token, request or other thing counted;\n"
-    "                             with =N, you say that there were N of them in each run\n"
-    "  --from TIME, --to TIME     only this stretch, from the job's start: 90, 90s, 1.5m or 2h\n"
-    "  --where NAME=VALUE         only these runs of a sweep, or with label=TEXT; repeatable\n"
-    "  --format table|json|fecom  a table by default\n"
-    "  --format html              one page with charts, which works offline\n"
-    "  --format csv|runs          a CSV with a line for each row; or for each run\n"
-    "  --format latex|markdown    a table for a paper, or for a pull request\n"
-    "  --format method            a statement of hardware, sensors and method\n"
-    "  --format trace|charts      a trace for Perfetto; or the JSON that the page draws\n"
-    "  --rows N                   a table sums up the rows after these; 15 in latex and markdown\n"
-    "  --run N                    for fecom, trace, and a page's timeline: only this run\n"
-    "  --no-source                leave the text of your code out of html and charts\n"
-    "  -o FILE                    write there, not to standard output\n" FOOTPRINT_USAGE;
+    SELECTION_HELP;
 
-static const char EXAMPLES[] =
-    EXAMPLES_HEADING "  jouleflow report train.jf --by site\n"
-                     "  jouleflow report train.jf --per tokens --from 30s\n"
-                     "  jouleflow report job.*.jf --by rank\n"
-                     "  jouleflow report fp32.jf bf16.jf --format html -o variants.html\n";
+enum { HELP_COLUMN = 29 };
+
+static const char HELP_END[] =
+    "  --rows N                   a table sums up the rows after these; 15 in latex and markdown\n"
+    "  --run N                    only this run, as in a trace or a page's timeline\n"
+    "  --no-source                leave the text of your code out of html and charts\n"
+    "  -o FILE                    write there, not to standard output\n"
+    FOOTPRINT_USAGE
+    EXAMPLES_HEADING
+    "  jouleflow report train.jf --by site\n"
+    "  jouleflow report train.jf --per tokens --from 30s\n"
+    "  jouleflow report job.*.jf --by rank\n"
+    "  jouleflow report fp32.jf bf16.jf --format html -o variants.html\n";
+// clang-format on
+
+typedef struct {
+    selection selection;
+    jf_footprint_options rates;
+    const char *format_name, *output;
+    bool no_source;
+    const jf_format_info *format;
+} request;
 
 static bool is_text(const char *option, const char *text) {
     return option && strcmp(option, text) == 0;
 }
 
-/* `--format csv --by run` is another way to say `--format runs`. */
-static bool choose_csv_of_runs(jf_report_options *grouping, jf_format_options *format) {
-    const bool is_csv = is_text(format->format, "csv");
-    if (!is_text(grouping->by, "run"))
-        return true;
-    if (!is_csv && !is_text(format->format, "runs"))
-        return cli_fail(false, "--by run is for --format csv only");
-    grouping->by = NULL;
-    format->format = "runs";
-    return true;
+static jf_status refuse_run(jf_error *err) {
+    jf_line names = "";
+    const jf_format_info *format;
+    for (size_t i = 0; (format = jf_format_get(JF_OF_REPORT, i)); i++)
+        if (format->reads_recordings)
+            jf_line_list(names, format->name);
+    return jf_fail(err, JF_BAD_ARGUMENT, "--run is only for the formats %.900s", names);
 }
 
-/* These formats have no place for them. */
-static bool has_no_warnings(const char *format) {
-    return is_text(format, "csv") || is_text(format, "runs") || is_text(format, "latex") ||
-           is_text(format, "method");
-}
-
-static void print_warnings(const jf_report *report) {
-    const char *warning;
-    for (size_t i = 0; (warning = jf_report_warning(report, i)); i++)
-        cli_say("warning: %s", warning);
+static jf_status choose_format(request *r, jf_error *err) {
+    /* `--format csv --by run` is another way to say `--format runs`. */
+    if (is_text(r->selection.by, "run")) {
+        if (!is_text(r->format_name, "csv") && !is_text(r->format_name, "runs"))
+            return jf_fail(err, JF_BAD_ARGUMENT, "--by run is for --format csv only");
+        r->selection.by = NULL;
+        r->format_name = "runs";
+    }
+    JF_TRY(jf_format_find(JF_OF_REPORT, r->format_name, &r->format, err));
+    return r->selection.run && !r->format->reads_recordings ? refuse_run(err) : JF_OK;
 }
 
 static void print_warning(const char *text) {
     cli_say("warning: %s", text);
 }
 
-static void warn_about_fecom_limit(const jf_report *report, const jf_format_options *format) {
-    double calls = 0;
-    const jf_row *row;
-    for (size_t i = 0; (row = jf_report_row(report, i)); i++)
-        calls += row->calls;
-    if (calls * (format->run ? 1 : jf_report_totals(report)->runs) > JF_FECOM_MOST_CALLS)
-        cli_say("warning: only the longest %d calls have records", JF_FECOM_MOST_CALLS);
+static jf_status write_report(const request *r, jf_report *report, jf_error *err) {
+    JF_TRY(jf_report_set_footprint(report, &r->rates, err));
+    jf_format_options format = selection_format(&r->selection, r->format->name);
+    format.no_source = r->no_source;
+    format.warn = print_warning;
+    if (!r->output)
+        screen_fit(STDOUT_FILENO, &format);
+    char *text = NULL;
+    busy line;
+    busy_begin(&line, "writing the report");
+    jf_status status = jf_report_format(report, &format, &text, err);
+    busy_end(&line);
+    if (status == JF_OK)
+        status = cli_write_output(r->output, text, err);
+    jf_text_free(text);
+    for (size_t i = 0; status == JF_OK && r->format->omits_warnings && jf_report_warning(report, i);
+         i++)
+        print_warning(jf_report_warning(report, i));
+    return status;
 }
 
-static jf_status write_report(const char *const *paths, size_t path_count,
-                              const jf_report_options *grouping, const jf_footprint_options *rates,
-                              const jf_format_options *format, const char *output, jf_error *err) {
-    JF_TRY(cli_check_output(output, paths, path_count, err));
-    JF_TRY(jf_footprint_check(rates, err));
+/* What is wrong with the options should not wait for the analysis. */
+static jf_status report_on(request *r, char *const *paths, jf_error *err) {
+    JF_TRY(choose_format(r, err));
+    JF_TRY(cli_check_output(r->output, err));
+    JF_TRY(jf_footprint_check(&r->rates, err));
     jf_report *report;
-    busy line;
-    busy_begin(&line, "analysing %s%s", paths[0], path_count > 1 ? " and the others" : "");
-    const jf_status opened = jf_report_open_all(paths, path_count, grouping, &report, err);
-    busy_end(&line);
-    JF_TRY(opened);
-    char *text = NULL;
-    jf_status status = jf_report_set_footprint(report, rates, err);
-    busy_begin(&line, "writing the report");
-    if (status == JF_OK)
-        status = jf_report_format(report, format, &text, err);
-    busy_end(&line);
-    if (status == JF_OK)
-        status = cli_write_output(output, text, err);
-    if (status == JF_OK && is_text(format->format, "fecom"))
-        warn_about_fecom_limit(report, format);
-    if (status == JF_OK && has_no_warnings(format->format))
-        print_warnings(report);
-    jf_text_free(text);
+    JF_TRY(selection_open(&r->selection, paths, r->format->is_for_charts, &report, err));
+    const jf_status status = write_report(r, report, err);
     jf_report_free(report);
     return status;
 }
 
 int cli_report(int argc, char **argv) {
-    enum { FORMAT = 256, NO_SOURCE };
-    static const struct option options[] = {{"format", required_argument, NULL, FORMAT},
-                                            SELECTION_OPTIONS,
-                                            {"no-source", no_argument, NULL, NO_SOURCE},
-                                            FOOTPRINT_OPTIONS,
-                                            {"output", required_argument, NULL, 'o'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    jf_line where = "";
-    jf_report_options grouping = {.size = sizeof grouping, .where = where};
-    jf_format_options format = {.size = sizeof format, .warn = print_warning};
-    jf_footprint_options rates = {.size = sizeof rates};
-    const char *output = NULL;
-    for (int option; (option = cli_next_option(argc, argv, ":o:h", options)) != -1;) {
-        switch (option) {
-        case FORMAT:
-            format.format = optarg;
-            break;
-        case NO_SOURCE:
-            format.no_source = true;
-            break;
-        case 'o':
-            output = optarg;
-            break;
-        case 'h':
-            printf("%s%s", USAGE, EXAMPLES);
-            return 0;
-        default:
-            if (!take_footprint_option(&rates, option, optarg) &&
-                !take_selection(option, optarg, where, &grouping, &format))
-                return EXIT_FAILED;
-        }
-    }
-    if (!choose_csv_of_runs(&grouping, &format))
-        return EXIT_FAILED;
-    grouping.for_charts = is_text(format.format, "html") || is_text(format.format, "charts") ||
-                          is_text(format.format, "trace");
-    if (format.run && !grouping.for_charts && !is_text(format.format, "fecom"))
-        return cli_fail(EXIT_FAILED, "--run is for --format fecom, html, charts or trace only");
-    if (!output)
-        screen_fit(STDOUT_FILENO, &format);
+    request r = {.rates = {.size = sizeof r.rates}};
+    const cli_option options[] = {
+        SELECTION_OPTIONS(&r.selection),
+        {"format", .text = &r.format_name},
+        {"no-source", .flag = &r.no_source},
+        {"output", .text = &r.output},
+        {"carbon-intensity", .text = &r.rates.carbon_intensity},
+        {"price", .text = &r.rates.price},
+        {"currency", .text = &r.rates.currency},
+        {"pue", .text = &r.rates.pue},
+        {0},
+    };
+    const format_help help = help_with_formats(HELP_START, JF_OF_REPORT, HELP_COLUMN, HELP_END);
+    const int parsed = cli_parse_options(argc, argv, options, help.text);
+    if (parsed != GO_ON)
+        return parsed;
     if (optind == argc)
         return cli_fail(EXIT_FAILED,
                         "report takes one recording or more; see `jouleflow report --help`");
     jf_error err;
-    return write_report((const char *const *)argv + optind, (size_t)(argc - optind), &grouping,
-                        &rates, &format, output, &err) == JF_OK
-               ? 0
-               : cli_fail(EXIT_FAILED, "%s", err.message);
+    return cli_exit_status(report_on(&r, argv + optind, &err), &err);
 }

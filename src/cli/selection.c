@@ -1,46 +1,50 @@
 #include "cli/selection.h"
 
-#include <limits.h>
+#include "cli/busy.h"
 
-#include "cli/cli.h"
-
-static bool parse_bound(bool is_end, const char *text, jf_report_options *options) {
+static bool parse_bound(const char *option, const char *text, double *seconds) {
     jf_error err;
-    if (jf_seconds_parse(text, is_end ? &options->to_s : &options->from_s, &err) != JF_OK)
-        cli_say("%s: %s", is_end ? "--to" : "--from", err.message);
-    else if (is_end && options->to_s == 0)
-        cli_say("--to: a stretch that ends at the job's start is empty");
-    else
-        return true;
-    return false;
+    return jf_seconds_parse(text, seconds, &err) == JF_OK ||
+           cli_fail(false, "%s: %s", option, err.message);
 }
 
-static bool parse_size(const char *option, const char *text, size_t *size) {
-    long count;
-    const bool ok = cli_parse_count(option, text, INT_MAX, &count);
-    *size = ok ? (size_t)count : 0;
-    return ok;
+bool selection_take_from(const char *value, void *s) {
+    return parse_bound("--from", value, &((selection *)s)->from_s);
 }
 
-bool take_selection(int option, const char *value, jf_line where, jf_report_options *grouping,
-                    jf_format_options *format) {
-    switch (option) {
-    case SELECT_BY:
-        grouping->by = value;
-        return true;
-    case SELECT_PER:
-        grouping->per = value;
-        return true;
-    case SELECT_FROM:
-    case SELECT_TO:
-        return parse_bound(option == SELECT_TO, value, grouping);
-    case SELECT_WHERE:
-        return cli_add_condition(where, value);
-    case SELECT_RUN:
-        return parse_size("--run", value, &format->run);
-    case SELECT_ROWS:
-        return parse_size("--rows", value, &format->most_rows);
-    default:
-        return false;
-    }
+bool selection_take_to(const char *value, void *s) {
+    double *to_s = &((selection *)s)->to_s;
+    return parse_bound("--to", value, to_s) &&
+           (*to_s > 0 || cli_fail(false, "--to: a stretch that ends at the job's start is empty"));
+}
+
+bool selection_take_where(const char *value, void *s) {
+    return cli_add_condition(((selection *)s)->where, value);
+}
+
+jf_status selection_open(const selection *s, char *const *paths, bool for_charts,
+                         jf_report **report, jf_error *err) {
+    size_t path_count = 0;
+    while (paths[path_count])
+        path_count++;
+    const jf_report_options options = {.size = sizeof options,
+                                       .by = s->by,
+                                       .where = s->where,
+                                       .per = s->per,
+                                       .from_s = s->from_s,
+                                       .to_s = s->to_s,
+                                       .for_charts = for_charts};
+    busy line;
+    busy_begin(&line, "analysing %s%s", paths[0], path_count > 1 ? " and the others" : "");
+    const jf_status status =
+        jf_report_open_all((const char *const *)paths, path_count, &options, report, err);
+    busy_end(&line);
+    return status;
+}
+
+jf_format_options selection_format(const selection *s, const char *name) {
+    return (jf_format_options){.size = sizeof(jf_format_options),
+                               .format = name,
+                               .most_rows = (size_t)s->most_rows,
+                               .run = (size_t)s->run};
 }

@@ -1,27 +1,45 @@
-/* The options that choose what a report is of, which `report` and `plot` share. */
+/* What a report is of, which `report` and `plot` choose by the same options. */
 #ifndef JF_CLI_SELECTION_H
 #define JF_CLI_SELECTION_H
 
-#include <getopt.h>
-
-#include "base/line.h"
+#include "cli/options.h"
 #include "jouleflow/report.h"
 
-/* Above every letter, and below the subcommands' own options. */
-enum { SELECT_BY = 220, SELECT_PER, SELECT_FROM, SELECT_TO, SELECT_WHERE, SELECT_RUN, SELECT_ROWS };
+/* Start with a zeroed one. */
+typedef struct {
+    const char *by, *per;
+    double from_s, to_s;
+    jf_line where;
+    int run, most_rows;
+} selection;
 
-#define SELECTION_OPTIONS                                                                          \
-    {"by", required_argument, NULL, SELECT_BY}, {"per", required_argument, NULL, SELECT_PER},      \
-        {"from", required_argument, NULL, SELECT_FROM},                                            \
-        {"to", required_argument, NULL, SELECT_TO},                                                \
-        {"where", required_argument, NULL, SELECT_WHERE},                                          \
-        {"run", required_argument, NULL, SELECT_RUN}, {                                            \
-        "rows", required_argument, NULL, SELECT_ROWS                                               \
-    }
+/* Entries for a table of cli_option. */
+// clang-format off
+#define SELECTION_OPTIONS(s) \
+    {"by", .text = &(s)->by}, \
+    {"per", .text = &(s)->per}, \
+    {"from", .take = selection_take_from, .context = (s)}, \
+    {"to", .take = selection_take_to, .context = (s)}, \
+    {"where", .take = selection_take_where, .context = (s)}, \
+    {"run", .count = &(s)->run}, \
+    {"rows", .count = &(s)->most_rows}
+// clang-format on
 
-/* False if the option is none of these, or after printing what is wrong with its value. The
- * conditions are gathered in where. */
-bool take_selection(int option, const char *value, jf_line where, jf_report_options *grouping,
-                    jf_format_options *format);
+#define SELECTION_HELP                                                                             \
+    "  --per NAME[=N]             joules for each token, request or other thing counted;\n"        \
+    "                             with =N, you say that there were N of them in each run\n"        \
+    "  --from TIME, --to TIME     only this stretch, from the job's start: 90, 90s, 1.5m or 2h\n"  \
+    "  --where NAME=VALUE         only these runs of a sweep, or with label=TEXT; repeatable\n"
+
+bool selection_take_from(const char *value, void *s);
+bool selection_take_to(const char *value, void *s);
+bool selection_take_where(const char *value, void *s);
+
+/* Analyses the recordings, of which there is at least one. They end with NULL. */
+jf_status selection_open(const selection *s, char *const *paths, bool for_charts,
+                         jf_report **report, jf_error *err);
+
+/* The options for that format, with the chosen run and rows. */
+jf_format_options selection_format(const selection *s, const char *name);
 
 #endif

@@ -1,28 +1,21 @@
 #include <stdio.h>
 
-#include "cli/cli.h"
+#include "cli/options.h"
 #include "cli/progress.h"
 #include "jouleflow/calibration.h"
 #include "jouleflow/sensor.h"
 
-static const char USAGE[] =
+// clang-format off
+static const char HELP[] =
     "Usage: jouleflow sensors [--check [--seconds S]]\n\n"
     "Lists what can be measured here, and how to enable the rest.\n\n"
     "  --check      test whether calls below the sensor's tick get the same watts as long ones;\n"
     "               exits 0 if they agree, 1 if they disagree, 2 if it cannot tell\n"
-    "  --seconds S  how long the check loads the CPU (18)\n";
-
-static const char EXAMPLES[] = EXAMPLES_HEADING "  jouleflow sensors\n"
-                                                "  jouleflow sensors --check --seconds 30\n";
-
-enum { CHECK = 256, SECONDS };
-
-static const struct option long_options[] = {
-    {"help", no_argument, NULL, 'h'},
-    {"check", no_argument, NULL, CHECK},
-    {"seconds", required_argument, NULL, SECONDS},
-    {0},
-};
+    "  --seconds S  how long the check loads the CPU (18)\n"
+    EXAMPLES_HEADING
+    "  jouleflow sensors\n"
+    "  jouleflow sensors --check --seconds 30\n";
+// clang-format on
 
 static void print_sensors(const jf_sensors *sensors) {
     printf("%-14s %-6s %-9s %-10s %-9s %s\n", "sensor", "kind", "source", "figure", "in total",
@@ -59,26 +52,22 @@ static int check_sensors(double seconds) {
 int cli_sensors(int argc, char **argv) {
     bool checks = false;
     double seconds = 0;
-    for (int option; (option = cli_next_option(argc, argv, ":h", long_options)) != -1;) {
-        if (option == 'h') {
-            printf("%s%s", USAGE, EXAMPLES);
-            return 0;
-        }
-        checks |= option == CHECK;
-        if (option == '?' ||
-            (option == SECONDS && !cli_parse_number("--seconds", optarg, 2, 600, &seconds)))
-            return EXIT_FAILED;
-    }
-    if (optind < argc)
-        return cli_fail(EXIT_FAILED, "sensors takes no argument, but got \"%s\"", argv[optind]);
+    const cli_option options[] = {
+        {"check", .flag = &checks},
+        {"seconds", .number = &seconds, .least = 2, .most = 600},
+        {0},
+    };
+    const int parsed = cli_parse_only_options(argc, argv, options, HELP);
+    if (parsed != GO_ON)
+        return parsed;
     if (checks)
         return check_sensors(seconds);
     if (seconds)
         return cli_fail(EXIT_FAILED, "--seconds is for --check only");
     jf_sensors *sensors;
     jf_error err;
-    if (jf_sensors_open(&sensors, &err) != JF_OK)
-        return cli_fail(EXIT_FAILED, "%s", err.message);
+    if (!cli_succeeded(jf_sensors_open(&sensors, &err), &err))
+        return EXIT_FAILED;
     print_sensors(sensors);
     jf_sensors_free(sensors);
     return 0;

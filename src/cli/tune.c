@@ -7,19 +7,20 @@
 
 #include "base/size.h"
 #include "cli/against.h"
-#include "cli/cli.h"
 #include "cli/model_inputs.h"
+#include "cli/options.h"
 #include "cli/progress.h"
 #include "cli/screen.h"
 #include "cli/tune_page.h"
+#include "jouleflow/output.h"
 #include "jouleflow/report.h"
 #include "jouleflow/tune.h"
 
-static const char USAGE[] =
+// clang-format off
+static const char HELP[] =
     "Usage: jouleflow tune model.onnx --input NAME=FILE.npy... [OPTIONS] -o PLAN\n\n"
     "Finds the cheapest precision and kernel for each operator, and the best threads, batch and\n"
-    "device, within an error budget. Use the plan with `jouleflow run --plan` or "
-    "Session(plan=).\n\n"
+    "device, within an error budget. Use the plan with `jouleflow run --plan` or Session(plan=).\n\n"
     "  --input NAME=FILE.npy  real samples, along the first axis; a few dozen are enough\n"
     "  --dim NAME=N           the size of a free dimension in inputs that are made up\n"
     "  -o PLAN                the plan; MODEL.plan.json by default\n"
@@ -35,46 +36,11 @@ static const char USAGE[] =
     "                         fix these, rather than search for them\n"
     "  --export FILE.onnx     also write the chosen quantisation as standard ONNX\n"
     "  --html FILE            also run the plan for 3 s, and write a page with the trade-off\n"
-    "  --against onnxruntime  also measure that runtime, for a quarter of the time limit\n";
-
-static const char EXAMPLES[] = EXAMPLES_HEADING
+    "  --against onnxruntime  also measure that runtime, for a quarter of the time limit\n"
+    EXAMPLES_HEADING
     "  jouleflow tune model.onnx --input x=samples.npy --max-error 0.02 -o plan.json\n"
     "  jouleflow tune model.onnx --input x=samples.npy --goal latency --batch 1\n";
-
-enum {
-    INPUT = 256,
-    DIM,
-    GOAL,
-    MAX_ERROR,
-    METRIC,
-    TIME_LIMIT,
-    NET,
-    THREADS,
-    BATCH,
-    DEVICE,
-    EXPORT,
-    AGAINST,
-    HTML
-};
-
-static const struct option long_options[] = {
-    {"help", no_argument, NULL, 'h'},
-    {"output", required_argument, NULL, 'o'},
-    {"input", required_argument, NULL, INPUT},
-    {"dim", required_argument, NULL, DIM},
-    {"goal", required_argument, NULL, GOAL},
-    {"max-error", required_argument, NULL, MAX_ERROR},
-    {"metric", required_argument, NULL, METRIC},
-    {"time-limit", required_argument, NULL, TIME_LIMIT},
-    {"net", no_argument, NULL, NET},
-    {"threads", required_argument, NULL, THREADS},
-    {"batch", required_argument, NULL, BATCH},
-    {"device", required_argument, NULL, DEVICE},
-    {"export", required_argument, NULL, EXPORT},
-    {"against", required_argument, NULL, AGAINST},
-    {"html", required_argument, NULL, HTML},
-    {0},
-};
+// clang-format on
 
 static const double DEFAULT_LIMIT_S = 60, AGAINST_SHARE = 0.25;
 
@@ -91,62 +57,33 @@ typedef struct {
     jf_tuning *tuning;
 } command;
 
-static bool was_parsed(jf_status status, const jf_error *err) {
-    return status == JF_OK || cli_fail(false, "%s", err->message);
+static bool take_goal(const char *value, void *goal) {
+    jf_error err;
+    return cli_succeeded(jf_goal_parse(value, goal, &err), &err);
 }
 
-static bool take_count(const char *option, const char *text, int *count) {
-    long value;
-    const bool ok = cli_parse_count(option, text, INT_MAX, &value);
-    *count = ok ? (int)value : 0;
+static bool take_metric(const char *value, void *metric) {
+    jf_error err;
+    return cli_succeeded(jf_metric_parse(value, metric, &err), &err) &&
+           (*(jf_metric *)metric != JF_METRIC_CALLBACK ||
+            cli_fail(false, "a callback is for jf.tune in Python, or jf_tune in C"));
+}
+
+/* To the library, 0 is the default budget, and one below 0 is none. */
+static bool take_max_error(const char *value, void *context) {
+    double *max_error = context;
+    const bool ok = cli_parse_number("--max-error", value, 0, 1e6, max_error);
+    *max_error = *max_error > 0 ? *max_error : -1;
     return ok;
 }
 
-static bool take_option(command *c, int option, const char *value) {
+static bool add_device(const char *value, void *devices) {
     jf_error err;
     jf_device device;
-    switch (option) {
-    case 'o':
-    case EXPORT:
-    case AGAINST:
-        *(option == 'o' ? &c->output : option == EXPORT ? &c->exported : &c->against) = value;
-        return true;
-    case HTML:
-        c->page = value;
-        return true;
-    case INPUT:
-        c->inputs[c->model.input_count++] = value;
-        return true;
-    case DIM:
-        c->dims[c->model.dim_count++] = value;
-        return true;
-    case GOAL:
-        return was_parsed(jf_goal_parse(value, &c->tune.goal, &err), &err);
-    case METRIC:
-        return was_parsed(jf_metric_parse(value, &c->tune.metric, &err), &err) &&
-               (c->tune.metric != JF_METRIC_CALLBACK ||
-                cli_fail(false, "a callback is for jf.tune in Python, or jf_tune in C"));
-    case MAX_ERROR:
-        if (!cli_parse_number("--max-error", value, 0, 1e6, &c->tune.max_error))
-            return false;
-        c->tune.max_error = c->tune.max_error > 0 ? c->tune.max_error : -1;
-        return true;
-    case TIME_LIMIT:
-        return cli_parse_number("--time-limit", value, 1, 1e6, &c->tune.time_limit_s);
-    case NET:
-        return c->tune.counts_net = true;
-    case THREADS:
-        return take_count("--threads", value, &c->tune.threads);
-    case BATCH:
-        return take_count("--batch", value, &c->tune.batch);
-    case DEVICE:
-        if (!was_parsed(jf_device_parse(value, &device, &err), &err))
-            return false;
-        c->tune.devices |= 1U << device;
-        return true;
-    default:
+    if (!cli_succeeded(jf_device_parse(value, &device, &err), &err))
         return false;
-    }
+    *(unsigned *)devices |= 1U << device;
+    return true;
 }
 
 /* A mistake in a path should not wait until the search is over. */
@@ -161,16 +98,12 @@ static jf_status check_destination(const command *c, const char *path, jf_error 
     struct stat facts;
     if (!*path || (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)))
         return jf_fail(err, JF_BAD_ARGUMENT, "\"%s\" is not a regular file", path);
-    const char *slash = strrchr(path, '/');
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash - path + 1) : 0, path);
-    return access(folder, W_OK) == 0 ? JF_OK : jf_fail_errno(err, "cannot write %s", path);
+    return jf_output_check(path, err);
 }
 
 static jf_status check_destinations(const command *c, jf_error *err) {
-    const char *const options[] = {"-o", "--export", "--html"}, *const paths[] = {c->output,
-                                                                                  c->exported,
-                                                                                  c->page};
+    const char *const options[] = {"-o", "--export", "--html"};
+    const char *const paths[] = {c->output, c->exported, c->page};
     for (size_t i = 0; i < JF_COUNT_OF(paths); i++) {
         if (!paths[i])
             continue;
@@ -243,14 +176,26 @@ static jf_status tune(command *c, jf_error *err) {
 }
 
 static int parse_and_tune(command *c, int argc, char **argv) {
-    for (int option; (option = cli_next_option(argc, argv, ":o:h", long_options)) != -1;) {
-        if (option == 'h') {
-            printf("%s%s", USAGE, EXAMPLES);
-            return 0;
-        }
-        if (!take_option(c, option, optarg))
-            return EXIT_FAILED;
-    }
+    const cli_option options[] = {
+        {"input", .list = {c->inputs, &c->model.input_count}},
+        {"dim", .list = {c->dims, &c->model.dim_count}},
+        {"output", .text = &c->output},
+        {"goal", .take = take_goal, .context = &c->tune.goal},
+        {"max-error", .take = take_max_error, .context = &c->tune.max_error},
+        {"metric", .take = take_metric, .context = &c->tune.metric},
+        {"time-limit", .number = &c->tune.time_limit_s, .least = 1, .most = 1e6},
+        {"net", .flag = &c->tune.counts_net},
+        {"threads", .count = &c->tune.threads},
+        {"batch", .count = &c->tune.batch},
+        {"device", .take = add_device, .context = &c->tune.devices},
+        {"export", .text = &c->exported},
+        {"html", .text = &c->page},
+        {"against", .text = &c->against},
+        {0},
+    };
+    const int parsed = cli_parse_options(argc, argv, options, HELP);
+    if (parsed != GO_ON)
+        return parsed;
     if (optind + 1 != argc)
         return cli_fail(EXIT_FAILED, "tune takes one model; see `jouleflow tune --help`");
     c->model.path = argv[optind];
@@ -259,7 +204,7 @@ static int parse_and_tune(command *c, int argc, char **argv) {
              dot ? (int)(dot - name) : NAME_MAX, name);
     c->output = c->output ? c->output : c->default_output;
     jf_error err;
-    return tune(c, &err) == JF_OK ? 0 : cli_fail(EXIT_FAILED, "%s", err.message);
+    return cli_exit_status(tune(c, &err), &err);
 }
 
 int cli_tune(int argc, char **argv) {

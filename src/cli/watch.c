@@ -6,13 +6,14 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/cli.h"
 #include "cli/metrics_server.h"
+#include "cli/options.h"
 #include "cli/progress.h"
 #include "cli/screen.h"
 #include "jouleflow/live.h"
 
-static const char USAGE[] =
+// clang-format off
+static const char HELP[] =
     "Usage: jouleflow watch [FILE.jf | DIR] [OPTIONS]\n\n"
     "Shows the power of each sensor, and the costliest calls of your jobs that are running under\n"
     "`jouleflow run` or a Meter: of all, of the one that writes FILE.jf, or of those under DIR.\n"
@@ -21,12 +22,12 @@ static const char USAGE[] =
     "  --count N                 stop after N updates\n"
     "  --duration TIME           stop after this long: 30, 5m or 2h\n"
     "  --prometheus [HOST:]PORT  also serve the figures at /metrics; on 127.0.0.1 by default\n"
-    "  --quiet                   only serve them\n";
-
-static const char EXAMPLES[] =
-    EXAMPLES_HEADING "  jouleflow watch\n"
-                     "  jouleflow watch train.jf --interval 5s --duration 1h > power.log\n"
-                     "  jouleflow watch --prometheus 9464 --quiet\n";
+    "  --quiet                   only serve them\n"
+    EXAMPLES_HEADING
+    "  jouleflow watch\n"
+    "  jouleflow watch train.jf --interval 5s --duration 1h > power.log\n"
+    "  jouleflow watch --prometheus 9464 --quiet\n";
+// clang-format on
 
 #define ENTER_SCREEN "\033[?1049h\033[?25l"
 #define LEAVE_SCREEN "\033[?25h\033[?1049l"
@@ -34,12 +35,12 @@ static const char EXAMPLES[] =
 static const double SHORTEST_INTERVAL_S = 0.2;
 
 /* The lines of a screen that are not calls, with a few sensors and one job. */
-enum { OTHER_LINES = 10, GO_ON = -1 };
+enum { OTHER_LINES = 10 };
 
 typedef struct {
     const char *path, *address;
     double interval_s, duration_s;
-    long count;
+    int count; /* 0 for no limit. */
     bool is_quiet, is_on_screen;
     jf_live *live;
     metrics_server *server;
@@ -119,7 +120,7 @@ static jf_status show(const watcher *w, jf_error *err) {
 static jf_status keep_showing(const watcher *w, jf_error *err) {
     const int64_t began_ns = jf_now_ns();
     double due_s = 0;
-    for (long done = 0; done < w->count && due_s < w->duration_s; done++) {
+    for (int64_t done = 0; (!w->count || done < w->count) && due_s < w->duration_s; done++) {
         const double now_s = jf_seconds(jf_now_ns() - began_ns);
         /* After a suspension, go on from now rather than catch up in a burst. */
         due_s = fmin(fmax(due_s + w->interval_s, now_s + w->interval_s / 2), w->duration_s);
@@ -147,27 +148,17 @@ static jf_status watch(watcher *w, jf_error *err) {
 }
 
 static int parse(int argc, char **argv, watcher *w) {
-    enum { INTERVAL = 256, COUNT, DURATION, PROMETHEUS, QUIET };
-    static const struct option options[] = {{"interval", required_argument, NULL, INTERVAL},
-                                            {"count", required_argument, NULL, COUNT},
-                                            {"duration", required_argument, NULL, DURATION},
-                                            {"prometheus", required_argument, NULL, PROMETHEUS},
-                                            {"quiet", no_argument, NULL, QUIET},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {0}};
-    for (int option; (option = cli_next_option(argc, argv, ":h", options)) != -1;) {
-        if (option == 'h') {
-            printf("%s%s", USAGE, EXAMPLES);
-            return 0;
-        }
-        w->is_quiet |= option == QUIET;
-        w->address = option == PROMETHEUS ? optarg : w->address;
-        if (option == '?' ||
-            (option == INTERVAL && !cli_parse_duration("--interval", optarg, &w->interval_s)) ||
-            (option == DURATION && !cli_parse_duration("--duration", optarg, &w->duration_s)) ||
-            (option == COUNT && !cli_parse_count("--count", optarg, INT_MAX, &w->count)))
-            return EXIT_FAILED;
-    }
+    const cli_option options[] = {
+        {"interval", .duration_s = &w->interval_s},
+        {"count", .count = &w->count},
+        {"duration", .duration_s = &w->duration_s},
+        {"prometheus", .text = &w->address},
+        {"quiet", .flag = &w->is_quiet},
+        {0},
+    };
+    const int parsed = cli_parse_options(argc, argv, options, HELP);
+    if (parsed != GO_ON)
+        return parsed;
     if (w->interval_s < SHORTEST_INTERVAL_S)
         return cli_fail(EXIT_FAILED, "--interval must be %g s or more", SHORTEST_INTERVAL_S);
     if (w->is_quiet && !w->address)
@@ -180,7 +171,7 @@ static int parse(int argc, char **argv, watcher *w) {
 }
 
 int cli_watch(int argc, char **argv) {
-    watcher w = {.interval_s = 1, .duration_s = INFINITY, .count = LONG_MAX};
+    watcher w = {.interval_s = 1, .duration_s = INFINITY};
     const int exit_status = parse(argc, argv, &w);
     if (exit_status != GO_ON)
         return exit_status;
@@ -193,5 +184,5 @@ int cli_watch(int argc, char **argv) {
     metrics_server_stop(w.server);
     jf_live_free(w.live);
     progress_end(&stop_signals);
-    return status == JF_OK ? 0 : cli_fail(EXIT_FAILED, "%s", err.message);
+    return cli_exit_status(status, &err);
 }

@@ -41,8 +41,19 @@ def test_each_help_has_examples_whose_options_it_describes(workspace):
 @pytest.mark.parametrize("name", ["report", "compare", "watch", "tune", "map", "import", "sensors"])
 def test_every_option_is_offered(workspace, name):
     source = (ROOT / f"src/cli/{name}.c").read_text()
-    accepted = set(re.findall(r'\{"([a-z-]+)", \w+_argument', source)) - {"output"}
+    accepted = set(re.findall(r'\{"([a-z-]+)", (?:\w+_argument|\.\w+ =)', source)) - {"output"}
+    assert len(accepted) >= 2
     assert {f"--{option}" for option in accepted} <= set(suggest(workspace, name, "--"))
+
+
+def test_the_formats_of_help_and_completion_are_those_of_the_registry(workspace):
+    registry = (ROOT / "src/report/formats.inc").read_text()
+    names = re.findall(r"^JF_FORMAT\((\w+)\)", registry, re.MULTILINE)
+    assert suggest(workspace, "report", "--format", "") == names
+    assert_refused(workspace.jouleflow("report", "a.jf", "--format=word"), 2, ", ".join(names))
+    compared = suggest(workspace, "compare", "--format", "")
+    assert {"table", "json", "markdown", "latex"} <= set(compared) < set(names)
+    assert_refused(workspace.jouleflow("compare", "--format=html"), 2, ", ".join(compared))
 
 
 def test_suggestions_follow_the_words_so_far(workspace):

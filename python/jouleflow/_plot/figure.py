@@ -10,6 +10,7 @@ import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
+from jouleflow._files import write_output
 from jouleflow._library import Error
 from jouleflow._plot import bars, points, timeline
 from jouleflow._plot.style import SETTINGS, Drawing, Values
@@ -96,7 +97,7 @@ def plot(
         for text in figure.findobj(Text):
             text.set_fontfamily([*drawing.fonts, "sans-serif"])
         if path:
-            picture = io.BytesIO()  # So that a failure leaves an earlier file as it was.
+            picture = io.BytesIO()
             figure.savefig(
                 picture,
                 format=suffix[1:],
@@ -105,5 +106,5 @@ def plot(
                 bbox_inches="tight",
                 pad_inches=0.03,
             )
-            path.write_bytes(picture.getvalue())
+            write_output(path, picture.getvalue())
     return figure

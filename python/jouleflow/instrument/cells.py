@@ -14,7 +14,7 @@ from typing import Any
 
 from .native import hook
 from .notebook_file import NotebookError, read_cells
-from .rewrite import _shown_path, _warnings_muted, add_hooks, instrument, pair
+from .rewrite import add_hooks, instrument, pair, shown_path, warnings_muted
 from .scripts import note_cell
 
 # What a magic's line becomes, if the magic runs code that is written in the cell.
@@ -33,7 +33,7 @@ def instrument_tree(
 ) -> CodeType:
     """The tree's code with hooks, or the original (and a line in the report) if that fails."""
     try:
-        with _warnings_muted(original.co_filename):
+        with warnings_muted(original.co_filename):
             # `%timeit` compiles the same tree twice.
             tree = ast.increment_lineno(copy.deepcopy(tree), lines_above)
             add_hooks(tree, cell, is_whole_module=False)
@@ -70,7 +70,7 @@ def cell_name(filename: str) -> str:
 def _cell_of_file(path: str, source: str) -> str:
     with contextlib.suppress(NotebookError, ValueError):
         number = [cell.source for cell in read_cells(path)].index(source) + 1
-        name = f"{_shown_path(path)}[{number}]"
+        name = f"{shown_path(path)}[{number}]"
         note_cell(name, path, source)
         return name
     return path

@@ -12,7 +12,7 @@ from typing import Any
 
 from .cells import cell_name, instrument_tree
 from .loading import is_users
-from .rewrite import _nested_code, _warnings_muted, instrument
+from .rewrite import instrument, nested_code, warnings_muted
 
 LibraryOf = Callable[[str], str | None]
 
@@ -27,8 +27,8 @@ def _is_librarys(function: FunctionType, library_of: LibraryOf) -> bool:
 
 def _twins(original: CodeType, rewritten: CodeType) -> Iterator[tuple[CodeType, CodeType]]:
     yield original, rewritten
-    others = _nested_code(rewritten)
-    for key, group in _nested_code(original).items():
+    others = nested_code(rewritten)
+    for key, group in nested_code(original).items():
         for inner, other in zip(group, others.get(key, ()), strict=False):
             yield from _twins(inner, other)
 
@@ -69,7 +69,7 @@ def add_hooks_to_functions(shell: Any, library_of: LibraryOf) -> None:
     for path, functions in by_path.items():
         rewritten: dict[CodeType, CodeType] = {}
         unreadable = contextlib.suppress(OSError, SyntaxError, ValueError, RecursionError)
-        with unreadable, _warnings_muted(path):
+        with unreadable, warnings_muted(path):
             # IPython keeps the source of each cell in linecache.
             is_cell = path in linecache.cache and functions[0].__globals__ is shell.user_global_ns
             for pieces in _compile_again(shell.compile, path, is_cell):

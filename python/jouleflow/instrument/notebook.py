@@ -20,7 +20,7 @@ from typing import Any
 
 from .cells import instrument_tree
 from .notebook_file import Cell, NotebookError, read_cells
-from .rewrite import _shown_path, _warnings_muted
+from .rewrite import shown_path, warnings_muted
 from .scripts import note_cell
 
 _EXIT_RUN_FAILED = 125
@@ -45,7 +45,7 @@ def _check_plain(cells: list[Cell]) -> None:
     for number, cell in enumerate(cells, 1):
         lines = _as_python(cell.source).split("\n")
         try:
-            with _warnings_muted(f"cell {number}"):
+            with warnings_muted(f"cell {number}"):
                 ast.parse("\n".join(lines), f"cell {number}")
         except SyntaxError as error:
             line = "".join(lines[(error.lineno or 1) - 1 :][:1])
@@ -124,7 +124,7 @@ def _make_shell(name: str, cells: list[Cell]) -> Any:
 def run(path: str) -> None:
     """Run the cells in the notebook's own folder, as Jupyter does, and stop at one that fails."""
     path = os.path.abspath(path)
-    name = _shown_path(path)
+    name = shown_path(path)
     try:
         cells = read_cells(path)
         os.chdir(os.path.dirname(path))

@@ -84,7 +84,7 @@ def _keep_method_position(call: ast.Call, imported: set[str]) -> None:
     call.col_offset = max(method.end_col_offset - len(method.attr), 0)
 
 
-def _shown_path(path: str) -> str:
+def shown_path(path: str) -> str:
     """Reports get shared, so a file outside the working folder keeps only its own folder's name."""
     relative = os.path.relpath(path, _START_FOLDER)
     is_outside = relative.startswith(os.pardir + os.sep)
@@ -94,14 +94,14 @@ def _shown_path(path: str) -> str:
 
 
 def _name_in_sites(path: str) -> str:
-    return _shown_path(path) if os.path.isabs(path) else path
+    return shown_path(path) if os.path.isabs(path) else path
 
 
 class _Rewriter:
-    def __init__(self, nodes: list[ast.AST], shown_path: str, is_whole_module: bool) -> None:
+    def __init__(self, nodes: list[ast.AST], file_name: str, is_whole_module: bool) -> None:
         self._plain = _plain_builtins(nodes) if is_whole_module else {"super"}
         self._imported = _imported_names(nodes)
-        self._shown_path = shown_path
+        self._file_name = file_name
         self._sites: dict[int, int] = {}
 
     def rewrite(self, node: ast.AST) -> None:
@@ -141,7 +141,7 @@ class _Rewriter:
 
     def _hooked(self, value: ast.expr, use: int, line: int, place: ast.AST) -> ast.Call:
         if line not in self._sites:
-            self._sites[line] = hook.add_site(f"{self._shown_path}:{line}")
+            self._sites[line] = hook.add_site(f"{self._file_name}:{line}")
         name = ast.copy_location(ast.Name(HOOK_NAME, ast.Load()), value)
         site = ast.copy_location(ast.Constant(self._sites[line] * len(_USES) + use), place)
         return ast.copy_location(ast.Call(name, [value, site], []), place)
@@ -190,7 +190,7 @@ def add_hooks(tree: ast.AST, path: str, *, is_whole_module: bool = True) -> None
         _keep_hook_among_globals(tree, nodes)
 
 
-def _nested_code(code: CodeType) -> dict[tuple[str, int], list[CodeType]]:
+def nested_code(code: CodeType) -> dict[tuple[str, int], list[CodeType]]:
     nested: dict[tuple[str, int], list[CodeType]] = {}
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
@@ -201,15 +201,15 @@ def _nested_code(code: CodeType) -> dict[tuple[str, int], list[CodeType]]:
 def pair(rewritten: CodeType, original: CodeType) -> None:
     """Have the functions of rewritten code show the original as their `__code__`."""
     hook.remember_original(rewritten, original)
-    originals = _nested_code(original)
-    for key, group in _nested_code(rewritten).items():
+    originals = nested_code(original)
+    for key, group in nested_code(rewritten).items():
         # Python 3.10 merges equal lambdas of one line, and does so on both sides alike.
         for inner, inner_original in zip(group, originals.get(key, ()), strict=False):
             pair(inner, inner_original)
 
 
 @contextlib.contextmanager
-def _warnings_muted(path: str) -> Iterator[None]:
+def warnings_muted(path: str) -> Iterator[None]:
     """Compiling the original has given the file's warnings already.
 
     `catch_warnings` would mute other threads too, and bring back warnings that show only once.
@@ -228,7 +228,7 @@ def instrument(source: bytes, original: CodeType) -> CodeType:
     """The module's code with hooks, or the original (and a line in the report) if that fails."""
     path = original.co_filename
     try:
-        with _warnings_muted(path):
+        with warnings_muted(path):
             tree = ast.parse(source, path)
             add_hooks(tree, path)
             rewritten = compile(tree, path, "exec", dont_inherit=True)

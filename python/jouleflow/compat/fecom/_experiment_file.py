@@ -4,9 +4,10 @@ import contextlib
 import fcntl
 import json
 import os
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
+
+from jouleflow._files import write_output
 
 
 @contextlib.contextmanager
@@ -33,12 +34,5 @@ def append_records(path: Path, records: str) -> None:
     """Add a JSON list to the file's. Raises ValueError if the file holds something else."""
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     with _locked(path.parent):
-        try:
-            draft.write_text(_joined(path, records), "utf-8")
-            if path.exists():
-                shutil.copymode(path, draft)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_output(path, _joined(path, records).encode())

@@ -5,7 +5,7 @@ import os
 import tempfile
 from collections.abc import Sequence
 
-from jouleflow._library import fallible, function, quick_function
+from jouleflow._library import fallible, function, quick_function, text_from
 from jouleflow.meter import MeterOptions
 
 _POINTER = ctypes.c_void_p
@@ -19,8 +19,6 @@ class Call(ctypes.Structure):
     )
 
 
-measuring = quick_function("jf_measuring", ctypes.c_bool)
-label_get = quick_function("jf_label_get", ctypes.c_uint32, *[ctypes.c_char_p] * 3)
 span_begin = function("jf_span_begin", ctypes.c_uint64, ctypes.c_uint32)
 span_end = function("jf_span_end", None, ctypes.c_uint64)
 note_arguments = quick_function(
@@ -33,7 +31,6 @@ _discard = function("jf_meter_discard", None, _POINTER)
 _format_calls = fallible(
     "jf_fecom_format_calls", ctypes.c_char_p, _POINTER, ctypes.c_size_t, ctypes.c_int64, _POINTER
 )
-_free_text = function("jf_text_free", None, _POINTER)
 
 
 class ScratchMeter:
@@ -55,13 +52,8 @@ class ScratchMeter:
 
     def records(self, calls: Sequence[Call], unix_offset_ns: int) -> str:
         """The calls in FECoM's format, once the meter has stopped."""
-        text = _POINTER()
         array = (Call * len(calls))(*calls)
-        _format_calls(self._path, array, len(calls), unix_offset_ns, ctypes.byref(text))
-        try:
-            return ctypes.string_at(text).decode()
-        finally:
-            _free_text(text)
+        return text_from(_format_calls, self._path, array, len(calls), unix_offset_ns)
 
     def discard(self) -> None:
         handle, self._handle = self._handle, _POINTER()

@@ -15,6 +15,7 @@ import weakref
 from dataclasses import dataclass
 from pathlib import Path
 
+from jouleflow._labels import label_of, measuring
 from jouleflow._library import Error
 from jouleflow.compat.fecom import _native
 from jouleflow.compat.fecom._experiment_file import append_records
@@ -35,7 +36,7 @@ class OpenCall(dict[str, int]):
 
     def __init__(self, name: str) -> None:
         self.name, self.process_id = name, os.getpid()
-        self.label = _native.label_get(name.encode(errors="replace"), None, None)
+        self.label = label_of(name)
         self.span = _native.span_begin(self.label)
         self.start_ns = time.monotonic_ns()
         super().__init__(start_time_execution=time.time_ns())
@@ -75,10 +76,10 @@ class _Recorder:
             if self._started_s is None:
                 self._started_s = time.monotonic()
                 self._finish_at_exit()
-            if not _native.measuring():  # The meter that the batch joined has stopped.
+            if not measuring():  # The meter that the batch joined has stopped.
                 self.flush()
             if self._batch is None:
-                if not _native.measuring():
+                if not measuring():
                     self._sampler = _native.ScratchMeter()
                 self._batch = _native.ScratchMeter()
             call = OpenCall(name)
@@ -150,7 +151,7 @@ class _Recorder:
             )
         try:
             append_records(path, records)
-        except (OSError, ValueError) as error:
+        except (Error, OSError, ValueError) as error:
             spare = Path(tempfile.gettempdir(), f"jouleflow-{os.getpid()}-{path.name}")
             append_records(spare, records)
             self._say(f"cannot add to {path} ({error}), so the new records are in {spare}")
