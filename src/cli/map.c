@@ -14,8 +14,8 @@
 // clang-format off
 static const char HELP[] =
     "Usage: jouleflow map model.onnx --input NAME=FILE.npy... --save-outputs DIR [OPTIONS]\n\n"
-    "Runs a model on every item of its inputs, on this machine's threads, or under mpirun on those\n"
-    "of every rank. Files may be larger than memory, and only rank 0 needs to reach them.\n\n"
+    "Runs a model on every item of its inputs, on this machine's threads, or under mpirun on\n"
+    "those of every rank. Files may be larger than memory, and only rank 0 must reach them.\n\n"
     "  --input NAME=FILE      items along the first axis of a .npy file; or, for a graph that\n"
     "                         counts the words of a file, that file\n"
     "  --save-outputs DIR     writes DIR/OUTPUT_NAME.npy, joined along that axis in input order\n"
@@ -26,7 +26,7 @@ static const char HELP[] =
     "                         of the products and convolutions; fp32 by default\n"
     "  --device cpu|cuda      where the model runs\n"
     "  --plan PLAN            a plan from `jouleflow tune`\n"
-    "  -o FILE.jf             also keep a recording for `jouleflow report`; FILE.RANK.jf under mpirun\n"
+    "  -o FILE.jf             also keep a recording; FILE.RANK.jf under mpirun\n"
     EXAMPLES_HEADING
     "  jouleflow map model.onnx --input x=images.npy --batch 16 --save-outputs out\n"
     "  mpirun -n 8 jouleflow map model.onnx --input x=images.npy --save-outputs out --resume\n"

@@ -20,7 +20,7 @@
 static const char HELP[] =
     "Usage: jouleflow tune model.onnx --input NAME=FILE.npy... [OPTIONS] -o PLAN\n\n"
     "Finds the cheapest precision and kernel for each operator, and the best threads, batch and\n"
-    "device, within an error budget. Use the plan with `jouleflow run --plan` or Session(plan=).\n\n"
+    "device, within an error budget. Use the plan with `run --plan` or Session(plan=).\n\n"
     "  --input NAME=FILE.npy  real samples, along the first axis; a few dozen are enough\n"
     "  --dim NAME=N           the size of a free dimension in inputs that are made up\n"
     "  -o PLAN                the plan; MODEL.plan.json by default\n"

@@ -143,8 +143,8 @@ def test_a_script_may_follow_variables_whose_values_are_not_recorded(workspace):
 def test_the_result_never_replaces_a_kept_recording(workspace):
     options = "--repeat=1", "--warmup=0", "--keep=kept", "-o", "kept/new.jf"
     result = workspace.jouleflow("compare", "--run", "true", "true", *options)
-    assert result.returncode == 2 and "would overwrite" in result.stderr
-    assert workspace.report("kept/new.jf")["runs"] == 1
+    assert_refused(result, 2, "would overwrite")
+    assert not list(workspace.folder.glob("kept/*"))
 
 
 def test_a_signal_stops_it_and_leaves_no_files(workspace):
@@ -194,7 +194,7 @@ def test_other_hardware_is_inconclusive(recorded):
         (["--run", "absent.onnx", "absent.onnx"], "absent.onnx"),
         (["--run", "true", "true", "--threads=2"], "ONNX models only"),
         (["--run", "true", "true", "--repeat=0"], "--repeat"),
-        (["--run", "true", "true", "--format=xml"], "table, json, markdown or latex"),
+        (["--run", "true", "true", "--format=xml"], "table, json, latex, markdown"),
         (["--run", "true", "true", "--keep=/dev/null/runs"], "cannot create"),
         (["--run", "true", "true", "--time-limit=5x"], "2.5s, 5m"),
         (["--run", "true", "true", "-o", "absent/result"], "cannot write absent/result"),

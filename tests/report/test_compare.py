@@ -134,7 +134,7 @@ def test_only_like_is_compared_with_like(runs):
         (["base0.jf", "base1.jf", "--fail-above=0.05"], "percentage"),
         (["base0.jf", "base1.jf", "--fail-above=-5%"], "percentage"),
         (["base0.jf", "base1.jf", "--by=tree"], "by name"),
-        (["base0.jf", "base1.jf", "--format=fecom"], "table, json, markdown or latex"),
+        (["base0.jf", "base1.jf", "--format=fecom"], "table, json, latex, markdown"),
         (["base0.jf", "base1.jf", "-o", "base1.jf"], "overwrite"),
     ],
 )
