@@ -67,9 +67,12 @@ class Comparison(Formattable):
     _table: str = dataclasses.field(repr=False)
     analysis: dataclasses.InitVar[Analysis]
 
+    # IPython would take the __repr__ of a dataclass before a method that it inherits.
+    _repr_pretty_ = Formattable._repr_pretty_
+
     def to_pandas(self) -> Any:
         """The total, whose name is empty, and then the rows, as a DataFrame."""
-        pandas = import_optional("pandas", "to_pandas()", extra="pandas")
+        pandas = import_optional("pandas", "to_pandas()")
         frame = pandas.DataFrame([self.total, *self.rows])
         return frame.assign(estimated=self.estimated, per=self.per)
 

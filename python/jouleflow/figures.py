@@ -297,6 +297,9 @@ class Report(Energy, Formattable):
     _table: str = dataclasses.field(repr=False)
     analysis: dataclasses.InitVar[Analysis]
 
+    # IPython would take the __repr__ of a dataclass before a method that it inherits.
+    _repr_pretty_ = Formattable._repr_pretty_
+
     def _repr_html_(self) -> str:
         from jouleflow._notebook import page_view, table_view
 
@@ -325,7 +328,7 @@ class Report(Energy, Formattable):
 
     def to_pandas(self) -> Any:
         """The rows as a DataFrame, with the columns of the CSV. Names are exactly as recorded."""
-        pandas = import_optional("pandas", "to_pandas()", extra="pandas")
+        pandas = import_optional("pandas", "to_pandas()")
         frame = pandas.read_csv(
             io.StringIO(self.format("csv")), dtype=dict.fromkeys(("unit", "argument_shapes"), str)
         )

@@ -1,19 +1,20 @@
 #include "cli/busy.h"
 
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "cli/progress.h"
 #include "cli/screen.h"
 
-static const int64_t PERIOD_NS = JF_NS_PER_S / 2;
+enum { PERIOD_MS = 500 };
 
 static void *keep_showing(void *context) {
     busy *b = context;
     const int64_t began_ns = jf_now_ns();
     for (bool shown = false;; shown = true) {
-        const struct timespec due = jf_ns_timespec(jf_now_ns() + PERIOD_NS);
-        if (sem_clockwait(&b->ended, CLOCK_MONOTONIC, &due) == 0) {
+        if (poll(&(struct pollfd){b->ended, POLLIN, 0}, 1, PERIOD_MS) > 0) {
             if (shown)
                 progress_draw("");
             return NULL;
@@ -26,13 +27,13 @@ static void *keep_showing(void *context) {
 
 void busy_begin(busy *b, const char *format, ...) {
     b->is_running = false;
-    if (!screen_is_capable(STDERR_FILENO))
+    b->ended = screen_is_capable(STDERR_FILENO) ? eventfd(0, EFD_CLOEXEC) : -1;
+    if (b->ended < 0)
         return;
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(b->text, sizeof b->text, format, arguments);
     va_end(arguments);
-    sem_init(&b->ended, 0, 0);
     /* Signals are for the thread that does the work. */
     sigset_t all, callers;
     sigfillset(&all);
@@ -42,9 +43,10 @@ void busy_begin(busy *b, const char *format, ...) {
 }
 
 void busy_end(busy *b) {
-    if (!b->is_running)
-        return;
-    sem_post(&b->ended);
-    pthread_join(b->thread, NULL);
-    sem_destroy(&b->ended);
+    if (b->is_running) {
+        eventfd_write(b->ended, 1);
+        pthread_join(b->thread, NULL);
+    }
+    if (b->ended >= 0)
+        close(b->ended);
 }

@@ -3,7 +3,6 @@
 #define JF_CLI_BUSY_H
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdbool.h>
 
 #include "base/line.h"
@@ -12,7 +11,7 @@ typedef struct {
     jf_line text;
     bool is_running;
     pthread_t thread;
-    sem_t ended;
+    int ended; /* An eventfd; or -1. */
 } busy;
 
 /* After half a second, it shows the text and the time so far. Print nothing until busy_end. */

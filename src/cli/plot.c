@@ -9,7 +9,7 @@
 // clang-format off
 static const char HELP[] =
     "Usage: jouleflow plot FILE.jf... -o OUT.svg|pdf|png [OPTIONS]\n\n"
-    "Draws charts for a paper. It needs Matplotlib: pip install 'jouleflow[plot]'.\n"
+    "Draws charts for a paper. It needs Matplotlib: pip install matplotlib.\n"
     "With no --chart, the figure has those that suit the recording. It is repeatable.\n\n"
     "  --chart rows|phases        each row's net energy, with its interval\n"
     "  --chart timeline           power over one run, with its calls and temperatures\n"

@@ -14,7 +14,7 @@ def plot(
     most_rows: int | None,
     width_in: float | None,
 ) -> Any:
-    import_optional("matplotlib", "plotting", extra="plot")
+    import_optional("matplotlib", "plotting")
     from jouleflow._plot import figure
 
     names = [name for listed in charts for name in listed.split(",")]
