@@ -1,6 +1,7 @@
 #include "base/draft.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -34,12 +35,18 @@ jf_status jf_draft_check(const char *path, jf_error *err) {
     return JF_OK;
 }
 
+/* Whoever opened it goes on writing to the same file, which may have no name at all. */
+static bool names_a_descriptor(const char *path) {
+    return fnmatch("/dev/std*", path, 0) == 0 || fnmatch("/dev/fd/*", path, 0) == 0 ||
+           fnmatch("/proc/*/fd/*", path, 0) == 0;
+}
+
 jf_status jf_draft_open(jf_draft *draft, const char *path, jf_error *err) {
     *draft = (jf_draft){.path = path};
     JF_TRY(jf_draft_check(path, err));
     struct stat old;
     const bool exists = stat(path, &old) == 0;
-    if (exists ? !S_ISREG(old.st_mode) : lstat(path, &old) == 0) {
+    if (exists ? !S_ISREG(old.st_mode) || names_a_descriptor(path) : lstat(path, &old) == 0) {
         draft->file = fopen(path, "we");
         return draft->file ? JF_OK : jf_fail_errno(err, "cannot write %s", path);
     }
