@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -55,7 +56,7 @@ jf_status jf_draft_open(jf_draft *draft, const char *path, jf_error *err) {
     /* Not the target's name and more, which may be too long for the file system. */
     const char *slash = strrchr(draft->target, '/');
     snprintf(draft->temporary, sizeof draft->temporary, "%.*s.jouleflow-%d-%" PRIx64 ".part",
-             slash ? (int)(slash + 1 - draft->target) : 0, draft->target, gettid(),
+             slash ? (int)(slash + 1 - draft->target) : 0, draft->target, (int)syscall(SYS_gettid),
              (uint64_t)jf_now_ns());
     draft->file = fopen(draft->temporary, "wxe");
     if (!draft->file)

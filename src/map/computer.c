@@ -59,9 +59,13 @@ static void *compute_chunks(void *context) {
 }
 
 void jf_computer_init(jf_computer *computer) {
-    *computer = (jf_computer){.lock = PTHREAD_MUTEX_INITIALIZER,
-                              .has_chunk = PTHREAD_COND_INITIALIZER,
-                              .has_answer = PTHREAD_COND_INITIALIZER};
+    *computer =
+        (jf_computer){.lock = PTHREAD_MUTEX_INITIALIZER, .has_chunk = PTHREAD_COND_INITIALIZER};
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&computer->has_answer, &attributes);
+    pthread_condattr_destroy(&attributes);
 }
 
 jf_status jf_computer_start(jf_computer *computer, jf_work *work, jf_error *err) {
@@ -85,7 +89,7 @@ jf_packet jf_computer_await(jf_computer *computer, int64_t duration_ns) {
     const struct timespec deadline = jf_ns_timespec(jf_now_ns() + duration_ns);
     pthread_mutex_lock(&computer->lock);
     if (!computer->answers.count && duration_ns > 0)
-        pthread_cond_clockwait(&computer->has_answer, &computer->lock, CLOCK_MONOTONIC, &deadline);
+        pthread_cond_timedwait(&computer->has_answer, &computer->lock, &deadline);
     const jf_packet packet = pop(&computer->answers);
     pthread_mutex_unlock(&computer->lock);
     return packet;

@@ -37,6 +37,8 @@ static jf_status read_as_stored(const jf_npy_rows *file, size_t first, size_t co
 jf_status jf_npy_rows_read(const jf_npy_rows *file, size_t first, size_t count, void *room,
                            jf_error *err) {
     jf_npy_header part = file->header;
+    if (count == 0)
+        return JF_OK;
     if (!part.column_major && !part.big_endian)
         return read_as_stored(file, first, count, room, err);
     part.shape.dims[0] = (int64_t)count;

@@ -38,7 +38,8 @@ static jf_status load_plugin(jf_world *world, const jf_rank_info *launched, jf_e
         return jf_fail(
             err, JF_UNAVAILABLE,
             "%s started map on several ranks, but this Jouleflow has no MPI support (%s); "
-            "install libopenmpi-dev and build it again, or start one process, which uses threads",
+            "run `python -m jouleflow.build_mpi` where mpicc is found, or start one process, which "
+            "uses threads",
             launched->launcher, dlerror());
     const jf_mpi_plugin *(*table)(void);
     *(void **)&table = dlsym(library, "jf_mpi_plugin_table");
@@ -76,8 +77,7 @@ static jf_status meet(jf_world *world, const jf_rank_info *launched, const char 
     if (world->rank_count < JF_MAX(launched->rank_count, launched->rank + 1))
         return jf_fail(err, JF_UNAVAILABLE,
                        "%s started map on several ranks, but MPI joined only %d; start it by the "
-                       "mpirun of the "
-                       "MPI that it was built with, or by `srun --mpi=pmix`",
+                       "mpirun of the MPI that it was built with, or by `srun --mpi=pmix`",
                        launched->launcher, world->rank_count);
     seat own = {.node = jf_hash_bytes(node_id, strlen(node_id))};
     if (sched_getaffinity(0, sizeof own.cpus, &own.cpus) != 0)

@@ -148,9 +148,18 @@ def test_joules_without_a_sensor_are_marked_as_an_estimate(workspace):
     assert float(each) == pytest.approx(float(total) / 100, rel=0.1)
 
 
+def test_no_rows_in_column_major_order_take_no_reading(workspace):
+    save_graph(workspace, lambda x: -x, ("batch", None))
+    with (workspace.folder / "x.npy").open("wb") as file:
+        header = {"descr": "<f4", "fortran_order": True, "shape": (0, 2**39)}
+        np.lib.format.write_array_header_1_0(file, header)
+    maps.succeed(workspace)
+    assert maps.outputs(workspace)["y"].shape == (0, 2**39)
+
+
 def test_several_ranks_need_mpi_support(workspace):
     maps.save_network(workspace, 5)
     workspace.environment["JOULEFLOW_MPI_PLUGIN"] = "absent.so"
     maps.succeed(workspace)
     workspace.environment |= {"OMPI_COMM_WORLD_RANK": "1", "OMPI_COMM_WORLD_SIZE": "2"}
-    assert_refused(maps.attempt(workspace), 2, "several ranks", "no MPI support", "libopenmpi-dev")
+    assert_refused(maps.attempt(workspace), 2, "several ranks", "no MPI support", "build_mpi")
