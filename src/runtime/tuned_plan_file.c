@@ -1,10 +1,10 @@
 /* A plan as JSON. docs/tuning/plans.md describes the format. */
-#include <jansson.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/draft.h"
+#include "base/json.h"
 #include "base/names.h"
 #include "base/pool.h"
 #include "base/text_set.h"
@@ -14,7 +14,6 @@
 #include "kernels/kernels.h"
 
 #define FORMAT_NAME "jouleflow-plan"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 enum { FORMAT_VERSION = 1, MOST_FILE_MIB = 16 };
 
 /* A LIMIT of null is infinite, and a FIGURE of null is NaN. */
@@ -290,12 +289,8 @@ jf_status jf_tuned_plan_decode(const char *text, size_t size, jf_tuned_plan **pl
                        MOST_FILE_MIB);
     if (size && memchr(text, '\0', size))
         return jf_fail(err, JF_BAD_FILE, "it is not a plan, which is JSON saved as UTF-8");
-    const size_t mark = size >= 3 && memcmp(text, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
-    json_error_t flaw;
-    json_t *root = json_loadb(size ? text + mark : "", size - mark, JSON_REJECT_DUPLICATES, &flaw);
-    if (!root)
-        return jf_fail(err, JF_BAD_FILE, "it is not JSON in UTF-8: line %d, column %d: %s",
-                       flaw.line, flaw.column, flaw.text);
+    json_t *root;
+    JF_TRY(jf_json_parse("it", text, size, JSON_REJECT_DUPLICATES, &root, err));
     jf_text_set nodes = {0};
     jf_tuned_plan read = {0};
     jf_status status = read_plan(root, &nodes, &read, err);
@@ -327,7 +322,7 @@ static int digits_for(double number) {
     return digits;
 }
 
-/* False if JSON cannot hold the value, and then nothing is written. */
+/* False with no memory, or for a text that is not UTF-8, and then nothing is written. */
 static bool put_field(FILE *out, const char *before, const field *f, const void *record) {
     const void *place = (const char *)record + f->offset;
     const bool is_real = f->kind == LIMIT || f->kind == FIGURE || f->kind == SIGNED_FIGURE;
@@ -337,38 +332,60 @@ static bool put_field(FILE *out, const char *before, const field *f, const void 
                     : !is_real        ? json_string(text_of(f->kind, place))
                     : isfinite(real)  ? json_real(real)
                                       : json_null();
-    if (!value)
-        return false;
-    fprintf(out, "%s\"%s\": ", before, f->key);
-    json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits_for(real)));
+    char *text = json_dumps(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(digits_for(real)));
     json_decref(value);
+    if (!text)
+        return false;
+    fprintf(out, "%s\"%s\": %s", before, f->key, text);
+    free(text);
     return true;
 }
 
-static void put_choice(FILE *out, const jf_choice *choice) {
+static bool put_fields(FILE *out, const char *between, const field *fields, size_t count,
+                       const void *record) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = put_field(out, i ? between : "", &fields[i], record);
+    return ok;
+}
+
+static bool put_choice(FILE *out, const jf_choice *choice) {
     if (!put_field(out, "", &node_field, choice)) {
         fprintf(out, "\"%s\": \"", hex_field.key);
         for (const char *byte = choice->node; *byte; byte++)
             fprintf(out, "%02x", (unsigned char)*byte);
         fputc('"', out);
     }
-    put_field(out, ", ", &precision_field, choice);
-    if (choice->kernel != JF_KERNEL_AUTO)
-        put_field(out, ", ", &kernel_field, choice);
+    return put_field(out, ", ", &precision_field, choice) &&
+           (choice->kernel == JF_KERNEL_AUTO || put_field(out, ", ", &kernel_field, choice));
 }
 
-static void put_trade_off(FILE *out, const jf_tuned_plan *plan) {
+static bool put_trade_off(FILE *out, const jf_tuned_plan *plan) {
     fprintf(out, ",\n  \"%s\": {", TRADE_OFF_KEY);
-    for (size_t i = 0; i < JF_COUNT_OF(trade_off_fields); i++)
-        put_field(out, i ? ", " : "", &trade_off_fields[i], plan);
+    bool ok = put_fields(out, ", ", trade_off_fields, JF_COUNT_OF(trade_off_fields), plan);
     fprintf(out, ", \"%s\": [", RESULTS_KEY);
-    for (size_t r = 0; r < plan->result_count; r++) {
+    for (size_t r = 0; ok && r < plan->result_count; r++) {
         fputs(r ? ",\n    {" : "\n    {", out);
-        for (size_t i = 0; i < JF_COUNT_OF(result_fields); i++)
-            put_field(out, i ? ", " : "", &result_fields[i], &plan->results[r]);
+        ok = put_fields(out, ", ", result_fields, JF_COUNT_OF(result_fields), &plan->results[r]);
         fputc('}', out);
     }
     fputs("\n  ]}", out);
+    return ok;
+}
+
+static bool put_plan(FILE *out, const jf_tuned_plan *plan) {
+    fprintf(out, "{\n  \"format\": \"%s\",\n  \"version\": %d,\n  ", FORMAT_NAME, FORMAT_VERSION);
+    bool ok = put_fields(out, ",\n  ", plan_fields, JF_COUNT_OF(plan_fields), plan);
+    fputs(",\n  \"choices\": [", out);
+    for (size_t i = 0; ok && i < plan->choice_count; i++) {
+        fputs(i ? ",\n    {" : "\n    {", out);
+        ok = put_choice(out, &plan->choices[i]);
+        fputc('}', out);
+    }
+    fputs("\n  ]", out);
+    ok = ok && (plan->result_count == 0 || put_trade_off(out, plan));
+    fputs("\n}\n", out);
+    return ok && !ferror(out);
 }
 
 jf_status jf_tuned_plan_encode(const jf_tuned_plan *plan, char **text, jf_error *err) {
@@ -377,23 +394,10 @@ jf_status jf_tuned_plan_encode(const jf_tuned_plan *plan, char **text, jf_error 
     FILE *out = open_memstream(text, &size);
     if (!out)
         return jf_fail_memory(err);
-    fprintf(out, "{\n  \"format\": \"%s\",\n  \"version\": %d", FORMAT_NAME, FORMAT_VERSION);
-    for (size_t i = 0; i < JF_COUNT_OF(plan_fields); i++)
-        put_field(out, ",\n  ", &plan_fields[i], plan);
-    fputs(",\n  \"choices\": [", out);
-    for (size_t i = 0; i < plan->choice_count; i++) {
-        fputs(i ? ",\n    {" : "\n    {", out);
-        put_choice(out, &plan->choices[i]);
-        fputc('}', out);
-    }
-    fputs("\n  ]", out);
-    if (plan->result_count > 0)
-        put_trade_off(out, plan);
-    fputs("\n}\n", out);
+    const bool is_whole = put_plan(out, plan);
     /* Nothing is given out that could not be read again. */
     jf_tuned_plan *read = NULL;
-    const bool failed = ferror(out);
-    const jf_status status = fclose(out) != 0 || failed
+    const jf_status status = fclose(out) != 0 || !is_whole
                                  ? jf_fail_memory(err)
                                  : jf_tuned_plan_decode(*text, size, &read, err);
     jf_tuned_plan_free(read);

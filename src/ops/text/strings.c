@@ -3,12 +3,19 @@
 #include <string.h>
 #include <utf8proc.h>
 
+#include "base/text_set.h"
 #include "ops/infer.h"
 #include "ops/text/unicode.h"
 #include "ops/walk.h"
 
 /* A text of n characters has about n^3 / 6 in its substrings. This is that of some 1,800. */
 static const double MOST_SUBSTRING_BYTES = 1e9;
+
+/* Broadcasting, or doubling in a loop, would otherwise fill the memory bit by bit. */
+static const double MOST_JOINED_BYTES = 4e9;
+
+/* The time to sort them grows as the square. Unicode's stream-safe form has at most 30. */
+enum { MOST_MARKS_IN_A_ROW = 1000 };
 
 /* What an operator works with, and frees afterwards. */
 typedef struct {
@@ -17,11 +24,19 @@ typedef struct {
     size_t count;
     jf_pieces pieces;
     jf_text_buffer buffer;
+    jf_text_set stop_words;
     jf_arena arena;
 } work;
 
 static jf_status create_strings(const jf_shape *shape, jf_tensor **tensor, jf_error *err) {
     return jf_tensor_create(JF_STRING, shape->rank, shape->dims, tensor, err);
+}
+
+static double mean_bytes(const jf_string *texts, size_t count) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += texts[i].length;
+    return (double)bytes / (double)JF_MAX(count, 1);
 }
 
 static jf_status concat(work *w, jf_error *err) {
@@ -31,6 +46,13 @@ static jf_status concat(work *w, jf_error *err) {
     jf_shape shape = call->inputs[0]->shape;
     JF_TRY(jf_string_input(call, 1, &seconds, &count, err));
     JF_TRY(jf_broadcast(&shape, &call->inputs[1]->shape, err));
+    JF_TRY(jf_shape_check(&shape, err));
+    const double bytes = (mean_bytes(w->texts, w->count) + mean_bytes(seconds, count)) *
+                         (double)jf_shape_count(&shape);
+    if (bytes > MOST_JOINED_BYTES)
+        return jf_fail(err, JF_UNSUPPORTED,
+                       "its result would take %.3g GB, and more than %g GB is not supported",
+                       bytes / 1e9, MOST_JOINED_BYTES / 1e9);
     JF_TRY(create_strings(&shape, &call->outputs[0], err));
     count = jf_shape_count(&shape);
     jf_string *sides[2];
@@ -125,6 +147,21 @@ static jf_status in_case(work *w, const char *action, jf_string text, jf_string 
     return JF_OK;
 }
 
+/* Two modifier letters of half-width Katakana decompose into marks. */
+static bool has_too_many_marks(jf_string text) {
+    size_t run = 0;
+    for (const char *at = text.bytes, *end = at + text.length;
+         run <= MOST_MARKS_IN_A_ROW && run + (size_t)(end - at) > MOST_MARKS_IN_A_ROW;) {
+        const int32_t character = (unsigned char)*at < 128 ? *at++ : jf_next_character(&at, end);
+        const utf8proc_category_t category =
+            character < 128 ? UTF8PROC_CATEGORY_CN : utf8proc_category(character);
+        const bool is_mark = category == UTF8PROC_CATEGORY_MN || category == UTF8PROC_CATEGORY_MC ||
+                             character == 0xff9e || character == 0xff9f;
+        run = is_mark ? run + 1 : 0;
+    }
+    return run > MOST_MARKS_IN_A_ROW;
+}
+
 static jf_status normalize(work *w, jf_error *err) {
     const char *form = jf_node_text(w->call->node, "form", "NFC");
     const bool composes = strcmp(form, "NFC") == 0 || strcmp(form, "NFKC") == 0;
@@ -137,24 +174,24 @@ static jf_status normalize(work *w, jf_error *err) {
         jf_string text;
         JF_TRY(in_case(w, jf_node_text(w->call->node, "case_change_action", "NONE"), w->texts[i],
                        &text, err));
+        if (has_too_many_marks(text))
+            return jf_fail(err, JF_UNSUPPORTED,
+                           "string %zu has more than %d combining marks in a row, which is not "
+                           "supported",
+                           i, MOST_MARKS_IN_A_ROW);
         utf8proc_uint8_t *normal = NULL;
         const utf8proc_ssize_t length =
             utf8proc_map((const utf8proc_uint8_t *)text.bytes, (utf8proc_ssize_t)text.length,
                          &normal, (utf8proc_option_t)options);
         const jf_status status =
-            length < 0
+            length == UTF8PROC_ERROR_NOMEM ? jf_fail_memory(err)
+            : length < 0
                 ? jf_fail(err, JF_BAD_ARGUMENT, "string %zu: %s", i, utf8proc_errmsg(length))
                 : jf_tensor_set_string(w->call->outputs[0], i, (char *)normal, (size_t)length, err);
         free(normal);
         JF_TRY(status);
     }
     return JF_OK;
-}
-
-static jf_status keep_piece(work *w, const char *action, jf_string text, jf_string *kept,
-                            jf_error *err) {
-    JF_TRY(in_case(w, action, text, kept, err));
-    return jf_strings_keep(kept, 1, &w->arena) ? JF_OK : jf_fail_memory(err);
 }
 
 static jf_status drop_stop_words(work *w, jf_error *err) {
@@ -165,22 +202,20 @@ static jf_status drop_stop_words(work *w, jf_error *err) {
                        jf_shape_format(shape).text);
     const jf_attribute *given = jf_node_attribute(node, "stopwords");
     const char *folding = jf_node_integer(node, "is_case_sensitive", 0) ? "NONE" : "LOWER";
-    const size_t stop_count = given ? given->text_count : 0;
-    jf_string *stop_words, text;
-    if (!JF_ARENA_FILL(&w->arena, stop_words, stop_count))
-        return jf_fail_memory(err);
-    for (size_t i = 0; i < stop_count; i++)
-        JF_TRY(keep_piece(w, folding, given->texts[i], &stop_words[i], err));
+    jf_string text;
+    uint32_t number;
+    for (size_t i = 0; given && i < given->text_count; i++) {
+        JF_TRY(in_case(w, folding, given->texts[i], &text, err));
+        if (!jf_text_set_add(&w->stop_words, text.bytes, text.length, &number))
+            return jf_fail_memory(err);
+    }
     for (size_t i = 0; i < w->count; i++) {
         JF_TRY(in_case(w, folding, w->texts[i], &text, err));
-        size_t stop = 0;
-        while (stop < stop_count && !jf_elements_equal(JF_STRING, &text, &stop_words[stop], 1))
-            stop++;
-        if (stop < stop_count)
+        if (jf_text_set_find(&w->stop_words, text.bytes, text.length, &number))
             continue;
-        JF_TRY(keep_piece(w, jf_node_text(node, "case_change_action", "NONE"), w->texts[i], &text,
-                          err));
-        if (!jf_array_push(&w->pieces, text))
+        JF_TRY(
+            in_case(w, jf_node_text(node, "case_change_action", "NONE"), w->texts[i], &text, err));
+        if (!jf_strings_keep(&text, 1, &w->arena) || !jf_array_push(&w->pieces, text))
             return jf_fail_memory(err);
     }
     if (w->pieces.count == 0 && !jf_array_push(&w->pieces, (jf_string){"", 0}))
@@ -203,6 +238,7 @@ static jf_status evaluate(const jf_call *call, jf_error *err) {
     const jf_status status = bodies[call->op->variant](&w, err);
     free(w.pieces.items);
     free(w.buffer.items);
+    jf_text_set_free(&w.stop_words);
     jf_arena_free(&w.arena);
     return status;
 }

@@ -1,8 +1,13 @@
 #include "ops/text/vocabulary.h"
 
-#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "base/json.h"
+
+/* Half a million tokens take about 15 MB. The work for each byte of a text grows with
+ * the length of the longest token. */
+enum { MOST_FILE_MIB = 64, MOST_TOKEN_BYTES = 1024, MOST_TEMPLATE_TOKENS = 1024 };
 
 static bool has_text(const json_t *object, const char *key, const char *text) {
     const char *found = json_string_value(json_object_get(object, key));
@@ -16,17 +21,42 @@ static jf_status refuse(const json_t *part, const char *name, jf_error *err) {
                    type ? type : "of no type");
 }
 
-static jf_status keep_text(jf_vocabulary *v, const json_t *text, jf_string *kept, jf_error *err) {
-    if (!json_is_string(text))
-        return jf_fail(err, JF_BAD_FILE, "the tokenizer has a token or a prefix that is no string");
-    *kept = (jf_string){json_string_value(text), json_string_length(text)};
-    return jf_strings_keep(kept, 1, &v->arena) ? JF_OK : jf_fail_memory(err);
+/* It is borrowed from the value. */
+static jf_status read_text(const json_t *value, jf_string *text, jf_error *err) {
+    *text = (jf_string){json_string_value(value), json_string_length(value)};
+    return text->bytes ? JF_OK
+                       : jf_fail(err, JF_BAD_FILE,
+                                 "the tokenizer has a token or a prefix that is no string");
+}
+
+static jf_status check_length(jf_string token, jf_error *err) {
+    return token.length <= MOST_TOKEN_BYTES
+               ? JF_OK
+               : jf_fail(err, JF_UNSUPPORTED,
+                         "the tokenizer has a token or a prefix of more than %d bytes, which is "
+                         "not supported",
+                         MOST_TOKEN_BYTES);
+}
+
+static bool is_count(const json_t *value) {
+    return json_is_integer(value) && json_integer_value(value) >= 0;
 }
 
 static jf_status add_id(const json_t *id, jf_token_ids *ids, jf_error *err) {
-    if (!json_is_integer(id))
-        return jf_fail(err, JF_BAD_FILE, "the tokenizer has an id that is no whole number");
+    if (!is_count(id))
+        return jf_fail(err, JF_BAD_FILE, "the tokenizer has an id that is no whole number from 0");
     return jf_array_push(ids, json_integer_value(id)) ? JF_OK : jf_fail_memory(err);
+}
+
+/* A token that comes twice keeps its first id. */
+static jf_status add_token(jf_string token, const json_t *id, jf_token_table *table,
+                           jf_error *err) {
+    uint32_t number;
+    JF_TRY(check_length(token, err));
+    if (!jf_text_set_add(&table->texts, token.bytes, token.length, &number))
+        return jf_fail_memory(err);
+    table->longest_bytes = JF_MAX(table->longest_bytes, token.length);
+    return number == table->ids.count ? add_id(id, &table->ids, err) : JF_OK;
 }
 
 static jf_status read_normalizer(const json_t *root, jf_vocabulary *v, jf_error *err) {
@@ -50,18 +80,17 @@ static jf_status read_model(const json_t *model, jf_vocabulary *v, jf_error *err
     /* Older files give the model no type. */
     if (!json_is_object(tokens) || !longest)
         return refuse(model, "model", err);
-    if (!json_is_integer(longest))
+    if (!is_count(longest))
         return jf_fail(err, JF_BAD_FILE,
-                       "the tokenizer's max_input_chars_per_word is not an integer");
+                       "the tokenizer's max_input_chars_per_word is no whole number from 0");
     v->longest_word = (size_t)json_integer_value(longest);
-    JF_TRY(keep_text(v, json_object_get(model, "continuing_subword_prefix"), &v->prefix, err));
+    JF_TRY(read_text(json_object_get(model, "continuing_subword_prefix"), &v->prefix, err));
+    JF_TRY(check_length(v->prefix, err));
+    if (!jf_strings_keep(&v->prefix, 1, &v->arena))
+        return jf_fail_memory(err);
     const char *token;
     json_object_foreach(tokens, token, id) {
-        uint32_t number;
-        if (!jf_text_set_add(&v->tokens, token, strlen(token), &number))
-            return jf_fail_memory(err);
-        v->longest_token_bytes = JF_MAX(v->longest_token_bytes, strlen(token));
-        JF_TRY(add_id(id, &v->id_of_token, err));
+        JF_TRY(add_token((jf_string){token, strlen(token)}, id, &v->pieces, err));
     }
     const char *unknown = json_string_value(json_object_get(model, "unk_token"));
     id = unknown ? json_object_get(tokens, unknown) : NULL;
@@ -74,16 +103,16 @@ static jf_status read_model(const json_t *model, jf_vocabulary *v, jf_error *err
 static jf_status read_added(const json_t *list, jf_vocabulary *v, jf_error *err) {
     for (size_t i = 0; i < json_array_size(list); i++) {
         const json_t *entry = json_array_get(list, i);
-        jf_added_token token = {.id = json_integer_value(json_object_get(entry, "id"))};
-        JF_TRY(keep_text(v, json_object_get(entry, "content"), &token.text, err));
+        jf_string token;
+        JF_TRY(read_text(json_object_get(entry, "content"), &token, err));
         if (json_is_true(json_object_get(entry, "normalized")) ||
             json_is_true(json_object_get(entry, "single_word")))
             return jf_fail(
                 err, JF_UNSUPPORTED,
                 "the added token %.*s is normalized or single_word, which is not supported",
-                (int)JF_MIN(token.text.length, 100), token.text.bytes);
-        if (token.text.length > 0 && !jf_array_push(&v->added, token))
-            return jf_fail_memory(err);
+                (int)JF_MIN(token.length, 100), token.bytes);
+        JF_TRY(add_token(token, json_object_get(entry, "id"), &v->added, err));
+        v->starts_added[(unsigned char)*token.bytes] = true;
     }
     return JF_OK;
 }
@@ -106,6 +135,15 @@ static jf_status read_template(const json_t *processor, jf_vocabulary *v, jf_err
             json_object_get(json_object_get(processor, "special_tokens"), name ? name : ""), "ids");
         if (json_integer_value(json_object_get(part, "type_id")) != 0)
             return refuse(processor, "post_processor", err);
+        if (special && !json_is_array(ids))
+            return jf_fail(err, JF_BAD_FILE,
+                           "the tokenizer's post_processor has no ids for its token \"%.100s\"",
+                           name ? name : "");
+        if (v->before.count + v->after.count + json_array_size(ids) > MOST_TEMPLATE_TOKENS)
+            return jf_fail(err, JF_UNSUPPORTED,
+                           "the tokenizer puts more than %d tokens around a text, which is not "
+                           "supported",
+                           MOST_TEMPLATE_TOKENS);
         sequences += !special;
         for (size_t j = 0; j < json_array_size(ids); j++)
             JF_TRY(add_id(json_array_get(ids, j), sequences ? &v->after : &v->before, err));
@@ -122,30 +160,32 @@ static jf_status read_root(const json_t *root, jf_vocabulary *v, jf_error *err) 
     const json_t *most = json_object_get(json_object_get(root, "truncation"), "max_length");
     if (json_is_object(json_object_get(root, "truncation")) && json_integer_value(most) <= 0)
         return jf_fail(err, JF_BAD_FILE, "the tokenizer's max_length is not a positive integer");
-    if (padding_id && !json_is_integer(padding_id))
-        return jf_fail(err, JF_BAD_FILE, "the tokenizer's pad_id is not an integer");
+    if (padding_id && !is_count(padding_id))
+        return jf_fail(err, JF_BAD_FILE, "the tokenizer's pad_id is no whole number from 0");
     v->padding_id = json_is_integer(padding_id) ? json_integer_value(padding_id) : v->padding_id;
     v->most_tokens = json_is_integer(most) ? (size_t)json_integer_value(most) : SIZE_MAX;
     return JF_OK;
 }
 
 jf_status jf_vocabulary_parse(jf_string json, jf_vocabulary *vocabulary, jf_error *err) {
-    const size_t mark_bytes =
-        json.length >= 3 && memcmp(json.bytes, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    json_error_t fault;
-    json_t *root = json_loadb(json.bytes + mark_bytes, json.length - mark_bytes, 0, &fault);
-    const jf_status status =
-        root ? read_root(root, vocabulary, err)
-             : jf_fail(err, JF_BAD_FILE, "the tokenizer is not JSON: line %d: %s", fault.line,
-                       fault.text);
+    if (json.length > (size_t)MOST_FILE_MIB << 20)
+        return jf_fail(err, JF_UNSUPPORTED, "a tokenizer of more than %d MiB is not supported",
+                       MOST_FILE_MIB);
+    json_t *root;
+    JF_TRY(jf_json_parse("the tokenizer", json.bytes, json.length, 0, &root, err));
+    const jf_status status = read_root(root, vocabulary, err);
     json_decref(root);
     return status;
 }
 
+static void free_table(jf_token_table *table) {
+    jf_text_set_free(&table->texts);
+    free(table->ids.items);
+}
+
 void jf_vocabulary_free(jf_vocabulary *vocabulary) {
-    jf_text_set_free(&vocabulary->tokens);
-    free(vocabulary->id_of_token.items);
-    free(vocabulary->added.items);
+    free_table(&vocabulary->pieces);
+    free_table(&vocabulary->added);
     free(vocabulary->before.items);
     free(vocabulary->after.items);
     jf_arena_free(&vocabulary->arena);

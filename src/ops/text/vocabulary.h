@@ -8,20 +8,21 @@
 typedef JF_ARRAY(int64_t) jf_token_ids;
 
 typedef struct {
-    jf_string text;
-    int64_t id;
-} jf_added_token;
+    jf_text_set texts;
+    jf_token_ids ids; /* One for each text. */
+    size_t longest_bytes;
+} jf_token_table;
 
 typedef struct {
     bool cleans, parts_chinese, strips_accents, lowers;
-    jf_text_set tokens;
-    jf_token_ids id_of_token;
-    size_t longest_token_bytes, longest_word;
+    jf_token_table pieces;
+    size_t longest_word;
     jf_string prefix; /* Of a token that continues a word. */
     int64_t unknown_id, padding_id;
-    JF_ARRAY(jf_added_token) added; /* Found in the text as it is written. */
-    jf_token_ids before, after;     /* Around each text. */
-    size_t most_tokens;             /* With those; SIZE_MAX for no limit. */
+    jf_token_table added;       /* Found in the text as it is written. */
+    bool starts_added[256];     /* Whether one of those starts with this byte. */
+    jf_token_ids before, after; /* Around each text. */
+    size_t most_tokens;         /* With those; SIZE_MAX for no limit. */
     jf_arena arena;
 } jf_vocabulary;
 

@@ -25,15 +25,16 @@ static bool is_continuation(char byte) {
 static bool take_piece(tokenizer *t, size_t start, size_t *end) {
     const jf_vocabulary *v = t->vocabulary;
     const size_t prefix_bytes = start ? v->prefix.length : 0;
-    *end = JF_MIN(t->word.count, start + v->longest_token_bytes);
+    *end = JF_MIN(t->word.count, start + v->pieces.longest_bytes);
     t->candidate.count = 0;
     if (!jf_buffer_append(&t->candidate, v->prefix.bytes, prefix_bytes) ||
         !jf_buffer_append(&t->candidate, t->word.items + start, *end - start))
         return false;
     for (uint32_t number; *end > start; --*end)
         if ((*end == t->word.count || !is_continuation(t->word.items[*end])) &&
-            jf_text_set_find(&v->tokens, t->candidate.items, prefix_bytes + *end - start, &number))
-            return jf_array_push(t->ids, v->id_of_token.items[number]);
+            jf_text_set_find(&v->pieces.texts, t->candidate.items, prefix_bytes + *end - start,
+                             &number))
+            return jf_array_push(t->ids, v->pieces.ids.items[number]);
     return true;
 }
 
@@ -104,17 +105,18 @@ static bool add_character(tokenizer *t, int32_t character) {
     return ok && (!stands_alone || end_word(t));
 }
 
-static const jf_added_token *longest_added_at(const jf_vocabulary *v, const char *at,
-                                              const char *end) {
-    const jf_added_token *longest = NULL;
-    for (size_t i = 0; i < v->added.count; i++) {
-        const jf_string text = v->added.items[i].text;
-        if (*text.bytes == *at && text.length <= (size_t)(end - at) &&
-            memcmp(text.bytes, at, text.length) == 0 &&
-            (!longest || text.length > longest->text.length))
-            longest = &v->added.items[i];
+/* The length of the longest added token that starts there, or 0. */
+static size_t find_added(const jf_vocabulary *v, const char *at, const char *end, int64_t *id) {
+    if (!v->starts_added[(unsigned char)*at])
+        return 0;
+    uint32_t number;
+    for (size_t length = JF_MIN((size_t)(end - at), v->added.longest_bytes); length > 0; length--) {
+        if (jf_text_set_find(&v->added.texts, at, length, &number)) {
+            *id = v->added.ids.items[number];
+            return length;
+        }
     }
-    return longest;
+    return 0;
 }
 
 static bool add_ids(jf_token_ids *ids, const jf_token_ids *more) {
@@ -130,10 +132,11 @@ static bool tokenize(tokenizer *t, jf_string text) {
     bool ok = add_ids(t->ids, &v->before);
     for (const char *at = text.bytes, *end = at + text.length;
          ok && at < end && t->ids->count < most;) {
-        const jf_added_token *added = longest_added_at(v, at, end);
-        if (added) {
-            at += added->text.length;
-            ok = end_word(t) && jf_array_push(t->ids, added->id);
+        int64_t added_id;
+        const size_t added_bytes = find_added(v, at, end, &added_id);
+        if (added_bytes) {
+            at += added_bytes;
+            ok = end_word(t) && jf_array_push(t->ids, added_id);
         } else {
             const int32_t character = jf_next_character(&at, end);
             ok = add_character(t, character < 0 ? REPLACEMENT_CHARACTER : character);
