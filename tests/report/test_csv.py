@@ -76,5 +76,5 @@ def test_a_comparison_is_a_frame_too(workspace):
 def test_without_pandas_the_error_says_what_to_install(workspace, monkeypatch):
     report = jf.open(workspace.folder / import_calls(workspace, "run.jf", CALLS)).report()
     monkeypatch.setitem(sys.modules, "pandas", None)
-    with pytest.raises(ImportError, match=r"needs pandas.*jouleflow\[pandas\]"):
+    with pytest.raises(ImportError, match=r"needs pandas.*pip install pandas"):
         report.to_pandas()
