@@ -56,6 +56,10 @@ typedef struct {
     double drift_factor; /* How many times its baseline a figure must be to alert: 2 by default. */
     double max_error;    /* The relative error of an output past which to alert. */
     int widens;          /* Nonzero then moves the operators at fault to a wider precision. */
+
+    /* How many rounds all the Loop and Scan nodes of one run may take together: 10 million by
+     * default. A run that needs more fails, so a loop that never ends does not hang it. */
+    int64_t max_rounds;
 } jf_session_options;
 
 typedef struct {

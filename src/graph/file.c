@@ -2,10 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdbool.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -31,7 +27,7 @@ static jf_status map_descriptor(int file, const char *path, jf_bytes *content, j
 jf_status jf_file_map(const char *path, jf_bytes *content, jf_error *err) {
     *content = (jf_bytes){(const uint8_t *)"", 0};
     /* Without O_NONBLOCK, opening a named pipe would wait for a writer. */
-    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (file < 0)
         return jf_fail_errno(err, "cannot open %s", path);
     const jf_status status = map_descriptor(file, path, content, err);
@@ -84,25 +80,4 @@ jf_status jf_sources_add(jf_source_list *sources, const char *path, jf_error *er
         return JF_OK;
     return jf_array_push(sources, (jf_source){facts.st_dev, facts.st_ino}) ? JF_OK
                                                                            : jf_fail_memory(err);
-}
-
-jf_status jf_file_replace(const char *path, jf_bytes content, jf_error *err) {
-    char resolved[PATH_MAX], draft[PATH_MAX + 32];
-    const char *target = realpath(path, resolved) ? resolved : path;
-    struct stat old;
-    const bool exists = stat(target, &old) == 0;
-    if (exists && !S_ISREG(old.st_mode))
-        return jf_fail(err, JF_BAD_ARGUMENT, "%s is not a regular file", path);
-    snprintf(draft, sizeof draft, "%.*s.%d.part", PATH_MAX - 1, target, gettid());
-    FILE *file = fopen(draft, "wxe");
-    if (!file)
-        return jf_fail_errno(err, "cannot write %s", path);
-    const bool written = (!exists || fchmod(fileno(file), old.st_mode & 0777) == 0) &&
-                         fwrite(content.data, 1, content.size, file) == content.size &&
-                         fflush(file) == 0 && fsync(fileno(file)) == 0;
-    if (fclose(file) == 0 && written && rename(draft, target) == 0)
-        return JF_OK;
-    const jf_status status = jf_fail_errno(err, "cannot write %s", path);
-    unlink(draft);
-    return status;
 }

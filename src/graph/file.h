@@ -1,4 +1,4 @@
-/* Whole files, mapped for reading or replaced at once. */
+/* Reading and writing the bytes of files. */
 #ifndef JF_GRAPH_FILE_H
 #define JF_GRAPH_FILE_H
 
@@ -36,8 +36,5 @@ typedef JF_ARRAY(jf_source) jf_source_list;
 
 bool jf_sources_have(const jf_source_list *sources, const char *path);
 jf_status jf_sources_add(jf_source_list *sources, const char *path, jf_error *err);
-
-/* Readers see the old content or the new. A link is followed, and a file keeps its permissions. */
-jf_status jf_file_replace(const char *path, jf_bytes content, jf_error *err);
 
 #endif

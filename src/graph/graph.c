@@ -54,6 +54,17 @@ size_t jf_graph_find_edge(const jf_graph *graph, const char *name) {
     return found ? (*found)->edge : JF_NO_EDGE;
 }
 
+static int compare_edges(const void *edge, const void *port) {
+    const size_t a = *(const size_t *)edge, b = ((const jf_port *)port)->edge;
+    return (a > b) - (a < b);
+}
+
+const jf_port *jf_graph_input_at_edge(const jf_graph *graph, size_t edge) {
+    return graph->inputs.count ? bsearch(&edge, graph->inputs.items, graph->inputs.count,
+                                         sizeof(jf_port), compare_edges)
+                               : NULL;
+}
+
 static void free_own_parts(jf_graph *graph) {
     for (size_t i = 0; i < graph->tensors.count; i++)
         jf_tensor_free(graph->tensors.items[i]);
@@ -97,9 +108,23 @@ bool jf_node_next_read(const jf_node *node, jf_read_cursor *cursor, size_t *edge
     return false;
 }
 
+jf_status jf_node_body(const jf_node *node, const char *name, size_t inputs, size_t least_outputs,
+                       const jf_graph **body, jf_error *err) {
+    const jf_attribute *attribute = jf_node_attribute(node, name);
+    *body = attribute ? attribute->graph : NULL;
+    if (!*body)
+        return jf_fail(err, JF_BAD_MODEL, "it has no %s", name);
+    if ((*body)->inputs.count != inputs || (*body)->outputs.count < least_outputs)
+        return jf_fail(err, JF_BAD_MODEL,
+                       "its %s has %zu inputs and %zu outputs, but needs %zu and %zu", name,
+                       (*body)->inputs.count, (*body)->outputs.count, inputs, least_outputs);
+    return JF_OK;
+}
+
 jf_status jf_node_blame(const jf_node *node, jf_status status, jf_error *err) {
-    if (status != JF_OK)
-        jf_error_prefix(err, "node \"%s\" (%s)", node->name, node->op_type);
+    /* The names of many nested nodes would push the cause out of the message. */
+    if (status != JF_OK && err && strlen(err->message) < JF_MESSAGE_BYTES * 2 / 3)
+        jf_error_prefix(err, "node \"%.200s\" (%.100s)", node->name, node->op_type);
     return status;
 }
 

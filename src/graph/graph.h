@@ -14,6 +14,12 @@
 /* The opset of graphs that are built by hand. */
 enum { JF_BUILT_OPSET = 21 };
 
+/* The version of the operators whose types start with "jouleflow.". */
+enum { JF_OWN_DOMAIN_VERSION = 1 };
+
+/* Subgraphs and calls of functions are walked by recursion, to this depth together. */
+enum { JF_MOST_NESTING = 32 };
+
 /* In a file, a variable is an input that has an initializer, and this as its description. */
 #define JF_VARIABLE_MARK "jouleflow.variable"
 
@@ -121,12 +127,19 @@ jf_port_text jf_port_format(const jf_port *port);
 /* JF_NO_EDGE if there is none. */
 size_t jf_graph_find_edge(const jf_graph *graph, const char *name);
 
+/* The input whose edge this is, or NULL. Inputs are in the order of their edges. */
+const jf_port *jf_graph_input_at_edge(const jf_graph *graph, size_t edge);
+
 /* Counts through the edges that a node reads: its inputs, and then what its subgraphs capture.
  * Start with a zeroed cursor. False at the end. */
 typedef struct {
     size_t input, attribute, capture;
 } jf_read_cursor;
 bool jf_node_next_read(const jf_node *node, jf_read_cursor *cursor, size_t *edge);
+
+/* The subgraph in an attribute, if it takes this many inputs and gives enough outputs. */
+jf_status jf_node_body(const jf_node *node, const char *name, size_t inputs, size_t least_outputs,
+                       const jf_graph **body, jf_error *err);
 
 /* Puts the node's name before the message of a failure, and returns the status. */
 jf_status jf_node_blame(const jf_node *node, jf_status status, jf_error *err);

@@ -10,7 +10,7 @@ static pb_istream_t open_stream(const jf_message *message) {
 
 /* Moves past what the stream has read. */
 static bool advance(jf_message *message, const pb_istream_t *stream, bool valid) {
-    *message->damaged |= !valid;
+    message->reading->damaged |= !valid;
     message->rest.data += message->rest.size - stream->bytes_left;
     message->rest.size = stream->bytes_left;
     return valid;
@@ -50,13 +50,14 @@ static bool read_payload(jf_message *message, pb_istream_t *stream, pb_wire_type
 }
 
 static jf_field empty_field(const jf_message *message) {
-    return (jf_field){.content = {{message->rest.data, 0}, message->damaged}};
+    return (jf_field){.content = {{message->rest.data, 0}, message->reading}};
 }
 
 bool jf_message_next(jf_message *message, jf_field *field) {
     *field = empty_field(message);
-    if (*message->damaged || message->rest.size == 0)
+    if (message->rest.size == 0 || message->reading->damaged || !message->reading->fields_left)
         return false;
+    message->reading->fields_left--;
     pb_istream_t stream = open_stream(message);
     pb_wire_type_t type;
     bool at_end;
@@ -107,7 +108,7 @@ size_t jf_message_numbers(jf_message message, uint32_t number, jf_wire_encoding 
 
 bool jf_field_is_text(jf_field field, const char *text) {
     const jf_bytes bytes = field.content.rest;
-    return bytes.size == strlen(text) && memcmp(bytes.data, text, bytes.size) == 0;
+    return bytes.size == strnlen(text, bytes.size + 1) && memcmp(bytes.data, text, bytes.size) == 0;
 }
 
 void jf_message_strings(jf_message message, uint32_t number, jf_string *strings, size_t count) {

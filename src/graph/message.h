@@ -7,11 +7,16 @@
 #include "graph/file.h"
 #include "jouleflow/tensor.h"
 
-/* A message that is being read. Once any part of a file is found damaged, the flag that they share
- * is set and every message reads as empty, so a reader checks it only when it is done. */
+/* What the messages of one file share. Once a part is found damaged, or no fields are left, every
+ * message reads as empty, so a reader checks for those only when it is done. */
+typedef struct {
+    bool damaged;
+    size_t fields_left; /* A field counts each time that it is looked at. */
+} jf_reading;
+
 typedef struct {
     jf_bytes rest;
-    bool *damaged;
+    jf_reading *reading;
 } jf_message;
 
 typedef struct {

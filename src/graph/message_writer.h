@@ -10,14 +10,14 @@
 typedef struct {
     JF_ARRAY(char) bytes;
     bool too_large, out_of_memory;
-} jf_draft;
+} jf_message_writer;
 
-void jf_put_integer(jf_draft *draft, uint32_t number, int64_t value);
-void jf_put_real(jf_draft *draft, uint32_t number, float value);
-void jf_put_bytes(jf_draft *draft, uint32_t number, const void *bytes, size_t size);
-void jf_put_text(jf_draft *draft, uint32_t number, const char *text);
+void jf_put_integer(jf_message_writer *out, uint32_t number, int64_t value);
+void jf_put_real(jf_message_writer *out, uint32_t number, float value);
+void jf_put_bytes(jf_message_writer *out, uint32_t number, const void *bytes, size_t size);
+void jf_put_text(jf_message_writer *out, uint32_t number, const char *text);
 
-/* Makes all that was put since the draft had this size into one field, a message. */
-void jf_put_since(jf_draft *draft, uint32_t number, size_t start);
+/* Makes all that was put since the writer had this size into one field, a message. */
+void jf_put_since(jf_message_writer *out, uint32_t number, size_t start);
 
 #endif

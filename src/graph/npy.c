@@ -5,12 +5,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/draft.h"
 #include "base/error.h"
 #include "base/size.h"
 
 static const char MAGIC[] = "\x93NUMPY";
 enum {
     MAGIC_BYTES = sizeof MAGIC - 1,
+    NEWEST_VERSION = 3,
     HEADER_ALIGNMENT = 64,
     MOST_HEADER_BYTES = JF_NPY_READ_BYTES - 12
 };
@@ -78,6 +80,11 @@ void jf_npy_copy_elements(const jf_npy_header *header, const uint8_t *from, jf_t
 jf_status jf_npy_parse_header(jf_bytes file, jf_npy_header *header, jf_error *err) {
     if (file.size < MAGIC_BYTES + 6 || memcmp(file.data, MAGIC, MAGIC_BYTES) != 0)
         return jf_fail(err, JF_BAD_FILE, "it is not a .npy file, as numpy.save writes");
+    if (file.data[MAGIC_BYTES] > NEWEST_VERSION)
+        return jf_fail(err, JF_UNSUPPORTED,
+                       "it is in version %d of the .npy format, which is newer than this release "
+                       "of Jouleflow reads (up to %d)",
+                       file.data[MAGIC_BYTES], NEWEST_VERSION);
     const size_t length_bytes = file.data[MAGIC_BYTES] == 1 ? 2 : 4;
     const size_t text_start = MAGIC_BYTES + 2 + length_bytes;
     uint32_t text_bytes = 0;
@@ -137,13 +144,9 @@ jf_status jf_tensor_save_npy(const jf_tensor *tensor, const char *path, jf_error
                        jf_type_name(tensor->type));
     const jf_npy_prologue prologue =
         jf_npy_prologue_of(jf_type_kind(tensor->type), jf_type_bytes(tensor->type), &tensor->shape);
-    FILE *file = fopen(path, "wbe");
-    if (!file)
-        return jf_fail_errno(err, "cannot write %s", path);
-    fwrite(prologue.bytes, 1, prologue.size, file);
-    fwrite(tensor->data, 1, jf_tensor_bytes(tensor), file);
-    const bool failed = ferror(file);
-    if (fclose(file) != 0 || failed)
-        return jf_fail_errno(err, "cannot write %s", path);
-    return JF_OK;
+    jf_draft draft;
+    JF_TRY(jf_draft_open(&draft, path, err));
+    fwrite(prologue.bytes, 1, prologue.size, draft.file);
+    fwrite(tensor->data, 1, jf_tensor_bytes(tensor), draft.file);
+    return jf_draft_finish(&draft, JF_OK, err);
 }

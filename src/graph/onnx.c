@@ -1,64 +1,28 @@
 /* Reads an ONNX model into a graph. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/size.h"
 #include "graph/onnx_reader.h"
-#include "graph/onnx_tensor.h"
 
-/* Field numbers from onnx.proto. */
-enum { MODEL_GRAPH = 7, MODEL_OPSET = 8, MODEL_FUNCTION = 25, OPSET_DOMAIN = 1, OPSET_VERSION = 2 };
-enum { FUNCTION_NAME = 1, FUNCTION_OPSET = 9, FUNCTION_DOMAIN = 10 };
-enum { GRAPH_NODE = 1, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT = 12 };
-enum { GRAPH_SPARSE_INITIALIZER = 15 };
-enum { PORT_NAME = 1, PORT_TYPE = 2, PORT_DESCRIPTION = 3 };
-enum { TYPE_TENSOR = 1, TENSOR_ELEMENT = 1, TENSOR_SHAPE = 2 };
-enum { SHAPE_DIM = 1, DIM_VALUE = 1, DIM_NAME = 2 };
+enum { NEWEST_IR_VERSION = 14 };
 
-jf_status jf_onnx_text(jf_onnx_scope *scope, jf_field field, const char **text) {
-    const jf_bytes bytes = field.content.rest;
-    *text = jf_arena_text(&scope->graph->arena, (const char *)bytes.data, bytes.size);
-    return *text ? JF_OK : jf_fail_memory(scope->file->err);
-}
+/* Each subgraph costs a session about 100 kB, however small it is. */
+enum { MOST_SUBGRAPHS = 10000 };
 
-jf_status jf_onnx_within(const jf_onnx_scope *scope, jf_status status, const char *kind,
-                         const char *name) {
-    /* Deeper places would push the cause out of the message. */
-    if (status != JF_OK && scope->depth < 3)
-        jf_error_prefix(scope->file->err, "%s \"%s\"", kind, name);
-    return status;
-}
+/* Of one graph. */
+enum { MOST_PORTS = 100000, MOST_DOMAINS = 1000 };
 
-static bool is_onnx_domain(jf_field domain) {
-    return jf_field_is_text(domain, "") || jf_field_is_text(domain, "ai.onnx");
-}
-
-jf_status jf_onnx_qualified(jf_onnx_scope *scope, jf_field domain, jf_field name,
-                            const char **type) {
-    const char *domain_name;
-    JF_TRY(jf_onnx_text(scope, name, type));
-    if (is_onnx_domain(domain))
-        return JF_OK;
-    JF_TRY(jf_onnx_text(scope, domain, &domain_name));
-    *type = jf_arena_printf(&scope->graph->arena, "%s.%s", domain_name, *type);
-    return *type ? JF_OK : jf_fail_memory(scope->file->err);
-}
-
-jf_status jf_onnx_keep_tensor(jf_onnx_scope *scope, jf_message message, const jf_tensor **tensor) {
-    if (!jf_array_push(&scope->graph->tensors, NULL))
-        return jf_fail_memory(scope->file->err);
-    jf_tensor **owner = &scope->graph->tensors.items[scope->graph->tensors.count - 1];
-    JF_TRY(jf_onnx_read_tensor(message, scope->file->path, &scope->file->root->sources, owner,
-                               scope->file->err));
-    *tensor = *owner;
-    return JF_OK;
-}
+/* Fields are looked at once for each that is sought in their message, and again for each call of
+ * their function. The second figure is for each byte of the file. */
+enum { FREE_FIELD_VISITS = 50 * 1000 * 1000, FIELD_VISITS_PER_BYTE = 8 };
 
 static jf_status read_initializer(jf_onnx_scope *scope, jf_message message) {
     const char *name;
     const jf_tensor *tensor = NULL;
     size_t edge;
-    JF_TRY(jf_onnx_text(scope, jf_message_get(message, JF_ONNX_TENSOR_NAME), &name));
+    JF_TRY(jf_onnx_text(scope, jf_message_get(message, TENSOR_NAME), &name));
     JF_TRY(
         jf_onnx_within(scope, jf_onnx_keep_tensor(scope, message, &tensor), "initializer", name));
     return jf_graph_define_edge(scope->graph, name, tensor, &edge, scope->file->err);
@@ -66,11 +30,11 @@ static jf_status read_initializer(jf_onnx_scope *scope, jf_message message) {
 
 static jf_status read_port_type(jf_onnx_scope *scope, jf_message type, jf_port *port) {
     const jf_field tensor = jf_message_get(type, TYPE_TENSOR);
-    const int64_t element = (int64_t)jf_message_get(tensor.content, TENSOR_ELEMENT).bits;
+    const int64_t element = (int64_t)jf_message_get(tensor.content, TYPE_ELEMENT).bits;
     if (element)
         JF_TRY(jf_type_from_onnx(element, &port->type, scope->file->err));
 
-    jf_field shape = jf_message_get(tensor.content, TENSOR_SHAPE);
+    jf_field shape = jf_message_get(tensor.content, TYPE_SHAPE);
     port->shape.rank = shape.has_content ? 0 : JF_FREE;
     for (jf_field dim; jf_message_next_of(&shape.content, SHAPE_DIM, &dim); port->shape.rank++) {
         const int axis = port->shape.rank;
@@ -90,6 +54,11 @@ static jf_status read_port_type(jf_onnx_scope *scope, jf_message type, jf_port *
 
 static jf_status read_port(jf_onnx_scope *scope, jf_message message, const char *kind,
                            jf_port *port) {
+    const jf_graph *graph = scope->graph;
+    if (graph->inputs.count + graph->outputs.count >= MOST_PORTS)
+        return jf_fail(scope->file->err, JF_UNSUPPORTED,
+                       "a graph has more than %d inputs and outputs", MOST_PORTS);
+    JF_TRY(jf_onnx_charge(scope->file, 1, sizeof *port));
     *port = (jf_port){0};
     JF_TRY(jf_onnx_text(scope, jf_message_get(message, PORT_NAME), &port->name));
     const jf_message type = jf_message_get(message, PORT_TYPE).content;
@@ -136,27 +105,6 @@ static jf_status read_input(jf_onnx_scope *scope, jf_message message) {
     return jf_array_push(&graph->inputs, port) ? JF_OK : jf_fail_memory(scope->file->err);
 }
 
-/* The type of the node that makes an edge, or an empty text. */
-static const char *maker_of(const jf_graph *graph, size_t edge) {
-    for (size_t n = graph->nodes.count; n-- > 0;)
-        for (size_t i = 0; i < graph->nodes.items[n].output_count; i++)
-            if (graph->nodes.items[n].outputs[i] == edge)
-                return graph->nodes.items[n].op_type;
-    return "";
-}
-
-/* What an operator of another domain makes is let through, so that a session can name that
- * operator with all the others that it lacks. */
-static bool gives_no_tensor(const jf_graph *graph, size_t edge, jf_message declaration) {
-    static const char *const sequence_makers[] = {
-        "SequenceConstruct", "SequenceEmpty", "SequenceErase", "SequenceInsert", "SplitToSequence"};
-    const char *maker = maker_of(graph, edge);
-    for (size_t i = 0; i < JF_COUNT_OF(sequence_makers); i++)
-        if (strcmp(maker, sequence_makers[i]) == 0)
-            return true;
-    return declares_no_tensor(declaration) && !strchr(maker, '.');
-}
-
 static jf_status read_output(jf_onnx_scope *scope, jf_message message) {
     jf_port port;
     JF_TRY(read_port(scope, message, "output", &port));
@@ -164,9 +112,39 @@ static jf_status read_output(jf_onnx_scope *scope, jf_message message) {
     if (port.edge == JF_NO_EDGE)
         return jf_fail(scope->file->err, JF_BAD_MODEL, "nothing defines the output \"%s\"",
                        port.name);
-    if (!scope->outer && !port.type && gives_no_tensor(scope->graph, port.edge, message))
-        return refuse_port(scope, "output", port.name);
     return jf_array_push(&scope->graph->outputs, port) ? JF_OK : jf_fail_memory(scope->file->err);
+}
+
+/* maker is the type of the output's node, or NULL. What an operator of another domain makes is let
+ * through, so that a session can name that operator with all the others that it lacks. */
+static bool gives_no_tensor(const char *maker, jf_message declaration) {
+    static const char *const sequence_makers[] = {
+        "SequenceConstruct", "SequenceEmpty", "SequenceErase", "SequenceInsert", "SplitToSequence"};
+    for (size_t i = 0; maker && i < JF_COUNT_OF(sequence_makers); i++)
+        if (strcmp(maker, sequence_makers[i]) == 0)
+            return true;
+    return declares_no_tensor(declaration) && !(maker && strchr(maker, '.'));
+}
+
+static jf_status check_outputs_are_tensors(jf_onnx_scope *scope, jf_message message) {
+    const jf_graph *graph = scope->graph;
+    const char **makers = calloc(graph->edges.count + 1, sizeof *makers);
+    if (!makers)
+        return jf_fail_memory(scope->file->err);
+    for (size_t n = 0; n < graph->nodes.count; n++)
+        for (size_t i = 0; i < graph->nodes.items[n].output_count; i++)
+            if (graph->nodes.items[n].outputs[i] != JF_NO_EDGE)
+                makers[graph->nodes.items[n].outputs[i]] = graph->nodes.items[n].op_type;
+    jf_status status = JF_OK;
+    for (size_t i = 0; status == JF_OK && i < graph->outputs.count; i++) {
+        const jf_port *port = &graph->outputs.items[i];
+        jf_field declaration;
+        jf_message_next_of(&message, GRAPH_OUTPUT, &declaration);
+        if (!port->type && gives_no_tensor(makers[port->edge], declaration.content))
+            status = refuse_port(scope, "output", port->name);
+    }
+    free(makers);
+    return status;
 }
 
 static jf_status read_each(jf_onnx_scope *scope, jf_message message, uint32_t number,
@@ -183,6 +161,8 @@ static jf_status read_graph(jf_onnx_scope *scope, jf_message message) {
     JF_TRY(read_each(scope, message, GRAPH_INPUT, read_input));
     JF_TRY(read_each(scope, message, GRAPH_NODE, jf_onnx_read_node));
     JF_TRY(read_each(scope, message, GRAPH_OUTPUT, read_output));
+    if (!scope->outer)
+        JF_TRY(check_outputs_are_tensors(scope, message));
     /* In memory, a graph may still be unfinished. */
     return scope->graph->outputs.count || (!scope->file->path && !scope->outer)
                ? JF_OK
@@ -192,9 +172,10 @@ static jf_status read_graph(jf_onnx_scope *scope, jf_message message) {
 jf_status jf_onnx_read_subgraph(jf_onnx_scope *outer, const jf_onnx_call *call, jf_message message,
                                 const jf_graph **subgraph) {
     jf_onnx_file *file = outer->file;
-    if (outer->depth == JF_MOST_NESTING)
-        return jf_fail(file->err, JF_UNSUPPORTED, "functions and subgraphs nest more than %d deep",
-                       JF_MOST_NESTING);
+    JF_TRY(jf_onnx_check_depth(outer));
+    if (file->root->subgraphs.count == MOST_SUBGRAPHS)
+        return jf_fail(file->err, JF_UNSUPPORTED, "the model has more than %d subgraphs",
+                       MOST_SUBGRAPHS);
     jf_graph *graph = calloc(1, sizeof *graph);
     if (!graph || !jf_array_push(&file->root->subgraphs, graph)) {
         free(graph);
@@ -209,13 +190,27 @@ jf_status jf_onnx_read_subgraph(jf_onnx_scope *outer, const jf_onnx_call *call, 
 static jf_status read_opset(jf_onnx_scope *scope, jf_message message) {
     const jf_field name = jf_message_get(message, OPSET_DOMAIN);
     jf_domain domain = {.version = (int64_t)jf_message_get(message, OPSET_VERSION).bits};
-    if (is_onnx_domain(name)) {
+    if (jf_onnx_is_standard_domain(name)) {
         if (!scope->graph->opset)
             scope->graph->opset = domain.version;
         return JF_OK;
     }
     JF_TRY(jf_onnx_text(scope, name, &domain.name));
-    return jf_array_push(&scope->graph->domains, domain) ? JF_OK : jf_fail_memory(scope->file->err);
+    jf_onnx_file *file = scope->file;
+    if (strcmp(domain.name, "jouleflow") == 0 && domain.version > JF_OWN_DOMAIN_VERSION)
+        return jf_fail(file->err, JF_UNSUPPORTED,
+                       "it was saved by a newer release of Jouleflow, with version %" PRId64
+                       " of its operators; this release has version %d",
+                       domain.version, JF_OWN_DOMAIN_VERSION);
+    uint32_t number;
+    if (!jf_text_set_add(&file->domain_names, domain.name, strlen(domain.name), &number))
+        return jf_fail_memory(file->err);
+    if (number == MOST_DOMAINS)
+        return jf_fail(file->err, JF_UNSUPPORTED, "the model names more than %d domains",
+                       MOST_DOMAINS);
+    return number < scope->graph->domains.count || jf_array_push(&scope->graph->domains, domain)
+               ? JF_OK
+               : jf_fail_memory(file->err);
 }
 
 static jf_status list_function(jf_onnx_scope *scope, jf_message message) {
@@ -236,9 +231,15 @@ static jf_status list_function(jf_onnx_scope *scope, jf_message message) {
 static jf_status read_model(jf_onnx_file *file, jf_message model) {
     const jf_field graph = jf_message_get(model, MODEL_GRAPH);
     if (!graph.has_content || jf_message_count(model, MODEL_OPSET) == 0) {
-        *model.damaged = true;
+        model.reading->damaged = true;
         return JF_BAD_FILE;
     }
+    const int64_t ir_version = (int64_t)jf_message_get(model, MODEL_IR).bits;
+    if (ir_version > NEWEST_IR_VERSION)
+        return jf_fail(file->err, JF_UNSUPPORTED,
+                       "its IR version, %" PRId64 ", is newer than this release of Jouleflow reads "
+                       "(up to %d); upgrade, or export the model with an older ir_version",
+                       ir_version, NEWEST_IR_VERSION);
     jf_onnx_scope scope = {.file = file, .graph = file->root, .prefix = ""};
     JF_TRY(read_each(&scope, model, MODEL_OPSET, read_opset));
     JF_TRY(read_each(&scope, model, MODEL_FUNCTION, list_function));
@@ -247,12 +248,18 @@ static jf_status read_model(jf_onnx_file *file, jf_message model) {
 
 static jf_status decode(jf_bytes bytes, const char *path, jf_graph **graph, jf_error *err) {
     jf_onnx_file file = {.root = calloc(1, sizeof *file.root), .path = path, .err = err};
-    bool damaged = false;
+    jf_reading reading = {.fields_left = FREE_FIELD_VISITS + FIELD_VISITS_PER_BYTE * bytes.size};
+    jf_onnx_allow(&file, bytes.size);
     jf_status status =
-        file.root ? read_model(&file, (jf_message){bytes, &damaged}) : jf_fail_memory(err);
+        file.root ? read_model(&file, (jf_message){bytes, &reading}) : jf_fail_memory(err);
     jf_text_set_free(&file.function_names);
+    jf_text_set_free(&file.domain_names);
     free(file.functions.items);
-    if (damaged)
+    if (reading.fields_left == 0)
+        status = jf_fail(err, JF_UNSUPPORTED,
+                         "reading it takes more than %d steps plus %d for each of its bytes",
+                         FREE_FIELD_VISITS, FIELD_VISITS_PER_BYTE);
+    else if (reading.damaged)
         status = jf_fail(err, JF_BAD_FILE, "the file is cut off, damaged or not an ONNX model");
     if (status == JF_OK && path)
         status = jf_sources_add(&file.root->sources, path, err);

@@ -3,57 +3,50 @@
 
 #include "graph/onnx_reader.h"
 
-/* Field numbers from onnx.proto. */
-enum { NODE_ATTRIBUTE = 5, FUNCTION_DEFAULT = 11 };
-enum {
-    NAME = 1,
-    REAL,
-    INTEGER,
-    TEXT,
-    TENSOR,
-    GRAPH,
-    REALS,
-    INTEGERS,
-    TEXTS,
-    KIND = 20,
-    REFERENCE = 21
-};
+/* Of one node. They are looked up by a search from the first. */
+enum { MOST_ATTRIBUTES = 1000 };
 
-/* NULL with no memory. */
-static void *read_list(jf_onnx_scope *scope, jf_message message, uint32_t number,
-                       jf_wire_encoding encoding, size_t item_bytes, size_t *count) {
+/* items is the address of the list's pointer. */
+static jf_status read_list(jf_onnx_scope *scope, jf_message message, uint32_t number,
+                           jf_wire_encoding encoding, size_t item_bytes, void *items,
+                           size_t *count) {
+    void *room;
     *count = jf_message_numbers(message, number, encoding, NULL, 0);
-    void *items = jf_arena_alloc(&scope->graph->arena, *count, item_bytes);
-    jf_message_numbers(message, number, encoding, items, item_bytes);
-    return items;
+    JF_TRY(jf_onnx_allocate(scope, *count, item_bytes, &room));
+    if (*count)
+        jf_message_numbers(message, number, encoding, room, item_bytes);
+    memcpy(items, &room, sizeof room);
+    return JF_OK;
 }
 
-static const jf_string *read_texts(jf_onnx_scope *scope, jf_message message, size_t *count) {
-    *count = jf_message_count(message, TEXTS);
-    jf_string *texts = jf_arena_alloc(&scope->graph->arena, *count, sizeof *texts);
-    if (texts)
-        jf_message_strings(message, TEXTS, texts, *count);
-    return texts && jf_strings_keep(texts, *count, &scope->graph->arena) ? texts : NULL;
+static jf_status read_texts(jf_onnx_scope *scope, jf_message message, jf_attribute *attribute) {
+    const size_t count = attribute->text_count = jf_message_count(message, ATTRIBUTE_TEXTS);
+    jf_string *texts;
+    JF_TRY(jf_onnx_charge(scope->file, count ? message.rest.size : 0, 1));
+    JF_TRY(jf_onnx_allocate(scope, count, sizeof *texts, &texts));
+    jf_message_strings(message, ATTRIBUTE_TEXTS, texts, count);
+    attribute->texts = texts;
+    return jf_strings_keep(texts, count, &scope->graph->arena) ? JF_OK
+                                                               : jf_fail_memory(scope->file->err);
 }
 
 // NOLINTBEGIN(misc-no-recursion): to JF_MOST_NESTING.
 static jf_status read_value(jf_onnx_scope *scope, const jf_onnx_call *call, jf_message message,
                             jf_attribute *attribute) {
-    const jf_field text = jf_message_get(message, TEXT);
+    const jf_field text = jf_message_get(message, ATTRIBUTE_TEXT);
     JF_TRY(jf_onnx_text(scope, text, &attribute->text));
     attribute->text_length = text.content.rest.size;
-    attribute->kind = (jf_attribute_kind)(jf_message_get(message, KIND).bits & 0xff);
-    attribute->integer = (int64_t)jf_message_get(message, INTEGER).bits;
-    const uint32_t real_bits = (uint32_t)jf_message_get(message, REAL).bits;
+    attribute->kind = (jf_attribute_kind)(jf_message_get(message, ATTRIBUTE_KIND).bits & 0xff);
+    attribute->integer = (int64_t)jf_message_get(message, ATTRIBUTE_INTEGER).bits;
+    const uint32_t real_bits = (uint32_t)jf_message_get(message, ATTRIBUTE_REAL).bits;
     memcpy(&attribute->real, &real_bits, sizeof real_bits);
-    attribute->integers = read_list(scope, message, INTEGERS, JF_WIRE_VARINT, sizeof(int64_t),
-                                    &attribute->integer_count);
-    attribute->reals =
-        read_list(scope, message, REALS, JF_WIRE_FIXED32, sizeof(float), &attribute->real_count);
-    attribute->texts = read_texts(scope, message, &attribute->text_count);
-    if (!attribute->integers || !attribute->reals || !attribute->texts)
-        return jf_fail_memory(scope->file->err);
-    const jf_field tensor = jf_message_get(message, TENSOR), graph = jf_message_get(message, GRAPH);
+    JF_TRY(read_list(scope, message, ATTRIBUTE_INTEGERS, JF_WIRE_VARINT, sizeof(int64_t),
+                     &attribute->integers, &attribute->integer_count));
+    JF_TRY(read_list(scope, message, ATTRIBUTE_REALS, JF_WIRE_FIXED32, sizeof(float),
+                     &attribute->reals, &attribute->real_count));
+    JF_TRY(read_texts(scope, message, attribute));
+    const jf_field tensor = jf_message_get(message, ATTRIBUTE_TENSOR),
+                   graph = jf_message_get(message, ATTRIBUTE_GRAPH);
     if (graph.has_content)
         return jf_onnx_read_subgraph(scope, call, graph.content, &attribute->graph);
     return tensor.has_content ? jf_onnx_keep_tensor(scope, tensor.content, &attribute->tensor)
@@ -62,7 +55,7 @@ static jf_status read_value(jf_onnx_scope *scope, const jf_onnx_call *call, jf_m
 
 static bool find_named(jf_message list, uint32_t number, jf_bytes name, jf_message *found) {
     for (jf_field field; jf_message_next_of(&list, number, &field);) {
-        const jf_bytes own = jf_message_get(field.content, NAME).content.rest;
+        const jf_bytes own = jf_message_get(field.content, ATTRIBUTE_NAME).content.rest;
         *found = field.content;
         if (own.size == name.size && memcmp(own.data, name.data, name.size) == 0)
             return true;
@@ -72,7 +65,7 @@ static bool find_named(jf_message list, uint32_t number, jf_bytes name, jf_messa
 
 /* In a function's body, an attribute may refer to one of the call. False if that is not given. */
 static bool resolve(const jf_onnx_call **call, jf_message *attribute) {
-    const jf_bytes name = jf_message_get(*attribute, REFERENCE).content.rest;
+    const jf_bytes name = jf_message_get(*attribute, ATTRIBUTE_REFERENCE).content.rest;
     const jf_onnx_call *own = *call;
     if (name.size == 0 || !own)
         return name.size == 0;
@@ -82,16 +75,19 @@ static bool resolve(const jf_onnx_call **call, jf_message *attribute) {
 }
 
 jf_status jf_onnx_read_attributes(jf_onnx_scope *scope, jf_message message, jf_node *node) {
-    if (!JF_ARENA_FILL(&scope->graph->arena, node->attributes,
-                       jf_message_count(message, NODE_ATTRIBUTE)))
-        return jf_fail_memory(scope->file->err);
+    const size_t count = jf_message_count(message, NODE_ATTRIBUTE);
+    if (count > MOST_ATTRIBUTES)
+        return jf_fail(scope->file->err, JF_UNSUPPORTED, "it has more than %d attributes",
+                       MOST_ATTRIBUTES);
+    JF_TRY(jf_onnx_allocate(scope, count, sizeof *node->attributes, &node->attributes));
     for (jf_field field; jf_message_next_of(&message, NODE_ATTRIBUTE, &field);) {
         jf_message value = field.content;
         const jf_onnx_call *call = scope->call;
         if (!resolve(&call, &value))
             continue;
         jf_attribute *attribute = &node->attributes[node->attribute_count++];
-        JF_TRY(jf_onnx_text(scope, jf_message_get(field.content, NAME), &attribute->name));
+        JF_TRY(
+            jf_onnx_text(scope, jf_message_get(field.content, ATTRIBUTE_NAME), &attribute->name));
         JF_TRY(read_value(scope, call, value, attribute));
     }
     return JF_OK;

@@ -4,14 +4,12 @@
 
 #include "graph/onnx_reader.h"
 
-/* Field numbers from onnx.proto. */
-enum { NODE_INPUT = 1, NODE_OUTPUT, NODE_NAME, NODE_OP_TYPE, NODE_DOMAIN = 7 };
-enum { FUNCTION_INPUT = 4, FUNCTION_OUTPUT = 5, FUNCTION_NODE = 7 };
+/* Functions that call each other can make a small file into any number of nodes. */
+enum { MOST_NODES = 1000000, MOST_EXPANDED_NODES = 200000 };
 
 static jf_status prefixed(jf_onnx_scope *scope, const char *name, const char **full_name) {
-    *full_name =
-        *scope->prefix ? jf_arena_printf(&scope->graph->arena, "%s%s", scope->prefix, name) : name;
-    return *full_name ? JF_OK : jf_fail_memory(scope->file->err);
+    *full_name = name;
+    return *scope->prefix ? jf_onnx_printf(scope, full_name, "%s%s", scope->prefix, name) : JF_OK;
 }
 
 // NOLINTBEGIN(misc-no-recursion): to JF_MOST_NESTING.
@@ -27,6 +25,7 @@ jf_status jf_onnx_find_edge(jf_onnx_scope *scope, const char *name, size_t *edge
         return JF_OK;
     /* A constant stays one, so that a subgraph can pack the weights that it shares. */
     const jf_tensor *constant = scope->outer->graph->edges.items[outer_edge].constant;
+    JF_TRY(jf_onnx_charge(scope->file, 1, sizeof(jf_port)));
     JF_TRY(jf_graph_define_edge(scope->graph, full_name, constant, edge, scope->file->err));
     return constant || jf_array_push(&scope->graph->captures, (jf_capture){*edge, outer_edge})
                ? JF_OK
@@ -65,8 +64,7 @@ static jf_status define_output(jf_onnx_scope *scope, jf_field field, size_t *edg
 
 static jf_status read_edges(jf_onnx_scope *scope, jf_message message, uint32_t number,
                             size_t **edges, size_t *count) {
-    if (!JF_ARENA_FILL(&scope->graph->arena, *edges, jf_message_count(message, number)))
-        return jf_fail_memory(scope->file->err);
+    JF_TRY(jf_onnx_allocate(scope, jf_message_count(message, number), sizeof **edges, edges));
     for (jf_field field; jf_message_next_of(&message, number, &field);)
         JF_TRY((number == NODE_OUTPUT ? define_output : read_input)(scope, field,
                                                                     &(*edges)[(*count)++]));
@@ -103,18 +101,10 @@ static jf_status pass_edges(jf_onnx_scope *from, jf_message from_list, uint32_t 
 static jf_status expand(jf_onnx_scope *scope, jf_message node, const char *name,
                         jf_message function) {
     jf_onnx_file *file = scope->file;
-    if (scope->depth == JF_MOST_NESTING)
-        return jf_fail(file->err, JF_UNSUPPORTED, "functions and subgraphs nest more than %d deep",
-                       JF_MOST_NESTING);
+    JF_TRY(jf_onnx_check_depth(scope));
     const jf_onnx_call call = {node, function, scope->call};
-    jf_onnx_scope body = {file,
-                          scope->graph,
-                          NULL,
-                          &call,
-                          jf_arena_printf(&scope->graph->arena, "%s#%zu/", name, ++file->calls),
-                          scope->depth + 1};
-    if (!body.prefix)
-        return jf_fail_memory(file->err);
+    jf_onnx_scope body = {file, scope->graph, .call = &call, .depth = scope->depth + 1};
+    JF_TRY(jf_onnx_printf(scope, &body.prefix, "%s#%zu/", name, ++file->calls));
     JF_TRY(pass_edges(scope, node, NODE_INPUT, &body, function, FUNCTION_INPUT));
     jf_message nodes = function;
     for (jf_field field; jf_message_next_of(&nodes, FUNCTION_NODE, &field);)
@@ -124,30 +114,28 @@ static jf_status expand(jf_onnx_scope *scope, jf_message node, const char *name,
 
 jf_status jf_onnx_read_node(jf_onnx_scope *scope, jf_message message) {
     jf_onnx_file *file = scope->file;
-    if (scope->call && ++file->expanded_nodes > JF_MOST_EXPANDED_NODES)
+    if (scope->call && ++file->expanded_nodes > MOST_EXPANDED_NODES)
         return jf_fail(file->err, JF_UNSUPPORTED, "its functions expand to more than %d nodes",
-                       JF_MOST_EXPANDED_NODES);
+                       MOST_EXPANDED_NODES);
+    if (++file->nodes > MOST_NODES)
+        return jf_fail(file->err, JF_UNSUPPORTED, "the model has more than %d nodes", MOST_NODES);
     jf_node node = {0};
     const jf_field type = jf_message_get(message, NODE_OP_TYPE);
     const size_t place = scope->graph->nodes.count;
-    if (type.content.rest.size == 0)
+    if (type.content.rest.size == 0 || !*type.content.rest.data)
         return jf_fail(file->err, JF_BAD_MODEL, "node %zu has no operator type", place);
     const char *name;
     JF_TRY(jf_onnx_text(scope, jf_message_get(message, NODE_NAME), &name));
     JF_TRY(jf_onnx_qualified(scope, jf_message_get(message, NODE_DOMAIN), type, &node.op_type));
     if (!*name)
-        name = jf_arena_printf(&scope->graph->arena, "%.*s#%zu", (int)type.content.rest.size,
-                               (const char *)type.content.rest.data, place);
-    if (!name)
-        return jf_fail_memory(file->err);
+        JF_TRY(jf_onnx_printf(scope, &name, "%.*s#%zu", (int)type.content.rest.size,
+                              (const char *)type.content.rest.data, place));
     JF_TRY(prefixed(scope, name, &node.name));
-    uint32_t number = UINT32_MAX;
-    if (file->functions.count > 0 &&
-        !jf_text_set_add(&file->function_names, node.op_type, strlen(node.op_type), &number))
-        return jf_fail_memory(file->err);
-    const jf_status status = number < file->functions.count
-                                 ? expand(scope, message, name, file->functions.items[number])
-                                 : add_node(scope, message, &node);
+    uint32_t number;
+    const bool is_call =
+        jf_text_set_find(&file->function_names, node.op_type, strlen(node.op_type), &number);
+    const jf_status status = is_call ? expand(scope, message, name, file->functions.items[number])
+                                     : add_node(scope, message, &node);
     return jf_onnx_within(scope, status, "node", name);
 }
 // NOLINTEND(misc-no-recursion)

@@ -2,26 +2,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/draft.h"
 #include "base/text_set.h"
-#include "graph/file.h"
-#include "graph/graph.h"
+#include "graph/constant_index.h"
 #include "graph/message_writer.h"
-
-/* Field numbers from onnx.proto. */
-enum { MODEL_IR = 1, MODEL_PRODUCER, MODEL_PRODUCER_VERSION, MODEL_GRAPH = 7, MODEL_OPSET };
-enum { OPSET_DOMAIN = 1, OPSET_VERSION };
-enum { GRAPH_NODE = 1, GRAPH_NAME, GRAPH_INITIALIZER = 5, GRAPH_INPUT = 11, GRAPH_OUTPUT };
-enum { NODE_INPUT = 1, NODE_OUTPUT, NODE_NAME, NODE_OP_TYPE, NODE_ATTRIBUTE, NODE_DOMAIN = 7 };
-enum { PORT_NAME = 1, PORT_TYPE, PORT_DESCRIPTION, TYPE_TENSOR = 1, TYPE_ELEMENT = 1, TYPE_SHAPE };
-enum { SHAPE_DIM = 1, DIM_VALUE = 1, DIM_NAME };
-enum { TENSOR_DIMS = 1, TENSOR_TYPE, TENSOR_STRINGS = 6, TENSOR_NAME = 8, TENSOR_RAW };
-enum { ATTRIBUTE_NAME = 1, ATTRIBUTE_KIND = 20 };
+#include "graph/onnx_fields.h"
 
 /* The one that came with JF_BUILT_OPSET. Later ones add only what graphs here cannot hold. */
 enum { IR_VERSION = 10 };
 
 typedef struct {
-    jf_draft draft;
+    jf_message_writer out;
     jf_arena arena;
     jf_text_set domains, node_names;
     JF_ARRAY(int64_t) versions; /* Of the domains. */
@@ -33,52 +24,54 @@ typedef struct scope {
     const jf_graph *graph;
     const struct scope *outer;
     const char **names; /* Of each edge, in the file. */
+    bool *is_output;    /* Of each edge, so far. */
+    jf_constant_index constants;
 } scope;
 
 static size_t mark(const writer *w) {
-    return w->draft.bytes.count;
+    return w->out.bytes.count;
 }
 
 static void put_tensor(writer *w, uint32_t number, const char *name, const jf_tensor *tensor) {
-    jf_draft *draft = &w->draft;
+    jf_message_writer *out = &w->out;
     const size_t start = mark(w);
     for (int axis = 0; axis < tensor->shape.rank; axis++)
-        jf_put_integer(draft, TENSOR_DIMS, tensor->shape.dims[axis]);
-    jf_put_integer(draft, TENSOR_TYPE, tensor->type);
+        jf_put_integer(out, TENSOR_DIMS, tensor->shape.dims[axis]);
+    jf_put_integer(out, TENSOR_TYPE, tensor->type);
     const jf_string *strings = tensor->data;
     for (size_t i = 0; tensor->type == JF_STRING && i < jf_shape_count(&tensor->shape); i++)
-        jf_put_bytes(draft, TENSOR_STRINGS, strings[i].bytes, strings[i].length);
-    jf_put_text(draft, TENSOR_NAME, name);
+        jf_put_bytes(out, TENSOR_STRINGS, strings[i].bytes, strings[i].length);
+    jf_put_text(out, TENSOR_NAME, name);
     if (tensor->type != JF_STRING)
-        jf_put_bytes(draft, TENSOR_RAW, tensor->data, jf_tensor_bytes(tensor));
-    jf_put_since(draft, number, start);
+        jf_put_bytes(out, TENSOR_RAW, tensor->data, jf_tensor_bytes(tensor));
+    jf_put_since(out, number, start);
 }
 
 static void put_port(writer *w, uint32_t number, const char *name, const jf_port *port,
                      const char *description) {
-    jf_draft *draft = &w->draft;
+    jf_message_writer *out = &w->out;
     const size_t start = mark(w);
-    jf_put_text(draft, PORT_NAME, name);
+    jf_put_text(out, PORT_NAME, name);
     if (port->type) {
         const size_t type_start = mark(w);
-        jf_put_integer(draft, TYPE_ELEMENT, port->type);
+        jf_put_integer(out, TYPE_ELEMENT, port->type);
         const size_t shape_start = mark(w);
         for (int axis = 0; axis < port->shape.rank; axis++) {
             const size_t dim_start = mark(w);
             if (port->shape.dims[axis] != JF_FREE)
-                jf_put_integer(draft, DIM_VALUE, port->shape.dims[axis]);
+                jf_put_integer(out, DIM_VALUE, port->shape.dims[axis]);
             else if (port->dim_names[axis])
-                jf_put_text(draft, DIM_NAME, port->dim_names[axis]);
-            jf_put_since(draft, SHAPE_DIM, dim_start);
+                jf_put_text(out, DIM_NAME, port->dim_names[axis]);
+            jf_put_since(out, SHAPE_DIM, dim_start);
         }
         if (port->shape.rank != JF_FREE)
-            jf_put_since(draft, TYPE_SHAPE, shape_start);
-        jf_put_since(draft, TYPE_TENSOR, type_start);
-        jf_put_since(draft, PORT_TYPE, type_start);
+            jf_put_since(out, TYPE_SHAPE, shape_start);
+        jf_put_since(out, TYPE_TENSOR, type_start);
+        jf_put_since(out, PORT_TYPE, type_start);
     }
     if (description)
-        jf_put_text(draft, PORT_DESCRIPTION, description);
-    jf_put_since(draft, number, start);
+        jf_put_text(out, PORT_DESCRIPTION, description);
+    jf_put_since(out, number, start);
 }
 
 static jf_status note_domain(writer *w, const char *name, size_t length, int64_t version) {
@@ -105,16 +98,16 @@ static const char *fresh_name(writer *w, const scope *s, const char *stem) {
 }
 
 static const char *outer_name_of(const scope *outer, const jf_tensor *constant) {
-    for (size_t i = 0; outer && i < outer->graph->edges.count; i++)
-        if (outer->graph->edges.items[i].constant == constant)
-            return outer->names[i];
-    return NULL;
+    const size_t edge = outer ? jf_constant_index_find(&outer->constants, constant) : JF_NO_EDGE;
+    return edge == JF_NO_EDGE ? NULL : outer->names[edge];
 }
 
 /* Also writes the graph's own constants. A subgraph's names may not hide those around it. */
 static jf_status name_edges(writer *w, scope *s) {
     const jf_graph *graph = s->graph;
-    if (!JF_ARENA_FILL(&w->arena, s->names, graph->edges.count))
+    if (!JF_ARENA_FILL(&w->arena, s->names, graph->edges.count) ||
+        !JF_ARENA_FILL(&w->arena, s->is_output, graph->edges.count) ||
+        !jf_constant_index_init(&s->constants, graph, &w->arena))
         return jf_fail_memory(w->err);
     for (size_t i = 0; s->outer && i < graph->captures.count; i++)
         s->names[graph->captures.items[i].edge] =
@@ -138,16 +131,16 @@ static jf_status name_edges(writer *w, scope *s) {
 static jf_status put_graph(writer *w, uint32_t number, const jf_graph *graph, const scope *outer);
 
 static jf_status put_attribute(writer *w, const scope *s, const jf_attribute *a) {
-    jf_draft *draft = &w->draft;
+    jf_message_writer *out = &w->out;
     const size_t start = mark(w);
     const uint32_t field = (uint32_t)a->kind + 1;
-    jf_put_text(draft, ATTRIBUTE_NAME, a->name);
+    jf_put_text(out, ATTRIBUTE_NAME, a->name);
     if (a->kind == JF_ATTRIBUTE_REAL)
-        jf_put_real(draft, field, a->real);
+        jf_put_real(out, field, a->real);
     else if (a->kind == JF_ATTRIBUTE_INTEGER)
-        jf_put_integer(draft, field, a->integer);
+        jf_put_integer(out, field, a->integer);
     else if (a->kind == JF_ATTRIBUTE_TEXT)
-        jf_put_bytes(draft, field, a->text, a->text_length);
+        jf_put_bytes(out, field, a->text, a->text_length);
     else if (a->kind == JF_ATTRIBUTE_TENSOR && a->tensor)
         put_tensor(w, field, "", a->tensor);
     else if (a->kind == JF_ATTRIBUTE_GRAPH && a->graph)
@@ -155,24 +148,29 @@ static jf_status put_attribute(writer *w, const scope *s, const jf_attribute *a)
     else if (a->kind < JF_ATTRIBUTE_REALS || a->kind > JF_ATTRIBUTE_TEXTS)
         return jf_fail(w->err, JF_UNSUPPORTED, "saving attribute \"%s\" is not supported", a->name);
     for (size_t i = 0; a->kind == JF_ATTRIBUTE_REALS && i < a->real_count; i++)
-        jf_put_real(draft, field, a->reals[i]);
+        jf_put_real(out, field, a->reals[i]);
     for (size_t i = 0; a->kind == JF_ATTRIBUTE_INTEGERS && i < a->integer_count; i++)
-        jf_put_integer(draft, field, a->integers[i]);
+        jf_put_integer(out, field, a->integers[i]);
     for (size_t i = 0; a->kind == JF_ATTRIBUTE_TEXTS && i < a->text_count; i++)
-        jf_put_bytes(draft, field, a->texts[i].bytes, a->texts[i].length);
-    jf_put_integer(draft, ATTRIBUTE_KIND, a->kind);
-    jf_put_since(draft, NODE_ATTRIBUTE, start);
+        jf_put_bytes(out, field, a->texts[i].bytes, a->texts[i].length);
+    jf_put_integer(out, ATTRIBUTE_KIND, a->kind);
+    jf_put_since(out, NODE_ATTRIBUTE, start);
     return JF_OK;
 }
 
 static void put_edges(writer *w, const scope *s, uint32_t number, const size_t *edges,
                       size_t count) {
     for (size_t i = 0; i < count; i++)
-        jf_put_text(&w->draft, number, edges[i] == JF_NO_EDGE ? "" : s->names[edges[i]]);
+        jf_put_text(&w->out, number, edges[i] == JF_NO_EDGE ? "" : s->names[edges[i]]);
+}
+
+/* For a domain that no file has given a version. */
+static int64_t version_of(const jf_node *node) {
+    return strstr(node->op_type, "jouleflow.") == node->op_type ? JF_OWN_DOMAIN_VERSION : 1;
 }
 
 static jf_status put_node(writer *w, const scope *s, const jf_node *node) {
-    jf_draft *draft = &w->draft;
+    jf_message_writer *out = &w->out;
     const size_t start = mark(w), name_count = w->node_names.texts.count;
     put_edges(w, s, NODE_INPUT, node->inputs, node->input_count);
     put_edges(w, s, NODE_OUTPUT, node->outputs, node->output_count);
@@ -182,16 +180,16 @@ static jf_status put_node(writer *w, const scope *s, const jf_node *node) {
     if (!key || !jf_text_set_add(&w->node_names, key, strlen(key), &number))
         return jf_fail_memory(w->err);
     if (number == name_count)
-        jf_put_text(draft, NODE_NAME, node->name);
+        jf_put_text(out, NODE_NAME, node->name);
     const char *dot = strrchr(node->op_type, '.');
-    jf_put_text(draft, NODE_OP_TYPE, dot ? dot + 1 : node->op_type);
+    jf_put_text(out, NODE_OP_TYPE, dot ? dot + 1 : node->op_type);
     for (size_t i = 0; i < node->attribute_count; i++)
         JF_TRY(put_attribute(w, s, &node->attributes[i]));
     if (dot) {
-        jf_put_bytes(draft, NODE_DOMAIN, node->op_type, (size_t)(dot - node->op_type));
-        JF_TRY(note_domain(w, node->op_type, (size_t)(dot - node->op_type), 1));
+        jf_put_bytes(out, NODE_DOMAIN, node->op_type, (size_t)(dot - node->op_type));
+        JF_TRY(note_domain(w, node->op_type, (size_t)(dot - node->op_type), version_of(node)));
     }
-    jf_put_since(draft, GRAPH_NODE, start);
+    jf_put_since(out, GRAPH_NODE, start);
     return JF_OK;
 }
 
@@ -199,11 +197,9 @@ static jf_status put_node(writer *w, const scope *s, const jf_node *node) {
  * and once only. */
 static jf_status put_output(writer *w, const scope *s, const jf_port *port) {
     const char *source = s->names[port->edge], *name = port->name;
-    bool is_own = source == s->graph->edges.items[port->edge].name;
-    for (const jf_port *earlier = s->graph->outputs.items; s->outer && earlier < port; earlier++)
-        is_own &= earlier->edge != port->edge;
-    for (size_t i = 0; s->outer && i < s->graph->inputs.count; i++)
-        is_own &= s->graph->inputs.items[i].edge != port->edge;
+    const bool is_own = source == s->graph->edges.items[port->edge].name &&
+                        !s->is_output[port->edge] && !jf_graph_input_at_edge(s->graph, port->edge);
+    s->is_output[port->edge] = true;
     if (s->outer && !is_own)
         name = fresh_name(w, s, name);
     else if (s->outer)
@@ -212,10 +208,10 @@ static jf_status put_output(writer *w, const scope *s, const jf_port *port) {
         return jf_fail_memory(w->err);
     if (strcmp(name, source) != 0) {
         const size_t start = mark(w);
-        jf_put_text(&w->draft, NODE_INPUT, source);
-        jf_put_text(&w->draft, NODE_OUTPUT, name);
-        jf_put_text(&w->draft, NODE_OP_TYPE, "Identity");
-        jf_put_since(&w->draft, GRAPH_NODE, start);
+        jf_put_text(&w->out, NODE_INPUT, source);
+        jf_put_text(&w->out, NODE_OUTPUT, name);
+        jf_put_text(&w->out, NODE_OP_TYPE, "Identity");
+        jf_put_since(&w->out, GRAPH_NODE, start);
     }
     put_port(w, GRAPH_OUTPUT, name, port, NULL);
     return JF_OK;
@@ -223,8 +219,8 @@ static jf_status put_output(writer *w, const scope *s, const jf_port *port) {
 
 static jf_status put_graph(writer *w, uint32_t number, const jf_graph *graph, const scope *outer) {
     const size_t start = mark(w);
-    scope s = {graph, outer, NULL};
-    jf_put_text(&w->draft, GRAPH_NAME, outer ? "body" : "graph");
+    scope s = {.graph = graph, .outer = outer};
+    jf_put_text(&w->out, GRAPH_NAME, outer ? "body" : "graph");
     JF_TRY(name_edges(w, &s));
     for (size_t i = 0; i < graph->inputs.count; i++) {
         const jf_port *port = &graph->inputs.items[i];
@@ -241,15 +237,15 @@ static jf_status put_graph(writer *w, uint32_t number, const jf_graph *graph, co
     }
     for (size_t i = 0; i < graph->outputs.count; i++)
         JF_TRY(put_output(w, &s, &graph->outputs.items[i]));
-    jf_put_since(&w->draft, number, start);
+    jf_put_since(&w->out, number, start);
     return JF_OK;
 }
 // NOLINTEND(misc-no-recursion)
 
 static jf_status put_model(writer *w, const jf_graph *graph) {
-    jf_put_integer(&w->draft, MODEL_IR, IR_VERSION);
-    jf_put_text(&w->draft, MODEL_PRODUCER, "jouleflow");
-    jf_put_text(&w->draft, MODEL_PRODUCER_VERSION, jf_version());
+    jf_put_integer(&w->out, MODEL_IR, IR_VERSION);
+    jf_put_text(&w->out, MODEL_PRODUCER, "jouleflow");
+    jf_put_text(&w->out, MODEL_PRODUCER_VERSION, jf_version());
     JF_TRY(note_domain(w, "", 0, jf_graph_opset(graph)));
     for (size_t i = 0; i < graph->domains.count; i++) {
         const jf_domain *domain = &graph->domains.items[i];
@@ -258,22 +254,22 @@ static jf_status put_model(writer *w, const jf_graph *graph) {
     JF_TRY(put_graph(w, MODEL_GRAPH, graph, NULL));
     for (size_t i = 0; i < w->versions.count; i++) {
         const size_t start = mark(w);
-        jf_put_text(&w->draft, OPSET_DOMAIN, w->domains.texts.items[i].bytes);
-        jf_put_integer(&w->draft, OPSET_VERSION, w->versions.items[i]);
-        jf_put_since(&w->draft, MODEL_OPSET, start);
+        jf_put_text(&w->out, OPSET_DOMAIN, w->domains.texts.items[i].bytes);
+        jf_put_integer(&w->out, OPSET_VERSION, w->versions.items[i]);
+        jf_put_since(&w->out, MODEL_OPSET, start);
     }
-    if (w->draft.too_large)
+    if (w->out.too_large)
         return jf_fail(w->err, JF_UNSUPPORTED, "saving a model of 2 GiB or more is not supported");
-    return w->draft.out_of_memory ? jf_fail_memory(w->err) : JF_OK;
+    return w->out.out_of_memory ? jf_fail_memory(w->err) : JF_OK;
 }
 
 jf_status jf_graph_encode_onnx(const jf_graph *graph, char **bytes, size_t *size, jf_error *err) {
     writer w = {.err = err};
     const jf_status status = put_model(&w, graph);
-    *bytes = status == JF_OK ? w.draft.bytes.items : NULL;
-    *size = status == JF_OK ? w.draft.bytes.count : 0;
+    *bytes = status == JF_OK ? w.out.bytes.items : NULL;
+    *size = status == JF_OK ? w.out.bytes.count : 0;
     if (status != JF_OK)
-        free(w.draft.bytes.items);
+        free(w.out.bytes.items);
     free(w.versions.items);
     jf_text_set_free(&w.domains);
     jf_text_set_free(&w.node_names);
@@ -287,7 +283,7 @@ jf_status jf_graph_save_onnx(const jf_graph *graph, const char *path, jf_error *
     char *bytes;
     size_t size;
     JF_TRY(jf_graph_encode_onnx(graph, &bytes, &size, err));
-    const jf_status status = jf_file_replace(path, (jf_bytes){(const uint8_t *)bytes, size}, err);
+    const jf_status status = jf_replace_file(path, bytes, size, err);
     free(bytes);
     return status;
 }

@@ -5,16 +5,12 @@
 #include "ops/infer.h"
 #include "ops/shared.h"
 
-static jf_status find_body(const jf_call *call, const char *name, size_t inputs,
-                           size_t least_outputs, const jf_graph **body, jf_error *err) {
-    const jf_attribute *attribute = jf_node_attribute(call->node, name);
-    *body = attribute ? attribute->graph : NULL;
-    if (!*body)
-        return jf_fail(err, JF_BAD_MODEL, "it has no %s", name);
-    if ((*body)->inputs.count != inputs || (*body)->outputs.count < least_outputs)
-        return jf_fail(err, JF_BAD_MODEL,
-                       "its %s has %zu inputs and %zu outputs, but needs %zu and %zu", name,
-                       (*body)->inputs.count, (*body)->outputs.count, inputs, least_outputs);
+static jf_status check_rounds(const jf_rounds *rounds, int64_t more, jf_error *err) {
+    if (more > rounds->most - rounds->taken)
+        return jf_fail(err, JF_UNSUPPORTED,
+                       "the loops of one run take more than %" PRId64
+                       " rounds, which is the session's max_rounds",
+                       rounds->most);
     return JF_OK;
 }
 
@@ -46,8 +42,8 @@ static jf_status if_evaluate(const jf_call *call, jf_error *err) {
     uint8_t condition;
     const jf_graph *branch;
     JF_TRY(read_single(call->inputs[0], JF_BOOL, "condition", &condition, err));
-    JF_TRY(find_body(call, condition ? "then_branch" : "else_branch", 0, call->output_count,
-                     &branch, err));
+    JF_TRY(jf_node_body(call->node, condition ? "then_branch" : "else_branch", 0,
+                        call->output_count, &branch, err));
     jf_tensor **results = calloc(branch->outputs.count, sizeof(jf_tensor *));
     const jf_status status =
         results ? call->run_graph(call, branch, NULL, results, err) : jf_fail_memory(err);
@@ -111,6 +107,8 @@ static jf_status push(stack *s, bool is_first, const jf_tensor *item, jf_error *
 }
 
 static jf_status run_round(iteration *it, jf_error *err) {
+    JF_TRY(check_rounds(it->call->rounds, 1, err));
+    it->call->rounds->taken++;
     JF_TRY(it->call->run_graph(it->call, it->body, it->inputs, it->results, err));
     for (size_t i = 0; i < it->carried_count; i++) {
         jf_tensor_free(it->carried[i]);
@@ -202,10 +200,12 @@ static jf_status run_loop(iteration *it, jf_error *err) {
                        "it has neither a count nor a condition, so it would never end");
     if (call->inputs[0])
         JF_TRY(read_single(call->inputs[0], JF_INT64, "count", &most_rounds, err));
+    if (!call->inputs[1])
+        JF_TRY(check_rounds(call->rounds, most_rounds, err));
     JF_TRY(require_inputs(call, 2, err));
     it->carried_count = JF_MAX(call->input_count, 2) - 1;
-    JF_TRY(find_body(call, "body", it->carried_count + 1,
-                     JF_MAX(it->carried_count, call->output_count + 1), &it->body, err));
+    JF_TRY(jf_node_body(call->node, "body", it->carried_count + 1,
+                        JF_MAX(it->carried_count, call->output_count + 1), &it->body, err));
     JF_TRY(begin_iteration(it, call->inputs + 1, err));
     const jf_tensor counter = {.type = JF_INT64, .data = &round},
                     yes = {.type = JF_BOOL, .data = &always};
@@ -232,7 +232,7 @@ static jf_status take_slice(const jf_tensor *whole, int axis, size_t place, jf_t
         JF_TRY(jf_tensor_allocate(whole->type, &shape, slice, err));
     const jf_axis_split split = jf_split_at(&whole->shape, 1U << axis);
     const size_t run_bytes = split.inner * jf_type_bytes(whole->type);
-    for (size_t i = 0; i < split.outer; i++)
+    for (size_t i = 0; run_bytes > 0 && i < split.outer; i++)
         memcpy((char *)(*slice)->data + i * run_bytes,
                (const char *)whole->data + (i * split.length + place) * run_bytes, run_bytes);
     return JF_OK;
@@ -251,6 +251,7 @@ static jf_status scan_rounds(iteration *it, size_t scanned_count, jf_tensor **sl
         if (scanned[i]->shape.dims[axes[i]] != scanned[0]->shape.dims[axes[0]])
             return jf_fail(err, JF_BAD_MODEL, "its scanned inputs differ in length");
     }
+    JF_TRY(check_rounds(call->rounds, scanned[0]->shape.dims[axes[0]], err));
     for (size_t round = 0, length = (size_t)scanned[0]->shape.dims[axes[0]]; round < length;
          round++) {
         for (size_t i = 0; i < scanned_count; i++) {
@@ -274,8 +275,8 @@ static jf_status run_scan(iteration *it, jf_error *err) {
                        scanned_count, call->input_count);
     JF_TRY(require_inputs(call, 0, err));
     it->carried_count = call->input_count - (size_t)scanned_count;
-    JF_TRY(find_body(call, "body", call->input_count, JF_MAX(it->carried_count, call->output_count),
-                     &it->body, err));
+    JF_TRY(jf_node_body(call->node, "body", call->input_count,
+                        JF_MAX(it->carried_count, call->output_count), &it->body, err));
     JF_TRY(begin_iteration(it, call->inputs, err));
     jf_tensor **slices;
     if (!JF_ARENA_FILL(&it->arena, slices, (size_t)scanned_count))

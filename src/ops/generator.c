@@ -197,7 +197,7 @@ const jf_op jf_generator_ops[] = {
      .shape_inputs = JF_ALL_INPUTS},
     {"Range", 3, 3, range_infer, range_run, .params_bytes = RANGE_INPUTS * sizeof(jf_number),
      .shape_inputs = JF_ALL_INPUTS},
-    {"EyeLike", 1, 1, eye_infer, eye_run, .type_inputs = JF_INPUT(0)},
+    {"EyeLike", 1, 1, eye_infer, eye_run, .reads_only_shapes = true},
     {"HannWindow", TAPER(HANN)},
     {"HammingWindow", TAPER(HAMMING)},
     {"BlackmanWindow", TAPER(BLACKMAN)},

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "ops/numbers.h"
-
 jf_integers jf_attribute_integers(const jf_step *step, const char *name) {
     const jf_attribute *attribute = jf_node_attribute(step->node, name);
     return attribute ? (jf_integers){attribute->integers, attribute->integer_count}
@@ -100,6 +98,22 @@ jf_status jf_require_float32(const jf_step *step, jf_error *err) {
     return JF_OK;
 }
 
+jf_status jf_require_floats(const jf_step *step, unsigned inputs, jf_error *err) {
+    for (size_t i = 0; i < step->input_count; i++)
+        if (step->inputs[i] && jf_input_in(inputs, i) && jf_type_kind(step->inputs[i]->type) != 'f')
+            return jf_fail(err, JF_UNSUPPORTED, "%s is not supported, only floats",
+                           jf_type_name(step->inputs[i]->type));
+    return JF_OK;
+}
+
+jf_status jf_require_shape(const jf_step *step, size_t input, jf_shape shape, jf_error *err) {
+    const jf_value *value = jf_optional_input(step, input);
+    if (value && !jf_shape_equal(&value->shape, &shape))
+        return jf_fail(err, JF_BAD_MODEL, "\"%s\" has shape %s, but must have %s", value->name,
+                       jf_shape_format(&value->shape).text, jf_shape_format(&shape).text);
+    return JF_OK;
+}
+
 jf_status jf_require_same_type(const jf_step *step, size_t first, jf_error *err) {
     const jf_type type = step->inputs[first]->type;
     for (size_t i = first; i < step->input_count; i++)
@@ -165,4 +179,11 @@ jf_status jf_set_output(jf_step *step, const jf_shape *shape) {
     step->outputs[0]->type = step->inputs[0]->type;
     step->outputs[0]->shape = *shape;
     return JF_OK;
+}
+
+void jf_set_optional_output(jf_step *step, size_t index, jf_type type, jf_shape shape) {
+    if (index < step->output_count) {
+        step->outputs[index]->type = type;
+        step->outputs[index]->shape = jf_optional_output(step, index) ? shape : (jf_shape){1, {0}};
+    }
 }

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "ops/numbers.h"
 #include "ops/op.h"
 
 typedef struct {
@@ -55,6 +56,12 @@ bool jf_spans_axes(const jf_value *value, const jf_shape *shape, unsigned axes);
 jf_status jf_require_float32(const jf_step *step, jf_error *err);
 jf_status jf_require_same_type(const jf_step *step, size_t first, jf_error *err);
 
+/* Each of these inputs that is present must be of a floating-point type. */
+jf_status jf_require_floats(const jf_step *step, unsigned inputs, jf_error *err);
+
+/* If the input is present, it must have this shape. */
+jf_status jf_require_shape(const jf_step *step, size_t input, jf_shape shape, jf_error *err);
+
 /* The kinds are letters of jf_type_kind(), and the name says in a message what they are. */
 jf_status jf_require_kinds(const jf_value *value, const char *kinds, const char *name,
                            jf_error *err);
@@ -87,6 +94,37 @@ static inline size_t jf_place_at(const jf_value *indices, size_t i, size_t dim) 
     const int64_t index = jf_index_at(indices, i);
     return (size_t)index + (index < 0 ? dim : 0);
 }
+
+/* An element of a value of a signed integer type. */
+static inline int64_t jf_integer_at(const jf_value *value, size_t index) {
+    jf_number number;
+    jf_numbers_load(value->type, value->data, (ptrdiff_t)index, 1, 1, &number);
+    return number.integer;
+}
+
+static inline int64_t jf_last_dim(const jf_value *value) {
+    return value->shape.rank ? value->shape.dims[value->shape.rank - 1] : 1;
+}
+
+/* NULL if it is absent. Unlike step->inputs, it takes any index. */
+static inline jf_value *jf_optional_input(const jf_step *step, size_t index) {
+    return index < step->input_count ? step->inputs[index] : NULL;
+}
+
+static inline void *jf_optional_data(const jf_step *step, size_t index) {
+    const jf_value *input = jf_optional_input(step, index);
+    return input ? input->data : NULL;
+}
+
+/* NULL unless the node asks for it. */
+static inline jf_value *jf_optional_output(const jf_step *step, size_t index) {
+    return index < step->output_count && step->node->outputs[index] != JF_NO_EDGE
+               ? step->outputs[index]
+               : NULL;
+}
+
+/* Describes an output, if there is a place for it. One that the node leaves out is made empty. */
+void jf_set_optional_output(jf_step *step, size_t index, jf_type type, jf_shape shape);
 
 /* Gives output 0 the type of input 0, and this shape. */
 jf_status jf_set_output(jf_step *step, const jf_shape *shape);

@@ -42,12 +42,10 @@ void jf_masked_append(const jf_masked_params *p, jf_pool *pool, int operand, con
     jf_shape past_shape = shape;
     past_shape.dims[ROW] = p->past;
     const jf_strides strides = jf_dense_strides(&shape, 4);
-    if (jf_shape_count(&past_shape))
-        jf_copy_strided(pool, JF_FLOAT32, &past_shape, past, jf_dense_strides(&past_shape, 4),
-                        whole, strides);
-    if (jf_shape_count(&p->fresh[operand]))
-        jf_copy_strided(pool, JF_FLOAT32, &p->fresh[operand], fresh, p->fresh_strides[operand],
-                        whole + p->past * shape.dims[COLUMN], strides);
+    jf_copy_strided(pool, JF_FLOAT32, &past_shape, past, jf_dense_strides(&past_shape, 4), whole,
+                    strides);
+    jf_copy_strided(pool, JF_FLOAT32, &p->fresh[operand], fresh, p->fresh_strides[operand],
+                    whole + p->past * shape.dims[COLUMN], strides);
 }
 
 jf_status jf_masked_run(const jf_step *step, const jf_context *context, float *const *operands,

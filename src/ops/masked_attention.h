@@ -20,10 +20,6 @@ typedef struct {
     jf_step *projection;
 } jf_masked_params;
 
-static inline int64_t jf_last_dim(const jf_value *value) {
-    return value->shape.rank ? value->shape.dims[value->shape.rank - 1] : 1;
-}
-
 /* The shape of K or V with its past. */
 static inline jf_shape jf_masked_whole_shape(const jf_masked_params *p, int operand) {
     jf_shape shape = p->fresh[operand];

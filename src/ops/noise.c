@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "ops/infer.h"
 #include "ops/numbers.h"
 
@@ -27,10 +28,7 @@ static jf_status noise_open(const jf_node *node, int64_t opset, void **state, jf
 
 /* The number at a place of SplitMix64's sequence, from 0 up to 1. */
 static double uniform_at(uint64_t place) {
-    uint64_t x = (place + 1) * UINT64_C(0x9e3779b97f4a7c15);
-    x = (x ^ x >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    x = (x ^ x >> 27) * UINT64_C(0x94d049bb133111eb);
-    return (double)((x ^ x >> 31) >> 11) * 0x1p-53;
+    return (double)(jf_hash_mix(place * UINT64_C(0x9e3779b97f4a7c15)) >> 11) * 0x1p-53;
 }
 
 /* By Box and Muller's method, from two places. */

@@ -32,7 +32,7 @@ static void softmax_rows(void *context, size_t begin, size_t end, int thread) {
                                                          ? job->context->kernels->softmax
                                                          : job->context->kernels->log_softmax;
     for (size_t row = begin; row < end; row++) {
-        const size_t first = row / split.inner * split.length * split.inner + row % split.inner;
+        const size_t first = jf_lane_start(split, row);
         const float *x = jf_input_floats(step, X) + first;
         float *out = (float *)step->outputs[0]->data + first;
         if (split.inner == 1) {

@@ -127,6 +127,11 @@ static inline jf_context jf_context_alone(const jf_context *context) {
     return alone;
 }
 
+/* The rounds of all the loops and scans of one run of a session. */
+typedef struct {
+    int64_t taken, most;
+} jf_rounds;
+
 /* One run of a node whose operator makes its own outputs. */
 typedef struct jf_call jf_call;
 struct jf_call {
@@ -145,6 +150,7 @@ struct jf_call {
     jf_status (*run_graph)(const jf_call *call, const jf_graph *graph,
                            const jf_tensor *const *inputs, jf_tensor **outputs, jf_error *err);
     void *runner; /* For run_graph. */
+    jf_rounds *rounds;
 };
 
 typedef enum {
@@ -210,6 +216,15 @@ const jf_op *jf_op_at(size_t index);
 
 static inline bool jf_op_evaluates(const jf_op *op, const jf_node *node) {
     return op->evaluate && (!op->needs_evaluate || op->needs_evaluate(node));
+}
+
+/* Whether the node has every input that the operator requires, and no more than it takes. */
+static inline bool jf_op_suits_inputs(const jf_op *op, const jf_node *node) {
+    bool suits = node->input_count >= op->min_inputs && node->input_count <= op->max_inputs;
+    const size_t required = op->max_inputs == JF_MANY ? node->input_count : op->min_inputs;
+    for (size_t i = 0; suits && i < required; i++)
+        suits = node->inputs[i] != JF_NO_EDGE;
+    return suits;
 }
 
 /* Whether it is MatMul, Gemm or Conv, and has not been widened. */

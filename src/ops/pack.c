@@ -69,12 +69,23 @@ struct jf_pack_entry {
     float *packed;
 };
 
+bool jf_pack_cache_init(jf_pack_cache *cache, size_t node_count) {
+    *cache = (jf_pack_cache){.buckets = calloc(node_count + 1, sizeof(struct jf_pack_entry *))};
+    cache->bucket_count = cache->buckets ? node_count + 1 : 0;
+    return cache->buckets;
+}
+
+/* The nodes lie in one array, so each has a bucket to itself. */
+static struct jf_pack_entry **bucket_of(const jf_pack_cache *cache, const jf_step *step) {
+    return &cache->buckets[(uintptr_t)step->node / sizeof(jf_node) % cache->bucket_count];
+}
+
 static const jf_node *batch_norm_of(const jf_step *step) {
     return step->batch_norm ? step->batch_norm->node : NULL;
 }
 
 static float *find_filled(const jf_pack_cache *cache, const jf_step *step, int arrangement) {
-    for (const struct jf_pack_entry *entry = cache->newest; entry; entry = entry->older)
+    for (const struct jf_pack_entry *entry = *bucket_of(cache, step); entry; entry = entry->older)
         if (entry->node == step->node && entry->batch_norm == batch_norm_of(step) &&
             entry->arrangement == arrangement && entry->filled)
             return entry->packed;
@@ -93,9 +104,9 @@ float *jf_pack_cache_find(jf_pack_cache *cache, const jf_step *step, int arrange
         free(packed);
         return NULL;
     }
-    *entry = (struct jf_pack_entry){cache->newest, step->node, batch_norm_of(step),
-                                    arrangement,   false,      packed};
-    cache->newest = entry;
+    *entry = (struct jf_pack_entry){
+        *bucket_of(cache, step), step->node, batch_norm_of(step), arrangement, false, packed};
+    *bucket_of(cache, step) = cache->newest = entry;
     *is_new = true;
     return packed;
 }
@@ -123,12 +134,14 @@ void jf_pack_restore_source(const jf_step *step, const jf_context *context, cons
 }
 
 void jf_pack_cache_free(jf_pack_cache *cache) {
-    while (cache->newest) {
-        struct jf_pack_entry *older = cache->newest->older;
-        free(cache->newest->packed);
-        free(cache->newest);
-        cache->newest = older;
+    for (size_t i = 0; i < cache->bucket_count; i++) {
+        for (struct jf_pack_entry *entry = cache->buckets[i], *older; entry; entry = older) {
+            older = entry->older;
+            free(entry->packed);
+            free(entry);
+        }
     }
+    free(cache->buckets);
 }
 
 jf_status jf_pack_prepare(jf_step *step, const jf_context *context, const jf_matrices *matrices,

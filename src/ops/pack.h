@@ -20,10 +20,14 @@ static inline size_t jf_packed_floats(const jf_matrices *matrices, size_t panel_
 void jf_pack(const jf_kernels *kernels, jf_pool *pool, const jf_matrices *matrices,
              size_t panel_width, float *packed);
 
-/* A session's packed weights, which all its plans share. A zeroed one is empty. */
+/* The packed weights of a part of a graph, which all its plans share. */
 struct jf_pack_cache {
-    struct jf_pack_entry *newest;
+    struct jf_pack_entry **buckets, *newest;
+    size_t bucket_count;
 };
+
+/* False with no memory. It can be freed even then, as can a zeroed one. */
+bool jf_pack_cache_init(jf_pack_cache *cache, size_t node_count);
 
 /* The arrangements. Those of widened weights are negative, and a precision is added to the last. */
 enum { JF_PACKED_PLAIN, JF_PACKED_WINOGRAD, JF_PACKED_BYTES, JF_PACKED_STRAYS, JF_PACKED_NARROW };

@@ -126,7 +126,7 @@ static jf_status recurrent_infer(jf_step *step, jf_error *err) {
     recurrent_params *p = step->params;
     JF_TRY(jf_require_floats(step, ~JF_INPUT(LENGTHS), err));
     static const char *const names[] = {"forward", "reverse", "bidirectional", NULL};
-    JF_TRY(jf_choose(step, "direction", names, &p->direction, err));
+    JF_TRY(jf_node_choice(step->node, "direction", names, &p->direction, err));
     const jf_shape *x = &step->inputs[X]->shape, *r = &step->inputs[R]->shape;
     const jf_value *lengths = step->inputs[LENGTHS];
     if (x->rank != 3 || r->rank != 3 || (lengths && lengths->type != JF_INT32))

@@ -153,9 +153,10 @@ static jf_status read_attributes(const jf_step *step, jf_error *err) {
     static const char *const transforms[] = {
         "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",   "align_corners",
         "asymmetric", "tf_crop_and_resize",   "tf_half_pixel_for_nn", NULL};
-    JF_TRY(jf_choose(step, "mode", modes, &p->mode, err));
-    JF_TRY(jf_choose(step, "nearest_mode", roundings, &p->rounding, err));
-    JF_TRY(jf_choose(step, "coordinate_transformation_mode", transforms, &p->transform, err));
+    JF_TRY(jf_node_choice(step->node, "mode", modes, &p->mode, err));
+    JF_TRY(jf_node_choice(step->node, "nearest_mode", roundings, &p->rounding, err));
+    JF_TRY(jf_node_choice(step->node, "coordinate_transformation_mode", transforms, &p->transform,
+                          err));
     if (step->opset < 11) {
         p->transform = ASYMMETRIC;
         p->rounding = BY_DIRECTION;
@@ -193,7 +194,7 @@ static jf_status read_old_scales(const jf_step *step, size_t count, double *scal
 static jf_status size_axes(const jf_step *step, resized_axis *axes, size_t count, jf_error *err) {
     static const char *const policies[] = {"stretch", "not_larger", "not_smaller", NULL};
     int policy;
-    JF_TRY(jf_choose(step, "keep_aspect_ratio_policy", policies, &policy, err));
+    JF_TRY(jf_node_choice(step->node, "keep_aspect_ratio_policy", policies, &policy, err));
     const bool is_old = step->opset < 11, by_size = !is_old && is_given(step, SIZES);
     if (!is_old && by_size == is_given(step, SCALES))
         return jf_fail(err, JF_BAD_MODEL, "it needs either scales or sizes");

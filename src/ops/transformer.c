@@ -4,7 +4,7 @@
 #include "ops/widen.h"
 
 static size_t width_of(const jf_value *value) {
-    return value->shape.rank ? (size_t)value->shape.dims[value->shape.rank - 1] : 1;
+    return (size_t)jf_last_dim(value);
 }
 
 static jf_status run_rows(const jf_step *step, const jf_context *context, jf_loop_body *body) {

@@ -122,6 +122,8 @@ static void copy_run(void *context, const ptrdiff_t *offsets, const ptrdiff_t *s
 
 void jf_copy_strided(jf_pool *pool, jf_type type, const jf_shape *shape, const void *from,
                      jf_strides from_strides, void *to, jf_strides to_strides) {
+    if (jf_shape_count(shape) == 0)
+        return;
     copy_job job = {.from = from, .to = to, .width = jf_type_bytes(type), .inner_count = 1};
     const jf_strides strides[JF_WALK_OPERANDS] = {[FROM] = from_strides, [TO] = to_strides};
     jf_shape outer = *shape;

@@ -1,7 +1,5 @@
 #include "ops/widen.h"
 
-#include <string.h>
-
 #include "base/pages.h"
 #include "ops/pack.h"
 
@@ -137,22 +135,6 @@ jf_status jf_widen_floats(jf_step *step, const jf_op *wide_op, jf_error *err) {
     return JF_OK;
 }
 
-jf_status jf_require_floats(const jf_step *step, unsigned inputs, jf_error *err) {
-    for (size_t i = 0; i < step->input_count; i++)
-        if (step->inputs[i] && jf_input_in(inputs, i) && jf_type_kind(step->inputs[i]->type) != 'f')
-            return jf_fail(err, JF_UNSUPPORTED, "%s is not supported, only floats",
-                           jf_type_name(step->inputs[i]->type));
-    return JF_OK;
-}
-
-jf_status jf_require_shape(const jf_step *step, size_t input, jf_shape shape, jf_error *err) {
-    const jf_value *value = jf_optional_input(step, input);
-    if (value && !jf_shape_equal(&value->shape, &shape))
-        return jf_fail(err, JF_BAD_MODEL, "\"%s\" has shape %s, but must have %s", value->name,
-                       jf_shape_format(&value->shape).text, jf_shape_format(&shape).text);
-    return JF_OK;
-}
-
 jf_status jf_substep(const jf_step *step, const char *op_name, jf_value *const *inputs,
                      size_t count, jf_step **substep, jf_error *err) {
     struct {
@@ -183,20 +165,4 @@ jf_status jf_substep(const jf_step *step, const char *op_name, jf_value *const *
     *substep = &room->step;
     JF_TRY(op->infer(*substep, err));
     return jf_shape_check(&room->output.shape, err);
-}
-
-void jf_set_optional_output(jf_step *step, size_t index, jf_type type, jf_shape shape) {
-    if (index < step->output_count) {
-        step->outputs[index]->type = type;
-        step->outputs[index]->shape = jf_optional_output(step, index) ? shape : (jf_shape){1, {0}};
-    }
-}
-
-jf_status jf_choose(const jf_step *step, const char *attribute, const char *const *names,
-                    int *choice, jf_error *err) {
-    const char *text = jf_node_text(step->node, attribute, names[0]);
-    for (*choice = 0; names[*choice]; ++*choice)
-        if (strcmp(text, names[*choice]) == 0)
-            return JF_OK;
-    return jf_fail(err, JF_UNSUPPORTED, "%s \"%s\" is not supported", attribute, text);
 }

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-#include "ops/widen.h"
+/* The work of a pooling grows with its window, even where that is nearly all padding. */
+enum { MOST_TAPS_BEYOND_INPUTS = 65536 };
 
 /* Checks a list that has count numbers if it is given. The bound keeps later sums from overflowing.
  */
@@ -60,7 +61,7 @@ static jf_status fit_transposed_axis(const jf_step *step, size_t index, size_t c
     static const char *const paddings[] = {"NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER", NULL};
     enum { VALID = 2, SAME_UPPER };
     int padding;
-    JF_TRY(jf_choose(step, "auto_pad", paddings, &padding, err));
+    JF_TRY(jf_node_choice(step->node, "auto_pad", paddings, &padding, err));
     const int64_t full = (axis->input - 1) * axis->stride + (axis->kernel - 1) * axis->dilation +
                          1 + (extra.items ? extra.items[index] : 0);
     if (sizes.items || padding >= SAME_UPPER) {
@@ -115,6 +116,14 @@ static jf_status infer(jf_step *step, jf_integers kernel, int64_t output_channel
     window->taps = jf_shape_count(&taps);
     window->pixels = (size_t)shape.dims[0] * jf_shape_span(&shape, 2, shape.rank);
     shape.dims[1] = output_channels;
+    size_t most_taps = MOST_TAPS_BEYOND_INPUTS;
+    for (size_t i = 0; i < step->input_count; i++)
+        most_taps = JF_MAX(most_taps, step->inputs[i] ? jf_value_count(step->inputs[i]) : 0);
+    if (window->taps > most_taps && jf_shape_count(&shape))
+        return jf_fail(err, JF_UNSUPPORTED,
+                       "a window of %s is not supported: it has more elements than its inputs, and "
+                       "more than %d",
+                       jf_shape_format(&taps).text, MOST_TAPS_BEYOND_INPUTS);
     return jf_set_output(step, &shape);
 }
 

@@ -1,5 +1,3 @@
-target_sources(jouleflow_core PRIVATE epilogues.c layout.c memory.c patterns.c plan.c planner.c stages.c
-  attention.c quantized.c waves.c)
-target_sources(jouleflow_core PRIVATE builder.c probe.c)
-target_sources(jouleflow_core PRIVATE compose.c opsets.c)
-target_sources(jouleflow_core PRIVATE choices.c twins.c)
+target_sources(jouleflow_core PRIVATE
+  attention.c builder.c choices.c compose.c epilogues.c layout.c memory.c offsets.c opsets.c
+  patterns.c plan.c planner.c probe.c quantized.c stages.c twins.c waves.c)

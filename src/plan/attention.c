@@ -5,6 +5,9 @@
 
 enum { COLUMN = JF_ATTENTION_RANK - 1 };
 
+/* Exporters put a handful of steps before an operand. */
+enum { MOST_TRACED_STEPS = 32 };
+
 /* Restates strides into one side of a transpose as strides into the other. False if some axis would
  * have to straddle two of the transpose's. An axis of 1 has a stride of 0. */
 static bool cross_transpose(const jf_step *transpose, bool forwards, const size_t *dims,
@@ -37,9 +40,11 @@ static void trace_operand(int operand, jf_value *value, match *found) {
     jf_strides strides = jf_dense_strides(&value->shape, JF_ATTENTION_RANK);
     if (operand == JF_ATTENTION_K)
         strides = (jf_strides){{strides.of[0], strides.of[1], strides.of[3], strides.of[2]}};
-    for (;;) {
+    for (int traced = 0;; traced++) {
         a->strides[operand] = strides;
         found->inputs[operand] = value;
+        if (traced == MOST_TRACED_STEPS)
+            return;
         float factor;
         jf_value *unscaled = operand == JF_ATTENTION_V ? NULL : before_scaling(value, &factor);
         const jf_step *before = value->producer;
@@ -89,10 +94,6 @@ static const jf_step *scoring_product(const jf_value *scores, float *scale) {
     return is_private ? made_by(unscaled, "MatMul") : NULL;
 }
 
-static int64_t last_dim(const jf_value *value) {
-    return value->shape.rank ? value->shape.dims[value->shape.rank - 1] : 1;
-}
-
 bool jf_match_attention(const jf_step *last, match *found) {
     const jf_value *weights = jf_step_is(last, "MatMul") ? last->inputs[0] : NULL;
     const jf_value *uncleared = before_clearing_nan(weights);
@@ -114,7 +115,7 @@ bool jf_match_attention(const jf_step *last, match *found) {
         mask = masking->inputs[!side];
     }
     if (!product || !jf_shape_equal(&product->outputs[0]->shape, scores) ||
-        (mask && last_dim(mask) != scores->dims[rank - 1]))
+        (mask && jf_last_dim(mask) != scores->dims[rank - 1]))
         return false;
     jf_value *operands[] = {product->inputs[0], product->inputs[1], last->inputs[1]};
     for (size_t i = 0; i < JF_COUNT_OF(operands); i++)
@@ -129,8 +130,8 @@ bool jf_match_attention(const jf_step *last, match *found) {
                                        .heads = rank > 2 ? (size_t)scores->dims[rank - 3] : 1,
                                        .queries = (size_t)scores->dims[rank - 2],
                                        .keys = (size_t)scores->dims[rank - 1],
-                                       .key_width = (size_t)last_dim(operands[JF_ATTENTION_Q]),
-                                       .value_width = (size_t)last_dim(operands[JF_ATTENTION_V]),
+                                       .key_width = (size_t)jf_last_dim(operands[JF_ATTENTION_Q]),
+                                       .value_width = (size_t)jf_last_dim(operands[JF_ATTENTION_V]),
                                        .scale = scale,
                                        .clears_nan = uncleared};
     for (int operand = JF_ATTENTION_Q; operand <= JF_ATTENTION_V; operand++)

@@ -49,12 +49,12 @@ static bool describe_loaded_node(jf_graph *graph, const jf_node *node) {
     jf_port *ports = unknown_ports(node->output_count);
     if (!ports)
         return false;
-    const bool is_valid = op && jf_probe_node(graph, node, op, ports, NULL) == JF_OK;
-    for (size_t i = 0; is_valid && i < node->output_count; i++)
+    const jf_status status = op ? jf_probe_node(graph, node, op, ports, NULL) : JF_UNSUPPORTED;
+    for (size_t i = 0; status == JF_OK && i < node->output_count; i++)
         if (node->outputs[i] != JF_NO_EDGE)
             jf_port_refine(&graph->values.items[node->outputs[i]], &ports[i]);
     free(ports);
-    return true;
+    return status != JF_NO_MEMORY;
 }
 
 jf_status jf_graph_describe_all(jf_graph *graph, jf_error *err) {
@@ -226,28 +226,17 @@ static jf_status read_node(jf_graph *graph, const jf_node_spec *spec, jf_node *n
     return jf_graph_keep_attributes(graph, spec, node, err);
 }
 
-static jf_status check_body(const jf_node *node, const char *name, size_t inputs, size_t outputs,
-                            jf_error *err) {
-    const jf_attribute *attribute = jf_node_attribute(node, name);
-    const jf_graph *body = attribute ? attribute->graph : NULL;
-    if (!body)
-        return jf_fail(err, JF_BAD_MODEL, "it has no %s", name);
-    if (body->inputs.count != inputs || body->outputs.count < outputs)
-        return jf_fail(err, JF_BAD_MODEL,
-                       "its %s has %zu inputs and %zu outputs, but needs %zu and %zu", name,
-                       body->inputs.count, body->outputs.count, inputs, outputs);
-    return JF_OK;
-}
-
 static jf_status check_bodies(const jf_node *node, jf_error *err) {
+    const size_t inputs = node->input_count, outputs = node->output_count;
+    const jf_graph *body;
     if (strcmp(node->op_type, "Loop") == 0)
-        return check_body(node, "body", JF_MAX(node->input_count, 2), node->output_count + 1, err);
+        return jf_node_body(node, "body", JF_MAX(inputs, 2), outputs + 1, &body, err);
     if (strcmp(node->op_type, "Scan") == 0)
-        return check_body(node, "body", node->input_count, node->output_count, err);
+        return jf_node_body(node, "body", inputs, outputs, &body, err);
     if (strcmp(node->op_type, "If") != 0)
         return JF_OK;
-    JF_TRY(check_body(node, "then_branch", 0, node->output_count, err));
-    return check_body(node, "else_branch", 0, node->output_count, err);
+    JF_TRY(jf_node_body(node, "then_branch", 0, outputs, &body, err));
+    return jf_node_body(node, "else_branch", 0, outputs, &body, err);
 }
 
 static jf_status check_node(jf_graph *graph, const jf_node_spec *spec, jf_node *node,

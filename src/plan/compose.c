@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graph/onnx_reader.h"
+#include "graph/constant_index.h"
 #include "ops/op.h"
 #include "plan/builder.h"
 
@@ -12,8 +12,8 @@ typedef struct {
     const jf_graph *source;
     const char *prefix;
     bool shares_weights;
-    jf_value_id
-        *values; /* For each edge of the source, its value in the target, once it has one. */
+    jf_value_id *values;         /* In the target, for each edge of the source, once it has one. */
+    jf_constant_index constants; /* Of the source. */
     jf_arena scratch;
     jf_error *err;
 } replay;
@@ -75,12 +75,9 @@ static jf_status describe_body(replay *r, const jf_graph *graph, jf_attribute_sp
                          r->values[graph->captures.items[i].outer_edge]};
     for (size_t i = 0; i < graph->edges.count; i++) {
         const jf_edge *edge = &graph->edges.items[i];
-        for (size_t outer = 0; edge->constant && outer < r->source->edges.count; outer++) {
-            if (r->source->edges.items[outer].constant == edge->constant) {
-                bindings[body->binding_count++] = (jf_binding){edge->name, r->values[outer]};
-                break;
-            }
-        }
+        const size_t outer = jf_constant_index_find(&r->constants, edge->constant);
+        if (outer != JF_NO_EDGE)
+            bindings[body->binding_count++] = (jf_binding){edge->name, r->values[outer]};
     }
     spec->items = body;
     return JF_OK;
@@ -161,21 +158,29 @@ static jf_status add_constants_and_nodes(replay *r) {
     return JF_OK;
 }
 
-/* What the graph declares of an edge that none of its nodes computes. False for any other. */
-static bool find_source(const jf_graph *graph, size_t edge, jf_port *port) {
-    const jf_tensor *constant = graph->edges.items[edge].constant;
-    bool found = constant;
-    *port = constant ? (jf_port){.type = constant->type, .shape = constant->shape}
-                     : (jf_port){.shape.rank = JF_FREE};
-    for (size_t i = 0; !found && i < graph->captures.count; i++)
-        found = graph->captures.items[i].edge == edge;
-    for (size_t i = 0; !found && i < graph->inputs.count; i++)
-        if ((found = graph->inputs.items[i].edge == edge))
-            *port = graph->inputs.items[i];
-    for (size_t i = 0; !found && i < graph->variables.count; i++)
-        if ((found = graph->variables.items[i].port.edge == edge))
-            *port = graph->variables.items[i].port;
-    return found;
+/* For each edge that no node of the source computes, what is declared of it; for others, NULL. */
+static const jf_port **list_sources(replay *r) {
+    static const jf_port unstated = {.shape.rank = JF_FREE};
+    const jf_graph *graph = r->source;
+    const jf_port **sources;
+    jf_port *of_constants;
+    if (!JF_ARENA_FILL(&r->scratch, sources, graph->edges.count) ||
+        !JF_ARENA_FILL(&r->scratch, of_constants, r->constants.count))
+        return NULL;
+    for (size_t i = 0; i < graph->edges.count; i++) {
+        const jf_tensor *constant = graph->edges.items[i].constant;
+        if (constant) {
+            *of_constants = (jf_port){.type = constant->type, .shape = constant->shape};
+            sources[i] = of_constants++;
+        }
+    }
+    for (size_t i = 0; i < graph->captures.count; i++)
+        sources[graph->captures.items[i].edge] = &unstated;
+    for (size_t i = 0; i < graph->inputs.count; i++)
+        sources[graph->inputs.items[i].edge] = &graph->inputs.items[i];
+    for (size_t i = 0; i < graph->variables.count; i++)
+        sources[graph->variables.items[i].port.edge] = &graph->variables.items[i].port;
+    return sources;
 }
 
 /* Gives a body an edge that stands for a value around it. A constant stays one. */
@@ -194,7 +199,9 @@ static jf_status capture(replay *r, const jf_graph *outer, size_t edge, jf_value
 /* The values are those of owner, which is the target or the graph around it. */
 static jf_status bind_inputs(replay *r, const jf_graph *owner, const jf_binding *bindings,
                              size_t count) {
-    if (!JF_ARENA_FILL(&r->scratch, r->values, r->source->edges.count))
+    const jf_port **sources =
+        jf_constant_index_init(&r->constants, r->source, &r->scratch) ? list_sources(r) : NULL;
+    if (!sources || !JF_ARENA_FILL(&r->scratch, r->values, r->source->edges.count))
         return jf_fail_memory(r->err);
     for (size_t i = 0; i < r->source->edges.count; i++)
         r->values[i] = JF_NO_VALUE;
@@ -204,19 +211,19 @@ static jf_status bind_inputs(replay *r, const jf_graph *owner, const jf_binding 
         const char *name = bindings[i].name;
         const jf_port *given = &owner->values.items[bindings[i].value];
         const size_t edge = jf_graph_find_edge(r->source, name);
-        jf_port wanted, both = *given;
-        if (edge == JF_NO_EDGE || !find_source(r->source, edge, &wanted))
+        jf_port both = *given;
+        if (edge == JF_NO_EDGE || !sources[edge])
             return jf_fail(r->err, JF_BAD_ARGUMENT, "it has no input \"%s\"", name);
         if (r->values[edge] != JF_NO_VALUE)
             return jf_fail(r->err, JF_BAD_ARGUMENT, "its input \"%s\" is given twice", name);
-        if (!jf_port_refine(&both, &wanted))
+        if (!jf_port_refine(&both, sources[edge]))
             return jf_fail(r->err, JF_BAD_MODEL, "its input \"%s\" is %s, but is given %s", name,
-                           jf_port_format(&wanted).text, jf_port_format(given).text);
+                           jf_port_format(sources[edge]).text, jf_port_format(given).text);
         r->values[edge] = bindings[i].value;
         if (owner != r->target)
             JF_TRY(capture(r, owner, edge, bindings[i].value));
         if (owner != r->target || !given->type || given->shape.rank == JF_FREE)
-            learn(r, edge, &wanted);
+            learn(r, edge, sources[edge]);
     }
     return JF_OK;
 }

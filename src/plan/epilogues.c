@@ -99,13 +99,15 @@ static bool extend(jf_step *host, const jf_step *follower, jf_value *other) {
     return host->takes_addend && extend_product(host, follower, other);
 }
 
-/* The host moves down to the follower's place, where all of the follower's inputs are ready. */
-static jf_status take_over(jf_plan *plan, jf_step *host, size_t place, jf_error *err) {
+/* The host moves down to the follower's place, where all of the follower's inputs are ready. What
+ * stays in its old place has no outputs, so the sweep drops it. */
+static jf_status take_over(jf_plan *plan, jf_step *old_host, size_t place, jf_error *err) {
     const jf_step *follower = plan->steps.items[place];
-    size_t old_place = place;
-    while (plan->steps.items[old_place] != host)
-        old_place--;
-    plan->steps.items[old_place] = NULL;
+    jf_step *host;
+    if (!JF_ARENA_FILL(&plan->arena, host, 1))
+        return jf_fail_memory(err);
+    *host = *old_host;
+    old_host->output_count = 0;
     plan->steps.items[place] = host;
     host->outputs[0] = follower->outputs[0];
     host->outputs[0]->producer = host;
@@ -120,7 +122,7 @@ jf_status jf_plan_fuse_epilogues(jf_plan *plan, jf_error *err) {
         const size_t sides = jf_step_is(follower, "Add") || jf_step_is(follower, "Mul") ? 2 : 1;
         for (size_t side = 0; side < sides; side++) {
             const jf_value *value = follower->inputs[side];
-            jf_step *host = value->reader_count == 1 ? value->producer : NULL;
+            jf_step *host = value && value->reader_count == 1 ? value->producer : NULL;
             if (host && host->output_count == 1 &&
                 extend(host, follower, follower->inputs[!side])) {
                 JF_TRY(take_over(plan, host, s, err));

@@ -1,7 +1,7 @@
 /* Places the values of a plan in one workspace. */
 #include <stdlib.h>
 
-#include "base/pages.h"
+#include "plan/offsets.h"
 #include "plan/passes.h"
 
 /* Inputs and constants have no producer, and their memory is not the plan's to give away. */
@@ -59,7 +59,7 @@ static void reuse_inputs(jf_plan *plan) {
         const jf_step *step = plan->steps.items[s];
         for (size_t i = 0; i < step->input_count && !step->is_view; i++) {
             jf_value *home = step->inputs[i] ? home_of(step->inputs[i]) : NULL;
-            if (home && can_overwrite(step, home)) {
+            if (home && jf_input_in(step->overwritable, i) && can_overwrite(step, home)) {
                 step->outputs[0]->home = home;
                 home->last_wave = step->outputs[0]->last_wave;
                 home->last_user = step->outputs[0]->last_user;
@@ -67,33 +67,6 @@ static void reuse_inputs(jf_plan *plan) {
             }
         }
     }
-}
-
-static size_t room_for(const jf_value *value) {
-    return jf_round_up(jf_value_bytes(value), JF_CACHE_LINE_BYTES);
-}
-
-static int larger_first(const void *left, const void *right) {
-    const jf_value *a = *(jf_value *const *)left, *b = *(jf_value *const *)right;
-    if (room_for(a) != room_for(b))
-        return room_for(a) > room_for(b) ? -1 : 1;
-    return (a->first_wave > b->first_wave) - (a->first_wave < b->first_wave);
-}
-
-/* Puts values[placed] in the lowest gap that is free for all its life. The values before it are
- * kept in the order of their offsets. Returns where it ends. */
-static size_t place(jf_value **values, size_t placed) {
-    jf_value *value = values[placed];
-    const size_t bytes = room_for(value);
-    size_t offset = 0;
-    for (size_t i = 0; i < placed && values[i]->workspace_offset < offset + bytes; i++)
-        if (values[i]->first_wave <= value->last_wave && value->first_wave <= values[i]->last_wave)
-            offset = JF_MAX(offset, values[i]->workspace_offset + room_for(values[i]));
-    value->workspace_offset = offset;
-    for (; placed > 0 && values[placed - 1]->workspace_offset > offset; placed--)
-        values[placed] = values[placed - 1];
-    values[placed] = value;
-    return offset + bytes;
 }
 
 /* Room for any step with all the threads, and for each of a wave with one. Returns its size. */
@@ -127,13 +100,10 @@ jf_status jf_plan_place_values(jf_plan *plan, int threads, jf_error *err) {
             }
         }
     }
-    if (homes.count)
-        qsort(homes.items, homes.count, sizeof(jf_value *), larger_first);
-    for (size_t i = 0; i < homes.count; i++) {
-        const size_t end = place(homes.items, i);
-        plan->scratch_offset = JF_MAX(plan->scratch_offset, end);
-    }
+    const bool placed = jf_assign_offsets(homes.items, homes.count, &plan->scratch_offset);
     free(homes.items);
-    plan->workspace_bytes = plan->scratch_offset + place_scratch(plan, threads);
-    return JF_OK;
+    return placed && jf_size_add(plan->scratch_offset, place_scratch(plan, threads),
+                                 &plan->workspace_bytes)
+               ? JF_OK
+               : jf_fail_memory(err);
 }

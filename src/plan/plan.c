@@ -10,13 +10,14 @@
 #include "plan/passes.h"
 
 /* Every cached plan keeps its own folded values, so large ones are left to each run. */
-enum { MOST_FOLDED_BYTES_PER_PLAN = 256 * 1024 };
+enum { MOST_BYTES_FOLDED_BY_CHOICE = 256 * 1024 };
 
 typedef struct {
     jf_planner *planner;
     const jf_context *context;
     jf_plan *plan;
-    jf_value *values; /* One for each edge. */
+    jf_value *values;      /* One for each edge. */
+    size_t foldable_bytes; /* What is left for this plan's own values. */
     jf_error *err;
 } builder;
 
@@ -49,7 +50,7 @@ bool jf_step_runs(const jf_step *step) {
 
 jf_status jf_step_blame(const jf_step *step, jf_status status, jf_error *err) {
     if (status != JF_OK && !step->members)
-        jf_error_prefix(err, "node \"%s\" (%s)", step->name, step->type);
+        jf_error_prefix(err, "node \"%.300s\" (%s)", step->name, step->type);
     return status;
 }
 
@@ -108,6 +109,8 @@ static jf_status fold_for_session(builder *b, jf_step *step) {
             continue;
         b->planner->edges[edges[i]].folded = step->outputs[i]->data;
         b->plan->constants.items[first_constant + i] = NULL;
+        *b->planner->foldable_bytes -=
+            JF_MIN(*b->planner->foldable_bytes, jf_value_bytes(step->outputs[i]));
     }
     return JF_OK;
 }
@@ -158,19 +161,54 @@ static jf_status connect(builder *b, jf_step *step) {
     return JF_OK;
 }
 
+/* What a step's outputs have in common. */
+typedef struct {
+    size_t bytes;
+    bool decides_shape, from_input, are_kept;
+} output_facts;
+
+static output_facts survey_outputs(const builder *b, const jf_step *step) {
+    output_facts all = {0};
+    for (size_t i = 0; i < step->output_count; i++) {
+        all.bytes += step->is_view ? 0 : jf_value_bytes(step->outputs[i]);
+        if (step->node->outputs[i] == JF_NO_EDGE)
+            continue;
+        const jf_edge_facts *edge = &b->planner->edges[step->node->outputs[i]];
+        all.decides_shape |= edge->decides_shape;
+        all.from_input |= edge->from_input;
+        all.are_kept |= edge->folded != NULL;
+    }
+    return all;
+}
+
 /* Work on an input is folded only where a shape needs it. Otherwise repeated runs on one input
  * would skip that work, and their joules would leave it out. */
-static bool is_worth_folding(const builder *b, const jf_step *step) {
-    size_t bytes = 0;
-    bool from_input = false;
-    for (size_t i = 0; i < step->output_count; i++) {
-        const size_t edge = step->node->outputs[i];
-        if (edge != JF_NO_EDGE && b->planner->edges[edge].decides_shape)
-            return true;
-        from_input |= edge != JF_NO_EDGE && b->planner->edges[edge].from_input;
-        bytes += jf_value_bytes(step->outputs[i]);
-    }
-    return step->is_view || (!from_input && bytes <= MOST_FOLDED_BYTES_PER_PLAN);
+static jf_status decide_folding(builder *b, const jf_step *step, jf_known known, bool *folds) {
+    const output_facts outputs = survey_outputs(b, step);
+    const bool is_for_plan = known == JF_KNOWN_PER_PLAN;
+    const bool is_wanted = !is_for_plan || outputs.decides_shape || step->is_view ||
+                           (!outputs.from_input && outputs.bytes <= MOST_BYTES_FOLDED_BY_CHOICE);
+    const bool fits = is_for_plan
+                          ? outputs.bytes <= b->foldable_bytes
+                          : outputs.are_kept || outputs.bytes <= *b->planner->foldable_bytes;
+    if (outputs.decides_shape && !fits)
+        return jf_fail(b->err, JF_UNSUPPORTED,
+                       "a shape depends on it, but computing more than %d GiB ahead is not "
+                       "supported",
+                       JF_FOLDABLE_BYTES >> 30);
+    *folds = is_wanted && fits;
+    b->foldable_bytes -= *folds && is_for_plan ? outputs.bytes : 0;
+    return JF_OK;
+}
+
+/* What earlier plans have folded and packed for the session is of the type that they saw. */
+static jf_status check_borrowed_type(builder *b, const jf_step *step) {
+    jf_type *first = &b->planner->edges[step->node->outputs[0]].borrowed_type;
+    if (*first && *first != step->outputs[0]->type)
+        return jf_fail(b->err, JF_BAD_MODEL, "its type was %s, and is now %s", jf_type_name(*first),
+                       jf_type_name(step->outputs[0]->type));
+    *first = step->outputs[0]->type;
+    return JF_OK;
 }
 
 static jf_status add_step(builder *b, jf_step *step) {
@@ -187,13 +225,17 @@ static jf_status add_step(builder *b, jf_step *step) {
         step->outputs[0]->known = known;
         return JF_OK;
     }
-    const bool can_fold = step->op->layout != JF_LAYOUT_CHANNELS_LAST;
+    if (known == JF_KNOWN_PER_SESSION && step->op->type_inputs)
+        JF_TRY(check_borrowed_type(b, step));
     if (known == JF_KNOWN_PER_SESSION && can_defer(b, step)) {
         step->outputs[0]->known = known;
         step->outputs[0]->deferred = step;
         return JF_OK;
     }
-    if (!can_fold || !known || (known == JF_KNOWN_PER_PLAN && !is_worth_folding(b, step))) {
+    bool folds = false;
+    if (known && step->op->layout != JF_LAYOUT_CHANNELS_LAST)
+        JF_TRY(decide_folding(b, step, known, &folds));
+    if (!folds) {
         for (size_t i = 0; i < step->output_count; i++)
             step->outputs[i]->producer = step;
         return jf_array_push(&b->plan->steps, step) ? JF_OK : jf_fail_memory(b->err);
@@ -317,7 +359,8 @@ jf_status jf_plan_create(jf_planner *planner, const jf_context *context,
     if (!*plan)
         return jf_fail_memory(err);
     (*plan)->site = context->site;
-    const jf_status status = build(&(builder){planner, context, *plan, NULL, err}, inputs);
+    const jf_status status =
+        build(&(builder){planner, context, *plan, NULL, JF_FOLDABLE_BYTES, err}, inputs);
     if (status != JF_OK) {
         jf_plan_free(*plan);
         *plan = NULL;

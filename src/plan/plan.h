@@ -13,7 +13,12 @@ typedef struct {
     bool is_own_constant; /* No other part or session reads its tensor. The planner's owner says so.
                            */
     void *folded;         /* Its elements, once computed, if they follow from the weights alone. */
+    jf_type borrowed_type; /* Of weights that take their type from another value, as by CastLike. */
 } jf_edge_facts;
+
+/* What is computed ahead is kept, so a few nodes could fill the machine. A session keeps this much
+ * besides what its weights account for, and so does each plan. The rest is left to each run. */
+enum { JF_FOLDABLE_BYTES = 1 << 30 };
 
 /* What all the plans of a session share. */
 typedef struct {
@@ -22,11 +27,13 @@ typedef struct {
     const jf_op **ops; /* For each node. NULL if no output depends on it. */
     jf_edge_facts *edges;
     jf_pack_cache packs;
+    size_t *foldable_bytes; /* What is left for all the session's planners. */
 } jf_planner;
 
 /* Every node must have an operator with infer, and a number of inputs that suits it. The planner
  * must be freed even if this fails. */
-jf_status jf_planner_init(jf_planner *planner, const jf_graph *graph, bool fuses, jf_error *err);
+jf_status jf_planner_init(jf_planner *planner, const jf_graph *graph, bool fuses,
+                          size_t *foldable_bytes, jf_error *err);
 
 void jf_planner_free(jf_planner *planner);
 

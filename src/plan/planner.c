@@ -43,12 +43,15 @@ static void follow_inputs(jf_planner *planner) {
     }
 }
 
-jf_status jf_planner_init(jf_planner *planner, const jf_graph *graph, bool fuses, jf_error *err) {
+jf_status jf_planner_init(jf_planner *planner, const jf_graph *graph, bool fuses,
+                          size_t *foldable_bytes, jf_error *err) {
     *planner = (jf_planner){.graph = graph,
                             .fuses = fuses,
                             .ops = calloc(graph->nodes.count + 1, sizeof(const jf_op *)),
                             .edges = calloc(graph->edges.count + 1, sizeof(jf_edge_facts))};
-    if (!planner->ops || !planner->edges)
+    planner->foldable_bytes = foldable_bytes;
+    if (!planner->ops || !planner->edges ||
+        !jf_pack_cache_init(&planner->packs, graph->nodes.count))
         return jf_fail_memory(err);
     for (size_t i = 0; i < graph->outputs.count; i++) {
         planner->edges[graph->outputs.items[i].edge].needed = true;

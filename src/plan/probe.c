@@ -33,7 +33,7 @@ typedef struct {
     size_t unknown_count, sample_count;
     bool lacks_samples;
     size_t passed, passed_with_elements;
-    bool passed_large, failures_differ;
+    bool passed_large, failures_differ, lacks_memory;
     jf_error failure; /* The first. */
 } prober;
 
@@ -92,6 +92,7 @@ static bool survey(prober *p) {
 static jf_status infer(prober *p, jf_error *err) {
     const size_t count = p->node->input_count;
     jf_step *step = jf_plan_new_step(&p->plan, p->op, p->node->name, count, p->output_count);
+    p->lacks_memory |= !step;
     if (!step)
         return jf_fail_memory(err);
     step->node = p->node;
@@ -102,7 +103,9 @@ static jf_status infer(prober *p, jf_error *err) {
         p->values[count + i] = (jf_value){.name = p->node->name};
         step->outputs[i] = &p->values[count + i];
     }
-    JF_TRY(p->op->infer(step, err));
+    const jf_status status = p->op->infer(step, err);
+    p->lacks_memory |= status == JF_NO_MEMORY;
+    JF_TRY(status);
     for (size_t i = 0; i < p->output_count; i++)
         JF_TRY(jf_shape_check(&step->outputs[i]->shape, err));
     return JF_OK;
@@ -278,6 +281,7 @@ static bool make_up_input(prober *p, size_t index, int rank, bool counts_up, boo
         elements[i] = counts_up ? i : 1;
     value->known = JF_KNOWN_PER_PLAN;
     value->data = jf_arena_alloc(&p->plan.arena, MOST_GUESSED_ELEMENTS, sizeof(int64_t));
+    p->lacks_memory |= !value->data;
     if (value->data)
         jf_convert(JF_INT64, elements, jf_value_count(value), value->type, value->data);
     return value->data;
@@ -358,11 +362,7 @@ static jf_status probe(prober *p, jf_error *err) {
 
 jf_status jf_probe_node(const jf_graph *graph, const jf_node *node, const jf_op *op,
                         jf_port *outputs, jf_error *err) {
-    bool complete = node->input_count >= op->min_inputs && node->input_count <= op->max_inputs;
-    const size_t required = op->max_inputs == JF_MANY ? node->input_count : op->min_inputs;
-    for (size_t i = 0; complete && i < required; i++)
-        complete = node->inputs[i] != JF_NO_EDGE;
-    if (!complete)
+    if (!jf_op_suits_inputs(op, node))
         return jf_fail(err, JF_BAD_MODEL, "it has too few or too many inputs");
     if (node->output_count == 0 || jf_op_evaluates(op, node))
         return JF_OK;
@@ -373,5 +373,5 @@ jf_status jf_probe_node(const jf_graph *graph, const jf_node *node, const jf_op 
                 .output_count = 1 + JF_MIN(node->output_count - 1, op->extra_outputs)};
     const jf_status status = probe(&p, err);
     jf_arena_free(&p.plan.arena);
-    return status;
+    return p.lacks_memory ? jf_fail_memory(err) : status;
 }

@@ -8,6 +8,9 @@
  * a node of weights alone has no time: each part that needs it gets a copy. */
 enum { OF_WEIGHTS = -2, AT_START = -1 };
 
+/* Many parts that all need one long chain of such nodes would each get it whole. */
+enum { MOST_COPIED_EDGES = 1000 * 1000 };
+
 typedef struct {
     long time;
     size_t producer;    /* For an edge of weights that is no constant itself. */
@@ -33,6 +36,7 @@ typedef struct {
     jf_stage_list *stages;
     edge_facts *edges;
     size_t *node_copied_in;
+    size_t copied_edges; /* Of the nodes that an earlier part has too. */
     index_list members, inputs, outputs, part_edges; /* Of the part that is being made. */
 } cutter;
 
@@ -73,8 +77,10 @@ static bool add_member(cutter *c, size_t node) {
     const size_t mark = c->stages->count + 1;
     if (c->node_copied_in[node] == mark)
         return true;
+    const jf_node *copied = c->node_copied_in[node] ? &c->graph->nodes.items[node] : NULL;
+    c->copied_edges += copied ? copied->input_count + copied->output_count : 0;
     c->node_copied_in[node] = mark;
-    return jf_array_push(&c->members, node);
+    return c->copied_edges <= MOST_COPIED_EDGES && jf_array_push(&c->members, node);
 }
 
 static int compare_indices(const void *left, const void *right) {
@@ -262,8 +268,8 @@ static void find_companions(cutter *c) {
     }
 }
 
-bool jf_cut_into_stages(const jf_graph *graph, const jf_op *const *ops, jf_arena *arena,
-                        jf_stage_list *stages) {
+jf_status jf_cut_into_stages(const jf_graph *graph, const jf_op *const *ops, jf_arena *arena,
+                             jf_stage_list *stages, jf_error *err) {
     cutter c = {.graph = graph, .ops = ops, .arena = arena, .stages = stages};
     jf_arena scratch = {0};
     timed_node *order;
@@ -283,5 +289,10 @@ bool jf_cut_into_stages(const jf_graph *graph, const jf_op *const *ops, jf_arena
     free(c.outputs.items);
     free(c.part_edges.items);
     jf_arena_free(&scratch);
-    return ok;
+    if (c.copied_edges > MOST_COPIED_EDGES)
+        return jf_fail(err, JF_UNSUPPORTED,
+                       "its stages would repeat nodes of weights with more than %d inputs and "
+                       "outputs in all, which is not supported",
+                       MOST_COPIED_EDGES);
+    return ok ? JF_OK : jf_fail_memory(err);
 }

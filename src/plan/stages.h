@@ -20,8 +20,8 @@ typedef JF_ARRAY(jf_stage) jf_stage_list;
 
 /* ops has each node's operator, or NULL if no output depends on it. A graph with no node that needs
  * evaluating, and no shape that depends on a computed value, is one part. Free stages->items even
- * if this fails. False with no memory. */
-bool jf_cut_into_stages(const jf_graph *graph, const jf_op *const *ops, jf_arena *arena,
-                        jf_stage_list *stages);
+ * if this fails. */
+jf_status jf_cut_into_stages(const jf_graph *graph, const jf_op *const *ops, jf_arena *arena,
+                             jf_stage_list *stages, jf_error *err);
 
 #endif

@@ -6,6 +6,9 @@
 #include "base/pool.h"
 #include "base/size.h"
 
+/* A loop that does next to nothing takes a few seconds for these. */
+enum { DEFAULT_MAX_ROUNDS = 10 * 1000 * 1000 };
+
 static jf_status follow_plan(jf_session_options *options, jf_error *err) {
     const jf_tuned_plan *plan = options->plan;
     if (options->precision != JF_PRECISION_FP32)
@@ -47,6 +50,10 @@ jf_status jf_session_options_resolve(const jf_session_options *given, jf_session
         (!options->plan || options->no_monitor || options->check_share < 0))
         return jf_fail(err, JF_BAD_ARGUMENT,
                        "widening needs a max_error or a plan, and the monitor's checks");
+    if (options->max_rounds < 0)
+        return jf_fail(err, JF_BAD_ARGUMENT, "max_rounds may not be negative");
+    if (!options->max_rounds)
+        options->max_rounds = DEFAULT_MAX_ROUNDS;
     if (!options->threads)
         options->threads = JF_MIN(jf_cpus_available(), JF_MAX_THREADS);
     return JF_OK;

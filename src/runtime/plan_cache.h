@@ -15,6 +15,7 @@ typedef struct {
     _Atomic size_t workspace_bytes;
     jf_fork_lock *planning; /* Replicas share their planners, and take turns to plan. */
     jf_run_watch watch;
+    jf_rounds rounds;
 } jf_worker;
 
 /* A zeroed one is empty. */

@@ -39,11 +39,7 @@ static const jf_custom_operator *find_custom(const jf_session_options *options, 
 
 static jf_status check_arity(const jf_node *node, const jf_op *op, const bool *needed,
                              jf_error *err) {
-    bool complete = node->input_count >= op->min_inputs && node->input_count <= op->max_inputs;
-    const size_t required = op->max_inputs == JF_MANY ? node->input_count : op->min_inputs;
-    for (size_t i = 0; complete && i < required; i++)
-        complete = node->inputs[i] != JF_NO_EDGE;
-    if (!complete)
+    if (!jf_op_suits_inputs(op, node))
         return jf_fail(err, JF_BAD_MODEL, "node \"%s\" (%s) has too few or too many inputs",
                        node->name, op->name);
     for (size_t i = 0; i < node->output_count; i++)
@@ -51,13 +47,6 @@ static jf_status check_arity(const jf_node *node, const jf_op *op, const bool *n
             return jf_fail(err, JF_UNSUPPORTED, "node \"%s\" (%s): output %zu is not supported",
                            node->name, op->name, i);
     return JF_OK;
-}
-
-static bool is_input(const jf_graph *graph, size_t edge) {
-    for (size_t i = 0; i < graph->inputs.count; i++)
-        if (graph->inputs.items[i].edge == edge)
-            return true;
-    return false;
 }
 
 typedef struct {
@@ -95,7 +84,7 @@ static bool find_ops(const jf_graph *graph, survey *s, const jf_op **ops) {
             jf_line_list(s->missing, node->op_type);
         /* A stranger's model may not look through the user's files. */
         if (op && op->reads_files && !s->options->chooses_files && node->input_count > 0 &&
-            !(graph == s->root && is_input(graph, node->inputs[0])))
+            !(graph == s->root && jf_graph_input_at_edge(graph, node->inputs[0])))
             jf_error_set(
                 &s->first_fault, JF_BAD_ARGUMENT,
                 "node \"%s\" reads a file whose path is not an input; the session's option "
@@ -110,8 +99,8 @@ static bool find_ops(const jf_graph *graph, survey *s, const jf_op **ops) {
     return ok;
 }
 
-static jf_status make(const jf_graph *graph, const jf_session_options *options, jf_program **made,
-                      jf_error *err);
+static jf_status make(const jf_graph *graph, const jf_session_options *options, jf_program *root,
+                      jf_program **made, jf_error *err);
 
 static jf_status ready_node(jf_program *program, const jf_stage *stage,
                             const jf_session_options *options, jf_ready_stage *ready,
@@ -121,7 +110,7 @@ static jf_status ready_node(jf_program *program, const jf_stage *stage,
         return jf_fail_memory(err);
     for (size_t i = 0; i < node->attribute_count; i++)
         if (node->attributes[i].graph)
-            JF_TRY(make(node->attributes[i].graph, options, &ready->bodies[i], err));
+            JF_TRY(make(node->attributes[i].graph, options, program->root, &ready->bodies[i], err));
     if (stage->op != &custom_op)
         return stage->op->open ? stage->op->open(node, program->graph->opset, &ready->state, err)
                                : JF_OK;
@@ -132,16 +121,18 @@ static jf_status ready_node(jf_program *program, const jf_stage *stage,
     return JF_OK;
 }
 
-static jf_status make(const jf_graph *graph, const jf_session_options *options, jf_program **made,
-                      jf_error *err) {
+static jf_status make(const jf_graph *graph, const jf_session_options *options, jf_program *root,
+                      jf_program **made, jf_error *err) {
     jf_program *program = *made = calloc(1, sizeof *program);
     if (!program)
         return jf_fail_memory(err);
     program->graph = graph;
+    program->root = root ? root : program;
     if (!JF_ARENA_FILL(&program->arena, program->ops, graph->nodes.count) ||
-        !find_ops(graph, &(survey){.options = options}, program->ops) ||
-        !jf_cut_into_stages(graph, program->ops, &program->arena, &program->stages) ||
-        !JF_ARENA_FILL(&program->arena, program->ready, program->stages.count))
+        !find_ops(graph, &(survey){.options = options}, program->ops))
+        return jf_fail_memory(err);
+    JF_TRY(jf_cut_into_stages(graph, program->ops, &program->arena, &program->stages, err));
+    if (!JF_ARENA_FILL(&program->arena, program->ready, program->stages.count))
         return jf_fail_memory(err);
     for (size_t i = 0; i < program->stages.count; i++) {
         const jf_stage *stage = &program->stages.items[i];
@@ -149,8 +140,8 @@ static jf_status make(const jf_graph *graph, const jf_session_options *options, 
             JF_TRY(jf_node_blame(
                 stage->node, ready_node(program, stage, options, &program->ready[i], err), err));
         else
-            JF_TRY(
-                jf_planner_init(&program->ready[i].planner, stage->part, !options->no_fusion, err));
+            JF_TRY(jf_planner_init(&program->ready[i].planner, stage->part, !options->no_fusion,
+                                   &program->root->foldable_bytes, err));
     }
     return JF_OK;
 }
@@ -171,73 +162,48 @@ void jf_program_free(jf_program *program) {
     jf_arena_free(&program->arena);
     free(program);
 }
-
-/* The address of a constant tensor, once for each of its users. */
-typedef JF_ARRAY(uintptr_t) use_list;
-
-static bool note_use(use_list *uses, const jf_graph *graph, size_t edge) {
-    const jf_tensor *constant = graph->edges.items[edge].constant;
-    return !constant || jf_array_push(uses, (uintptr_t)constant);
-}
-
-/* A subgraph does not capture the constants around it: its own edges point at their tensors. */
-static bool note_uses_in_bodies(use_list *uses, const jf_node *node) {
-    bool ok = true;
-    for (size_t a = 0; a < node->attribute_count; a++) {
-        const jf_graph *body = node->attributes[a].graph;
-        for (size_t i = 0; ok && body && i < body->edges.count; i++)
-            ok = note_use(uses, body, i);
-        for (size_t i = 0; ok && body && i < body->nodes.count; i++)
-            ok = note_uses_in_bodies(uses, &body->nodes.items[i]);
-    }
-    return ok;
-}
 // NOLINTEND(misc-no-recursion)
 
-static bool list_uses(const jf_program *program, use_list *uses) {
-    const jf_graph *graph = program->graph;
-    bool ok = true;
-    for (size_t i = 0; ok && i < graph->outputs.count; i++)
-        ok = note_use(uses, graph, graph->outputs.items[i].edge);
-    for (size_t s = 0; ok && s < program->stages.count; s++) {
-        const jf_stage *stage = &program->stages.items[s];
-        jf_read_cursor cursor = {0};
-        for (size_t edge; ok && stage->node && jf_node_next_read(stage->node, &cursor, &edge);)
-            ok = note_use(uses, graph, edge);
-        for (size_t i = 0; ok && stage->part && i < stage->part->edges.count; i++)
-            ok = note_use(uses, stage->part, i);
-        ok = ok && (!stage->node || note_uses_in_bodies(uses, stage->node));
+static size_t bytes_of_tensors(const jf_graph *graph) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < graph->tensors.count; i++)
+        bytes += jf_tensor_bytes(graph->tensors.items[i]);
+    return bytes;
+}
+
+static size_t foldable_bytes(const jf_graph *graph) {
+    /* Bytes may be cast to floats, and then pass through several more nodes. */
+    enum { BYTES_PER_BYTE_OF_WEIGHTS = 32 };
+    size_t weights_bytes = 0;
+    for (; graph; graph = graph->original) {
+        weights_bytes += bytes_of_tensors(graph);
+        for (size_t i = 0; i < graph->subgraphs.count; i++)
+            weights_bytes += bytes_of_tensors(graph->subgraphs.items[i]);
     }
-    return ok;
+    return JF_FOLDABLE_BYTES + BYTES_PER_BYTE_OF_WEIGHTS * weights_bytes;
 }
 
-static int compare_addresses(const void *left, const void *right) {
-    const uintptr_t a = *(const uintptr_t *)left, b = *(const uintptr_t *)right;
-    return (a > b) - (a < b);
-}
-
-static bool has_one_use(const use_list *sorted, const jf_tensor *constant) {
-    const uintptr_t address = (uintptr_t)constant, *first = sorted->items;
-    const uintptr_t *use = bsearch(&address, first, sorted->count, sizeof *use, compare_addresses);
-    return use && (use == first || use[-1] != address) &&
-           (use + 1 == first + sorted->count || use[1] != address);
-}
-
-/* Tells each part's planner which constants nothing else reads. */
-static jf_status share_out_constants(const jf_program *program, jf_error *err) {
-    use_list uses = {0};
-    const bool listed = list_uses(program, &uses);
-    if (listed && uses.count) {
-        qsort(uses.items, uses.count, sizeof *uses.items, compare_addresses);
-        for (size_t s = 0; s < program->stages.count; s++) {
-            const jf_graph *part = program->stages.items[s].part;
-            for (size_t i = 0; part && i < part->edges.count; i++)
-                program->ready[s].planner.edges[i].is_own_constant =
-                    has_one_use(&uses, part->edges.items[i].constant);
-        }
-    }
-    free(uses.items);
-    return listed ? JF_OK : jf_fail_memory(err);
+static jf_status check_survey(survey *s, jf_error *err) {
+    const int64_t opset = s->root->opset;
+    if (s->uses_onnx_domain && opset > JF_NEWEST_OPSET)
+        return jf_fail(err, JF_UNSUPPORTED,
+                       "the model uses opset %" PRId64 ", which is not supported: it is newer than "
+                       "this release of Jouleflow, which has %d to %d",
+                       opset, JF_OLDEST_OPSET, JF_NEWEST_OPSET);
+    /* A list too long for a message ends after a whole name, and says that it goes on. */
+    char *cut = strlen(s->missing) > 800 ? strchr(s->missing + 800, ',') : NULL;
+    if (cut)
+        snprintf(cut, sizeof s->missing - (size_t)(cut - s->missing), ", and more");
+    if (*s->missing)
+        return jf_fail(err, JF_UNSUPPORTED, "the model has operators that are not supported: %s",
+                       s->missing);
+    if (s->uses_onnx_domain && opset < JF_OLDEST_OPSET)
+        return jf_fail(err, JF_UNSUPPORTED,
+                       "the model uses opset %" PRId64 ", which is not supported, only %d to %d",
+                       opset, JF_OLDEST_OPSET, JF_NEWEST_OPSET);
+    if (s->first_fault.status != JF_OK)
+        return jf_fail(err, s->first_fault.status, "%s", s->first_fault.message);
+    return JF_OK;
 }
 
 jf_status jf_program_create(const jf_graph *graph, const jf_session_options *options,
@@ -249,20 +215,9 @@ jf_status jf_program_create(const jf_graph *graph, const jf_session_options *opt
     survey s = {.options = options, .root = graph};
     if (!find_ops(graph, &s, NULL))
         return jf_fail_memory(err);
-    /* A list too long for a message ends after a whole name, and says that it goes on. */
-    char *cut = strlen(s.missing) > 800 ? strchr(s.missing + 800, ',') : NULL;
-    if (cut)
-        snprintf(cut, sizeof s.missing - (size_t)(cut - s.missing), ", and more");
-    if (*s.missing)
-        return jf_fail(err, JF_UNSUPPORTED, "the model has operators that are not supported: %s",
-                       s.missing);
-    if (s.uses_onnx_domain && (graph->opset < JF_OLDEST_OPSET || graph->opset > JF_NEWEST_OPSET))
-        return jf_fail(err, JF_UNSUPPORTED,
-                       "the model uses opset %" PRId64 ", which is not supported, only %d to %d",
-                       graph->opset, JF_OLDEST_OPSET, JF_NEWEST_OPSET);
-    if (s.first_fault.status != JF_OK)
-        return jf_fail(err, s.first_fault.status, "%s", s.first_fault.message);
-    JF_TRY(make(graph, options, program, err));
+    JF_TRY(check_survey(&s, err));
+    JF_TRY(make(graph, options, NULL, program, err));
+    (*program)->foldable_bytes = foldable_bytes(graph);
     (*program)->varies = s.varies;
-    return options->consumes_graph ? share_out_constants(*program, err) : JF_OK;
+    return options->consumes_graph ? jf_program_share_out_constants(*program, err) : JF_OK;
 }

@@ -100,7 +100,8 @@ static jf_status evaluate(jf_runner *runner, size_t index, const jf_context *con
                           running->outputs,
                           stage->output_count,
                           run_subgraph,
-                          &(node_runner){runner, running->bodies}};
+                          &(node_runner){runner, running->bodies},
+                          &runner->worker->rounds};
     jf_run_watch *watch = &runner->worker->watch;
     const bool is_watched = watch->times || watch->inspects;
     const jf_span span = jf_run_has_spans(watch) ? jf_span_begin(running->label) : 0;

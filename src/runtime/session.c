@@ -27,6 +27,7 @@ jf_status jf_replica_init(jf_replica *replica, jf_session *session, jf_context c
                           jf_error *err) {
     replica->worker.context = context;
     replica->worker.planning = &session->planning;
+    replica->worker.rounds.most = session->max_rounds;
     replica->worker.watch =
         (jf_run_watch){.monitor = session->monitor, .runs_alone = replica == &session->threaded};
     replica->runner = jf_runner_create(session->program, &replica->worker);
@@ -69,6 +70,7 @@ static jf_status set_up(jf_session *session, const jf_graph *graph, const jf_ses
     jf_session_options options;
     JF_TRY(jf_session_options_resolve(given, &options, err));
     session->level = *level;
+    session->max_rounds = options.max_rounds;
     if (options.device != JF_DEVICE_CPU)
         JF_TRY(jf_backend_open(options.device, &session->backend, err));
     if (options.plan)
@@ -147,10 +149,15 @@ void jf_session_free(jf_session *session) {
     free(session);
 }
 
+static jf_status run_once(jf_replica *replica, jf_tensor **outputs, jf_error *err) {
+    replica->worker.rounds.taken = 0;
+    return jf_runner_run(replica->runner, replica->inputs, outputs, err);
+}
+
 static jf_status repeat(void *context, bool in_fp32, jf_tensor **outputs) {
     jf_replica *replica = context;
     replica->worker.context.form = in_fp32 ? JF_PLAN_REFERENCE : JF_PLAN_AS_CHOSEN;
-    return jf_runner_run(replica->runner, replica->inputs, outputs, NULL);
+    return run_once(replica, outputs, NULL);
 }
 
 jf_status jf_replica_run(jf_replica *replica, const jf_session *session, const jf_feed *feeds,
@@ -171,9 +178,7 @@ jf_status jf_replica_run(jf_replica *replica, const jf_session *session, const j
     const jf_span span = jf_run_has_spans(watch) ? jf_span_begin(session->run_label) : 0;
     jf_status status = jf_feeds_arrange(graph, feeds, feed_count, replica->inputs, err);
     if (status == JF_OK)
-        status =
-            jf_feeds_explain(graph, replica->inputs,
-                             jf_runner_run(replica->runner, replica->inputs, outputs, err), err);
+        status = jf_feeds_explain(graph, replica->inputs, run_once(replica, outputs, err), err);
     jf_span_end(span);
     jf_run_watch_end(watch, &(jf_run_outcome){status, replica->inputs, outputs,
                                               replica->worker.context.threads,

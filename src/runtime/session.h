@@ -20,6 +20,7 @@ struct jf_session {
     jf_level level;
     jf_choices choices;
     jf_backend *backend; /* NULL on the CPU. */
+    int64_t max_rounds;
     char site[16];
     jf_label run_label;
     jf_tensor *_Atomic *assigned; /* For each variable: its value, or NULL for the initial one. */

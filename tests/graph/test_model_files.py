@@ -51,6 +51,17 @@ def test_links_into_a_folder_of_blobs(tmp_path):
     np.testing.assert_array_equal(jf.Session(snapshot / "model.onnx").run({})["y"], WEIGHTS)
 
 
+def test_a_linked_model_reads_nothing_below_the_folder_of_its_target(tmp_path):
+    save_external(tmp_path, location="w.bin")
+    for folder in ("private", "download"):
+        (tmp_path / folder).mkdir()
+    WEIGHTS.tofile(tmp_path / "private/key")
+    (tmp_path / "download/model.onnx").symlink_to("../model.onnx")
+    (tmp_path / "download/w.bin").symlink_to("../private/key")
+    with pytest.raises(jf.Error, match="a link that leaves the model's folder"):
+        jf.Session(tmp_path / "download/model.onnx")
+
+
 @pytest.mark.parametrize(
     ("entries", "message"),
     [
@@ -58,6 +69,9 @@ def test_links_into_a_folder_of_blobs(tmp_path):
         ({"location": "sub/../../outside.bin"}, "not a path below"),
         ({"location": "{folder}/outside.bin"}, "not a path below"),
         ({"location": "link.bin"}, "a link that leaves the model's folder"),
+        ({"location": "up/outside.bin"}, "a link that leaves"),
+        ({"location": "device"}, "a link that leaves"),
+        ({"location": ""}, "not a path below"),
         ({"location": "absent.bin"}, "absent.bin: No such file"),
         ({"location": "pipe"}, "not a regular file"),
         ({"location": "w.bin", "offset": "4"}, "w.bin is cut off"),
@@ -72,6 +86,8 @@ def test_bad_external_data(tmp_path, entries, message):
     WEIGHTS.tofile(tmp_path / "outside.bin")
     WEIGHTS.tofile(inner / "w.bin")
     (inner / "link.bin").symlink_to("../outside.bin")
+    (inner / "up").symlink_to("..")
+    (inner / "device").symlink_to(os.devnull)
     os.mkfifo(inner / "pipe")
     with pytest.raises(jf.Error, match=f'initializer "w": .*{message}'):
         jf.Session(path)
@@ -125,7 +141,8 @@ def test_unknown_operators_are_listed_together(tmp_path):
         ([node("Neg", "w", "z")], 20, 'nothing defines the output "y"'),
         ([node("Add", "w")], 20, "too few or too many inputs"),
         ([node("Neg", "w")], 6, "opset 6"),
-        ([node("Neg", "w")], 99, "opset 99"),
+        ([node("Neg", "w")], 99, "opset 99, .* newer than this release"),
+        ([node("FromTheFuture", "w")], 99, "opset 99, .* newer than this release"),
     ],
 )
 def test_graphs_that_cannot_run(tmp_path, nodes, opset, message):
@@ -133,8 +150,33 @@ def test_graphs_that_cannot_run(tmp_path, nodes, opset, message):
         jf.Session(save(tmp_path, nodes, {}, {"w": WEIGHTS}, opset=opset))
 
 
+def test_files_from_newer_releases(tmp_path):
+    model = make_model([node("Median", "w", domain="jouleflow")], {}, {"w": WEIGHTS})
+    model.opset_import.add(domain="jouleflow", version=2)
+    with pytest.raises(jf.Error, match="saved by a newer release of Jouleflow, with version 2"):
+        jf.Graph.from_bytes(model.SerializeToString())
+    model.opset_import[1].version, model.ir_version = 1, 99
+    with pytest.raises(jf.Error, match="IR version, 99, is newer than this release"):
+        jf.Graph.from_bytes(model.SerializeToString())
+    np.save(tmp_path / "in.npy", WEIGHTS)
+    (tmp_path / "in.npy").write_bytes((tmp_path / "in.npy").read_bytes().replace(b"Y\1", b"Y\4"))
+    with pytest.raises(jf.Error, match=r"version 4 of the \.npy format, which is newer"):
+        copy_array(tmp_path)
+
+
+def test_a_saved_array_takes_the_place_of_an_earlier_file_in_one_step(tmp_path):
+    through_the_library(tmp_path, WEIGHTS)
+    with open(tmp_path / "out.npy", "rb") as earlier:
+        np.testing.assert_array_equal(through_the_library(tmp_path, -WEIGHTS), -WEIGHTS)
+        np.testing.assert_array_equal(np.load(earlier), WEIGHTS)
+
+
 def through_the_library(folder, array):
     np.save(folder / "in.npy", array)
+    return copy_array(folder)
+
+
+def copy_array(folder):
     tensor = ctypes.c_void_p()
     load = fallible("jf_tensor_load_npy", ctypes.c_char_p, ctypes.POINTER(ctypes.c_void_p))
     load(bytes(folder / "in.npy"), tensor)

@@ -1,6 +1,7 @@
 """Graphs as ONNX files, as pickles and in Graphviz's language."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -29,6 +30,20 @@ def test_variables_and_named_dimensions_survive_a_file(tmp_path):
     session = jf.Session(loaded)
     session.assign("w", np.float32(1))
     assert session.run({"x": X})["z"].tolist() == [3]
+
+
+def test_a_graph_that_the_first_release_saved():
+    session = jf.Session(Path(__file__).parent / "fixtures/saved_by_0.1.0.onnx")
+    found = session.run({"x": X, "text": ["b a b"]})
+    assert {name: array.tolist() for name, array in found.items()} == {
+        "median": [4],
+        "order": [[1, 2, 0]],
+        "doubled": [[24, 8, 16]],
+        "words": ["b", "a"],
+        "counts": [2, 1],
+    }
+    session.assign("scale", np.float32(-1))
+    assert session.run({"x": X, "text": [""]})["median"] == -2
 
 
 def test_our_operators_have_their_own_domain():

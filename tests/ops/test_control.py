@@ -170,3 +170,32 @@ def test_strings_pass_through_movement_and_outlive_their_inputs(tmp_path):
     found = jf.Session(path).run({"x": texts})
     assert found["y"].tolist() == [["a\0", "\udcff"], ["日本語", ""], ["ä", ""]]
     assert found["same"][0].tolist() == texts[0]
+
+
+def test_an_eye_follows_the_size_of_each_input(tmp_path):
+    path = write(tmp_path, "g (float[n, n] x) => (float[n, n] y) { y = EyeLike(x) }")
+    check(path, *({"x": floats(RANDOM, n, n)} for n in (2, 5, 300, 2)))
+
+
+def test_weights_may_not_change_their_type_between_runs(tmp_path):
+    path = write(
+        tmp_path,
+        """g (bool flag) => (y) <int8[2] small = {1, 2}, double wide = {1}, float[2] w = {3, 4}> {
+            like = If(flag) <then_branch = t () => (a) { a = Neg(small) },
+                             else_branch = e () => (b) { b = Neg(wide) }>
+            y = CastLike(w, like)
+        }""",
+    )
+    session = jf.Session(path)
+    assert session.run({"flag": np.array(True)})["y"].tolist() == [3, 4]
+    with pytest.raises(jf.Error, match="its type was int8, and is now float64"):
+        session.run({"flag": np.array(False)})
+
+
+def test_long_names_leave_room_for_the_cause(tmp_path):
+    inner = "y = Add(x, flag)"
+    for _ in range(12):
+        inner = f"[{'n' * 2000}] y = If(flag) <then_branch = t () => (y) {{ {inner} }}>"
+    path = write(tmp_path, f"g (float x, bool flag) => (y) {{ {inner} }}")
+    with pytest.raises(jf.Error, match=r"its inputs mix float32 and bool$"):
+        jf.Session(path).run({"x": np.float32(1), "flag": np.array(True)})

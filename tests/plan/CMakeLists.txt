@@ -1,1 +1,2 @@
 jf_add_engine_test(plans)
+jf_add_engine_test(limits_of_plans)

@@ -45,6 +45,8 @@ const jf_subject *jf_monitor_find(const jf_monitor *monitor, const char *name) {
     const jf_node *followed = NULL;
     for (size_t n = 0; !subject && n < monitor->graph->nodes.count; n++) {
         const jf_node *node = &monitor->graph->nodes.items[n];
+        if (node->output_count == 0)
+            continue;
         if (followed ? reads_result_of(node, followed) : strcmp(node->name, name) == 0) {
             followed = node;
             subject = maker_of(monitor, node);

@@ -16,7 +16,7 @@ static const double DEFAULT_DRIFT_FACTOR = 2;
 /* An interrupt can take longer than a small operator does, and rounding errs by the last. */
 static const jf_drift_rule RULES[JF_RING_COUNT] = {
     [JF_RING_LATENCY] = {JF_MOST_BLOCK_VALUES, .least_rise = 20e-6},
-    [JF_RING_ENERGY] = {1},
+    [JF_RING_ENERGY] = {.block_values = 1},
     [JF_RING_ERROR] = {1, .least_rise = 1e-6},
 };
 
