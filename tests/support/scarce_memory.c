@@ -61,9 +61,22 @@ static void *sqlite_resize(void *old, int bytes) {
     return is_refused() ? NULL : sqlite_methods.xRealloc(old, bytes);
 }
 
+static atomic_bool jansson_lacks_memory;
+
+/* Jansson 2.14 overlooks a failure to lengthen a token, and reads past its buffer if the next
+ * allocation succeeds. So its first refusal in an attempt lasts. */
+static void *jansson_allocate(size_t bytes) {
+    void *memory = jansson_lacks_memory ? NULL : malloc(bytes);
+    if (!memory) {
+        jansson_lacks_memory = true;
+        errno = ENOMEM;
+    }
+    return memory;
+}
+
 /* SQLite takes an allocator only before its first use. */
 __attribute__((constructor)) static void include_libraries(void) {
-    json_set_alloc_funcs(malloc, free);
+    json_set_alloc_funcs(jansson_allocate, free);
     sqlite3_config(SQLITE_CONFIG_GETMALLOC, &sqlite_methods);
     sqlite3_mem_methods scarce = sqlite_methods;
     scarce.xMalloc = sqlite_allocate;
@@ -79,6 +92,7 @@ static bool attempt_without(memory_attempt *attempt, void *context, size_t first
     first_failing = first;
     const jf_status status = attempt(context, &err);
     first_failing = SIZE_MAX;
+    jansson_lacks_memory = false;
     const bool was_refused = made > first;
     require(status == JF_OK || (was_refused && strcasestr(err.message, "memory")),
             "without allocation %zu%s: status %d, \"%s\"", first,
