@@ -1,6 +1,6 @@
 target_sources(jouleflow_core PRIVATE
   # One run, from its spans to its rows.
-  call_statistics.c footprint.c grouping.c histories.c idle_statistics.c isolation.c job_figures.c
+  call_statistics.c counts.c footprint.c grouping.c histories.c idle_statistics.c isolation.c job_figures.c
   metrics.c open_tasks.c phases.c power_timeline.c provenance.c report_memory.c run_notes.c
   running_process.c statistics.c stretch.c summary.c timeline.c trade_off.c warnings.c
   # From a sensor's samples to joules over time.

@@ -1,5 +1,6 @@
 #include "analysis/grouping.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,15 +48,19 @@ static jf_recorded_label label_of_node(const jf_recording *recording, const jf_t
     return (jf_recorded_label){is_named_rest ? recording->run.rest_name : names[node], "", ""};
 }
 
-bool jf_row_number(jf_text_set *keys, jf_arena *arena, size_t parent_id, const char *name,
-                   const char *site, uint32_t *number) {
-    const char *text = jf_arena_printf(arena, "%zu %zu %s%s", parent_id, strlen(name), name, site);
-    return text && jf_text_set_add(keys, text, strlen(text), number);
+bool jf_row_number(jf_text_set *keys, size_t parent_id, const char *name, const char *site,
+                   uint32_t *number) {
+    char *text;
+    const int length = asprintf(&text, "%zu %zu %s%s", parent_id, strlen(name), name, site);
+    if (length < 0)
+        return false;
+    const bool ok = jf_text_set_add(keys, text, (size_t)length, number);
+    free(text);
+    return ok;
 }
 
 static bool find_row(jf_grouping *grouping, const jf_division *division, jf_text_set *keys,
-                     jf_arena *arena, jf_recorded_label label, size_t parent_id,
-                     uint32_t *row_index) {
+                     jf_recorded_label label, size_t parent_id, uint32_t *row_index) {
     /* What has no type, or no line, keeps a row of its own. */
     const char *name = division->key == JF_BY_TYPE && *label.type   ? label.type
                        : division->key == JF_BY_LINE && *label.site ? label.site
@@ -65,7 +70,7 @@ static bool find_row(jf_grouping *grouping, const jf_division *division, jf_text
                            ? label.site
                            : "";
     uint32_t number;
-    if (!jf_row_number(keys, arena, parent_id, name, site, &number))
+    if (!jf_row_number(keys, parent_id, name, site, &number))
         return false;
     jf_row *rows = grouping->rows + division->first_row, *row = &rows[number];
     *row_index = (uint32_t)division->first_row + number;
@@ -100,14 +105,14 @@ static bool label_by_place(const jf_recording *recording, jf_row_key key, int64_
 }
 
 static bool add_rank_rows(const jf_recording *recording, const jf_division *division,
-                          jf_text_set *keys, jf_arena *arena, jf_grouping *grouping) {
+                          jf_text_set *keys, jf_grouping *grouping) {
     for (size_t i = 0; division->key == JF_BY_RANK && i <= recording->ranks.count; i++) {
         const int64_t rank =
             i < recording->ranks.count ? recording->ranks.items[i].rank : JF_NO_RANK;
         jf_recorded_label label;
         uint32_t row;
         if (!label_by_place(recording, JF_BY_RANK, rank, grouping->texts, &label) ||
-            !find_row(grouping, division, keys, arena, label, 0, &row))
+            !find_row(grouping, division, keys, label, 0, &row))
             return false;
     }
     return true;
@@ -135,7 +140,7 @@ static bool add_division(const jf_recording *recording, jf_row_key key, jf_arena
     jf_text_set keys = {0};
     bool ok = JF_ARENA_FILL(arena, division->row_of_node, timeline->nodes.count) &&
               JF_ARENA_FILL(arena, division->is_outermost, timeline->nodes.count) &&
-              add_rank_rows(recording, division, &keys, arena, grouping);
+              add_rank_rows(recording, division, &keys, grouping);
     const bool is_of_marks = jf_is_by_mark(grouping->divisions->key);
     for (uint32_t i = 0; ok && i < timeline->nodes.count; i++) {
         const jf_node *node = &timeline->nodes.items[i];
@@ -150,7 +155,7 @@ static bool add_division(const jf_recording *recording, jf_row_key key, jf_arena
                                      ? grouping->rows[division->row_of_node[node->parent]].id
                                      : 0;
         ok = label_by_place(recording, key, node->rank, grouping->texts, &label) &&
-             find_row(grouping, division, &keys, arena, label, parent_id, &row);
+             find_row(grouping, division, &keys, label, parent_id, &row);
         if (!ok)
             break;
         uint32_t caller = node->parent;

@@ -84,8 +84,8 @@ bool jf_grouping_make(const jf_recording *recording, const jf_timeline *timeline
                       bool with_views, jf_arena *arena, jf_arena *texts, jf_grouping *grouping);
 
 /* Numbers the distinct rows of a report from 0. False with no memory. */
-bool jf_row_number(jf_text_set *keys, jf_arena *arena, size_t parent_id, const char *name,
-                   const char *site, uint32_t *number);
+bool jf_row_number(jf_text_set *keys, size_t parent_id, const char *name, const char *site,
+                   uint32_t *number);
 
 /* Sums the nodes' own values into the rows' own and inclusive ones. It overwrites all three. */
 void jf_grouping_sum(const jf_grouping *grouping, jf_lanes *nodes, jf_lanes *own,

@@ -10,6 +10,10 @@
 
 /* The end of a tail is looked for in steps of this, or of the sensor's resolution. */
 static const double TAIL_STEP_S = 0.1;
+enum { MOST_TAIL_STEPS = 10000 };
+
+/* A tail is looked for among this many spans that start in the nanosecond of the call's end. */
+enum { MOST_STARTING_WITH_TAIL = 64 };
 
 typedef struct {
     const jf_recorded_span *settling, *call, *tail;
@@ -34,7 +38,8 @@ static double joules_in(const jf_energy_curve *curve, const jf_recorded_span *sp
 
 static double tail_seconds(const jf_energy_curve *curve, const jf_recorded_span *tail,
                            double most_watts) {
-    const int64_t step_ns = (int64_t)(fmin(fmax(TAIL_STEP_S, curve->resolution_s), 1e6) * 1e9);
+    const int64_t finest_ns = (int64_t)(fmin(fmax(TAIL_STEP_S, curve->resolution_s), 1e6) * 1e9);
+    const int64_t step_ns = JF_MAX(finest_ns, (tail->end_ns - tail->start_ns) / MOST_TAIL_STEPS);
     int64_t end_ns = tail->start_ns;
     while (end_ns < tail->end_ns && watts_between(curve, end_ns, end_ns + step_ns) > most_watts)
         end_ns += step_ns;
@@ -77,6 +82,19 @@ static void add_share(const jf_energy_curve *curve, isolation spans, double scal
                          all_net_j + above_j};
 }
 
+/* The first that starts at the time, or later. */
+static const jf_recorded_span *first_from(const jf_recorded_span *first,
+                                          const jf_recorded_span *end, int64_t time_ns) {
+    while (first < end) {
+        const jf_recorded_span *middle = first + (end - first) / 2;
+        if (middle->start_ns < time_ns)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
+}
+
 /* A call whose wait was cut short has no tail, and does not count as isolated. */
 static bool find_isolation(const jf_recording *recording, const jf_recorded_span *settling,
                            const jf_recorded_span *end, isolation *found) {
@@ -85,10 +103,12 @@ static bool find_isolation(const jf_recording *recording, const jf_recorded_span
     if (call == end || call->start_ns != settling->end_ns ||
         strcmp(labels[settling->label].name, JF_SETTLING_NAME) != 0)
         return false;
-    for (const jf_recorded_span *next = call + 1; next < end && next->start_ns <= call->end_ns;
+    const jf_recorded_span *first = first_from(call + 1, end, call->end_ns);
+    for (const jf_recorded_span *next = first;
+         next < end && next - first < MOST_STARTING_WITH_TAIL && next->start_ns == call->end_ns;
          next++) {
         *found = (isolation){settling, call, next};
-        if (next->start_ns == call->end_ns && strcmp(labels[next->label].name, JF_TAIL_NAME) == 0)
+        if (strcmp(labels[next->label].name, JF_TAIL_NAME) == 0)
             return true;
     }
     return false;

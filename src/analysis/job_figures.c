@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/counts.h"
 #include "analysis/isolation.h"
 
 bool jf_row_is_job(const jf_row *row) {
@@ -27,8 +28,12 @@ jf_energy jf_job_energy(const jf_report *run) {
 }
 
 double jf_inferences_of(const jf_report *run) {
-    for (size_t i = 0; i < run->counts.count; i++)
-        if (strcmp(run->counts.items[i].name, "inferences") == 0)
-            return run->counts.items[i].amount;
-    return 0;
+    return fmax(jf_counted_amount(run, "inferences"), 0);
+}
+
+bool jf_runs_are_of_models(const jf_report *report) {
+    for (size_t i = 0; i < report->sources.count; i++)
+        if (jf_inferences_of(report->sources.items[i].summary) == 0)
+            return false;
+    return true;
 }

@@ -13,4 +13,7 @@ jf_energy jf_job_energy(const jf_report *run);
 /* How many inferences a run of a model made; 0 for another job. */
 double jf_inferences_of(const jf_report *run);
 
+/* Whether each of the report's runs made some. */
+bool jf_runs_are_of_models(const jf_report *report);
+
 #endif

@@ -47,29 +47,29 @@ void jf_drop_calls(jf_recorded_threads *threads, const jf_recorded_label *labels
     keep_spans(threads, labels, true);
 }
 
-static bool user_counts(const chooser *c, const char *name) {
-    const jf_recording *recording = c->recording;
-    for (size_t i = 0; i < recording->counts.count; i++) {
-        const uint32_t label = recording->counts.items[i].label;
-        if (c->kinds[label] != JF_MARK_INFERRED_COUNT &&
-            strcmp(recording->labels.items[label].name, name) == 0)
-            return true;
-    }
-    return false;
-}
-
-static void drop_overruled_counts(const chooser *c) {
+/* What the user counts is not also inferred. False with no memory. */
+static bool drop_overruled_counts(const chooser *c) {
     jf_recording *recording = c->recording;
-    for (uint32_t label = 0; label < recording->labels.count; label++) {
-        if (c->kinds[label] != JF_MARK_INFERRED_COUNT ||
-            !user_counts(c, recording->labels.items[label].name))
-            continue;
-        size_t kept = 0;
-        for (size_t i = 0; i < recording->counts.count; i++)
-            if (recording->counts.items[i].label != label)
-                recording->counts.items[kept++] = recording->counts.items[i];
-        recording->counts.count = kept;
+    const jf_recorded_label *labels = recording->labels.items;
+    jf_recorded_count *counts = recording->counts.items;
+    jf_text_set own_names = {0};
+    uint32_t number;
+    bool ok = true;
+    for (size_t i = 0; ok && i < recording->counts.count; i++) {
+        const char *name = labels[counts[i].label].name;
+        ok = c->kinds[counts[i].label] == JF_MARK_INFERRED_COUNT ||
+             jf_text_set_add(&own_names, name, strlen(name), &number);
     }
+    size_t kept = 0;
+    for (size_t i = 0; i < recording->counts.count; i++) {
+        const char *name = labels[counts[i].label].name;
+        if (c->kinds[counts[i].label] != JF_MARK_INFERRED_COUNT ||
+            !jf_text_set_find(&own_names, name, strlen(name), &number))
+            counts[kept++] = counts[i];
+    }
+    recording->counts.count = kept;
+    jf_text_set_free(&own_names);
+    return ok;
 }
 
 /* An adapter may learn only afterwards that a stretch was one forward pass. The parts that it had
@@ -270,10 +270,9 @@ bool jf_choose_spans(jf_recording *recording, jf_report *report) {
             c.has[c.kinds[recording->threads.items[t].spans.items[i].label]] = true;
     report->has_phases = c.has[JF_MARK_PHASE] || c.has[JF_MARK_INFERRED_PHASE];
     report->has_epochs = c.has[JF_MARK_EPOCH] || c.has[JF_MARK_INFERRED_EPOCH];
-    drop_overruled_counts(&c);
 
-    bool ok = true;
-    if (jf_is_by_mark(report->key)) {
+    bool ok = drop_overruled_counts(&c);
+    if (ok && jf_is_by_mark(report->key)) {
         const char *mark = jf_mark_name_or(report->key, "");
         if (!(c.by_epoch ? report->has_epochs : report->has_phases))
             jf_report_warn(report, "No %s was recorded. `with jf.%s(...)` marks one.", mark, mark);

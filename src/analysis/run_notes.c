@@ -4,7 +4,10 @@
 
 #include "analysis/runs/parameters.h"
 
-static const char BETWEEN[] = " | ";
+static const char BETWEEN[] = " | ", MORE[] = "...";
+
+/* A list of values that is longer than this takes no more. */
+enum { LONGEST_LIST_BYTES = 1024 };
 
 static bool lists_value(const char *list, const char *value) {
     const size_t length = strlen(value);
@@ -18,18 +21,31 @@ static bool lists_value(const char *list, const char *value) {
     }
 }
 
+/* The first that is not before the name. */
+static jf_noted *place_of(const jf_notes *notes, const char *name) {
+    jf_noted *first = notes->items;
+    for (jf_noted *end = first + notes->count; first < end;) {
+        jf_noted *middle = first + (end - first) / 2;
+        if (strcmp(middle->name, name) < 0)
+            first = middle + 1;
+        else
+            end = middle;
+    }
+    return first;
+}
+
 static bool add_note(jf_notes *notes, jf_noted note, jf_arena *arena) {
     if (!note.name || !note.value || !jf_array_reserve(notes, notes->count + 1))
         return false;
-    jf_noted *place = notes->items, *end = place + notes->count;
-    while (place < end && strcmp(place->name, note.name) < 0)
-        place++;
+    jf_noted *place = place_of(notes, note.name), *end = notes->items + notes->count;
     if (place == end || strcmp(place->name, note.name) != 0) {
         memmove(place + 1, place, (size_t)(end - place) * sizeof *place);
         *place = note;
         notes->count++;
     } else if (!lists_value(place->value, note.value)) {
-        place->value = jf_arena_printf(arena, "%s%s%s", place->value, BETWEEN, note.value);
+        const char *added = strlen(place->value) < LONGEST_LIST_BYTES ? note.value : MORE;
+        if (!lists_value(place->value, added))
+            place->value = jf_arena_printf(arena, "%s%s%s", place->value, BETWEEN, added);
     }
     return place->value != NULL;
 }

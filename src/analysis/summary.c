@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/cluster/ranks.h"
+#include "analysis/counts.h"
 #include "analysis/fit/attribution.h"
 #include "analysis/fit/direct.h"
 #include "analysis/fit/sensor_fit.h"
@@ -400,20 +401,6 @@ static bool list_divisions(summariser *s) {
     return true;
 }
 
-static bool list_counts(const jf_recording *recording, jf_report *report) {
-    for (size_t i = 0; i < recording->counts.count; i++) {
-        const jf_recorded_count *count = &recording->counts.items[i];
-        const char *name = recording->labels.items[count->label].name;
-        size_t known = 0;
-        while (known < report->counts.count && strcmp(report->counts.items[known].name, name) != 0)
-            known++;
-        if (known == report->counts.count && !jf_array_push(&report->counts, (jf_counted){name, 0}))
-            return false;
-        report->counts.items[known].amount += count->amount;
-    }
-    return true;
-}
-
 bool jf_summarise(const jf_recording *recording, jf_report *report) {
     const jf_run_info *run = &recording->run;
     report->totals = (jf_totals){.program = run->program,
@@ -441,7 +428,7 @@ bool jf_summarise(const jf_recording *recording, jf_report *report) {
     }
     report->totals.energy = energy_of(s.total);
     report->totals.error_joules = sqrt(s.total.variance_j2);
-    ok = ok && list_divisions(&s) && list_counts(recording, report);
+    ok = ok && list_divisions(&s) && jf_list_counts(recording, report);
     jf_warn_about_run(recording, report);
     jf_timeline_free(&s.timeline);
     jf_arena_free(&s.scratch);

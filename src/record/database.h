@@ -10,6 +10,8 @@
 
 #include "base/error.h"
 #include "base/size.h"
+#include "base/text_set.h"
+#include "record/journal.h"
 
 typedef struct {
     sqlite3 *connection;
@@ -17,6 +19,11 @@ typedef struct {
     jf_error failure;
     sqlite3_stmt *statements[24];
     size_t statement_count;
+    /* These guard a reader against a file that was made to harm it. */
+    jf_text_set read_tables;
+    size_t checked_table_count;
+    int64_t most_bytes; /* That a query may give; 0 for a writer. */
+    int64_t query_steps;
 } jf_database;
 
 typedef struct {
@@ -34,15 +41,13 @@ typedef struct {
 #define JF_SQL_VALUES(...)                                                                         \
     (const jf_sql_value[]){__VA_ARGS__}, JF_COUNT_OF(((const jf_sql_value[]){__VA_ARGS__}))
 
-/* A file that has not changed for this long has no writer. It is longer than NFS keeps a file's
- * times, with room for clocks that differ. */
-enum { JF_SILENT_WRITER_S = 120 };
-
 /* The file must exist, but its file system need have no locks. Close the database even if this
  * fails. */
 void jf_database_open(jf_database *database, const char *path);
 
-/* The same, but it writes only to undo the last commit of a killed recorder. */
+/* The same, but it writes only to undo the last commit of a killed recorder. A query fails if it
+ * would run an expression of the file's, or take more work than the file's size explains. The
+ * database must stay in place. */
 void jf_database_open_to_read(jf_database *database, const char *path);
 
 /* Returns the first failure since it was opened. An open transaction is rolled back. */
@@ -66,6 +71,9 @@ void jf_database_execute(jf_database *database, const char *sql, const jf_sql_va
 void jf_database_query(jf_database *database, const char *sql, const jf_sql_value *values,
                        size_t value_count, void (*visit)(void *context, sqlite3_stmt *row),
                        void *context);
+
+/* A copy of a cell, as valid UTF-8. With no memory it is empty, and the database has failed. */
+const char *jf_database_text(jf_database *database, sqlite3_stmt *row, int column, jf_arena *arena);
 
 bool jf_database_has_table(jf_database *database, const char *name);
 

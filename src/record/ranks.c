@@ -1,12 +1,27 @@
 #include "record/ranks.h"
 
-#include "base/text.h"
+#include <stdlib.h>
+
+#include "base/order.h"
+
+static int compare_processes(const void *left, const void *right) {
+    return JF_ORDER(((const jf_process_rank *)left)->process_id,
+                    ((const jf_process_rank *)right)->process_id);
+}
+
+void jf_sort_process_ranks(jf_recording *recording) {
+    if (recording->process_ranks.count > 0)
+        qsort(recording->process_ranks.items, recording->process_ranks.count,
+              sizeof(jf_process_rank), compare_processes);
+}
 
 int64_t jf_rank_of_process(const jf_recording *recording, int64_t process_id) {
-    for (size_t i = 0; i < recording->process_ranks.count; i++)
-        if (recording->process_ranks.items[i].process_id == process_id)
-            return recording->process_ranks.items[i].rank;
-    return recording->process_ranks.count > 0 ? JF_NO_RANK : recording->run.rank;
+    if (recording->process_ranks.count == 0)
+        return recording->run.rank;
+    const jf_process_rank *found =
+        bsearch(&(jf_process_rank){.process_id = process_id}, recording->process_ranks.items,
+                recording->process_ranks.count, sizeof *found, compare_processes);
+    return found ? found->rank : JF_NO_RANK;
 }
 
 bool jf_rank_used_gpu(const jf_recording *recording, int64_t rank, const char *sensor_name) {
@@ -57,10 +72,9 @@ static void visit_process(void *context, sqlite3_stmt *row) {
 
 static void visit_gpu_user(void *context, sqlite3_stmt *row) {
     const rank_loader *from = context;
-    const char *name = (const char *)sqlite3_column_text(row, 1);
     const jf_gpu_user user = {sqlite3_column_int64(row, 0),
-                              jf_text_valid_utf8(&from->recording->arena, name ? name : "")};
-    if (!user.sensor_name || !jf_array_push(&from->recording->gpu_users, user))
+                              jf_database_text(from->database, row, 1, &from->recording->arena)};
+    if (!jf_array_push(&from->recording->gpu_users, user))
         jf_database_no_memory(from->database);
 }
 
@@ -73,6 +87,7 @@ void jf_rank_tables_read(jf_database *database, int64_t run_number, jf_recording
     if (jf_database_has_table(database, "process_ranks"))
         jf_database_query(database, "SELECT process_id, rank FROM process_ranks WHERE run = ?",
                           JF_SQL_VALUES(JF_SQL_INT(run_number)), visit_process, &from);
+    jf_sort_process_ranks(recording);
     if (jf_database_has_table(database, "gpu_users"))
         jf_database_query(database, "SELECT process_id, sensor FROM gpu_users WHERE run = ?",
                           JF_SQL_VALUES(JF_SQL_INT(run_number)), visit_gpu_user, &from);

@@ -18,6 +18,9 @@ static inline bool jf_label_is_collective(const jf_recorded_label *label) {
     return strcmp(label->type, JF_COLLECTIVE_TYPE) == 0;
 }
 
+/* Call this after adding to them, before any of the look-ups below. */
+void jf_sort_process_ranks(jf_recording *recording);
+
 /* Where a run lists no process, all are of the run's own rank. Where it lists any, its ranks are
  * those listed, and other processes have JF_NO_RANK. */
 int64_t jf_rank_of_process(const jf_recording *recording, int64_t process_id);

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/size.h"
-#include "base/text.h"
 #include "record/format.h"
 #include "record/ranks.h"
 
@@ -14,9 +13,8 @@ typedef struct {
     jf_run_list *runs;
 } lister;
 
-static const char *column_text(const lister *from, sqlite3_stmt *row, int column) {
-    const char *text = (const char *)sqlite3_column_text(row, column);
-    return jf_text_valid_utf8(from->arena, text ? text : "");
+static const char *column_text(lister *from, sqlite3_stmt *row, int column) {
+    return jf_database_text(&from->database, row, column, from->arena);
 }
 
 /* The reader refuses what is out of range. Until then, it must only not overflow. */
@@ -25,7 +23,7 @@ static int64_t column_within(sqlite3_stmt *row, int column, int64_t least, int64
     return JF_MIN(JF_MAX(value, least), most);
 }
 
-static bool read_place(const lister *from, sqlite3_stmt *row, jf_listed_run *run) {
+static void read_place(lister *from, sqlite3_stmt *row, jf_listed_run *run) {
     const int64_t most_ns = JF_TIME_LIMIT_NS;
     run->finished = sqlite3_column_int(row, 6);
     run->node_id = column_text(from, row, 10);
@@ -40,7 +38,6 @@ static bool read_place(const lister *from, sqlite3_stmt *row, jf_listed_run *run
     if (run->started_unix_ns == 0)
         run->started_unix_ns = column_within(row, 19, 0, most_ns / JF_NS_PER_S) * JF_NS_PER_S;
     run->job_id_recurs = sqlite3_column_int(row, 20);
-    return run->node_id && run->allocation && run->program;
 }
 
 static void visit_run(void *context, sqlite3_stmt *row) {
@@ -53,11 +50,7 @@ static void visit_run(void *context, sqlite3_stmt *row) {
                          .label = column_text(from, row, 8),
                          .position = sqlite3_column_int64(row, 9)};
     const char *outcome = column_text(from, row, 4);
-    if (!run.job_id || !run.study || !run.parameters || !run.label || !outcome ||
-        !read_place(from, row, &run)) {
-        jf_database_no_memory(&from->database);
-        return;
-    }
+    read_place(from, row, &run);
     run.failed = strcmp(outcome, JF_OUTCOME_FAILED) == 0;
     run.complete = *run.study ? strcmp(outcome, JF_OUTCOME_COMPLETE) == 0
                               : !run.failed && sqlite3_column_int(row, 6);

@@ -2,7 +2,6 @@
 
 #include "base/size.h"
 #include "jouleflow/jouleflow.h"
-#include "record/imported.h"
 #include "record/metric_values.h"
 #include "support/folder.h"
 
@@ -50,7 +49,7 @@ static jf_report *report_of(const made_run *runs, size_t count, const char *wher
     for (size_t i = 0; i < count; i++)
         recordings[i] = record(&runs[i]);
     jf_error err;
-    assert_ok(jf_import_store(recordings, count, "run.jf", NULL, NULL, &err), err);
+    save_runs(recordings, count, "run.jf");
     const jf_report_options options = {.size = sizeof options, .where = where};
     jf_report *report = NULL;
     assert_ok(jf_report_open("run.jf", &options, &report, &err), err);

@@ -84,7 +84,7 @@ def test_a_flawed_file_is_a_warning_and_never_stops_the_job(workspace, counter):
     for cause, content in {
         "line 1": "{",
         "not a calibration": [],
-        "version 2": {**stored, "version": 2},
+        "newer release: it has version 2": {**stored, "version": 2},
         "version is not an integer": {**stored, "version": "1"},
         "not a date": {**stored, "created_unix_s": 2**62},
         "other sensors": {**stored, "entries": 7},

@@ -122,6 +122,37 @@ static void a_file_that_is_cut_off_anywhere_changes_nothing(void **state) {
     }
 }
 
+/* Later releases must still open this file. Never change it. */
+static void a_file_of_format_1_opens(void **state) {
+    setenv("XDG_STATE_HOME", *state, 1);
+    setenv("JOULEFLOW_NODE", "node7", 1);
+    jf_sensors *sensors = open_machine("card A");
+    sensors->env.sysfs_root = "/sys";
+    sensors->cpu.name = "a processor";
+    char *path;
+    jf_error err;
+    assert_ok(jf_calibration_path(sensors, &path, &err), err);
+    assert_ok(jf_make_parents(path, 0700, &err), err);
+    assert_int_equal(symlink(FORMAT_1_PATH, path), 0);
+
+    jf_calibration_apply(sensors, &applied);
+    assert_string_equal(applied.warning, "");
+    assert_int_equal(applied.unix_s, 1772357400);
+    const jf_series *gauge = from_end(sensors, 2);
+    assert_true(gauge->idle.watts == 71.5 && gauge->idle.error_watts == 1.4);
+    assert_true(gauge->idle.noise_j2_per_s == 0.1 && gauge->update_s == 0.1);
+    assert_true(applied.idle_celsius[sensors->probes.count - 1] == 31.5);
+    jf_sensors_free(sensors);
+}
+
+static void a_huge_file_or_a_pipe_is_not_read(void **state) {
+    calibrate_machine(*state);
+    assert_int_equal(truncate(stored_path, (1 << 20) + 1), 0);
+    assert_not_applied(open_machine("card A"), "past the limit of 1048576 bytes");
+    assert_int_equal(unlink(stored_path) || mkfifo(stored_path, 0600), 0);
+    assert_not_applied(open_machine("card A"), "it is not a file");
+}
+
 int main(void) {
     setenv("JOULEFLOW_SKIP_SENSORS", "nvml,amdsmi", 1);
     const struct CMUnitTest tests[] = {
@@ -129,6 +160,8 @@ int main(void) {
         test_in_folder(another_card_in_the_same_slot_is_not_calibrated),
         test_in_folder(it_is_for_one_node_tree_and_processor),
         test_in_folder(a_file_that_is_cut_off_anywhere_changes_nothing),
+        test_in_folder(a_file_of_format_1_opens),
+        test_in_folder(a_huge_file_or_a_pipe_is_not_read),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,7 +2,6 @@
 
 #include "base/size.h"
 #include "jouleflow/jouleflow.h"
-#include "record/imported.h"
 #include "support/folder.h"
 
 static jf_study *open_study(const char *id, jf_resume resume) {
@@ -78,7 +77,7 @@ static jf_report *store_sweep(const char *where) {
         scene_free(s);
     }
     jf_error err;
-    assert_ok(jf_import_store(runs, JF_COUNT_OF(runs), "run.jf", NULL, NULL, &err), err);
+    save_runs(runs, JF_COUNT_OF(runs), "run.jf");
     const jf_report_options options = {sizeof options, "name", .where = where};
     jf_report *report = NULL;
     assert_ok(jf_report_open("run.jf", &options, &report, &err), err);

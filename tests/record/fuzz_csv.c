@@ -2,9 +2,8 @@
 #include "fuzz_import.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const char *const names[] = {"samples.csv", "spans.csv", "sensors.csv"};
-    fuzz_path paths[3];
-    write_parts(data, size, names, 3, paths);
+    fuzz_path paths[JF_COUNT_OF(CSV_NAMES)];
+    write_parts(data, size, CSV_NAMES, JF_COUNT_OF(CSV_NAMES), paths);
     const jf_import_csv_options options = {sizeof options, paths[0].text, paths[1].text,
                                            *paths[2].text ? paths[2].text : NULL, 0};
     const fuzz_path output = recording_path();

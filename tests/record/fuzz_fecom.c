@@ -1,13 +1,9 @@
 /* Imports a folder of FECoM's experiment files, or of its raw logs. */
-#include "base/size.h"
 #include "fuzz_import.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    static const char *const names[] = {
-        "experiment-1.json", "experiment-2.json",   "skip_calls.json", "perf.txt",
-        "nvidia_smi.txt",    "cpu_temperature.txt", "start_times.txt", "execution_log.txt"};
-    fuzz_path paths[JF_COUNT_OF(names)];
-    write_parts(data, size, names, JF_COUNT_OF(names), paths);
+    fuzz_path paths[JF_COUNT_OF(FECOM_NAMES)];
+    write_parts(data, size, FECOM_NAMES, JF_COUNT_OF(FECOM_NAMES), paths);
     const jf_import_fecom_options options = {sizeof options, fuzz_folder(), NULL};
     const fuzz_path output = recording_path();
     jf_imported imported = {0};

@@ -2,8 +2,14 @@
 #ifndef JF_TESTS_RECORD_FUZZ_IMPORT_H
 #define JF_TESTS_RECORD_FUZZ_IMPORT_H
 
+#include "base/size.h"
 #include "record/imported.h"
 #include "support/fuzz.h"
+
+static const char *const CSV_NAMES[] = {"samples.csv", "spans.csv", "sensors.csv"};
+static const char *const FECOM_NAMES[] = {
+    "experiment-1.json", "experiment-2.json",   "skip_calls.json", "perf.txt",
+    "nvidia_smi.txt",    "cpu_temperature.txt", "start_times.txt", "execution_log.txt"};
 
 /* Form feeds part the input into files. Those that are empty do not exist, and have no path. */
 static inline void write_parts(const uint8_t *data, size_t size, const char *const *names,

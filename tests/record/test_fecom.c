@@ -63,7 +63,9 @@ static char *import_and_export(void) {
             assert_ok(jf_report_format(report, &format, &text, &err), err);
         jf_report_free(report);
     } else {
-        require(status == JF_BAD_FILE && !strstr(err.message, "run.jf"), "%s", err.message);
+        require((status == JF_BAD_FILE || status == JF_UNSUPPORTED) &&
+                    !strstr(err.message, "run.jf"),
+                "%s", err.message);
     }
     assert_int_equal(unlink("run.jf") == 0, status == JF_OK);
     return text;

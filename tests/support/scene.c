@@ -1,8 +1,8 @@
 #include "support/scene.h"
 
 #include "analysis/phases.h"
-
 #include "base/size.h"
+#include "record/writer.h"
 
 static int64_t ns_of(double seconds) {
     return llround(seconds * 1e9);
@@ -135,6 +135,18 @@ void assert_rows_add_up(const jf_report *report) {
     const jf_energy *total = &jf_report_totals(report)->energy;
     assert_near(joules, total->joules, 1e-9 * fabs(total->joules) + 1e-12);
     assert_near(net_joules, total->net_joules, 1e-9 * fabs(total->joules) + 1e-12);
+}
+
+void save_runs(jf_recording *runs, size_t count, const char *path) {
+    jf_writer *writer;
+    jf_error err;
+    assert_ok(jf_writer_create(path, &writer, &err), err);
+    for (size_t i = 0; i < count; i++) {
+        assert_ok(jf_writer_next_run(writer, &err), err);
+        assert_ok(jf_writer_append(writer, &runs[i], &err), err);
+        jf_recording_free(&runs[i]);
+    }
+    jf_writer_free(writer);
 }
 
 void scene_free(scene *s) {

@@ -42,6 +42,9 @@ const jf_row *row_named(const jf_report *report, const char *name);
 bool has_warning(const jf_report *report, const char *part);
 void assert_rows_add_up(const jf_report *report);
 
+/* Writes the runs to one recording, and frees them. */
+void save_runs(jf_recording *runs, size_t count, const char *path);
+
 void scene_free(scene *s);
 
 #endif

@@ -27,7 +27,7 @@ typedef struct {
     survey *surveys;
     jf_arena *arena;
     jf_job_layout *layout;
-} planner;
+} arranger;
 
 static int compare_places(const void *left, const void *right) {
     const jf_listed_run *a = &((const jf_piece *)left)->run, *b = &((const jf_piece *)right)->run;
@@ -52,7 +52,7 @@ static bool survey_piece(const jf_recording *recording, jf_arena *arena, survey 
     return jf_find_meetings(recording, arena, &found->meetings, &found->meeting_count);
 }
 
-static jf_status survey_pieces(planner *p, jf_messages *unreadable, jf_error *err) {
+static jf_status survey_pieces(arranger *p, jf_messages *unreadable, jf_error *err) {
     size_t kept = 0;
     for (size_t i = 0; i < p->count; i++) {
         const jf_piece piece = p->pieces[i];
@@ -78,7 +78,7 @@ static jf_status survey_pieces(planner *p, jf_messages *unreadable, jf_error *er
     return JF_OK;
 }
 
-static void find_stays(const planner *p) {
+static void find_stays(const arranger *p) {
     jf_job_layout *layout = p->layout;
     jf_stay *stay = NULL;
     for (size_t i = 0; i < p->count; i++) {
@@ -113,7 +113,7 @@ static size_t host_length(const char *id) {
 }
 
 /* Containers on different machines can have one host name. */
-static bool name_nodes(const planner *p) {
+static bool name_nodes(const arranger *p) {
     jf_text_set hosts = {0};
     const char **first_ids;
     bool ok = JF_ARENA_FILL(p->arena, first_ids, p->layout->stay_count);
@@ -133,20 +133,20 @@ static bool name_nodes(const planner *p) {
     return ok;
 }
 
-static bool add_lack(const planner *p, const char *sentence) {
+static bool add_lack(const arranger *p, const char *sentence) {
     const char *before = p->layout->lack;
     return (p->layout->lack =
                 jf_arena_printf(p->arena, "%s%s%s", before, *before ? " " : "", sentence));
 }
 
-static bool push_ranks(const planner *p, size_t piece, jf_rank_list *list) {
+static bool push_ranks(const arranger *p, size_t piece, jf_rank_list *list) {
     for (size_t i = 0; i < p->surveys[piece].rank_count; i++)
         if (!jf_array_push(list, p->surveys[piece].ranks[i]))
             return false;
     return true;
 }
 
-static bool check_segment(const planner *p, size_t first, size_t end) {
+static bool check_segment(const arranger *p, size_t first, size_t end) {
     jf_rank_list ranks = {0};
     int64_t expected = 0;
     bool ok = true;
@@ -171,7 +171,7 @@ static bool check_segment(const planner *p, size_t first, size_t end) {
            add_lack(p, sentence);
 }
 
-static bool check_segments(const planner *p) {
+static bool check_segments(const arranger *p) {
     jf_rank_list segments = {0};
     bool ok = true;
     for (size_t first = 0, end = 0; ok && first < p->count; first = end) {
@@ -188,7 +188,7 @@ static bool check_segments(const planner *p) {
     return ok && (count == 0 || add_lack(p, sentence));
 }
 
-static bool check_stay(const planner *p, const jf_stay *stay) {
+static bool check_stay(const arranger *p, const jf_stay *stay) {
     jf_rank_list ranks = {0};
     bool ok = true;
     for (const jf_piece *piece = stay->pieces; piece < stay->pieces + stay->piece_count; piece++)
@@ -203,7 +203,7 @@ static bool check_stay(const planner *p, const jf_stay *stay) {
     return ok && valid && add_lack(p, valid);
 }
 
-static bool check_stays(const planner *p) {
+static bool check_stays(const arranger *p) {
     size_t unfinished = 0;
     for (const jf_stay *stay = p->layout->stays; stay < p->layout->stays + p->layout->stay_count;
          stay++)
@@ -215,7 +215,7 @@ static bool check_stays(const planner *p) {
 }
 
 /* A scheduler stops a segment with a signal, which is no failure of the job. */
-static void judge(const planner *p) {
+static void judge(const arranger *p) {
     jf_job_layout *layout = p->layout;
     layout->complete = !*layout->lack;
     for (const jf_piece *piece = p->pieces; piece < p->pieces + p->count; piece++) {
@@ -228,7 +228,7 @@ static void judge(const planner *p) {
 
 jf_status jf_lay_out_job(jf_piece *pieces, size_t count, jf_arena *arena, jf_job_layout *layout,
                          jf_messages *unreadable, jf_error *err) {
-    planner p = {pieces, count, .arena = arena, .layout = layout};
+    arranger p = {pieces, count, .arena = arena, .layout = layout};
     const jf_listed_run *run = &pieces->run;
     *layout =
         (jf_job_layout){.segment_count = 1,

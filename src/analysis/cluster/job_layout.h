@@ -2,6 +2,7 @@
 #ifndef JF_ANALYSIS_CLUSTER_JOB_LAYOUT_H
 #define JF_ANALYSIS_CLUSTER_JOB_LAYOUT_H
 
+#include "base/order.h"
 #include "record/recording.h"
 #include "record/run_list.h"
 
@@ -68,7 +69,5 @@ bool jf_find_meetings(const jf_recording *recording, jf_arena *arena, jf_meeting
 static inline int64_t jf_segment_of(const jf_stay *stay) {
     return stay->pieces->run.segment;
 }
-
-#define JF_ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/text_set.h"
 #include "record/ranks.h"
 #include "record/reader.h"
+#include "record/run_limits.h"
 
 typedef struct {
     jf_recording *node;
@@ -21,15 +22,6 @@ typedef struct {
 static bool add_rank(jf_recording *node, const jf_recording *piece, int64_t rank, bool is_sole) {
     const jf_run_info *run = &piece->run;
     jf_present_rank added = {rank, run->start_ns, run->end_ns, .finished = run->finished};
-    for (jf_present_rank *known = node->ranks.items; known < node->ranks.items + node->ranks.count;
-         known++) {
-        if (known->rank == rank) {
-            known->end_ns = JF_MAX(known->end_ns, added.end_ns);
-            known->finished &= added.finished;
-            known->cpu_time = (jf_recorded_series){0};
-            return true;
-        }
-    }
     const jf_recorded_series *cpu_time = jf_recording_find(piece, NULL, JF_JOB_CPU);
     if (cpu_time && is_sole) {
         added.cpu_time = *cpu_time;
@@ -233,7 +225,9 @@ static bool join(jf_recording *pieces, size_t count, jf_recording *node) {
     jf_text_set_free(&j.processes);
     jf_text_set_free(&j.texts);
     jf_arena_free(&j.scratch);
-    return ok && assume_gpu_users(node, pieces, count);
+    ok = ok && assume_gpu_users(node, pieces, count);
+    jf_sort_process_ranks(node);
+    return ok;
 }
 
 static jf_status load_and_join(const jf_stay *stay, jf_recording *node, jf_error *err) {
@@ -258,6 +252,21 @@ static int compare_ranks(const void *left, const void *right) {
     return JF_ORDER(((const jf_present_rank *)left)->rank, ((const jf_present_rank *)right)->rank);
 }
 
+/* Leaves each once, in order. One that came in parts has no CPU time of its own. */
+static void merge_ranks(jf_recording *node) {
+    jf_present_rank *ranks = node->ranks.items, *last = ranks;
+    qsort(ranks, node->ranks.count, sizeof *ranks, compare_ranks);
+    for (const jf_present_rank *next = ranks + 1; next < ranks + node->ranks.count; next++) {
+        if (next->rank != last->rank)
+            *++last = *next;
+        else
+            *last = (jf_present_rank){last->rank, JF_MIN(last->start_ns, next->start_ns),
+                                      JF_MAX(last->end_ns, next->end_ns),
+                                      .finished = last->finished && next->finished};
+    }
+    node->ranks.count = (size_t)(last - ranks) + 1;
+}
+
 jf_status jf_stay_load(const jf_stay *stay, bool lists_ranks, jf_recording *recording,
                        jf_error *err) {
     *recording = (jf_recording){0};
@@ -269,11 +278,10 @@ jf_status jf_stay_load(const jf_stay *stay, bool lists_ranks, jf_recording *reco
         if (!add_ranks(recording, recording))
             return jf_fail_memory(err);
     }
+    merge_ranks(recording);
+    JF_TRY(jf_check_limits(recording, stay->pieces->path, err));
     if (recording->ranks.count == 1 && !lists_ranks)
         recording->ranks.count = 0;
-    if (recording->ranks.count > 0)
-        qsort(recording->ranks.items, recording->ranks.count, sizeof(jf_present_rank),
-              compare_ranks);
     recording->node_name = stay->node_name;
     return JF_OK;
 }

@@ -52,12 +52,10 @@ bool jf_time_ranks(const jf_recording *recording, double from_s, double to_s, jf
 
 static bool add_gaps(jf_recording *recording, const jf_present_rank *rank, uint32_t label,
                      const jf_stretches *busy) {
-    const jf_process_rank stand_in = {jf_stand_in_process(rank->rank), rank->rank};
     const int64_t last_id = recording->threads.items[recording->threads.count - 1].id;
     const jf_recorded_thread added = {.id = last_id + (last_id < INT64_MAX),
-                                      .process_id = stand_in.process_id};
-    if (!jf_array_push(&recording->process_ranks, stand_in) ||
-        !jf_array_push(&recording->threads, added))
+                                      .process_id = jf_stand_in_process(rank->rank)};
+    if (!jf_array_push(&recording->threads, added))
         return false;
     jf_recorded_thread *thread = &recording->threads.items[recording->threads.count - 1];
     for (size_t i = 0; i <= busy->count; i++) {
@@ -67,6 +65,17 @@ static bool add_gaps(jf_recording *recording, const jf_present_rank *rank, uint3
         if (gap.start_ns < gap.end_ns && !jf_array_push(&thread->spans, gap))
             return false;
     }
+    return true;
+}
+
+static bool add_stand_ins(jf_recording *recording) {
+    for (size_t i = 0; i < recording->ranks.count; i++) {
+        const int64_t rank = recording->ranks.items[i].rank;
+        if (!jf_array_push(&recording->process_ranks,
+                           (jf_process_rank){jf_stand_in_process(rank), rank}))
+            return false;
+    }
+    jf_sort_process_ranks(recording);
     return true;
 }
 
@@ -85,7 +94,7 @@ bool jf_fill_rank_gaps(jf_recording *recording) {
         ok = find_spans(&run, recording->ranks.items[i].rank, false, &busy, &any) &&
              add_gaps(recording, &recording->ranks.items[i], label, &busy);
     free(busy.items);
-    return ok;
+    return ok && add_stand_ins(recording);
 }
 
 static bool is_known_user(const jf_recording *recording, int64_t rank, const jf_sensor_info *card) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/counts.h"
 #include "analysis/metrics.h"
 #include "analysis/run_notes.h"
 #include "analysis/runs/repeats.h"
@@ -98,16 +99,6 @@ static bool add_sensor(jf_report *job, jf_sensor_totals sensor, double time_shar
     return jf_array_push(&job->sensors, sensor);
 }
 
-static bool add_count(jf_report *job, jf_counted count) {
-    for (size_t i = 0; i < job->counts.count; i++) {
-        if (strcmp(job->counts.items[i].name, count.name) == 0) {
-            job->counts.items[i].amount += count.amount;
-            return true;
-        }
-    }
-    return jf_array_push(&job->counts, count);
-}
-
 static bool add_finding(jf_report *job, jf_finding finding, const char *node_name) {
     for (size_t i = 0; i < job->findings.count; i++) {
         jf_finding *known = &job->findings.items[i];
@@ -149,8 +140,6 @@ static bool add_node(jf_report *job, const jf_source *source) {
     bool ok = jf_merge_notes(&job->notes, &node->notes, &job->arena);
     for (size_t i = 0; ok && i < node->sensors.count; i++)
         ok = add_sensor(job, node->sensors.items[i], time_share);
-    for (size_t i = 0; ok && i < node->counts.count; i++)
-        ok = add_count(job, node->counts.items[i]);
     for (size_t i = 0; ok && i < node->findings.count; i++)
         ok = add_finding(job, node->findings.items[i], source->stay->node_name);
     for (size_t i = 0; ok && i < node->scripts.count; i++)
@@ -181,7 +170,7 @@ static bool choose_metrics(jf_report *job) {
 }
 
 /* Each segment gives a history from the first node that has it. */
-static bool choose_histories(jf_report *job, jf_arena *scratch) {
+static bool choose_histories(jf_report *job) {
     jf_text_set keys = {0};
     bool ok = true;
     for (size_t n = 0; n < job->sources.count; n++) {
@@ -189,7 +178,7 @@ static bool choose_histories(jf_report *job, jf_arena *scratch) {
         for (size_t i = 0; ok && i < node->summary->histories.count; i++) {
             const jf_recorded_history history = node->summary->histories.items[i];
             uint32_t number;
-            ok = jf_row_number(&keys, scratch, (size_t)jf_segment_of(node->stay), history.subject,
+            ok = jf_row_number(&keys, (size_t)jf_segment_of(node->stay), history.subject,
                                history.quantity, &number) &&
                  (number < job->histories.count || jf_array_push(&job->histories, history));
         }
@@ -212,8 +201,8 @@ bool jf_sum_nodes(jf_report *job, double seconds) {
     job->trade_off = first->trade_off;
     job->provenance = jf_provenance_of_runs(job);
     jf_arena scratch = {0};
-    bool ok = jf_gather_warnings(job, &scratch) && choose_metrics(job) &&
-              choose_histories(job, &scratch) &&
+    bool ok = jf_gather_warnings(job, &scratch) && jf_sum_counts_of_sources(job) &&
+              choose_metrics(job) && choose_histories(job) &&
               (!jf_is_by_mark(job->key) || sum_rows(job, job->key));
     jf_arena_free(&scratch);
     for (int key = 0; ok && key < JF_CALL_KEY_COUNT; key++)

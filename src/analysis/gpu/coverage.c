@@ -67,13 +67,20 @@ static bool add_gaps(const jf_recording *recording, const jf_sensor_info *sensor
     return true;
 }
 
-/* Moves from any index to that of the first sample at or after the time. */
+/* Moves from any index to that of the first sample at or after the time. Work comes nearly in
+ * order, so that is mostly where it was. */
 static size_t seek(const jf_recorded_series *series, size_t index, int64_t time_ns) {
     const jf_sample *samples = series->samples.items;
-    while (index > 0 && samples[index - 1].time_ns >= time_ns)
-        index--;
-    while (index < series->samples.count && samples[index].time_ns < time_ns)
-        index++;
+    size_t end = series->samples.count;
+    if (index > 0 && samples[index - 1].time_ns >= time_ns)
+        index = 0;
+    while (index < end && samples[index].time_ns < time_ns) {
+        const size_t middle = index + (end - index) / 2;
+        if (samples[middle].time_ns < time_ns)
+            index = middle + 1;
+        else
+            end = middle;
+    }
     return index;
 }
 

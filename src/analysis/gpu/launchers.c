@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/size.h"
+#include "base/text_set.h"
 
 /* A job can have thousands of threads, of which few live while this many pieces are launched. */
 enum { PIECES_IN_A_BATCH = 4096 };
@@ -16,15 +17,17 @@ typedef struct {
     size_t latest; /* The segment that the last search found. */
 } candidate;
 
-static bool launches_work(const jf_recording *recording, const jf_recorded_thread *thread) {
-    for (size_t i = 0; i < recording->gpu.queues.count; i++)
-        if (recording->gpu.queues.items[i].process_id == thread->process_id &&
-            recording->gpu.queues.items[i].thread_id == thread->thread_id)
-            return true;
-    return false;
+/* The threads of the queue's process that have a queue. */
+static bool list_launching(const jf_gpu_trace *trace, const jf_gpu_queue *queue, jf_text_set *ids) {
+    uint32_t number;
+    for (size_t i = 0; i < trace->queues.count; i++)
+        if (trace->queues.items[i].process_id == queue->process_id &&
+            !jf_text_set_add(ids, &trace->queues.items[i].thread_id, sizeof(int64_t), &number))
+            return false;
+    return true;
 }
 
-static kinship kinship_of(const jf_recording *recording, const jf_gpu_queue *queue,
+static kinship kinship_of(const jf_text_set *launching, const jf_gpu_queue *queue,
                           const jf_recorded_thread *thread) {
     if (thread->process_id != queue->process_id)
         return UNRELATED;
@@ -33,7 +36,7 @@ static kinship kinship_of(const jf_recording *recording, const jf_gpu_queue *que
     if (queue->thread_id == queue->process_id)
         return UNRELATED;
     const bool is_main = thread->thread_id == thread->process_id;
-    if (launches_work(recording, thread))
+    if (jf_text_set_find(launching, &thread->thread_id, sizeof(int64_t), &(uint32_t){0}))
         return is_main ? LAUNCHING_MAIN : LAUNCHING;
     return is_main ? MAIN : OTHER;
 }
@@ -82,15 +85,20 @@ static void place_batch(candidate *candidates, size_t candidate_count, const jf_
 bool jf_find_launchers(const jf_recording *recording, const jf_timeline *timeline,
                        const jf_gpu_queue *queue, uint32_t *activities) {
     candidate *candidates = calloc(timeline->threads.count + 1, sizeof *candidates);
-    if (!candidates)
+    jf_text_set launching = {0};
+    if (!candidates || !list_launching(&recording->gpu, queue, &launching)) {
+        jf_text_set_free(&launching);
+        free(candidates);
         return false;
+    }
     size_t count = 0;
     for (size_t i = 0; i < timeline->threads.count; i++) {
         const jf_thread_track *thread = &timeline->threads.items[i];
         candidates[count] =
-            (candidate){thread->track, kinship_of(recording, queue, thread->thread), 0};
+            (candidate){thread->track, kinship_of(&launching, queue, thread->thread), 0};
         count += candidates[count].kinship != UNRELATED && thread->track.count > 0;
     }
+    jf_text_set_free(&launching);
     qsort(candidates, count, sizeof *candidates, compare_candidates);
     for (size_t first = 0; first < queue->work.count; first += PIECES_IN_A_BATCH)
         place_batch(candidates, count, queue->work.items + first,

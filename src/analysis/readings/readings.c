@@ -9,6 +9,10 @@
 /* Assumed of a counter that gives no update period and changes at every read. */
 static const int64_t FAST_UPDATE_NS = JF_NS_PER_MS;
 
+/* Samples of a gauge whose windows are all but the same say nothing new, and each would cost the
+ * fit every call in its window. */
+enum { MOST_READINGS_IN_A_WINDOW = 256 };
+
 typedef struct {
     const jf_series *series;
     const jf_sample *samples;
@@ -195,7 +199,9 @@ static bool read_gauge(const source *from) {
         const double watts = (double)here.raw * from->series->unit;
         const bool repeats = from->readings->list.count > 0 && here.raw == from->samples[kept].raw;
         const int64_t waited_ns = here.time_ns + ahead_ns - last.time_ns;
-        if ((repeats && waited_ns < stale_ns) || watts < 0 ||
+        const bool is_crowded =
+            from->readings->list.count > 0 && waited_ns < window_ns / MOST_READINGS_IN_A_WINDOW;
+        if ((repeats && waited_ns < stale_ns) || is_crowded || watts < 0 ||
             (from->series->max_watts > 0 && watts > from->series->max_watts))
             continue;
         jf_edge end = edge_at(from, i);

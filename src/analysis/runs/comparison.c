@@ -65,13 +65,6 @@ typedef struct {
     jf_arena scratch;
 } comparer;
 
-static bool counts_inferences(const jf_report *report) {
-    for (size_t i = 0; i < report->sources.count; i++)
-        if (!(jf_inferences_of(report->sources.items[i].summary) > 0))
-            return false;
-    return true;
-}
-
 /* The others count only through the total, if at all. */
 static bool is_tested(const jf_row *row) {
     return jf_row_is_job(row) && strcmp(row->name, "(unattributed)") != 0 &&
@@ -116,7 +109,7 @@ static bool add_run(comparer *c, int side, size_t index) {
         if (!is_tested(row))
             continue;
         uint32_t number;
-        if (!jf_row_number(&c->keys, &c->scratch, 0, row->name, row->site, &number) ||
+        if (!jf_row_number(&c->keys, 0, row->name, row->site, &number) ||
             (number == c->rows.count &&
              !jf_array_push(&c->rows, (subject){.name = row->name, .site = row->site})))
             return false;
@@ -362,9 +355,9 @@ static bool test_all(comparer *c) {
 
 bool jf_test_differences(jf_comparison *comparison) {
     const jf_report *base = comparison->base, *changed = comparison->changed;
-    comparison->unit = *base->totals.unit                                      ? base->totals.unit
-                       : counts_inferences(base) && counts_inferences(changed) ? "inference"
-                                                                               : NULL;
+    comparison->unit = *base->totals.unit ? base->totals.unit
+                       : jf_runs_are_of_models(base) && jf_runs_are_of_models(changed) ? "inference"
+                                                                                       : NULL;
     comparison->is_paired = jf_runs_are_paired(base, changed);
     comparison->by_cpu_time = jf_rests_on_cpu_time(base->sources.items[0].summary);
     comparison->seconds_change_low = NAN;

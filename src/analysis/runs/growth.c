@@ -192,8 +192,7 @@ static bool fit_arguments(fitter *f) {
                         .joules = row->inclusive.joules / row->calls,
                         .run_joules = row->inclusive.joules};
             if (s.x > 0 && isfinite(s.joules) &&
-                !(jf_row_number(&f->keys, &f->scratch, row->parent_id, s.name, s.site,
-                                &s.subject) &&
+                !(jf_row_number(&f->keys, row->parent_id, s.name, s.site, &s.subject) &&
                   jf_array_push(&f->samples, s)))
                 return false;
         }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/counts.h"
 #include "analysis/runs/energy_mean.h"
 #include "analysis/runs/parameters.h"
 #include "base/text.h"
@@ -10,13 +11,6 @@
 enum { MOST_LISTED_COUNTS = 12 };
 
 static const jf_energy UNKNOWN = {NAN, NAN, NAN, NAN};
-
-static double counted(const jf_report *report, const char *name) {
-    for (size_t i = 0; i < report->counts.count; i++)
-        if (strcmp(report->counts.items[i].name, name) == 0)
-            return report->counts.items[i].amount;
-    return NAN;
-}
 
 static jf_status fail_without_count(jf_report *report, const jf_source *source, jf_error *err) {
     const jf_report *run = source->summary;
@@ -38,7 +32,7 @@ static jf_status fail_without_count(jf_report *report, const jf_source *source, 
 /* A counted name may hold an equals sign itself. */
 static jf_status parse_unit(jf_report *report, const char *per, jf_error *err) {
     jf_totals *totals = &report->totals;
-    const char *equals = isnan(counted(report, per)) ? strrchr(per, '=') : NULL;
+    const char *equals = isnan(jf_counted_amount(report, per)) ? strrchr(per, '=') : NULL;
     const int length = (int)(equals ? (size_t)(equals - per) : strlen(per));
     if (length == 0)
         return jf_fail(err, JF_BAD_ARGUMENT, "\"%s\" names no unit of work, such as tokens", per);
@@ -54,7 +48,7 @@ static jf_status parse_unit(jf_report *report, const char *per, jf_error *err) {
     if (!isnormal(totals->unit_amount) || totals->unit_amount < 0)
         return jf_fail(err, JF_BAD_ARGUMENT, "the number of %s must be above zero, not \"%s\"",
                        name, equals + 1);
-    const double own = counted(report, name);
+    const double own = jf_counted_amount(report, name);
     if (own > 0 && own != totals->unit_amount)
         jf_report_warn(report,
                        "The figures per unit take it that a run did %.15g %s in all, as given, "
@@ -66,13 +60,14 @@ static jf_status parse_unit(jf_report *report, const char *per, jf_error *err) {
 static jf_status find_amounts(jf_report *report, jf_error *err) {
     jf_totals *totals = &report->totals;
     if (!totals->unit_amount_is_given)
-        totals->unit_amount = counted(report, totals->unit);
+        totals->unit_amount = jf_counted_amount(report, totals->unit);
     for (size_t i = 0; i < report->sources.count; i++) {
         jf_report *run = report->sources.items[i].summary;
         run->totals.unit = totals->unit;
         run->totals.unit_amount_is_given = totals->unit_amount_is_given;
-        run->totals.unit_amount =
-            totals->unit_amount_is_given ? totals->unit_amount : counted(run, totals->unit);
+        run->totals.unit_amount = totals->unit_amount_is_given
+                                      ? totals->unit_amount
+                                      : jf_counted_amount(run, totals->unit);
         if (!(run->totals.unit_amount > 0))
             return fail_without_count(report, &report->sources.items[i], err);
     }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/counts.h"
 #include "analysis/isolation.h"
 #include "analysis/runs/energy_mean.h"
 #include "analysis/runs/parts.h"
@@ -119,7 +120,7 @@ bool jf_match_rows(jf_text_set *keys, jf_arena *arena, jf_row *rows, size_t coun
     for (jf_row *row = rows; row < rows + count; row++) {
         uint32_t number;
         row->parent_id = new_ids[row->parent_id];
-        if (!jf_row_number(keys, arena, row->parent_id, row->name, row->site, &number))
+        if (!jf_row_number(keys, row->parent_id, row->name, row->site, &number))
             return false;
         row->id = new_ids[row->id] = (size_t)number + 1;
     }
@@ -231,23 +232,9 @@ static bool average_rows(jf_report *report, jf_text_set *keys, jf_arena *scratch
 }
 
 static bool average_counts(jf_report *report) {
-    jf_text_set names = {0};
-    bool ok = true;
-    for (size_t i = 0; i < report->sources.count; i++) {
-        const jf_report *run = report->sources.items[i].summary;
-        for (size_t c = 0; ok && c < run->counts.count; c++) {
-            const jf_counted *count = &run->counts.items[c];
-            uint32_t number;
-            ok = jf_text_set_add(&names, count->name, strlen(count->name), &number) &&
-                 (number < report->counts.count ||
-                  jf_array_push(&report->counts, (jf_counted){count->name, 0}));
-            if (ok)
-                report->counts.items[number].amount += count->amount;
-        }
-    }
+    const bool ok = jf_sum_counts_of_sources(report);
     for (size_t i = 0; i < report->counts.count; i++)
         report->counts.items[i].amount /= report->totals.runs;
-    jf_text_set_free(&names);
     return ok;
 }
 

@@ -12,12 +12,9 @@
 static const char INFERENCES[] = "inferences";
 
 const char *jf_unit_of_runs(const jf_report *report) {
-    if (*report->totals.unit)
-        return report->totals.unit;
-    for (size_t i = 0; i < report->sources.count; i++)
-        if (!(jf_inferences_of(report->sources.items[i].summary) > 0))
-            return "";
-    return INFERENCES;
+    return *report->totals.unit            ? report->totals.unit
+           : jf_runs_are_of_models(report) ? INFERENCES
+                                           : "";
 }
 
 static double amount_of(const jf_report *run, const char *unit) {

@@ -42,16 +42,18 @@ static void learn_mark(jf_csv_table *table, jf_shown_mark shown, size_t line) {
 
 /* A second reading of the file, as far as the first number that shows the mark. Whatever is wrong
  * with the file is left for the first reading to report. */
-static void look_ahead_for_mark(jf_csv_table *table) {
+static jf_status look_ahead_for_mark(jf_csv_table *table, jf_error *err) {
     jf_csv_table ahead;
-    bool found =
-        jf_csv_open(&ahead, table->lines.path, table->columns, table->column_count, NULL) == JF_OK;
-    while (found && !table->decimal_mark && jf_csv_next(&ahead, &found, NULL) == JF_OK)
+    jf_status status =
+        jf_csv_open(&ahead, table->lines.path, table->columns, table->column_count, NULL);
+    bool found = status == JF_OK;
+    while (found && !table->decimal_mark && (status = jf_csv_next(&ahead, &found, NULL)) == JF_OK)
         for (size_t column = 0; found && !table->decimal_mark && column < ahead.column_count;
              column++)
             if (ahead.columns[column].unit)
                 learn_mark(table, jf_number_shown_mark(ahead.cells[column]), ahead.line);
     jf_csv_close(&ahead);
+    return status == JF_NO_MEMORY ? jf_fail_memory(err) : JF_OK;
 }
 
 static jf_status settle_mark(jf_csv_table *table, size_t column, jf_error *err) {
@@ -61,7 +63,7 @@ static jf_status settle_mark(jf_csv_table *table, size_t column, jf_error *err) 
     if (shown != JF_MARK_AMBIGUOUS)
         return JF_OK;
     if (table->lines.is_regular)
-        look_ahead_for_mark(table);
+        JF_TRY(look_ahead_for_mark(table, err));
     /* Where commas part the cells, a point is a decimal point unless some number says otherwise. */
     if (!table->decimal_mark && table->delimiter == ',' && strchr(cell, '.'))
         learn_mark(table, JF_MARK_POINT, table->line);

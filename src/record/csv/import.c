@@ -8,6 +8,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "record/identity.h"
+#include "record/run_limits.h"
 
 /* No machine has been up for 30 years, so a later time is a date. */
 static const int64_t EARLIEST_DATE_UNIX_S = 1000000000;
@@ -88,6 +89,7 @@ static jf_status read_files(jf_csv_import *import, jf_error *err) {
         JF_TRY(jf_import_sensors(import, err));
     JF_TRY(jf_import_samples(import, err));
     JF_TRY(jf_import_spans(import, err));
+    JF_TRY(jf_check_limits(import->recording, import->options.samples_path, err));
     return describe_run(import, err);
 }
 

@@ -9,7 +9,7 @@
 #include <utf8proc.h>
 
 enum { READ_BYTES = 1 << 16, BUFFER_BYTES = JF_CSV_MOST_ROW_BYTES + READ_BYTES };
-enum { BYTE_ORDER_MARK = 0xfeff, BYTE_ORDER_MARK_BYTES = 3 };
+static const char BYTE_ORDER_MARK[] = "\ufeff";
 
 jf_status jf_csv_lines_open(jf_csv_lines *lines, const char *path, jf_error *err) {
     *lines = (jf_csv_lines){.path = path, .descriptor = open(path, O_RDONLY | O_CLOEXEC)};
@@ -18,8 +18,7 @@ jf_status jf_csv_lines_open(jf_csv_lines *lines, const char *path, jf_error *err
         return jf_fail_errno(err, "cannot open %s", path);
     lines->is_regular = S_ISREG(file.st_mode);
     lines->buffer = malloc(BUFFER_BYTES + 1);
-    lines->characters = malloc(JF_CSV_MOST_ROW_BYTES * sizeof *lines->characters);
-    if (!lines->buffer || !lines->characters)
+    if (!lines->buffer)
         return jf_fail_memory(err);
     lines->buffer[0] = '\0';
     return JF_OK;
@@ -29,7 +28,6 @@ void jf_csv_lines_close(jf_csv_lines *lines) {
     if (lines->descriptor >= 0)
         close(lines->descriptor);
     free(lines->buffer);
-    free(lines->characters);
 }
 
 static jf_status read_more(jf_csv_lines *lines, jf_error *err) {
@@ -80,16 +78,16 @@ jf_status jf_csv_lines_next(jf_csv_lines *lines, jf_error *err) {
     lines->next += lines->has_ending;
     lines->follows_return = ending == '\r';
 
-    const utf8proc_ssize_t count =
-        utf8proc_decompose((const utf8proc_uint8_t *)lines->text, (utf8proc_ssize_t)lines->length,
-                           lines->characters, JF_CSV_MOST_ROW_BYTES, 0);
+    const utf8proc_ssize_t count = utf8proc_decompose((const utf8proc_uint8_t *)lines->text,
+                                                      (utf8proc_ssize_t)lines->length, NULL, 0, 0);
     if (count < 0 || (lines->has_ending && ending == '\0'))
         return jf_fail(err, JF_BAD_FILE,
                        "%s, line %zu: this is not UTF-8 text; save the file as \"CSV UTF-8\"",
                        lines->path, lines->number);
-    if (count > 0 && lines->characters[0] == BYTE_ORDER_MARK) {
-        lines->text += BYTE_ORDER_MARK_BYTES;
-        lines->length -= BYTE_ORDER_MARK_BYTES;
+    const size_t mark_bytes = strlen(BYTE_ORDER_MARK);
+    if (strncmp(lines->text, BYTE_ORDER_MARK, mark_bytes) == 0) {
+        lines->text += mark_bytes;
+        lines->length -= mark_bytes;
     }
     return JF_OK;
 }

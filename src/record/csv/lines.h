@@ -4,7 +4,6 @@
 
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 #include "base/error.h"
 
@@ -16,7 +15,6 @@ typedef struct {
     bool is_regular, is_drained, follows_return;
     char *buffer;
     size_t next, end; /* The part of the buffer that is not yet given out. */
-    int32_t *characters;
 
     /* The current line, without its ending or a byte order mark. NULL past the last. */
     const char *text;

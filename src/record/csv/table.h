@@ -3,6 +3,7 @@
 #define JF_RECORD_CSV_TABLE_H
 
 #include <csv.h>
+#include <stdint.h>
 
 #include "base/array.h"
 #include "record/csv/lines.h"

@@ -1,6 +1,5 @@
 /* From the records of an experiment file to a run and its spans. */
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -14,26 +13,6 @@ static const int64_t STEADY_NS = 10 * JF_NS_PER_S, STEADY_MARGIN_NS = JF_NS_PER_
 
 /* FECoM's series have ten sizes. */
 enum { FEWEST_SIZES = 5 };
-
-jf_status jf_fecom_load_json(const char *path, json_t **value, jf_error *err) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return jf_fail_errno(err, "cannot open %s", path);
-    /* White space, and the byte order mark of some editors. */
-    int first;
-    while ((first = getc(file)) > 0 && strchr(" \t\r\n\xEF\xBB\xBF", first))
-        continue;
-    json_error_t problem = {0};
-    *value = ungetc(first, file) == EOF ? NULL : json_loadf(file, 0, &problem);
-    jf_status status = JF_OK;
-    if (!*value && ferror(file))
-        status = jf_fail_errno(err, "cannot read %s", path);
-    else if (!*value && first != EOF)
-        status = jf_fail(err, JF_BAD_FILE, "%s is cut off, or is not JSON in UTF-8: line %d: %s",
-                         path, problem.line, problem.text);
-    fclose(file);
-    return status;
-}
 
 static const json_t *record_of(json_t *entry) {
     return json_object_size(entry) == 1 ? json_object_iter_value(json_object_iter(entry)) : NULL;

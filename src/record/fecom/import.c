@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "record/fecom/folder.h"
 #include "record/identity.h"
+#include "record/run_limits.h"
 
 static const char *const KINDS[] = {"data-size", "method-level", "project-level",
                                     "local-execution"};
@@ -59,7 +60,12 @@ static jf_status warn_of_listed_calls(jf_fecom_import *import, const char *folde
         return jf_fail_memory(err);
     if (access(path, F_OK) != 0)
         return JF_OK;
-    if (jf_fecom_load_json(path, &list, NULL) != JF_OK)
+    jf_status status = jf_fecom_check_found(path, NULL);
+    if (status == JF_OK)
+        status = jf_fecom_load_json(path, &list, NULL);
+    if (status == JF_NO_MEMORY)
+        return jf_fail_memory(err);
+    if (status != JF_OK)
         return jf_import_warn(shared, err, "%s cannot be read. If it lists calls, %s", name,
                               consequence);
     const size_t count = json_array_size(list);
@@ -87,7 +93,8 @@ static jf_status read_experiments(jf_fecom_import *import, const char *folder,
         const char *name = contents->experiments.items[i];
         const char *path = jf_arena_printf(&shared->arena, "%s/%s", folder, name);
         const size_t earlier_runs = import->result->runs.count;
-        JF_TRY(path ? read_file(import, path, err) : jf_fail_memory(err));
+        JF_TRY(path ? jf_fecom_check_found(path, err) : jf_fail_memory(err));
+        JF_TRY(read_file(import, path, err));
         if (import->result->runs.count == earlier_runs && empty_count++ < MOST_NAMED)
             jf_line_list(empty_names, name);
     }
@@ -150,6 +157,8 @@ static jf_status make_runs(jf_fecom_import *import, const jf_import_fecom_option
                            jf_error *err) {
     const char *path = options->source_path;
     JF_TRY(read_source(import, &path, err));
+    for (size_t i = 0; i < import->result->runs.count; i++)
+        JF_TRY(jf_check_limits(&import->result->runs.items[i], path, err));
     char absolute[PATH_MAX];
     if (realpath(path, absolute))
         path = absolute;

@@ -2,8 +2,7 @@
 #ifndef JF_RECORD_FECOM_IMPORT_H
 #define JF_RECORD_FECOM_IMPORT_H
 
-#include <jansson.h>
-
+#include "record/fecom/files.h"
 #include "record/fecom/traces.h"
 #include "record/imported.h"
 
@@ -20,9 +19,6 @@ typedef struct {
     JF_ARRAY(jf_fecom_imported_call) calls; /* By run, and in the order of their files. */
     jf_recording shared;                    /* Holds the warnings that are about every run. */
 } jf_fecom_import;
-
-/* Loads a JSON file. One that has only white space gives NULL. */
-jf_status jf_fecom_load_json(const char *path, json_t **value, jf_error *err);
 
 /* Reads one record's times and traces. The streams then point into the JSON. */
 jf_status jf_fecom_read_record(const json_t *record, jf_fecom_stream *streams,

@@ -184,6 +184,7 @@ static jf_status read_log(log_reader *reader, const char *name, const char *sepa
     const char *path = jf_arena_printf(&reader->run->arena, "%s/%s", reader->folder, name);
     if (!path)
         return jf_fail_memory(err);
+    JF_TRY(jf_fecom_check_found(path, err));
     FILE *file = fopen(path, "re");
     if (!file)
         return errno == ENOENT ? JF_OK : jf_fail_errno(err, "cannot open %s", path);

@@ -133,13 +133,12 @@ static jf_status read_frame(const json_t *holder, const char *key, const char *c
     const json_t *frame = json_object_get(holder, key);
     if (!frame || json_is_null(frame))
         return JF_OK;
-    json_error_t problem;
-    json_t *unpacked =
-        json_is_string(frame) ? json_loads(json_string_value(frame), 0, &problem) : NULL;
-    const jf_status status =
-        json_is_string(frame) && !unpacked
-            ? jf_fail(err, JF_BAD_FILE, "it is not JSON: %s", problem.text)
-            : visit_rows(unpacked ? unpacked : frame, names, reader, visit, err);
+    json_t *unpacked = NULL;
+    jf_status status = json_is_string(frame)
+                           ? jf_fecom_parse_json(json_string_value(frame), &unpacked, err)
+                           : JF_OK;
+    if (status == JF_OK)
+        status = visit_rows(unpacked ? unpacked : frame, names, reader, visit, err);
     json_decref(unpacked);
     if (status != JF_OK)
         jf_error_prefix(err, "the frame \"%s\"", key);

@@ -27,7 +27,6 @@ static int quantity_of(const jf_recorded_history *history) {
 
 static bool list_operators(const jf_report *run, operator_list *operators) {
     jf_text_set keys = {0};
-    jf_arena scratch = {0};
     uint32_t number;
     bool ok = true;
     for (size_t i = 0; ok && i < run->histories.count; i++) {
@@ -35,7 +34,7 @@ static bool list_operators(const jf_report *run, operator_list *operators) {
         const int quantity = quantity_of(history);
         if (quantity == QUANTITY_COUNT)
             continue;
-        ok = jf_row_number(&keys, &scratch, 0, history->subject, history->site, &number) &&
+        ok = jf_row_number(&keys, 0, history->subject, history->site, &number) &&
              (number < operators->count ||
               jf_array_push(operators, (measured_operator){.is_estimated = run->totals.estimated}));
         if (ok)
@@ -43,12 +42,11 @@ static bool list_operators(const jf_report *run, operator_list *operators) {
     }
     for (size_t i = 0; ok && operators->count > 0 && i < run->rows.count; i++) {
         const jf_row *row = &run->rows.items[i];
-        ok = jf_row_number(&keys, &scratch, 0, row->name, row->site, &number);
+        ok = jf_row_number(&keys, 0, row->name, row->site, &number);
         if (ok && number < operators->count)
             operators->items[number].row = row;
     }
     jf_text_set_free(&keys);
-    jf_arena_free(&scratch);
     return ok;
 }
 

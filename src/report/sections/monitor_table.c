@@ -51,7 +51,6 @@ static int quantity_of(const jf_recorded_history *history) {
 
 static bool list_subjects(const jf_report *report, int shown_run, subject_list *subjects) {
     jf_text_set keys = {0};
-    jf_arena scratch = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < report->histories.count; i++) {
         const jf_recorded_history *history = &report->histories.items[i];
@@ -62,7 +61,7 @@ static bool list_subjects(const jf_report *report, int shown_run, subject_list *
         subject named = {.name = history->subject};
         snprintf(named.type, sizeof named.type, "%.60s%s%.30s", history->type,
                  *history->type && *history->site ? ", " : "", history->site);
-        ok = jf_row_number(&keys, &scratch, 0, named.name, named.type, &number) &&
+        ok = jf_row_number(&keys, 0, named.name, named.type, &number) &&
              (number < subjects->count || jf_array_push(subjects, named));
         if (ok && quantity >= NANS)
             subjects->items[number].faults[quantity - NANS] += history->most;
@@ -70,7 +69,6 @@ static bool list_subjects(const jf_report *report, int shown_run, subject_list *
             subjects->items[number].of[quantity] = history;
     }
     jf_text_set_free(&keys);
-    jf_arena_free(&scratch);
     return ok;
 }
 

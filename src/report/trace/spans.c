@@ -65,10 +65,10 @@ static bool find_rows(span_writer *w, jf_arena *scratch) {
     uint32_t number;
     bool ok = JF_ARENA_FILL(scratch, w->row_of_label, w->recording->labels.count);
     for (size_t i = 0; ok && !jf_is_by_mark(w->key) && i < rows->count; i++)
-        ok = jf_row_number(&keys, scratch, 0, rows->items[i].name, rows->items[i].site, &number);
+        ok = jf_row_number(&keys, 0, rows->items[i].name, rows->items[i].site, &number);
     for (size_t i = 0; ok && !jf_is_by_mark(w->key) && i < w->recording->labels.count; i++) {
         const jf_recorded_label *label = &w->recording->labels.items[i];
-        ok = jf_row_number(&keys, scratch, 0, label->name, label->site, &number);
+        ok = jf_row_number(&keys, 0, label->name, label->site, &number);
         w->row_of_label[i] = ok && number < rows->count ? &rows->items[number] : NULL;
     }
     jf_text_set_free(&keys);
