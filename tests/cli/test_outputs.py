@@ -71,6 +71,7 @@ def small_disk():
         ("other.jf", [*TUNE, "-o", "other.jf"]),
         ("other.jf", [*TUNE, "--export", "other.jf"]),
         ("other.jf", [*TUNE, "--html", "other.jf"]),
+        ("y.npy", ["run", "model.onnx", "--input=x=x.npy", "--save-outputs=."]),
         ("y.npy", ["map", "model.onnx", "--input=x=x.npy", "--save-outputs=."]),
     ],
 )
@@ -94,6 +95,7 @@ def test_compare_refuses_before_it_runs_anything(workspace, folder):
         ("out", ["report", "run.jf", "-o", "out"]),
         ("out", ["report", "run.jf", "--format=html", "-o", "link"]),
         ("out", ["compare", "run.jf", "run.jf", "-o", "out"]),
+        ("y.npy", ["run", "model.onnx", "--input=x=x.npy", "--save-outputs=."]),
     ],
 )
 def test_a_command_that_cannot_write_leaves_the_earlier_file(workspace, folder, earlier, command):
@@ -119,10 +121,21 @@ def test_a_reader_of_the_earlier_file_keeps_it_whole(workspace, folder):
     assert json.loads(out.read_text())["rows"] and out.stat().st_mode & 0o777 == 0o600
 
 
+def test_a_descriptor_is_written_through(workspace, folder):
+    with (folder / "log").open("w+") as log:
+        path = f"/dev/fd/{log.fileno()}"
+        command = JOULEFLOW, "report", "run.jf", "--format=json", "-o", path
+        with workspace.start(*command, pass_fds=[log.fileno()]) as process:
+            assert process.communicate() == ("", "")
+        assert json.load(log)["rows"]
+
+
 WRITERS = {
     "report.json": lambda folder: jf.open(folder / "run.jf").report().save,
     "change.md": lambda folder: jf.compare(folder / "run.jf", folder / "run.jf").save,
+    "graph.onnx": lambda _: make_graph().save,
     "plan.json": lambda _: make_plan(make_graph()).save,
+    "export.onnx": lambda _: lambda path: make_plan(make_graph()).export(make_graph(), path),
     "rows.svg": lambda folder: lambda path: jf.open(folder / "run.jf").report().plot(path, "rows"),
 }
 
