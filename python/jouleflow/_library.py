@@ -69,9 +69,9 @@ def text_from(make: Callable[..., None], *arguments: Any) -> str:
         free_text(text)
 
 
-def positive_count(name: str, value: int | None) -> int:
-    """For a C int in which 0 asks for the default."""
-    if value is not None and not 0 < value < 2**31:
+def positive_count(name: str, value: int | None, bits: int = 32) -> int:
+    """For a signed C integer in which 0 asks for the default."""
+    if value is not None and not 0 < value < 2 ** (bits - 1):
         raise Error(f"{name} is {value}, but must be a positive count")
     return value or 0
 

@@ -6,7 +6,7 @@ import os
 import warnings
 import weakref
 from collections.abc import Iterable, Mapping
-from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
@@ -53,6 +53,7 @@ _Options = options_struct(
     drift_factor=c_double,
     max_error=c_double,
     widens=c_int,
+    max_rounds=c_int64,
 )
 
 
@@ -139,9 +140,10 @@ class Session:
 
     With `fusion=False` every operator runs apart, which is slower but gives each its own row in a
     report. `operators` gives Python functions for operator types, such as {"my.Scale": scale}. A
-    graph reads only the files whose paths are its inputs, unless it `chooses_files`. Threads may
-    share a session; their runs take turns, without the GIL. A pickle holds the model, these
-    options and the variables.
+    graph reads only the files whose paths are its inputs, unless it `chooses_files`. A run fails if
+    its loops take more than `max_rounds` together, 10 million by default. Threads may share a
+    session; their runs take turns, without the GIL. A pickle holds the model, these options and
+    the variables.
     """
 
     def __init__(
@@ -158,6 +160,7 @@ class Session:
         fusion: bool = True,
         operators: Mapping[str, Operator] | None = None,
         chooses_files: bool = False,
+        max_rounds: int | None = None,
     ) -> None:
         self._plan = plan if plan is None or isinstance(plan, Plan) else Plan.load(plan)
         by_node = precision if isinstance(precision, Mapping) else {}
@@ -182,6 +185,7 @@ class Session:
             plan=self._plan and self._plan._handle,
             max_error=_positive("max_error", max_error),
             widens=widen,
+            max_rounds=positive_count("max_rounds", max_rounds, bits=64),
             **_monitor_fields(monitor),
         )
         (graph, functions), self._handle = load_model(model), c_void_p()
@@ -201,6 +205,7 @@ class Session:
                 "fusion": fusion,
                 "operators": functions,
                 "chooses_files": chooses_files,
+                "max_rounds": max_rounds,
             },
         )
         self._custom = CustomOperators(functions)

@@ -1,5 +1,7 @@
 """If, Loop and Scan, built by hand."""
 
+import pickle
+
 import numpy as np
 import onnx
 import pytest
@@ -72,6 +74,19 @@ def test_the_state_of_a_loop_may_grow(count):
     rounds = graph.placeholder("count", (), "int64")
     graph.output("y", ops.loop(lambda _, rows: ops.concatenate([rows, x]), x, count=rounds))
     check(graph, {"x": X, "count": np.array(count)}, np.tile(X, (count + 1, 1)))
+
+
+def test_a_run_may_take_as_many_rounds_as_its_session_allows():
+    graph, x = start()
+    graph.output("y", ops.loop(lambda _, y: y + 1, x, count=graph.placeholder("n", (), "int64")))
+    session = jf.Session(graph, max_rounds=5)
+    for one in (session, pickle.loads(pickle.dumps(session))):
+        with pytest.raises(jf.Error, match="5 rounds, which is the session's max_rounds"):
+            one.run({"x": X, "n": np.array(6)})
+        assert np.array_equal(one.run({"x": X, "n": np.array(5)})["y"], X + 5)
+    assert jf.Session(graph, max_rounds=2**40).run({"x": X, "n": np.array(6)})
+    with pytest.raises(jf.Error, match="max_rounds is 0"):
+        jf.Session(graph, max_rounds=0)
 
 
 def test_a_scan_of_an_included_model():
