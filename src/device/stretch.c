@@ -3,7 +3,6 @@
 
 #include "device/draft.h"
 #include "plan/passes.h"
-#include "runtime/monitor/watch.h"
 
 static void want(jf_command_draft *draft, const jf_value *value, jf_type type) {
     jf_value_note *note = jf_draft_note(draft, value);
@@ -162,10 +161,7 @@ static jf_status assemble(jf_plan *plan, stretch_draft *s, jf_step **made, jf_er
         return jf_fail_memory(err);
     JF_TRY(load(step, draft, err));
     for (size_t i = 0; i < s->member_count; i++)
-        stretch->labels[i] =
-            s->members[i]->is_check
-                ? jf_check_label()
-                : jf_label_get(s->members[i]->name, s->members[i]->type, plan->site);
+        stretch->labels[i] = jf_step_label(plan, s->members[i]);
     for (size_t i = 0, input = 0; i < draft->buffers.count; i++) {
         const jf_buffer *buffer = draft->buffers.items[i];
         if (buffer->role == JF_BUFFER_INPUT) {

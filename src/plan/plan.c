@@ -48,6 +48,14 @@ bool jf_step_runs(const jf_step *step) {
     return false;
 }
 
+jf_label jf_check_label(void) {
+    return jf_label_get("jouleflow.Monitor.check", NULL, NULL);
+}
+
+jf_label jf_step_label(const jf_plan *plan, const jf_step *step) {
+    return step->is_check ? jf_check_label() : jf_label_get(step->name, step->type, plan->site);
+}
+
 jf_status jf_step_blame(const jf_step *step, jf_status status, jf_error *err) {
     if (status != JF_OK && !step->members)
         jf_error_prefix(err, "node \"%.300s\" (%s)", step->name, step->type);

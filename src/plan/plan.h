@@ -2,6 +2,7 @@
 #ifndef JF_PLAN_PLAN_H
 #define JF_PLAN_PLAN_H
 
+#include "jouleflow/span.h"
 #include "ops/pack.h"
 
 typedef struct {
@@ -62,6 +63,11 @@ bool jf_plan_fits(const jf_plan *plan, const jf_tensor *const *inputs);
 
 /* Whether a step has anything to compute. */
 bool jf_step_runs(const jf_step *step);
+
+/* For the spans of work that only the monitor wants. */
+jf_label jf_check_label(void);
+
+jf_label jf_step_label(const jf_plan *plan, const jf_step *step);
 
 /* Puts the step's name before the message of a failure, and returns the status. A step with
  * members has named the one at fault itself. */

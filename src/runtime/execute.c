@@ -31,8 +31,7 @@ jf_status jf_schedule_init(jf_schedule *schedule, jf_plan *plan, jf_error *err) 
         jf_task *task = &schedule->tasks[schedule->task_count++];
         *task = (jf_task){step, .least_ns = INT64_MAX};
         if (!step->member_count)
-            task->label = step->is_check ? jf_check_label()
-                                         : jf_label_get(step->name, step->type, plan->site);
+            task->label = jf_step_label(plan, step);
         if (!JF_ARENA_FILL(&plan->arena, task->notes, JF_MAX(step->member_count, 1)))
             return jf_fail_memory(err);
         if (!first || first->step->wave != step->wave)

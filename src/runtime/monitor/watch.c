@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "jouleflow/series.h"
 #include "ops/difference.h"
+#include "plan/plan.h"
 
 /* Timing may take one part in this many of the time that passes, and save up or owe this much. */
 enum { SKIPPED_RUNS = 7, TIME_OVER_TIMING = 500, MOST_CREDIT_NS = 2 * 1000 * 1000 };
@@ -213,8 +214,4 @@ void jf_run_watch_end(jf_run_watch *watch, const jf_run_outcome *outcome) {
     }
     if (!watch->is_trial)
         jf_monitor_meet_meter(monitor, jf_now_ns());
-}
-
-jf_label jf_check_label(void) {
-    return jf_label_get("jouleflow.Monitor.check", NULL, NULL);
 }

@@ -33,9 +33,6 @@ static inline bool jf_run_has_spans(const jf_run_watch *watch) {
     return !watch->is_trial && !watch->is_repeat;
 }
 
-/* For the spans of work that only the monitor wants. */
-jf_label jf_check_label(void);
-
 /* This is for a run that is timed or inspected, and the caller holds the monitor's lock. A step
  * with members has a note for each. */
 void jf_run_watch_step(jf_run_watch *watch, const jf_step *step, jf_step_note *note,
