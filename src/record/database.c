@@ -198,7 +198,8 @@ static sqlite3_stmt *prepare(jf_database *database, const char *sql) {
     if (database->statement_count == JF_COUNT_OF(database->statements))
         sqlite3_finalize(database->statements[--database->statement_count]);
     sqlite3_stmt *statement = NULL;
-    if (check(database, sqlite3_prepare_v2(database->connection, sql, -1, &statement, NULL)))
+    check(database, sqlite3_prepare_v2(database->connection, sql, -1, &statement, NULL));
+    if (statement)
         database->statements[database->statement_count++] = statement;
     while (database->checked_table_count < database->read_tables.texts.count)
         check_columns(database,

@@ -1,5 +1,8 @@
 /* Without any one allocation, the main paths give the usual result or say that memory ran out. They
- * run on the fuzzers' seeds. */
+ * run on the fuzzers' seeds.
+ *
+ * To fail every allocation takes minutes: test_recording_memory all [TEST]. Otherwise a sample of
+ * them is failed, where a path makes many. */
 #include "support/scarce_memory.h"
 
 #include "base/size.h"
@@ -14,6 +17,9 @@ typedef struct {
     jf_report *report;
     char *usual_text; /* From an attempt with memory to spare. */
 } trial;
+
+enum { SAMPLE_STEP = 199 };
+static size_t step = SAMPLE_STEP;
 
 static char *read_seed(const char *name) {
     char path[4096], *text = NULL;
@@ -56,7 +62,8 @@ static jf_status check_and_free(trial *t, jf_report *report, jf_error *err) {
 static void try_all(memory_attempt *attempt, trial t) {
     jf_error err;
     assert_ok(attempt(&t, &err), err);
-    fail_each_allocation(attempt, &t);
+    if (fail_some_allocations(attempt, &t, step) == SAMPLE_STEP)
+        fail_each_allocation(attempt, &t);
     jf_text_free(t.usual_text);
 }
 
@@ -173,7 +180,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test(opening_a_recording), cmocka_unit_test(writing_each_format),
         cmocka_unit_test(comparing),
     };
-    if (argc > 1)
-        cmocka_set_test_filter(argv[1]);
+    if (argc > 1 && strcmp(argv[1], "all") == 0)
+        step = 1;
+    if (argc > 2)
+        cmocka_set_test_filter(argv[2]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -100,10 +100,14 @@ static bool attempt_without(memory_attempt *attempt, void *context, size_t first
     return was_refused;
 }
 
-size_t fail_each_allocation(memory_attempt *attempt, void *context) {
+size_t fail_some_allocations(memory_attempt *attempt, void *context, size_t step) {
     size_t count = 0;
-    while (attempt_without(attempt, context, count, count))
-        attempt_without(attempt, context, count++, SIZE_MAX);
+    for (; attempt_without(attempt, context, count, count); count += step)
+        attempt_without(attempt, context, count, SIZE_MAX);
     require(count > 0, "the attempt allocates nothing");
     return count;
+}
+
+size_t fail_each_allocation(memory_attempt *attempt, void *context) {
+    return fail_some_allocations(attempt, context, 1);
 }

@@ -15,4 +15,7 @@ typedef jf_status memory_attempt(void *context, jf_error *err);
  * Returns the count of allocations. */
 size_t fail_each_allocation(memory_attempt *attempt, void *context);
 
+/* The same for one in each step, where an attempt makes thousands. */
+size_t fail_some_allocations(memory_attempt *attempt, void *context, size_t step);
+
 #endif
