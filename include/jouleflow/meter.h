@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "jouleflow/progress.h"
 #include "jouleflow/report.h"
@@ -35,6 +36,9 @@ typedef struct {
      * named after the node, as job.NODE.jf. */
     bool is_one_of_many_nodes;
     bool ignores_launcher; /* For a side measurement, which is no rank's part of the job. */
+    /* The size of a run in its file, 100 MB by default. Past it, the middle of the run is kept as
+     * sums per interval in place of single spans and samples. */
+    uint64_t max_bytes;
 } jf_meter_options;
 
 /* Starts a recording at path. An earlier file there is renamed. Where a sensor has no calibration,
@@ -42,6 +46,8 @@ typedef struct {
  * does not settle in time gives a warning in the report, not a failure. If the process is already
  * measured, by another meter or by `jouleflow run`, the new meter joins that one, and its file is
  * that stretch of the other's.
+ *
+ * If the folder is read-only or full, the recording goes to a new one in TMPDIR.
  *
  * Under a launcher, job.jf means job.RANK.jf, and the ranks of a node wait up to a few seconds to
  * sample the idle machine together. */
@@ -55,6 +61,10 @@ JF_API const char *jf_meter_environment(const jf_meter *meter);
 /* Where it records. */
 JF_API const char *jf_meter_path(const jf_meter *meter);
 
+/* A line that says that the recording is not where it was asked for, or after jf_meter_stop, that
+ * it could not be completed. NULL if all is well. */
+JF_API const char *jf_meter_trouble(const jf_meter *meter);
+
 /* Where the earlier file went, or NULL if there was none. */
 JF_API const char *jf_meter_earlier_path(const jf_meter *meter);
 
@@ -64,7 +74,8 @@ JF_API bool jf_meter_process_has_ended(const jf_meter *meter);
 /* Notes that the job failed, so that its figures are not taken for those of a whole run. */
 JF_API void jf_meter_note_failure(jf_meter *meter);
 
-/* Ends the job, and completes the file. If report is not NULL, it receives the report by name. */
+/* Ends the job, and completes the file. If report is not NULL, it receives the report by name.
+ * A file that could not be completed is then no failure: the report has a warning. */
 JF_API jf_status jf_meter_stop(jf_meter *meter, jf_report **report, jf_error *err);
 
 /* After a stop that a signal asked for: waits briefly until the node's other ranks have completed

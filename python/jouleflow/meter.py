@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import tempfile
+import warnings
 import weakref
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -32,6 +33,7 @@ MeterOptions = options_struct(
     gpus=ctypes.c_char_p,
     is_one_of_many_nodes=ctypes.c_bool,
     ignores_launcher=ctypes.c_bool,
+    max_bytes=ctypes.c_uint64,
 )
 
 _start = fallible("jf_meter_start", ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
@@ -39,6 +41,7 @@ _stop = fallible("jf_meter_stop", ctypes.c_void_p, ctypes.c_void_p)
 _discard = function("jf_meter_discard", None, ctypes.c_void_p)
 _free = function("jf_meter_free", None, ctypes.c_void_p)
 _path = function("jf_meter_path", ctypes.c_char_p, ctypes.c_void_p)
+_trouble = function("jf_meter_trouble", ctypes.c_char_p, ctypes.c_void_p)
 _energy_environment = function("jf_meter_energy_environment", ctypes.c_char_p, ctypes.c_void_p)
 
 
@@ -48,6 +51,17 @@ def _gpu_list(gpus: str | int | Iterable[str | int] | None) -> bytes | None:
     if isinstance(gpus, str) or not isinstance(gpus, Iterable):
         return os.fsencode(str(gpus))
     return os.fsencode(",".join(map(str, gpus)) or "none")
+
+
+def _byte_limit(max_bytes: float | None) -> int:
+    if max_bytes is not None and not max_bytes >= 1:
+        raise Error(f"max_bytes must be a positive number of bytes, not {max_bytes!r}")
+    return int(min(max_bytes or 0, 2**63))
+
+
+def _warn(trouble: bytes | str | None) -> None:
+    if trouble:
+        warnings.warn(os.fsdecode(trouble), RuntimeWarning, stacklevel=3)
 
 
 def _remove_folder(folder: str, owner_id: int) -> None:
@@ -89,6 +103,9 @@ class Meter:
     Under mpirun, srun or torchrun, "run.jf" means "run.RANK.jf", which `path` then gives.
 
     `phases=True` finds the phases and epochs of training from then on, as `jouleflow run` does.
+
+    Past `max_bytes`, 100 MB by default, the recording keeps sums in place of single spans. One that
+    cannot be written gives a warning, and never ends the program.
     """
 
     def __init__(
@@ -103,6 +120,7 @@ class Meter:
         pid: int | None = None,
         gpus: str | int | Iterable[str | int] | None = None,
         phases: bool = False,
+        max_bytes: float | None = None,
     ) -> None:
         required = {require_sensors} if isinstance(require_sensors, str) else set(require_sensors)
         if unknown := required.difference(KINDS):
@@ -125,6 +143,7 @@ class Meter:
             script=os.fsencode(getattr(sys.modules.get("__main__"), "__file__", None) or "."),
             process_id=positive_count("pid", pid),
             gpus=_gpu_list(gpus),
+            max_bytes=_byte_limit(max_bytes),
         )
         self._handle = ctypes.c_void_p()
         self._owner_id = 0
@@ -147,6 +166,7 @@ class Meter:
                 self._start_with(Progress())
             if self._finds_phases:
                 start(hook_loading=False)
+            _warn(_trouble(self._handle))
         except BaseException:
             # Ctrl-C may have come just as the meter started.
             handle, self._handle = self._handle, ctypes.c_void_p()
@@ -175,13 +195,19 @@ class Meter:
             os.environ.pop(self._variable, None)
             self._variable = ""
         report = ctypes.c_void_p()
+        said, trouble = _trouble(handle), None
         try:
             for finish in (*BEFORE_STOPPING, self._note_versions):
                 finish()
             _stop(handle, ctypes.byref(report))
+            self._recording = Recording.with_report(self.path, report, self._folder)
+            trouble = _trouble(handle)
+        except Error as error:
+            # What follows the block, such as saving the model, matters more than its figures.
+            self._recording, trouble = Recording(self.path, owner=self._folder), str(error)
         finally:
             _free(handle)
-        self._recording = Recording.with_report(self.path, report, self._folder)
+        _warn(trouble if trouble != said else None)
 
     def energy(self) -> EnergySoFar | None:
         """Like `jouleflow.energy`, but from the start of this block; None outside it."""

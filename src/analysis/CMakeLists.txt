@@ -1,11 +1,12 @@
 target_sources(jouleflow_core PRIVATE
   # One run, from its spans to its rows.
-  call_statistics.c counts.c footprint.c grouping.c histories.c idle_statistics.c isolation.c job_figures.c
-  metrics.c open_tasks.c phases.c power_timeline.c provenance.c report_memory.c run_notes.c
-  running_process.c statistics.c stretch.c summary.c timeline.c trade_off.c warnings.c
+  call_statistics.c counts.c footprint.c grouping.c histories.c idle_statistics.c isolation.c
+  job_figures.c metrics.c mixes.c open_tasks.c phases.c power_timeline.c provenance.c
+  report_memory.c run_notes.c running_process.c statistics.c stretch.c summary.c summing.c sweep.c
+  timeline.c trade_off.c warnings.c
   # From a sensor's samples to joules over time.
   readings/cross_check.c readings/energy_curve.c readings/readings.c readings/sensor_curve.c
-  readings/sensor_readings.c
+  readings/sensor_readings.c readings/summed_readings.c
   # Dividing those among the calls.
   fit/attribution.c fit/background.c fit/baseline.c fit/design.c fit/direct.c fit/direct_baseline.c
   fit/fit.c fit/other_processes.c fit/sensor_fit.c fit/solver.c fit/update_clock.c fit/variances.c

@@ -92,7 +92,8 @@ static bool find_variation(const jf_division *division, jf_arena *arena, jf_grou
         batch_track(timeline, division, &timeline->rest, pass == 0, rows);
     }
     for (size_t i = division->first_row; i < division->end_row; i++)
-        grouping->rows[i].own_seconds_error = error_of_sum_s(&rows[i - division->first_row]);
+        grouping->rows[i].own_seconds_error =
+            timeline->mixed_count > 0 ? NAN : error_of_sum_s(&rows[i - division->first_row]);
     return true;
 }
 

@@ -239,6 +239,7 @@ static bool replace_spans(chooser *c) {
     const size_t count = recording->threads.count;
     const jf_recorded_label unmarked = {c->by_epoch ? "(no epoch)" : "(no phase)", "", ""};
     c->unmarked_label = (uint32_t)recording->labels.count;
+    recording->unmarked_label = c->unmarked_label + 1;
     c->chosen = calloc(count + 1, sizeof *c->chosen);
     bool ok = c->chosen && jf_array_push(&recording->labels, unmarked);
     for (size_t t = 0; ok && t < count; t++)
@@ -257,6 +258,33 @@ static bool replace_spans(chooser *c) {
     return ok;
 }
 
+static void unmark(const jf_span_sums *calls) {
+    for (jf_summed_node *node = calls->nodes; node < calls->nodes + calls->node_count; node++) {
+        if (node->kind == JF_SUMMED_LABEL) {
+            node->kind = JF_SUMMED_UNMARKED;
+            node->label = 0;
+        }
+    }
+}
+
+/* Leaves one view of each interval. One that lacks the view had no such marks. */
+static void choose_view(jf_summed_stretch *stretch, jf_report *report) {
+    const jf_span_view view = jf_view_of(report->key);
+    jf_span_sums *intervals = stretch->intervals.items;
+    size_t kept = 0;
+    for (size_t i = 0; i < stretch->intervals.count; i++) {
+        report->has_phases |= intervals[i].view == JF_VIEW_PHASES;
+        report->has_epochs |= intervals[i].view == JF_VIEW_EPOCHS;
+        kept += intervals[i].view == JF_VIEW_CALLS;
+        if (intervals[i].view == JF_VIEW_CALLS || intervals[i].view == view)
+            intervals[kept - 1] = intervals[i];
+    }
+    stretch->intervals.count = kept;
+    for (size_t i = 0; i < kept; i++)
+        if (intervals[i].view != view)
+            unmark(&intervals[i]);
+}
+
 bool jf_choose_spans(jf_recording *recording, jf_report *report) {
     chooser c = {.recording = recording, .by_epoch = report->key == JF_BY_EPOCH};
     c.kinds = calloc(recording->labels.count + 1, sizeof *c.kinds);
@@ -270,6 +298,8 @@ bool jf_choose_spans(jf_recording *recording, jf_report *report) {
             c.has[c.kinds[recording->threads.items[t].spans.items[i].label]] = true;
     report->has_phases = c.has[JF_MARK_PHASE] || c.has[JF_MARK_INFERRED_PHASE];
     report->has_epochs = c.has[JF_MARK_EPOCH] || c.has[JF_MARK_INFERRED_EPOCH];
+    for (size_t i = 0; i < recording->summed.count; i++)
+        choose_view(&recording->summed.items[i], report);
 
     bool ok = drop_overruled_counts(&c);
     if (ok && jf_is_by_mark(report->key)) {

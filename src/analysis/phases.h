@@ -5,6 +5,12 @@
 
 #include "analysis/summary.h"
 
+static inline jf_span_view jf_view_of(jf_row_key key) {
+    return key == JF_BY_PHASE   ? JF_VIEW_PHASES
+           : key == JF_BY_EPOCH ? JF_VIEW_EPOCHS
+                                : JF_VIEW_CALLS;
+}
+
 /* Leaves in the recording the spans that the report's key asks for, and the counts that hold, and
  * notes in the report which marks there were. The spans must be sorted. False with no memory. */
 bool jf_choose_spans(jf_recording *recording, jf_report *report);

@@ -125,13 +125,6 @@ bool jf_find_true_idle(jf_recording *recording, jf_report *report) {
     return true;
 }
 
-static bool has_spans(const jf_recording *recording) {
-    for (size_t i = 0; i < recording->threads.count; i++)
-        if (recording->threads.items[i].spans.count > 0)
-            return true;
-    return false;
-}
-
 /* What others used while idle power was measured is part of that. */
 static double cpu_seconds_of_others(const jf_recording *recording) {
     const jf_run_info *run = &recording->run;
@@ -148,8 +141,9 @@ static double cpu_seconds_of_process(const jf_recording *recording) {
 }
 
 double jf_cpu_share_of_others(const jf_recording *recording) {
-    const double others_s =
-        recording->run.process_id && !has_spans(recording) ? cpu_seconds_of_others(recording) : 0;
+    const double others_s = recording->run.process_id && !jf_recording_has_spans(recording)
+                                ? cpu_seconds_of_others(recording)
+                                : 0;
     return others_s > 0 ? others_s / (others_s + cpu_seconds_of_process(recording)) : 0;
 }
 
@@ -170,7 +164,7 @@ static void share_rows(const jf_division *division, double share, jf_attribution
 void jf_share_by_cpu_time(const jf_recording *recording, const jf_series *series,
                           const jf_grouping *grouping, jf_attribution *attribution) {
     if (!recording->run.process_id || series->sensor.kind == JF_KIND_GPU ||
-        series->quantity == JF_JOB_CPU || has_spans(recording))
+        series->quantity == JF_JOB_CPU || jf_recording_has_spans(recording))
         return;
     for (size_t i = 0; i < grouping->division_count; i++)
         share_rows(&grouping->divisions[i], 1 - jf_cpu_share_of_others(recording), attribution);

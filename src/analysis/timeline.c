@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/mixes.h"
 #include "analysis/open_tasks.h"
+#include "analysis/sweep.h"
 #include "base/clock.h"
 #include "base/pages.h"
 #include "base/size.h"
@@ -27,7 +29,7 @@ static const int64_t SHORTEST_STALL_NS = JF_NS_PER_MS;
 typedef struct {
     uint32_t activity_of_class[JF_DURATION_CLASSES]; /* Plus one. */
     uint32_t stretch_of_class[JF_DURATION_CLASSES];  /* The same, between its nested calls. */
-    uint32_t family, depth;
+    uint32_t depth;
 } node_index;
 
 typedef struct {
@@ -50,11 +52,10 @@ typedef struct {
 } builder;
 
 static bool add_node(builder *b, uint32_t parent, uint32_t label, const char *name) {
-    node_index index = {.depth = parent == JF_NONE ? 0 : b->index.items[parent].depth + 1};
-    return jf_text_set_add(&b->names, name, strlen(name), &index.family) &&
-           jf_array_push(&b->index, index) &&
-           jf_array_push(&b->timeline->nodes,
-                         (jf_node){.parent = parent, .label = label, .rank = b->rank});
+    const node_index index = {.depth = parent == JF_NONE ? 0 : b->index.items[parent].depth + 1};
+    jf_node node = {.parent = parent, .label = label, .rank = b->rank};
+    return jf_text_set_add(&b->names, name, strlen(name), &node.family) &&
+           jf_array_push(&b->index, index) && jf_array_push(&b->timeline->nodes, node);
 }
 
 static bool find_node(builder *b, uint32_t parent, uint32_t label, uint32_t *node) {
@@ -74,9 +75,19 @@ static bool find_node(builder *b, uint32_t parent, uint32_t label, uint32_t *nod
            add_node(b, parent, label, b->recording->labels.items[label].name);
 }
 
-static inline bool fill_slot(builder *b, uint32_t *slot, jf_activity like, uint32_t *activity) {
+static bool add_activity(builder *b, uint32_t node, int duration_class, bool is_apart) {
+    const uint32_t family = is_apart ? JF_NONE : b->timeline->nodes.items[node].family;
+    return jf_array_push(&b->timeline->activities,
+                         (jf_activity){node, family, .duration_class = (uint8_t)duration_class});
+}
+
+static inline bool find_of_class(builder *b, uint32_t node, int duration_class, bool is_apart,
+                                 uint32_t *activity) {
+    node_index *index = &b->index.items[node];
+    uint32_t *slot =
+        (is_apart ? index->stretch_of_class : index->activity_of_class) + duration_class;
     if (!*slot) {
-        if (!jf_array_push(&b->timeline->activities, like))
+        if (!add_activity(b, node, duration_class, is_apart))
             return false;
         *slot = (uint32_t)b->timeline->activities.count;
     }
@@ -86,9 +97,7 @@ static inline bool fill_slot(builder *b, uint32_t *slot, jf_activity like, uint3
 
 static inline bool find_activity(builder *b, uint32_t node, int64_t duration_ns,
                                  uint32_t *activity) {
-    node_index *index = &b->index.items[node];
-    return fill_slot(b, &index->activity_of_class[jf_duration_class(duration_ns)],
-                     (jf_activity){node, .family = index->family}, activity);
+    return find_of_class(b, node, jf_duration_class(duration_ns), false, activity);
 }
 
 static inline void add_segment(builder *b, jf_track *track, int64_t start_ns, int64_t end_ns,
@@ -155,11 +164,9 @@ static inline bool give_to_call(builder *b, jf_track *track, int64_t start_ns, i
                                 const open_call *call) {
     uint32_t activity = call->activity;
     if (end_ns - start_ns >= SHORTEST_STALL_NS) {
-        node_index *index = &b->index.items[call->node];
         const int length = jf_duration_class(end_ns - start_ns);
-        if (index->activity_of_class[length] != activity + 1 &&
-            !fill_slot(b, &index->stretch_of_class[length],
-                       (jf_activity){call->node, .family = JF_NONE}, &activity))
+        if (b->index.items[call->node].activity_of_class[length] != activity + 1 &&
+            !find_of_class(b, call->node, length, true, &activity))
             return false;
     }
     add_segment(b, track, start_ns, end_ns, activity, true);
@@ -195,7 +202,7 @@ static inline bool advance(builder *b, jf_track *track, int64_t now_ns, int64_t 
 }
 
 /* Its parent is the younger of the innermost call and the task that was running. */
-static inline bool add_span(builder *b, jf_recorded_span span, size_t order) {
+static inline bool add_span(builder *b, jf_recorded_span span, size_t order, bool is_new) {
     const open_call *top = b->stack.count ? &b->stack.items[b->stack.count - 1] : NULL;
     const jf_open_task *task = jf_open_task_of(&b->tasks, span.parent_task);
     if (!task || (top && top->order > task->order))
@@ -207,7 +214,7 @@ static inline bool add_span(builder *b, jf_recorded_span span, size_t order) {
     if (!find_node(b, parent, span.label, &call.node) ||
         (jf_span_has_task(&span) && !jf_open_tasks_begin(&b->tasks, &span, order, call.node)))
         return false;
-    b->timeline->nodes.items[call.node].calls++;
+    b->timeline->nodes.items[call.node].calls += is_new;
     b->timeline->nodes.items[call.node].seconds += jf_seconds(span.end_ns - span.start_ns);
     return span.task || (find_activity(b, call.node, span.end_ns - span.start_ns, &call.activity) &&
                          jf_array_push(&b->stack, call));
@@ -219,7 +226,8 @@ static bool add_thread(builder *b, const jf_recorded_thread *thread, jf_track *t
     b->rank = jf_rank_of_process(b->recording, thread->process_id);
     for (size_t i = 0; i < thread->spans.count; i++) {
         const jf_recorded_span *span = &thread->spans.items[i];
-        if (!advance(b, track, now_ns, span->start_ns) || !add_span(b, *span, i + 1))
+        const bool is_new = !thread->resumes || span->start_ns != thread->resumed_ns;
+        if (!advance(b, track, now_ns, span->start_ns) || !add_span(b, *span, i + 1, is_new))
             return false;
         now_ns = span->start_ns;
     }
@@ -292,87 +300,65 @@ static bool add_threads(builder *b) {
     return ok;
 }
 
-/* A track's next boundary, in a heap with the earliest on top. */
-typedef struct {
-    int64_t time_ns;
-    const jf_segment *segment, *end;
-    bool inside;
-    double share_at_start_s;
-} track_cursor;
+static bool find_summed_node(builder *b, const jf_summed_node *summed, const uint32_t *earlier,
+                             uint32_t *node) {
+    const jf_recording *recording = b->recording;
+    const bool has_rank = summed->rank != JF_NO_RANK;
+    const uint32_t label_plus_one = summed->kind == JF_SUMMED_LABEL      ? summed->label + 1
+                                    : summed->kind == JF_SUMMED_UNMARKED ? recording->unmarked_label
+                                    : summed->kind == JF_SUMMED_REST && has_rank
+                                        ? recording->rank_rest_label
+                                        : 0;
+    *node = summed->kind == JF_SUMMED_GPU_PAUSE    ? JF_NODE_TAIL
+            : summed->kind == JF_SUMMED_UNLAUNCHED ? JF_NODE_UNATTRIBUTED
+                                                   : JF_NODE_REST;
+    b->rank = summed->rank;
+    return !label_plus_one || find_node(b, summed->parent ? earlier[summed->parent - 1] : JF_NONE,
+                                        label_plus_one - 1, node);
+}
 
-static void sift_down(track_cursor *heap, size_t count, size_t at) {
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && heap[child + 1].time_ns < heap[child].time_ns;
-        if (heap[at].time_ns <= heap[child].time_ns)
-            return;
-        const track_cursor later = heap[at];
-        heap[at] = heap[child];
-        heap[child] = later;
+static bool fill_mix(builder *b, jf_mix *mix, jf_segment within) {
+    const jf_span_sums *sums = mix->sums;
+    uint32_t *nodes;
+    bool ok = JF_ARENA_FILL(&b->timeline->arena, nodes, sums->node_count) &&
+              JF_ARENA_FILL(&b->timeline->arena, mix->parts, sums->work_count);
+    mix->nodes = nodes;
+    for (size_t i = 0; ok && i < sums->node_count; i++)
+        ok = find_summed_node(b, &sums->nodes[i], nodes, &nodes[i]);
+    for (size_t i = 0; ok && i < sums->work_count; i++) {
+        const jf_summed_work *work = &sums->work[i];
+        uint32_t activity;
+        if (!work->gpu && (ok = find_of_class(b, nodes[work->node], work->duration_class,
+                                              work->is_apart, &activity)))
+            jf_mix_add(b->timeline, mix, within, activity, work->busy_ns);
     }
+    return ok;
 }
 
-static bool add_rest(builder *b, int64_t start_ns, int64_t end_ns) {
-    uint32_t activity;
-    if (start_ns >= end_ns)
-        return true;
-    if (!find_activity(b, JF_NODE_REST, end_ns - start_ns, &activity))
-        return false;
-    add_segment(b, &b->timeline->rest, start_ns, end_ns, activity, true);
-    return true;
+static bool add_mixes(builder *b) {
+    bool ok = jf_mixed_tracks_make(b->recording, b->timeline);
+    for (size_t t = 0; ok && t < b->timeline->mixed_count; t++) {
+        const jf_mixed_track *mixed = &b->timeline->mixed[t];
+        for (size_t i = 0; ok && i < mixed->track.count; i++)
+            ok = fill_mix(b, &mixed->mixes[i], mixed->track.segments[i]);
+    }
+    return ok;
 }
 
-/* Walks all tracks together, to split idle power and to find the time that none of them covers. */
-static bool sweep(builder *b, track_cursor *heap, size_t count) {
+static bool add_rest(builder *b) {
     jf_timeline *timeline = b->timeline;
-    for (size_t i = count; i-- > 0;)
-        sift_down(heap, count, i);
-    int64_t now_ns = b->recording->run.start_ns;
-    size_t busy_count = 0;
-    double share_s = 0; /* What a track would have got by now, had it always been busy. */
-    while (count > 0) {
-        track_cursor *next = &heap[0];
-        if (busy_count > 0)
-            share_s += jf_seconds(next->time_ns - now_ns) / (double)busy_count;
-        else if (!add_rest(b, now_ns, next->time_ns))
+    const jf_track pauses = timeline->rest;
+    timeline->rest.count = 0;
+    for (size_t i = 0; i < pauses.count; i++) {
+        const jf_segment pause = pauses.segments[i];
+        uint32_t activity;
+        if (!find_activity(b, JF_NODE_REST, pause.end_ns - pause.start_ns, &activity))
             return false;
-        now_ns = next->time_ns;
-        next->inside = !next->inside;
-        if (next->inside) {
-            busy_count++;
-            next->share_at_start_s = share_s;
-            next->time_ns = next->segment->end_ns;
-        } else {
-            busy_count--;
-            const uint32_t node = timeline->activities.items[next->segment->activity].node;
-            timeline->nodes.items[node].idle_seconds += share_s - next->share_at_start_s;
-            if (++next->segment < next->end)
-                next->time_ns = next->segment->start_ns;
-            else
-                *next = heap[--count];
-        }
-        sift_down(heap, count, 0);
+        add_segment(b, &timeline->rest, pause.start_ns, pause.end_ns, activity, true);
     }
-    return add_rest(b, now_ns, b->recording->run.end_ns);
-}
-
-static bool share_out_time(builder *b) {
-    jf_timeline *timeline = b->timeline;
-    track_cursor *heap = calloc(timeline->tracks.count + 1, sizeof *heap);
-    size_t count = 0, segment_count = 0;
-    for (size_t i = 0; heap && i < timeline->tracks.count; i++) {
-        const jf_track *track = &timeline->tracks.items[i];
-        segment_count += track->count;
-        if (track->count > 0)
-            heap[count++] = (track_cursor){track->segments[0].start_ns, track->segments,
-                                           track->segments + track->count, false, 0};
-    }
-    timeline->rest.segments = jf_pages_alloc((segment_count + 1) * sizeof(jf_segment));
-    const bool ok = heap && timeline->rest.segments && sweep(b, heap, count);
-    free(heap);
-
     jf_node *rest = &timeline->nodes.items[JF_NODE_REST];
     rest->seconds = rest->idle_seconds = rest->own_seconds;
-    return ok;
+    return true;
 }
 
 bool jf_timeline_make(const jf_recording *recording, jf_timeline *timeline) {
@@ -385,7 +371,10 @@ bool jf_timeline_make(const jf_recording *recording, jf_timeline *timeline) {
     bool ok = b.latest_node;
     for (int i = 0; ok && i < JF_FIRST_CALL_NODE; i++)
         ok = add_node(&b, JF_NONE, JF_NONE, "");
-    ok = ok && add_threads(&b) && share_out_time(&b);
+    ok = ok && add_threads(&b) && add_mixes(&b) && jf_sweep_tracks(&recording->run, timeline) &&
+         add_rest(&b);
+    if (ok)
+        jf_mixes_add_to_nodes(timeline);
     timeline->family_count = b.names.texts.count;
     jf_text_set_free(&b.node_keys);
     jf_text_set_free(&b.names);
@@ -405,6 +394,7 @@ void jf_timeline_free(jf_timeline *timeline) {
     free(timeline->nodes.items);
     free(timeline->shares.items);
     free(timeline->activities.items);
+    jf_arena_free(&timeline->arena);
     *timeline = (jf_timeline){0};
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     double calls, seconds, own_seconds;
     double idle_seconds; /* Its own time, split at each instant among the busy threads. */
     int64_t rank;        /* Ranks share no node, since their calls may differ in power. */
+    uint32_t family;     /* That of its activities. */
 } jf_node;
 
 /* Calls that are taken to have about one power: those of a node, and of like duration. Duration is
@@ -32,10 +33,8 @@ typedef struct {
     uint32_t family; /* Activities of one name. */
     double seconds;
     bool is_guess; /* Of a GPU: the call was open while work went untraced. */
+    uint8_t duration_class;
 } jf_activity;
-
-/* Each class holds durations within a factor of four, from a microsecond up. */
-enum { JF_DURATION_CLASSES = 16 };
 
 static inline int jf_duration_class(int64_t duration_ns) {
     const int found = (63 - __builtin_clzll((uint64_t)duration_ns >> 10 | 1)) / 2;
@@ -71,6 +70,29 @@ typedef struct {
     double share;
 } jf_share;
 
+/* An activity that is spread evenly over an interval of which only sums are known. */
+typedef struct {
+    uint32_t activity;
+    float density; /* Its seconds in each second. */
+    float piece_s; /* About how long it ran at a time. */
+    float overlap; /* As in jf_cell. */
+} jf_mix_part;
+
+typedef struct {
+    const jf_span_sums *sums;
+    const uint32_t *nodes; /* The timeline's node for each of theirs. */
+    double idle_seconds;   /* Of the whole mix, as in jf_node. */
+    jf_mix_part *parts;
+    size_t part_count;
+} jf_mix;
+
+/* A summed stretch, within the job. Each segment has a mix in place of an activity. */
+typedef struct {
+    const jf_summed_stretch *stretch;
+    jf_track track;
+    jf_mix *mixes;
+} jf_mixed_track;
+
 typedef struct {
     JF_ARRAY(jf_node) nodes;
     JF_ARRAY(jf_share) shares; /* Those of a pool are together. */
@@ -79,7 +101,10 @@ typedef struct {
     JF_ARRAY(jf_track) tracks; /* Threads that never overlap share one. */
     jf_track rest;             /* The parts of the job in which no track is busy. */
     JF_ARRAY(jf_thread_track) threads;
-    bool is_of_gpu; /* See gpu_timeline.h. */
+    bool is_of_gpu;        /* See gpu_timeline.h. */
+    jf_mixed_track *mixed; /* In the arena, with all that they point to. */
+    size_t mixed_count;
+    jf_arena arena;
 } jf_timeline;
 
 /* The spans must be sorted, and within the job. False with no memory; free it even then. */

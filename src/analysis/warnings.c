@@ -48,10 +48,38 @@ static bool sees_other_processes(const jf_report *report) {
     return false;
 }
 
+static void warn_about_sums(const jf_recording *recording, jf_report *report) {
+    const jf_run_info *run = &recording->run;
+    int64_t start_ns = run->end_ns, end_ns = run->start_ns, longest_ns = 0;
+    bool is_cut = false;
+    for (size_t s = 0; s < recording->summed.count; s++) {
+        for (size_t i = 0; i < recording->summed.items[s].intervals.count; i++) {
+            const jf_span_sums *sums = &recording->summed.items[s].intervals.items[i];
+            if (jf_share_within(sums, run->start_ns, run->end_ns) == 0)
+                continue;
+            is_cut |= sums->start_ns < run->start_ns || sums->end_ns > run->end_ns;
+            start_ns = JF_MIN(start_ns, JF_MAX(sums->start_ns, run->start_ns));
+            end_ns = JF_MAX(end_ns, JF_MIN(sums->end_ns, run->end_ns));
+            longest_ns = JF_MAX(longest_ns, sums->end_ns - sums->start_ns);
+        }
+    }
+    if (longest_ns > 0)
+        jf_report_warn(
+            report,
+            "To stay within its size limit, the recording keeps %.1f s as sums over "
+            "intervals of up to %.1f s, in place of single calls. They count in every "
+            "row, but not in traces, lanes or findings.%s",
+            jf_seconds(end_ns - start_ns), jf_seconds(longest_ns),
+            is_cut
+                ? " This stretch cuts an interval, and takes an even share of its calls and joules."
+                : "");
+}
+
 void jf_warn_about_run(const jf_recording *recording, jf_report *report) {
     if (!recording->run.finished)
-        jf_report_warn(report, "The recording is unfinished: its recorder is still running, or "
-                               "stopped early. The figures end at its last sample.");
+        jf_report_warn(report,
+                       "The recording is unfinished: its recorder is still running, was "
+                       "killed, or could write no more. The figures end at its last sample.");
     if (recording->run.dropped_events > 0)
         jf_report_warn(report,
                        "%lld spans or counts were dropped because a buffer was full. Their joules "
@@ -59,6 +87,7 @@ void jf_warn_about_run(const jf_recording *recording, jf_report *report) {
                        (long long)recording->run.dropped_events);
     for (size_t i = 0; i < recording->series.count; i++)
         warn_about_throttling(recording, &recording->series.items[i], report);
+    warn_about_sums(recording, report);
     jf_warn_about_gpus(recording, report);
     const double other_cpus = jf_other_cpus(recording);
     const double load_share = jf_cpu_share_of_others(recording);

@@ -16,6 +16,8 @@ static jf_status start_meter(recorder *r, const run_options *options, jf_meter *
     progress_begin(&r->settling);
     const jf_status status = jf_meter_start(r->path, &r->meter, meter, err);
     progress_end(&r->settling);
+    if (status == JF_OK && jf_meter_trouble(*meter))
+        cli_say("%s", jf_meter_trouble(*meter));
     return status;
 }
 
@@ -55,6 +57,15 @@ static int run_model(const run_options *options) {
     return status == JF_OK ? 0 : cli_fail(EXIT_RUN_FAILED, "%s", err.message);
 }
 
+/* A job may have waited days for its turn, so it runs even where nothing can be recorded. */
+static int run_unmeasured(launcher *l, const jf_error *why, int *wait_status) {
+    cli_say("%s; the job runs without being measured", why->message);
+    const int failure = launcher_run(l, l->options->job, NULL, wait_status);
+    return failure ? failure
+                   : cli_fail(*wait_status == 0 ? EXIT_RUN_FAILED : 0,
+                              "the job has ended, and nothing was recorded: %s", why->message);
+}
+
 /* Returns the exit status for a failure of ours, or 0 and the job's wait status. */
 static int supervise(launcher *l, int *wait_status) {
     recorder r;
@@ -65,6 +76,8 @@ static int supervise(launcher *l, int *wait_status) {
         *wait_status = W_EXITCODE(0, r.settling.stop_signal);
         return 0;
     }
+    if (status == JF_SYSTEM && !l->options->meter.process_id)
+        return run_unmeasured(l, &err, wait_status);
     if (status != JF_OK)
         return cli_fail(EXIT_RUN_FAILED, "%s", err.message);
     const int failure = launcher_run(l, l->options->job, meter, wait_status);

@@ -1,6 +1,8 @@
 #include "cli/run_options.h"
 
+#include <ctype.h>
 #include <limits.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +31,7 @@ static const char SHARED_USAGE[] =
     "  --gpus LIST                the cards that count: all, none, numbers or UUIDs, as in 0,2\n"
     "  --settle[=SECONDS]         first wait for steady power and temperature, up to 60 s\n"
     "  --no-calibration           ignore what `jouleflow calibrate` stored\n"
+    "  --max-size SIZE            past this, keep sums in place of single calls (100MB); or none\n"
     "  --period MS                milliseconds between readings (10; for a model, "
     "4)\n" FOOTPRINT_USAGE "\nFor a script or a command:\n"
     "  --library NAME             measure calls into this package too; repeatable\n"
@@ -80,6 +83,7 @@ enum {
     SETTLE,
     NO_CALIBRATION,
     PERIOD,
+    MAX_SIZE,
     LABEL,
     REPEAT,
     GPUS,
@@ -114,6 +118,7 @@ static const struct option long_options[] = {
     {"settle", optional_argument, NULL, SETTLE},
     {"no-calibration", no_argument, NULL, NO_CALIBRATION},
     {"period", required_argument, NULL, PERIOD},
+    {"max-size", required_argument, NULL, MAX_SIZE},
     {"label", required_argument, NULL, LABEL},
     {"gpus", required_argument, NULL, GPUS},
     {"pid", required_argument, NULL, PID},
@@ -164,6 +169,23 @@ static bool parse_kinds(const char *list, unsigned *kinds) {
         if (!*word)
             return true;
     }
+}
+
+static bool parse_size(const char *text, uint64_t *bytes) {
+    static const char PREFIXES[] = "KMGT";
+    char *unit;
+    double size = strtod(text, &unit);
+    unit += *unit == ' ';
+    const char *prefix = *unit ? strchr(PREFIXES, toupper((unsigned char)*unit)) : NULL;
+    const bool is_binary = prefix && unit[1] == 'i';
+    unit += (prefix != NULL) + is_binary;
+    size *= pow(is_binary ? 1024 : 1000, prefix ? (double)(prefix - PREFIXES + 1) : 0);
+    const bool is_size = size >= 1e5 && size < 0x1p63 && (!*unit || strcasecmp(unit, "B") == 0);
+    *bytes = is_size ? (uint64_t)size : UINT64_MAX;
+    return is_size || strcmp(text, "none") == 0 ||
+           cli_fail(false,
+                    "--max-size takes 100kB or more, as in 500MB or 2GiB, or none; not \"%s\"",
+                    text);
 }
 
 static bool take_isolated(run_options *options, const char *name) {
@@ -231,6 +253,8 @@ static bool take_option(run_options *options, int option, const char *value) {
             return false;
         options->meter.period_s /= 1000;
         return true;
+    case MAX_SIZE:
+        return parse_size(value, &options->meter.max_bytes);
     case LABEL:
         options->meter.label = value;
         return true;

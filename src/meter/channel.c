@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -23,7 +24,29 @@ static jf_channel *map_segment(int segment_id) {
     return memory;
 }
 
+/* The id of this user's next channel in the kernel's table, from *index on; or -1. */
+static int find_next_own(int *index, struct shmid_ds *segment) {
+    struct shm_info all;
+    const int last_index = shmctl(0, SHM_INFO, (struct shmid_ds *)&all);
+    while (*index <= last_index) {
+        const int segment_id = shmctl((*index)++, SHM_STAT, segment);
+        if (segment_id >= 0 && segment->shm_perm.cuid == geteuid() &&
+            segment->shm_segsz == sizeof(jf_channel))
+            return segment_id;
+    }
+    return -1;
+}
+
+/* A recorder that is killed between making a segment and marking it leaves an empty one behind. */
+static void remove_orphans(void) {
+    struct shmid_ds segment;
+    for (int index = 0, id; (id = find_next_own(&index, &segment)) >= 0;)
+        if (segment.shm_nattch == 0 && segment.shm_cpid > 0 && kill(segment.shm_cpid, 0) != 0)
+            shmctl(id, IPC_RMID, NULL);
+}
+
 jf_status jf_channel_create(jf_channel **created, jf_error *err) {
+    remove_orphans();
     const int segment_id = shmget(IPC_PRIVATE, sizeof(jf_channel), 0600 | SHM_NORESERVE);
     if (segment_id < 0)
         return jf_fail_errno(err, "cannot make shared memory for spans");
@@ -62,14 +85,8 @@ jf_channel *jf_channel_attach(const char *address) {
 }
 
 void jf_channel_visit_own(void (*visit)(void *context, jf_channel *channel), void *context) {
-    struct shm_info all;
-    const int last_index = shmctl(0, SHM_INFO, (struct shmid_ds *)&all);
-    for (int index = 0; index <= last_index; index++) {
-        struct shmid_ds segment;
-        const int segment_id = shmctl(index, SHM_STAT, &segment);
-        if (segment_id < 0 || segment.shm_perm.cuid != geteuid() ||
-            segment.shm_segsz != sizeof(jf_channel))
-            continue;
+    struct shmid_ds segment;
+    for (int index = 0, segment_id; (segment_id = find_next_own(&index, &segment)) >= 0;) {
         jf_channel *channel = map_segment(segment_id);
         if (!channel)
             continue;
@@ -86,7 +103,8 @@ bool jf_life_begin(pthread_mutex_t *life) {
     pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
     /* Where the kernel has no robust lists, a life just never ends. */
     pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
-    const bool begun = pthread_mutex_init(life, &attributes) == 0 && pthread_mutex_lock(life) == 0;
+    const bool begun =
+        pthread_mutex_init(life, &attributes) == 0 && pthread_mutex_trylock(life) == 0;
     pthread_mutexattr_destroy(&attributes);
     return begun;
 }

@@ -26,11 +26,15 @@ enum { MOST_VERSIONS = 200 };
 
 enum { COUNT_STEPS = 4096 };
 
+/* While a commit hangs, as on a file server that is down, the rings are left to fill past this. */
+enum { MOST_HELD_EVENTS = 1 << 24 };
+
 struct jf_collector {
     jf_channel *channel;
     lane_reader lanes[JF_LANE_COUNT];
     JF_ARRAY(jf_recorded_thread) ended_threads;
     int64_t thread_count;
+    size_t held_events; /* Drained since the last take. */
     jf_text_set labels; /* Each process publishes its own copy of a label; here they are one. */
     size_t labels_taken;
     JF_ARRAY(jf_event) foreign_ends;
@@ -256,6 +260,7 @@ static void drain_lane(jf_collector *collector, size_t index) {
         if (!handle(collector, index, position, ring[position & (capacity - 1)]))
             channel->dropped_events++;
     lane->read = written;
+    collector->held_events += waiting;
 }
 
 /* A span that its thread left open ends when the thread is found gone. */
@@ -277,6 +282,8 @@ void jf_collector_drain(jf_collector *collector) {
     jf_channel *channel = collector->channel;
     uint16_t ended[JF_LANE_COUNT];
     size_t ended_count = 0;
+    if (collector->held_events > MOST_HELD_EVENTS)
+        return;
     for (size_t i = 0; i < JF_MIN(channel->lanes_used, JF_LANE_COUNT); i++) {
         if (channel->lanes[i].state != JF_LANE_OPEN)
             continue;
@@ -317,6 +324,7 @@ static bool take_gpu_trace(jf_collector *collector, jf_recording *part) {
 }
 
 bool jf_collector_take(jf_collector *collector, jf_recording *part) {
+    collector->held_events = 0;
     bool ok = take_labels(collector, part) && take_gpu_trace(collector, part);
     for (size_t i = 0; ok && i < JF_LANE_COUNT; i++)
         if (collector->lanes[i].spans.thread.spans.count > 0)

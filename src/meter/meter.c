@@ -8,7 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/summary.h"
 #include "base/clock.h"
+#include "base/line.h"
 #include "base/options.h"
 #include "base/size.h"
 #include "meter/calibration_file.h"
@@ -29,6 +31,9 @@
 
 static const double DEFAULT_PERIOD_S = 0.01, SHORTEST_PERIOD_S = 0.0005, LONGEST_PERIOD_S = 10;
 static const double LONGEST_SETTLE_S = 86400, LONGEST_SETTLE_PERIOD_S = 0.1;
+
+/* The report of a full recording then takes seconds, and under 2 GB. */
+static const uint64_t DEFAULT_MAX_BYTES = 100000000, LEAST_MAX_BYTES = 100000;
 
 /* A GPU's tail can last far longer, but so would the user's wait. */
 static const double LONGEST_TAIL_S = 5;
@@ -62,6 +67,7 @@ struct jf_meter {
     char id_suffix[24];
     const char *own_job_id; /* Not the launcher's. */
     jf_peers peers;
+    jf_line trouble;
 };
 
 /* Holds the id of the process in which a thread is starting a meter. Unlike a mutex, it cannot stay
@@ -136,7 +142,7 @@ static jf_status settle(jf_meter *meter, const jf_meter_options *options, double
 
 static bool add_warnings(const jf_meter *meter, jf_recording *part) {
     const char *const warnings[] = {
-        meter->calibration.warning, meter->settling.warning,
+        meter->calibration.warning, meter->settling.warning, meter->trouble,
         meter->has_joined && meter->sensors->env.gpus
             ? "This meter joined another recording, so the GPUs are the ones that that chose."
             : ""};
@@ -146,7 +152,8 @@ static bool add_warnings(const jf_meter *meter, jf_recording *part) {
     return true;
 }
 
-static jf_status start_sampler(jf_meter *meter, double period_s, jf_error *err) {
+static jf_status start_sampler(jf_meter *meter, double period_s, uint64_t max_bytes,
+                               jf_error *err) {
     /* A channel cannot be unmapped, so later meters of a process take over the first one's, until
      * the jobs before them have used up half of its room for names. */
     if (!meter->channel || meter->channel->recorder_id != getpid() ||
@@ -155,9 +162,15 @@ static jf_status start_sampler(jf_meter *meter, double period_s, jf_error *err) 
         JF_TRY(jf_channel_create(&meter->channel, err));
     memcpy(meter->channel->recording_path, meter->path, PATH_MAX);
     jf_emit_set_channel(meter->channel);
-    const jf_sampler_setup setup = {
-        meter->sensors, meter->channel,  meter->writer, meter->run, (int64_t)(period_s * 1e9),
-        &meter->launch, meter->id_suffix};
+    const jf_sampler_setup setup = {meter->sensors,
+                                    meter->channel,
+                                    meter->writer,
+                                    meter->run,
+                                    (int64_t)(period_s * 1e9),
+                                    &meter->launch,
+                                    meter->id_suffix,
+                                    meter->path,
+                                    (int64_t)JF_MIN(max_bytes, INT64_MAX)};
     const bool has_idle_stretch = meter->watch.seen.series.count > 0;
     if (!add_warnings(meter, &meter->watch.seen))
         return jf_fail_memory(err);
@@ -220,6 +233,20 @@ static jf_status describe_run(jf_meter *meter, const jf_meter_options *options, 
     return ok && !sensors->out_of_memory ? JF_OK : jf_fail_memory(err);
 }
 
+static bool create_elsewhere(jf_meter *meter, const char *wanted_path) {
+    jf_arena *arena = &meter->sensors->arena;
+    const char *parent = secure_getenv("TMPDIR");
+    char *folder =
+        jf_arena_printf(arena, "%s/jouleflow-XXXXXX", parent && *parent ? parent : P_tmpdir);
+    if (!folder || !mkdtemp(folder))
+        return false;
+    const char *path = jf_arena_printf(arena, "%s/%s", folder, basename(wanted_path));
+    if (path && jf_writer_create(path, &meter->writer, NULL) == JF_OK)
+        return true;
+    rmdir(folder);
+    return false;
+}
+
 static jf_status create_writer(jf_meter *meter, const char *path, const jf_meter_options *options,
                                jf_error *err) {
     jf_arena *arena = &meter->sensors->arena;
@@ -228,7 +255,20 @@ static jf_status create_writer(jf_meter *meter, const char *path, const jf_meter
     if (!tagged_path)
         return jf_fail_memory(err);
     JF_TRY(jf_meter_check_path(tagged_path, err));
-    return jf_writer_create_tagged(path, tag, meter->launch.segment > 0, &meter->writer, err);
+    jf_error why;
+    const jf_status status =
+        jf_writer_create_tagged(path, tag, meter->launch.segment > 0, &meter->writer, &why);
+    if (status == JF_OK)
+        return JF_OK;
+    /* A folder that is not there is a slip, but one that is full or read-only is no reason to lose
+     * the job. */
+    const bool is_refused = status == JF_SYSTEM && jf_path_can_exist(tagged_path);
+    if (!is_refused || !create_elsewhere(meter, tagged_path))
+        return jf_fail(err, status == JF_SYSTEM && !is_refused ? JF_BAD_ARGUMENT : status, "%s",
+                       why.message);
+    jf_line_append(meter->trouble, "The recording was made in %s instead (%s).",
+                   jf_writer_path(meter->writer), why.message);
+    return JF_OK;
 }
 
 static jf_status start(jf_meter *meter, const char *path, const jf_meter_options *options,
@@ -240,6 +280,11 @@ static jf_status start(jf_meter *meter, const char *path, const jf_meter_options
     if (!(0 <= options->settle_s && options->settle_s <= LONGEST_SETTLE_S))
         return jf_fail(err, JF_BAD_ARGUMENT, "the time to settle is %g s; it must be from 0 to %g",
                        options->settle_s, LONGEST_SETTLE_S);
+    const uint64_t max_bytes = options->max_bytes ? options->max_bytes : DEFAULT_MAX_BYTES;
+    if (max_bytes < LEAST_MAX_BYTES)
+        return jf_fail(err, JF_BAD_ARGUMENT,
+                       "the size limit is %" PRIu64 " bytes, and must be at least %" PRIu64,
+                       max_bytes, LEAST_MAX_BYTES);
     if (options->label && strpbrk(options->label, "\r\n"))
         return jf_fail(err, JF_BAD_ARGUMENT, "a label must be one line");
     JF_TRY(open_sensors(meter, options, err));
@@ -263,7 +308,7 @@ static jf_status start(jf_meter *meter, const char *path, const jf_meter_options
         meter->run.start_ns = jf_now_ns();
         jf_odometer_read(&meter->channel->odometer, &meter->energy_before);
     } else {
-        JF_TRY(start_sampler(meter, period_s, err));
+        JF_TRY(start_sampler(meter, period_s, max_bytes, err));
     }
     char address[JF_CHANNEL_ADDRESS_BYTES];
     jf_channel_address(meter->channel, address);
@@ -361,6 +406,10 @@ const char *jf_meter_path(const jf_meter *meter) {
     return jf_writer_path(meter->writer);
 }
 
+const char *jf_meter_trouble(const jf_meter *meter) {
+    return *meter->trouble ? meter->trouble : NULL;
+}
+
 const char *jf_meter_earlier_path(const jf_meter *meter) {
     return jf_writer_earlier_path(meter->writer);
 }
@@ -399,6 +448,37 @@ void jf_meter_note_failure(jf_meter *meter) {
     meter->job_failed = true;
 }
 
+static jf_status complete_file(jf_meter *meter, jf_error *err) {
+    JF_TRY(meter->sampler ? finish_sampler(meter, jf_sensor_lag_s(meter->sensors), err)
+                          : copy_own_stretch(meter, err));
+    return meter->job_failed ? jf_writer_note(meter->writer, JF_OUTCOME_KEY, JF_OUTCOME_FAILED, err)
+                             : JF_OK;
+}
+
+/* What did reach the file is still worth a report. */
+static jf_status report_on_file(jf_meter *meter, jf_error failure, jf_report **result,
+                                jf_error *err) {
+    jf_report *report;
+    const jf_status status = jf_report_open(meter->path, NULL, &report, err);
+    if (status != JF_OK)
+        return failure.status == JF_OK ? status
+                                       : jf_fail(err, failure.status, "%s", failure.message);
+    if (failure.status == JF_OK && jf_report_store_summary(report, meter->path, &failure) != JF_OK)
+        jf_error_prefix(&failure, "it lacks only its summary tables");
+    if (failure.status != JF_OK) {
+        *meter->trouble = '\0';
+        jf_line_append(meter->trouble, "The recording could not be completed (%s).",
+                       failure.message);
+        jf_report_warn(report, "%s", meter->trouble);
+    }
+    if (result) {
+        *result = report;
+        return JF_OK;
+    }
+    jf_report_free(report);
+    return failure.status == JF_OK ? JF_OK : jf_fail(err, failure.status, "%s", failure.message);
+}
+
 jf_status jf_meter_stop(jf_meter *meter, jf_report **result, jf_error *err) {
     if (!is_ours(meter))
         return jf_fail(err, JF_BAD_ARGUMENT, "only the process that started a meter can stop it");
@@ -407,11 +487,11 @@ jf_status jf_meter_stop(jf_meter *meter, jf_report **result, jf_error *err) {
     if (jf_meter_process_has_ended(meter))
         jf_warn("The process ended while it was being recorded.");
     meter->running = false;
-    JF_TRY(meter->sampler ? finish_sampler(meter, jf_sensor_lag_s(meter->sensors), err)
-                          : copy_own_stretch(meter, err));
-    if (meter->job_failed)
-        JF_TRY(jf_writer_note(meter->writer, JF_OUTCOME_KEY, JF_OUTCOME_FAILED, err));
-    return meter->place.writer ? JF_OK : jf_report_and_store(meter->path, result, err);
+    if (meter->place.writer)
+        return complete_file(meter, err);
+    jf_error failure;
+    failure.status = complete_file(meter, &failure);
+    return report_on_file(meter, failure, result, err);
 }
 
 void jf_meter_await_node(jf_meter *meter) {

@@ -8,6 +8,8 @@
 #include "base/size.h"
 #include "meter/collector.h"
 #include "meter/follower.h"
+#include "meter/keeper.h"
+#include "meter/pauses.h"
 #include "meter/rank_finder.h"
 #include "meter/tail.h"
 #include "meter/watch.h"
@@ -16,18 +18,27 @@ static const int64_t COMMIT_PERIOD_NS = JF_NS_PER_S / 2, LONGEST_SLEEP_NS = 50 *
 
 static const int64_t SLOW_READ_FACTOR = 10, LONGEST_REST_NS = JF_NS_PER_S / 4;
 
+/* A thread may lose its CPU between reading the clock and saying so, and CUPTI hands work over in
+ * batches. */
+static const int64_t LATEST_SPAN_NS = 100 * JF_NS_PER_MS, LATEST_GPU_WORK_NS = 3 * JF_NS_PER_S;
+
 typedef enum { BEFORE_JOB, IN_JOB, AFTER_JOB } job_phase;
 
 struct jf_sampler {
     jf_sampler_setup setup;
     pthread_t reading_thread, writing_thread;
     bool reading, writing; /* Whether each thread was started. */
-    jf_follower follower;  /* It belongs to the thread that commits. */
+    /* These belong to the thread that commits. */
+    jf_keeper keeper;
+    jf_follower follower;
+    uint64_t commits_asked;
+    bool job_goes_on;
 
     pthread_mutex_t lock; /* Guards all below. */
     pthread_cond_t writer_wake;
     jf_collector *collector;
     jf_rank_finder ranks;
+    jf_pause_finder pauses;
     jf_running_total *total;
     jf_recording gathered; /* Samples since the last commit. */
     job_phase phase;
@@ -121,17 +132,27 @@ static void read_probes(jf_sampler *sampler, bool only_if_due) {
         !jf_rank_finder_look(&sampler->ranks, sampler->setup.sensors, sampler->setup.channel, run,
                              &sampler->gathered))
         fail_for_memory(sampler);
-    if (sampler->phase == IN_JOB)
+    if (sampler->phase == IN_JOB) {
+        jf_pause_finder_look(&sampler->pauses, run->start_ns, sampler->setup.period_ns,
+                             sampler->setup.sensors);
         post_total(sampler);
+    }
     jf_collector_drain(sampler->collector);
+}
+
+static void follow(void *context, jf_recording *written) {
+    jf_sampler *sampler = context;
+    if (sampler->keeper.waiting.count == 1)
+        sampler->setup.channel->commits_done = sampler->commits_asked;
+    jf_follower_take(&sampler->follower, written, sampler->job_goes_on);
 }
 
 /* Call it with the lock held. It lets go of the lock while it writes and analyses. */
 static void commit(jf_sampler *sampler) {
     if (sampler->failure.status != JF_OK)
         return;
-    const uint64_t asked = sampler->setup.channel->commits_asked;
-    if (asked != sampler->setup.channel->commits_done)
+    sampler->commits_asked = sampler->setup.channel->commits_asked;
+    if (sampler->commits_asked != sampler->setup.channel->commits_done)
         read_probes(sampler, false);
     jf_recording part = sampler->gathered;
     part.run = sampler->setup.run;
@@ -141,13 +162,11 @@ static void commit(jf_sampler *sampler) {
         take_card_users(sampler->setup.sensors, &part) &&
         jf_collector_take(sampler->collector, &part)) {
         jf_error failure;
-        const bool job_goes_on = sampler->phase == IN_JOB;
+        sampler->job_goes_on = sampler->phase == IN_JOB;
         pthread_mutex_unlock(&sampler->lock);
-        const jf_status status = jf_writer_append(sampler->setup.writer, &part, &failure);
-        if (status == JF_OK) {
-            sampler->setup.channel->commits_done = asked;
-            jf_follower_take(&sampler->follower, &part, job_goes_on);
-        }
+        const jf_status status = jf_keeper_add(&sampler->keeper, &part, &failure);
+        /* No one waits for a disk that is full. */
+        sampler->setup.channel->commits_done = sampler->commits_asked;
         pthread_mutex_lock(&sampler->lock);
         if (status != JF_OK)
             fail(sampler, &failure);
@@ -249,11 +268,20 @@ static void free_sampler(jf_sampler *sampler) {
     free(sampler->total);
     jf_rank_finder_free(&sampler->ranks);
     jf_follower_free(&sampler->follower);
+    jf_keeper_free(&sampler->keeper);
     jf_collector_free(sampler->collector);
     jf_recording_free(&sampler->gathered);
     pthread_cond_destroy(&sampler->writer_wake);
     pthread_mutex_destroy(&sampler->lock);
     free(sampler);
+}
+
+static int64_t lateness_ns(const jf_sensors *sensors) {
+    const jf_sensor_info *info;
+    for (size_t i = 0; (info = jf_sensors_get(sensors, i)); i++)
+        if (info->kind == JF_KIND_GPU)
+            return LATEST_GPU_WORK_NS;
+    return LATEST_SPAN_NS;
 }
 
 jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
@@ -263,6 +291,10 @@ jf_status jf_sampler_start(const jf_sampler_setup *setup, jf_recording *earlier,
     if (!sampler)
         return jf_fail_memory(err);
     sampler->setup = *setup;
+    sampler->keeper = (jf_keeper){
+        {setup->writer, setup->path, setup->max_bytes, .late_ns = lateness_ns(setup->sensors)},
+        follow,
+        .context = sampler};
     sampler->follower = jf_follower_make(setup->channel, setup->sensors, setup->period_ns);
     sampler->ranks = (jf_rank_finder){.own = *setup->launch, .id_suffix = setup->id_suffix};
     sampler->gathered = *earlier;
@@ -332,9 +364,10 @@ jf_status jf_sampler_finish(jf_sampler *sampler, jf_error *err) {
     sampler->setup.run.finished = true;
     commit(sampler);
     pthread_mutex_unlock(&sampler->lock);
-    const jf_status status = sampler->failure.status;
-    if (err && status != JF_OK)
-        *err = sampler->failure;
+    const jf_status status = sampler->failure.status != JF_OK
+                                 ? jf_fail(err, sampler->failure.status,
+                                           "%s; the recording ends early", sampler->failure.message)
+                                 : jf_keeper_check(&sampler->keeper, &sampler->setup.run, err);
     free_sampler(sampler);
     return status;
 }

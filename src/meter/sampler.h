@@ -19,6 +19,8 @@ typedef struct {
     int64_t period_ns;
     const jf_launch *launch;
     const char *id_suffix; /* What follows a launcher's job id in this run's. */
+    const char *path;      /* The writer's, but absolute. */
+    int64_t max_bytes;
 } jf_sampler_setup;
 
 /* The time from here to jf_sampler_begin_job is the idle stretch. The sampler takes over what
@@ -37,7 +39,7 @@ void jf_sampler_disown_idle(jf_sampler *sampler);
 /* Whether a GPU is still coming to rest. */
 bool jf_sampler_sees_tail(jf_sampler *sampler);
 
-/* Takes a last reading, commits it, and frees the sampler. Returns the first failure to write. */
+/* Takes a last reading, commits it, and frees the sampler. Fails if the file lacks its end. */
 jf_status jf_sampler_finish(jf_sampler *sampler, jf_error *err);
 
 #endif

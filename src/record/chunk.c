@@ -3,48 +3,16 @@
 #include <math.h>
 #include <string.h>
 
+#include "record/varint.h"
+
 /* Differences are taken modulo 2^64, so no input can overflow. */
-
-static uint8_t *put_unsigned(uint8_t *next, uint64_t value) {
-    for (; value >= 0x80; value >>= 7)
-        *next++ = (uint8_t)(value | 0x80);
-    *next++ = (uint8_t)value;
-    return next;
-}
-
-static uint8_t *put_signed(uint8_t *next, uint64_t value) {
-    return put_unsigned(next, value << 1 ^ -(value >> 63));
-}
-
-typedef struct {
-    const uint8_t *bytes;
-    size_t length, position;
-    bool damaged;
-} cursor;
-
-static inline uint64_t take_unsigned(cursor *from) {
-    uint64_t value = 0;
-    for (int shift = 0; shift < 64 && from->position < from->length; shift += 7) {
-        const uint8_t byte = from->bytes[from->position++];
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-    from->damaged = true;
-    return 0;
-}
-
-static inline uint64_t take_signed(cursor *from) {
-    const uint64_t value = take_unsigned(from);
-    return value >> 1 ^ -(value & 1);
-}
 
 size_t jf_encode_samples(const jf_sample *samples, size_t count, uint8_t *bytes) {
     uint8_t *next = bytes;
     uint64_t time_ns = 0, raw = 0;
     for (size_t i = 0; i < count; i++) {
-        next = put_signed(next, (uint64_t)samples[i].time_ns - time_ns);
-        next = put_signed(next, (uint64_t)samples[i].raw - raw);
+        next = jf_put_signed(next, (uint64_t)samples[i].time_ns - time_ns);
+        next = jf_put_signed(next, (uint64_t)samples[i].raw - raw);
         time_ns = (uint64_t)samples[i].time_ns;
         raw = (uint64_t)samples[i].raw;
     }
@@ -52,11 +20,11 @@ size_t jf_encode_samples(const jf_sample *samples, size_t count, uint8_t *bytes)
 }
 
 bool jf_decode_samples(const uint8_t *bytes, size_t length, jf_sample *samples, size_t count) {
-    cursor from = {.bytes = bytes, .length = length};
+    jf_varints from = {.bytes = bytes, .length = length};
     uint64_t time_ns = 0, raw = 0;
     for (size_t i = 0; i < count; i++) {
-        time_ns += take_signed(&from);
-        raw += take_signed(&from);
+        time_ns += jf_take_signed(&from);
+        raw += jf_take_signed(&from);
         samples[i] = (jf_sample){(int64_t)time_ns, (int64_t)raw};
         from.damaged |= !jf_time_is_valid(samples[i].time_ns);
     }
@@ -67,22 +35,22 @@ size_t jf_encode_spans(const jf_recorded_span *spans, size_t count, uint8_t *byt
     uint8_t *next = bytes;
     uint64_t end_ns = 0;
     for (size_t i = 0; i < count; i++) {
-        next = put_unsigned(next, spans[i].label);
-        next = put_signed(next, (uint64_t)spans[i].start_ns - end_ns);
+        next = jf_put_unsigned(next, spans[i].label);
+        next = jf_put_signed(next, (uint64_t)spans[i].start_ns - end_ns);
         end_ns = (uint64_t)spans[i].end_ns;
-        next = put_unsigned(next, end_ns - (uint64_t)spans[i].start_ns);
+        next = jf_put_unsigned(next, end_ns - (uint64_t)spans[i].start_ns);
     }
     return (size_t)(next - bytes);
 }
 
 bool jf_decode_spans(const uint8_t *bytes, size_t length, size_t label_count,
                      jf_recorded_span *spans, size_t count) {
-    cursor from = {.bytes = bytes, .length = length};
+    jf_varints from = {.bytes = bytes, .length = length};
     uint64_t end_ns = 0;
     for (size_t i = 0; i < count; i++) {
-        const uint64_t label = take_unsigned(&from);
-        const uint64_t start_ns = end_ns + take_signed(&from);
-        end_ns = start_ns + take_unsigned(&from);
+        const uint64_t label = jf_take_unsigned(&from);
+        const uint64_t start_ns = end_ns + jf_take_signed(&from);
+        end_ns = start_ns + jf_take_unsigned(&from);
         const jf_recorded_span span = {(int64_t)start_ns, (int64_t)end_ns,
                                        .label = (uint32_t)label};
         from.damaged |= label >= label_count || !jf_time_is_valid(span.start_ns) ||
@@ -95,14 +63,14 @@ bool jf_decode_spans(const uint8_t *bytes, size_t length, size_t label_count,
 size_t jf_encode_tasks(const jf_recorded_span *spans, size_t count, uint8_t *bytes) {
     uint8_t *next = bytes;
     for (size_t i = 0; i < count; i++)
-        next = put_unsigned(put_unsigned(next, spans[i].task), spans[i].parent_task);
+        next = jf_put_unsigned(jf_put_unsigned(next, spans[i].task), spans[i].parent_task);
     return (size_t)(next - bytes);
 }
 
 bool jf_decode_tasks(const uint8_t *bytes, size_t length, jf_recorded_span *spans, size_t count) {
-    cursor from = {.bytes = bytes, .length = length};
+    jf_varints from = {.bytes = bytes, .length = length};
     for (size_t i = 0; i < count; i++) {
-        const uint64_t task = take_unsigned(&from), parent_task = take_unsigned(&from);
+        const uint64_t task = jf_take_unsigned(&from), parent_task = jf_take_unsigned(&from);
         from.damaged |= task > UINT16_MAX || parent_task > UINT16_MAX;
         spans[i].task = (uint16_t)task;
         spans[i].parent_task = (uint16_t)parent_task;
@@ -116,10 +84,10 @@ size_t jf_encode_values(const jf_recorded_value *values, size_t count, uint8_t *
     uint64_t time_ns = 0, bits;
     for (size_t i = 0; i < count; i++) {
         memcpy(&bits, &values[i].value, sizeof bits);
-        next = put_unsigned(next, values[i].subject);
-        next = put_unsigned(next, values[i].quantity);
-        next = put_signed(next, (uint64_t)values[i].time_ns - time_ns);
-        next = put_unsigned(next, __builtin_bswap64(bits));
+        next = jf_put_unsigned(next, values[i].subject);
+        next = jf_put_unsigned(next, values[i].quantity);
+        next = jf_put_signed(next, (uint64_t)values[i].time_ns - time_ns);
+        next = jf_put_unsigned(next, __builtin_bswap64(bits));
         time_ns = (uint64_t)values[i].time_ns;
     }
     return (size_t)(next - bytes);
@@ -127,13 +95,13 @@ size_t jf_encode_values(const jf_recorded_value *values, size_t count, uint8_t *
 
 bool jf_decode_values(const uint8_t *bytes, size_t length, size_t label_count,
                       jf_recorded_value *values, size_t count) {
-    cursor from = {.bytes = bytes, .length = length};
+    jf_varints from = {.bytes = bytes, .length = length};
     uint64_t time_ns = 0;
     for (size_t i = 0; i < count; i++) {
-        const uint64_t subject = take_unsigned(&from);
-        const uint64_t quantity = take_unsigned(&from);
-        time_ns += take_signed(&from);
-        const uint64_t bits = __builtin_bswap64(take_unsigned(&from));
+        const uint64_t subject = jf_take_unsigned(&from);
+        const uint64_t quantity = jf_take_unsigned(&from);
+        time_ns += jf_take_signed(&from);
+        const uint64_t bits = __builtin_bswap64(jf_take_unsigned(&from));
         values[i] = (jf_recorded_value){(int64_t)time_ns, (uint32_t)subject, (uint32_t)quantity, 0};
         memcpy(&values[i].value, &bits, sizeof bits);
         from.damaged |= subject >= label_count || quantity >= label_count ||
@@ -146,22 +114,22 @@ size_t jf_encode_gpu_work(const jf_gpu_work *work, size_t count, uint8_t *bytes)
     uint8_t *next = bytes;
     uint64_t launch_ns = 0, end_ns = 0;
     for (size_t i = 0; i < count; i++) {
-        next = put_signed(next, (uint64_t)work[i].launch_ns - launch_ns);
-        next = put_signed(next, (uint64_t)work[i].start_ns - end_ns);
+        next = jf_put_signed(next, (uint64_t)work[i].launch_ns - launch_ns);
+        next = jf_put_signed(next, (uint64_t)work[i].start_ns - end_ns);
         launch_ns = (uint64_t)work[i].launch_ns;
         end_ns = (uint64_t)work[i].end_ns;
-        next = put_unsigned(next, end_ns - (uint64_t)work[i].start_ns);
+        next = jf_put_unsigned(next, end_ns - (uint64_t)work[i].start_ns);
     }
     return (size_t)(next - bytes);
 }
 
 bool jf_decode_gpu_work(const uint8_t *bytes, size_t length, jf_gpu_work *work, size_t count) {
-    cursor from = {.bytes = bytes, .length = length};
+    jf_varints from = {.bytes = bytes, .length = length};
     uint64_t launch_ns = 0, end_ns = 0;
     for (size_t i = 0; i < count; i++) {
-        launch_ns += take_signed(&from);
-        const uint64_t start_ns = end_ns + take_signed(&from);
-        end_ns = start_ns + take_unsigned(&from);
+        launch_ns += jf_take_signed(&from);
+        const uint64_t start_ns = end_ns + jf_take_signed(&from);
+        end_ns = start_ns + jf_take_unsigned(&from);
         work[i] = (jf_gpu_work){(int64_t)launch_ns, (int64_t)start_ns, (int64_t)end_ns};
         from.damaged |= !jf_time_is_valid(work[i].launch_ns) ||
                         !jf_time_is_valid(work[i].start_ns) || !jf_time_is_valid(work[i].end_ns) ||

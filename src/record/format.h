@@ -6,7 +6,14 @@
 #include "record/recording.h"
 
 #define JF_APPLICATION_ID 1246121047 /* "JFLW" */
-#define JF_FORMAT_VERSION 2
+
+/* A file takes the later format only once it holds sums, which an older reader would miss. */
+#define JF_FORMAT_WITHOUT_SUMS 2
+#define JF_FORMAT_WITH_SUMS 3
+#define JF_FORMAT_VERSION JF_FORMAT_WITH_SUMS
+
+#define JF_SQL_QUOTED(number) #number
+#define JF_SQL_NUMBER(number) JF_SQL_QUOTED(number)
 
 /* A line of the table "run". A reader ignores keys that it does not know. */
 typedef struct {

@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 jf_numbered_name jf_path_part(jf_arena *arena, const char *path) {
     const char *name = strrchr(path, '/') ? strrchr(path, '/') : path;
@@ -15,6 +18,13 @@ const char *jf_path_insert(jf_arena *arena, const char *path, const char *text) 
     const jf_numbered_name name = jf_path_part(arena, path);
     return name.start && name.end ? jf_arena_printf(arena, "%s%s%s", name.start, text, name.end)
                                   : NULL;
+}
+
+bool jf_path_can_exist(const char *path) {
+    const char *name = basename(path);
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name - path), path);
+    return strlen(name) <= NAME_MAX && (access(folder, F_OK) == 0 || errno == EACCES);
 }
 
 int jf_create_new(const char *path) {

@@ -2,10 +2,15 @@
 #ifndef JF_RECORD_PATHS_H
 #define JF_RECORD_PATHS_H
 
+#include <stdbool.h>
+
 #include "base/arena.h"
 
 /* "a/job.jf" and ".3" give "a/job.3.jf". NULL with no memory. */
 const char *jf_path_insert(jf_arena *arena, const char *path, const char *text);
+
+/* Whether its folder exists, and its name is not too long. */
+bool jf_path_can_exist(const char *path);
 
 /* A name in two parts, between which "~1", "~2" and so on make others. */
 typedef struct {

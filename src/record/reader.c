@@ -12,11 +12,10 @@
 #include "record/gpu_tables.h"
 #include "record/ranks.h"
 #include "record/scripts.h"
+#include "record/singles.h"
+#include "record/sum_tables.h"
 #include "record/task_table.h"
 #include "record/value_table.h"
-
-/* Slow sensors report a window's energy a little outside it, and a GPU's tail follows it. */
-static const int64_t WINDOW_MARGIN_NS = 10 * JF_NS_PER_S;
 
 /* Room for a thread's open spans. */
 enum { SPARE_SPANS = 64 };
@@ -264,7 +263,7 @@ static void load_tables(loader *from, int version) {
                       "SELECT series, count, data FROM sample_chunks WHERE run = ?6 AND"
                       " (last_ns >= ?1 - ?3 AND first_ns <= ?2 + ?3 OR last_ns >= ?4 AND"
                       " first_ns <= ?5) ORDER BY rowid",
-                      JF_SQL_VALUES(start, end, JF_SQL_INT(WINDOW_MARGIN_NS),
+                      JF_SQL_VALUES(start, end, JF_SQL_INT(JF_WINDOW_MARGIN_NS),
                                     JF_SQL_INT(run->idle_start_ns), JF_SQL_INT(run->idle_end_ns),
                                     number),
                       visit_samples, from);
@@ -280,8 +279,10 @@ static void load_tables(loader *from, int version) {
                       "SELECT thread, label, start_ns FROM open_spans WHERE run = ? ORDER BY rowid",
                       JF_SQL_VALUES(number), visit_open_span, from);
     jf_database_query(database,
-                      "SELECT time_ns, label, amount FROM counts WHERE run = ? AND time_ns >= ?",
-                      JF_SQL_VALUES(number, start), visit_count, from);
+                      "SELECT time_ns, label, amount FROM counts"
+                      " WHERE run = ? AND time_ns >= ? AND time_ns <= ? + ?",
+                      JF_SQL_VALUES(number, start, end, JF_SQL_INT(JF_WINDOW_MARGIN_NS)),
+                      visit_count, from);
     jf_database_query(database, "SELECT text FROM warnings WHERE run = ? ORDER BY rowid",
                       JF_SQL_VALUES(number), visit_warning, from);
     if (version >= 2)
@@ -314,11 +315,14 @@ jf_status jf_recording_load(const char *path, int64_t run_number, const jf_windo
     jf_script_table_read(&from.database, from.run_number, recording);
     jf_rank_tables_read(&from.database, from.run_number, recording);
     jf_gpu_tables_read(&from.database, from.run_number, recording);
+    jf_sum_tables_read(&from.database, from.run_number, recording);
     JF_TRY(jf_database_close(&from.database, err));
-    for (size_t i = 0; i < recording->threads.count; i++) {
+    for (size_t i = 0; i < recording->threads.count; i++)
         if (!jf_thread_sort_spans(&recording->threads.items[i]))
             return jf_fail_memory(err);
+    if (!jf_cut_singles_around_sums(recording))
+        return jf_fail_memory(err);
+    for (size_t i = 0; i < recording->threads.count; i++)
         cut_spans_to_job(&recording->threads.items[i], &recording->run);
-    }
     return JF_OK;
 }

@@ -2,7 +2,11 @@
 #ifndef JF_RECORD_READER_H
 #define JF_RECORD_READER_H
 
+#include "base/clock.h"
 #include "record/recording.h"
+
+/* Slow sensors report a window's energy a little outside it, and a GPU's tail follows it. */
+#define JF_WINDOW_MARGIN_NS (10 * JF_NS_PER_S)
 
 typedef struct {
     int64_t start_ns, end_ns;

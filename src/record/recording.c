@@ -4,8 +4,13 @@
 #include <string.h>
 
 void jf_recording_free(jf_recording *recording) {
-    for (size_t i = 0; i < recording->series.count; i++)
+    for (size_t i = 0; i < recording->series.count; i++) {
         free(recording->series.items[i].samples.items);
+        free(recording->series.items[i].sums.items);
+    }
+    for (size_t i = 0; i < recording->summed.count; i++)
+        free(recording->summed.items[i].intervals.items);
+    free(recording->summed.items);
     for (size_t i = 0; i < recording->threads.count; i++)
         free(recording->threads.items[i].spans.items);
     free(recording->series.items);
@@ -33,6 +38,24 @@ const jf_recorded_series *jf_recording_find(const jf_recording *recording, const
             return found;
     }
     return NULL;
+}
+
+static bool has_labels(const jf_span_sums *sums) {
+    for (size_t i = 0; i < sums->node_count; i++)
+        if (sums->nodes[i].kind == JF_SUMMED_LABEL)
+            return true;
+    return false;
+}
+
+bool jf_recording_has_spans(const jf_recording *recording) {
+    for (size_t i = 0; i < recording->threads.count; i++)
+        if (recording->threads.items[i].spans.count > 0)
+            return true;
+    for (size_t s = 0; s < recording->summed.count; s++)
+        for (size_t i = 0; i < recording->summed.items[s].intervals.count; i++)
+            if (has_labels(&recording->summed.items[s].intervals.items[i]))
+                return true;
+    return false;
 }
 
 static int compare_thread_id(const void *id, const void *thread) {

@@ -6,6 +6,7 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "record/gpu_trace.h"
+#include "record/sums.h"
 #include "sensor/series.h"
 
 /* Times are nanoseconds on one clock, and within this of zero, so that no difference overflows. */
@@ -28,7 +29,8 @@ typedef struct {
 typedef struct {
     jf_series series;
     JF_ARRAY(jf_sample) samples;
-    jf_found_idle kept_idle; /* In a stretch of a run: that of the whole run. Never stored. */
+    jf_found_idle kept_idle;      /* In a stretch of a run: that of the whole run. Never stored. */
+    JF_ARRAY(jf_sample_sum) sums; /* In order. They overrule the samples of their time. */
 } jf_recorded_series;
 
 typedef struct {
@@ -49,6 +51,9 @@ static inline bool jf_span_has_task(const jf_recorded_span *span) {
 typedef struct {
     int64_t id, process_id, thread_id;
     JF_ARRAY(jf_recorded_span) spans;
+    /* Spans that start at this instant began earlier, and are counted there. Never stored. */
+    bool resumes;
+    int64_t resumed_ns;
 } jf_recorded_thread;
 
 typedef JF_ARRAY(jf_recorded_thread) jf_recorded_threads;
@@ -156,6 +161,9 @@ typedef struct {
     /* Never stored: the ranks in order, where its joules are to be divided among them. */
     JF_ARRAY(jf_present_rank) ranks;
     const char *node_name;
+    JF_ARRAY(jf_summed_stretch) summed; /* A file has at most one. */
+    /* The labels that an analysis has added for such nodes, each plus one; or 0. */
+    uint32_t rank_rest_label, unmarked_label;
 } jf_recording;
 
 /* Leaves it empty. */
@@ -164,6 +172,9 @@ void jf_recording_free(jf_recording *recording);
 /* The first series of this quantity that has samples, for the named sensor or (with NULL) any. */
 const jf_recorded_series *jf_recording_find(const jf_recording *recording, const char *sensor,
                                             jf_quantity quantity);
+
+/* Whether it has any, single or summed. */
+bool jf_recording_has_spans(const jf_recording *recording);
 
 /* The threads must be in the order of their ids. NULL if none has this one. */
 jf_recorded_thread *jf_recording_thread(const jf_recording *recording, int64_t id);

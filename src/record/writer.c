@@ -1,33 +1,24 @@
 #include "record/writer.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "record/chunk.h"
+#include "record/claim.h"
 #include "record/format.h"
 #include "record/gpu_tables.h"
-#include "record/paths.h"
 #include "record/ranks.h"
-#include "record/run_list.h"
 #include "record/scripts.h"
+#include "record/sum_tables.h"
 #include "record/task_table.h"
 #include "record/value_table.h"
 
-#define QUOTED(number) #number
-#define SQL_NUMBER(number) QUOTED(number)
-
 // clang-format off
 static const char SCHEMA[] =
-    "PRAGMA synchronous = NORMAL;"
+    "PRAGMA auto_vacuum = INCREMENTAL;"
     "BEGIN;"
-    "PRAGMA application_id = " SQL_NUMBER(JF_APPLICATION_ID) ";"
-    "PRAGMA user_version = " SQL_NUMBER(JF_FORMAT_VERSION) ";"
+    "PRAGMA application_id = " JF_SQL_NUMBER(JF_APPLICATION_ID) ";"
+    "PRAGMA user_version = " JF_SQL_NUMBER(JF_FORMAT_WITHOUT_SUMS) ";"
     "CREATE TABLE run (run INTEGER, key TEXT, value, PRIMARY KEY (run, key)) WITHOUT ROWID;"
     "CREATE TABLE series (run INTEGER, id INTEGER, sensor TEXT, source TEXT, detail TEXT,"
     " kind TEXT, estimated INTEGER, in_total INTEGER, quantity TEXT, unit REAL, range INTEGER,"
@@ -57,9 +48,7 @@ static const char RUN_INDEXES[] =
 
 struct jf_writer {
     jf_database database;
-    jf_arena arena;
-    const char *path, *earlier_path;
-    int claim_descriptor; /* Holds the lock that tells other writers to keep away; or -1. */
+    jf_claim claim;
     bool awaits_more_runs;
     int64_t run_number;
     size_t label_count;
@@ -67,158 +56,71 @@ struct jf_writer {
     uint8_t chunk[JF_CHUNK_BYTES];
 };
 
-/* A killed recorder may have left a journal, which the file needs in order to open whole. */
-static int rename_with_journal(jf_writer *writer, const char *from, const char *to) {
-    const char *old_journal = jf_arena_printf(&writer->arena, "%s-journal", from);
-    const char *new_journal = jf_arena_printf(&writer->arena, "%s-journal", to);
-    if (!old_journal || !new_journal || rename(from, to) != 0)
-        return -1;
-    rename(old_journal, new_journal);
-    return 0;
-}
-
-/* SQLite stops writing to a file that is renamed, so a writer claims its own with a lock on a byte
- * far from SQLite's. Where the file system has no locks, nothing is claimed. Gives the type of lock
- * that the command leaves or finds. */
-static int control_claim(int descriptor, int command, short type) {
-    struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = INT32_MAX, .l_len = 1};
-    return fcntl(descriptor, command, &lock) == 0 ? lock.l_type : F_UNLCK;
-}
-
-static jf_status check_unclaimed(const char *path, jf_error *err) {
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
+/* A failure does not stick, since a full disk may have room again later. */
+static jf_status status_of(jf_writer *writer, jf_error *err) {
+    jf_database *database = &writer->database;
+    const jf_status status = database->failure.status;
+    if (status == JF_OK)
         return JF_OK;
-    const bool found = control_claim(descriptor, F_OFD_GETLK, F_RDLCK) != F_UNLCK;
-    close(descriptor);
-    return found ? jf_fail(err, JF_UNAVAILABLE,
-                           "another run is recording to %s; choose another name for this one", path)
-                 : JF_OK;
-}
-
-static jf_status check_is_file(const char *path, jf_error *err) {
-    struct stat file;
-    return stat(path, &file) == 0 && !S_ISREG(file.st_mode)
-               ? jf_fail(err, JF_BAD_ARGUMENT, "cannot record to %s: it is not a file", path)
-               : JF_OK;
-}
-
-static jf_status set_earlier_aside(jf_writer *writer, jf_numbered_name name, jf_error *err) {
-    const char *aside;
-    const int descriptor = jf_create_numbered(&writer->arena, name, &aside);
-    if (descriptor >= 0 && close(descriptor) == 0 &&
-        rename_with_journal(writer, writer->path, aside) == 0) {
-        writer->earlier_path = aside;
-        return JF_OK;
+    if (err)
+        *err = database->failure;
+    if (database->connection) {
+        sqlite3_exec(database->connection, "ROLLBACK", NULL, NULL, NULL);
+        database->failure.status = JF_OK;
     }
-    const jf_status status = jf_fail_errno(err, "cannot set the earlier %s aside", writer->path);
-    if (descriptor >= 0)
-        unlink(aside);
     return status;
 }
 
-static jf_status create_file(jf_writer *writer, jf_error *err) {
-    while ((writer->claim_descriptor = jf_create_new(writer->path)) < 0) {
-        if (errno != EEXIST)
-            return jf_fail_errno(err, "cannot create %s", writer->path);
-        JF_TRY(check_is_file(writer->path, err));
-        JF_TRY(check_unclaimed(writer->path, err));
-        JF_TRY(set_earlier_aside(writer, jf_path_part(&writer->arena, writer->path), err));
-    }
+static jf_writer *new_writer(void) {
+    jf_writer *writer = calloc(1, sizeof *writer);
+    if (writer)
+        writer->run_number = 1;
+    return writer;
+}
+
+/* The bytes of a recording that holds nothing, for sqlite3_free. NULL with no memory. */
+static uint8_t *empty_recording(sqlite3_int64 *size) {
+    sqlite3 *in_memory;
+    uint8_t *bytes = sqlite3_open(":memory:", &in_memory) == SQLITE_OK &&
+                             sqlite3_exec(in_memory, SCHEMA, NULL, NULL, NULL) == SQLITE_OK
+                         ? sqlite3_serialize(in_memory, "main", size, 0)
+                         : NULL;
+    sqlite3_close(in_memory);
+    return bytes;
+}
+
+static jf_status fill_file(const jf_claim *claim, const uint8_t *bytes, size_t size,
+                           jf_error *err) {
+    for (ssize_t written; size > 0; bytes += written, size -= (size_t)written)
+        if ((written = write(claim->descriptor, bytes, size)) <= 0)
+            return jf_fail_errno(err, "cannot write %s", claim->path);
     return JF_OK;
 }
 
-/* A writer on another node may hold no lock that shows here, but it commits twice a second. */
-static bool may_be_in_use(jf_writer *writer) {
-    struct stat file;
-    if (check_unclaimed(writer->path, NULL) != JF_OK || stat(writer->path, &file) != 0)
-        return true;
-    if (time(NULL) - file.st_mtime > JF_SILENT_WRITER_S)
-        return false;
-    const char *journal = jf_arena_printf(&writer->arena, "%s-journal", writer->path);
-    if (!journal || access(journal, F_OK) == 0)
-        return true;
-    jf_run_list runs;
-    const jf_listed_run *last = jf_run_list_load(writer->path, &writer->arena, &runs, NULL) == JF_OK
-                                    ? &runs.items[runs.count - 1]
-                                    : NULL;
-    const bool has_ended =
-        last && (*last->study ? last->concluded : last->complete || last->failed);
-    free(runs.items);
-    return !has_ended;
+static jf_status open_database(jf_writer *writer, jf_error *err) {
+    jf_database_open(&writer->database, writer->claim.path);
+    const int version = jf_format_check(&writer->database);
+    jf_database_script(&writer->database, "COMMIT; PRAGMA synchronous = NORMAL");
+    JF_TRY(status_of(writer, err));
+    return version >= JF_FORMAT_WITHOUT_SUMS
+               ? JF_OK
+               : jf_fail(err, JF_UNSUPPORTED, "cannot add to %s: it has the older format %d",
+                         writer->claim.path, version);
 }
 
-/* Whoever creates the marker may move the earlier file. Others, and any that find it in use, take
- * the next free name. */
-static jf_status create_among_others(jf_writer *writer, jf_numbered_name aside, jf_error *err) {
-    if ((writer->claim_descriptor = jf_create_new(writer->path)) >= 0)
-        return JF_OK;
-    if (errno != EEXIST)
-        return jf_fail_errno(err, "cannot create %s", writer->path);
-    JF_TRY(check_is_file(writer->path, err));
-    const char *marker = jf_arena_printf(&writer->arena, "%s-moving", writer->path);
-    const int marker_descriptor = marker ? jf_create_new(marker) : -1;
-    if (marker_descriptor >= 0) {
-        close(marker_descriptor);
-        if (!may_be_in_use(writer) && set_earlier_aside(writer, aside, NULL) == JF_OK)
-            writer->claim_descriptor = jf_create_new(writer->path);
-        unlink(marker);
-    }
-    if (writer->claim_descriptor >= 0)
-        return JF_OK;
-    writer->earlier_path = NULL;
-    const char *wanted = writer->path;
-    writer->claim_descriptor =
-        jf_create_numbered(&writer->arena, jf_path_part(&writer->arena, wanted), &writer->path);
-    return writer->claim_descriptor >= 0 ? JF_OK : jf_fail_errno(err, "cannot create %s", wanted);
-}
-
-static jf_status create_tagged(jf_writer *writer, const char *tag, bool continues_job,
-                               jf_error *err) {
-    jf_numbered_name aside = jf_path_part(&writer->arena, writer->path);
-    writer->path = jf_path_insert(&writer->arena, writer->path, tag);
-    if (!writer->path || !aside.end)
-        return jf_fail_memory(err);
-    if (continues_job)
-        aside = jf_path_part(&writer->arena, writer->path);
-    else
-        aside.end = jf_arena_printf(&writer->arena, "%s%s", tag, aside.end);
-    return create_among_others(writer, aside, err);
-}
-
-static jf_status status_of(const jf_writer *writer, jf_error *err) {
-    if (err && !jf_database_ok(&writer->database))
-        *err = writer->database.failure;
-    return writer->database.failure.status;
-}
-
-static jf_writer *new_writer(const char *path) {
-    jf_writer *writer = calloc(1, sizeof *writer);
-    if (!writer)
-        return NULL;
-    writer->claim_descriptor = -1;
-    writer->run_number = 1;
-    writer->path = jf_arena_text(&writer->arena, path, strlen(path));
-    if (writer->path)
-        return writer;
-    jf_writer_free(writer);
-    return NULL;
-}
-
+/* The tables are made before the file is, so that a kill at any moment leaves one that opens. */
 jf_status jf_writer_create_tagged(const char *path, const char *tag, bool continues_job,
                                   jf_writer **created, jf_error *err) {
-    jf_writer *writer = new_writer(path);
-    jf_status status = !writer ? jf_fail_memory(err)
-                       : *tag  ? create_tagged(writer, tag, continues_job, err)
-                               : create_file(writer, err);
-    if (status != JF_OK) {
-        jf_writer_free(writer);
-        return status;
-    }
-    control_claim(writer->claim_descriptor, F_OFD_SETLK, F_WRLCK);
-    jf_database_open(&writer->database, writer->path);
-    jf_database_script(&writer->database, SCHEMA);
-    status = status_of(writer, err);
+    sqlite3_int64 size;
+    uint8_t *bytes = empty_recording(&size);
+    jf_writer *writer = bytes ? new_writer() : NULL;
+    jf_status status =
+        writer ? jf_claim_new(&writer->claim, path, tag, continues_job, err) : jf_fail_memory(err);
+    if (status == JF_OK)
+        status = fill_file(&writer->claim, bytes, (size_t)size, err);
+    sqlite3_free(bytes);
+    if (status == JF_OK)
+        status = open_database(writer, err);
     if (status == JF_OK)
         *created = writer;
     else
@@ -230,25 +132,11 @@ jf_status jf_writer_create(const char *path, jf_writer **created, jf_error *err)
     return jf_writer_create_tagged(path, "", false, created, err);
 }
 
-static jf_status claim_existing(jf_writer *writer, jf_error *err) {
-    JF_TRY(check_unclaimed(writer->path, err));
-    writer->claim_descriptor = open(writer->path, O_WRONLY | O_CLOEXEC);
-    if (writer->claim_descriptor < 0)
-        return jf_fail_errno(err, "cannot add to %s", writer->path);
-    control_claim(writer->claim_descriptor, F_OFD_SETLK, F_WRLCK);
-    jf_database_open(&writer->database, writer->path);
-    const int version = jf_format_check(&writer->database);
-    jf_database_script(&writer->database, "COMMIT; PRAGMA synchronous = NORMAL");
-    JF_TRY(status_of(writer, err));
-    return version == JF_FORMAT_VERSION
-               ? JF_OK
-               : jf_fail(err, JF_UNSUPPORTED, "cannot add to %s: it has the older format %d",
-                         writer->path, version);
-}
-
 jf_status jf_writer_reopen(const char *path, jf_writer **opened, jf_error *err) {
-    jf_writer *writer = new_writer(path);
-    const jf_status status = writer ? claim_existing(writer, err) : jf_fail_memory(err);
+    jf_writer *writer = new_writer();
+    jf_status status = writer ? jf_claim_existing(&writer->claim, path, err) : jf_fail_memory(err);
+    if (status == JF_OK)
+        status = open_database(writer, err);
     if (status == JF_OK)
         *opened = writer;
     else
@@ -279,7 +167,7 @@ jf_status jf_writer_note(jf_writer *writer, const char *key, const char *value, 
 }
 
 const char *jf_writer_path(const jf_writer *writer) {
-    return writer->path;
+    return writer->claim.path;
 }
 
 int64_t jf_writer_run_number(const jf_writer *writer) {
@@ -287,16 +175,14 @@ int64_t jf_writer_run_number(const jf_writer *writer) {
 }
 
 const char *jf_writer_earlier_path(const jf_writer *writer) {
-    return writer->earlier_path;
+    return writer->claim.earlier_path;
 }
 
 void jf_writer_free(jf_writer *writer) {
     if (!writer)
         return;
     jf_database_close(&writer->database, NULL);
-    if (writer->claim_descriptor >= 0)
-        close(writer->claim_descriptor);
-    jf_arena_free(&writer->arena);
+    jf_claim_free(&writer->claim);
     free(writer);
 }
 
@@ -304,9 +190,7 @@ void jf_writer_discard(jf_writer *writer) {
     if (!writer)
         return;
     jf_database_close(&writer->database, NULL);
-    unlink(writer->path);
-    if (writer->earlier_path)
-        rename_with_journal(writer, writer->earlier_path, writer->path);
+    jf_claim_undo(&writer->claim);
     jf_writer_free(writer);
 }
 
@@ -405,12 +289,13 @@ jf_status jf_writer_append(jf_writer *writer, const jf_recording *part, jf_error
     write_run_info(writer, &part->run);
     for (size_t i = 0; i < part->series.count; i++)
         write_series(writer, i, &part->series.items[i]);
-    for (size_t i = 0; i < part->labels.count; i++, writer->label_count++) {
+    for (size_t i = 0; i < part->labels.count; i++) {
         const jf_recorded_label *label = &part->labels.items[i];
         jf_database_execute(database, "INSERT INTO labels VALUES (?, ?, ?, ?, ?)",
                             JF_SQL_VALUES(JF_SQL_INT(writer->run_number),
-                                          JF_SQL_INT(writer->label_count), JF_SQL_TEXT(label->name),
-                                          JF_SQL_TEXT(label->type), JF_SQL_TEXT(label->site)));
+                                          JF_SQL_INT(writer->label_count + i),
+                                          JF_SQL_TEXT(label->name), JF_SQL_TEXT(label->type),
+                                          JF_SQL_TEXT(label->site)));
     }
     for (size_t i = 0; i < part->threads.count; i++)
         write_thread(writer, &part->threads.items[i]);
@@ -428,14 +313,40 @@ jf_status jf_writer_append(jf_writer *writer, const jf_recording *part, jf_error
     jf_script_table_write(database, writer->run_number, &part->scripts);
     jf_rank_tables_write(database, writer->run_number, part);
     jf_gpu_tables_write(database, writer->run_number, &part->gpu, writer->chunk);
+    jf_sum_tables_write(database, writer->run_number, part);
     for (size_t i = 0; i < part->warnings.count; i++)
         jf_database_execute(
             database, "INSERT OR IGNORE INTO warnings VALUES (?, ?)",
             JF_SQL_VALUES(JF_SQL_INT(writer->run_number), JF_SQL_TEXT(part->warnings.items[i])));
     jf_database_script(database, "COMMIT");
-    if (!jf_database_ok(database))
-        sqlite3_exec(database->connection, "ROLLBACK", NULL, NULL, NULL);
+    JF_TRY(status_of(writer, err));
+    writer->label_count += part->labels.count;
     if (part->run.finished && !writer->awaits_more_runs)
-        control_claim(writer->claim_descriptor, F_OFD_SETLK, F_UNLCK);
+        jf_claim_unlock(&writer->claim);
+    return JF_OK;
+}
+
+jf_status jf_writer_fold(jf_writer *writer, const jf_fold *fold, int64_t *bytes, jf_error *err) {
+    jf_database_script(&writer->database, "BEGIN IMMEDIATE");
+    *bytes = jf_fold_write(&writer->database, writer->run_number, fold, writer->chunk);
+    jf_database_script(&writer->database, "COMMIT");
+    return status_of(writer, err);
+}
+
+static void visit_size(void *context, sqlite3_stmt *row) {
+    *(jf_file_size *)context =
+        (jf_file_size){sqlite3_column_int64(row, 0), sqlite3_column_int64(row, 1)};
+}
+
+jf_status jf_writer_measure(jf_writer *writer, jf_file_size *size, jf_error *err) {
+    jf_database_query(&writer->database,
+                      "SELECT page_count * page_size, (page_count - freelist_count) * page_size"
+                      " FROM pragma_page_count(), pragma_freelist_count(), pragma_page_size()",
+                      NULL, 0, visit_size, size);
+    return status_of(writer, err);
+}
+
+jf_status jf_writer_shrink(jf_writer *writer, jf_error *err) {
+    jf_database_script(&writer->database, "PRAGMA incremental_vacuum");
     return status_of(writer, err);
 }

@@ -2,6 +2,7 @@
 #ifndef JF_RECORD_WRITER_H
 #define JF_RECORD_WRITER_H
 
+#include "record/fold.h"
 #include "record/recording.h"
 
 typedef struct jf_writer jf_writer;
@@ -34,8 +35,21 @@ const char *jf_writer_earlier_path(const jf_writer *writer);
 
 /* Commits a part, wholly or not at all. Every part of a run lists the same series. Its labels
  * continue the numbering of the earlier parts. Its run info and its open spans and gaps replace
- * theirs. After a failure the file keeps the earlier parts, and takes no more. */
+ * theirs. After a failure the file keeps the earlier parts, and this one can be tried again. */
 jf_status jf_writer_append(jf_writer *writer, const jf_recording *part, jf_error *err);
+
+/* Commits a fold in the current run, and gives about how many bytes its interval takes. */
+jf_status jf_writer_fold(jf_writer *writer, const jf_fold *fold, int64_t *bytes, jf_error *err);
+
+typedef struct {
+    int64_t bytes;
+    int64_t used_bytes; /* The rest was freed by folds, and is filled before the file grows. */
+} jf_file_size;
+
+jf_status jf_writer_measure(jf_writer *writer, jf_file_size *size, jf_error *err);
+
+/* Gives what is unused back to the file system. */
+jf_status jf_writer_shrink(jf_writer *writer, jf_error *err);
 
 void jf_writer_free(jf_writer *writer);
 

@@ -40,6 +40,11 @@ typedef struct {
     jf_calibrated_idle idle;
 } jf_series;
 
+static inline bool jf_series_gives_watts(const jf_series *series) {
+    return (series->quantity == JF_ENERGY || series->quantity == JF_POWER) &&
+           !series->sensor.estimated;
+}
+
 /* By how much a counter went forward, in its unit, through at most one wrap; NaN if it cannot have.
  */
 double jf_counter_step(const jf_series *series, int64_t from_raw, int64_t to_raw,

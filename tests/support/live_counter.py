@@ -26,6 +26,7 @@ def draw(watts, seconds):
 class LiveCounter:
     def __init__(self, sysfs, idle_watts, range_joules):
         self.idle_watts, self.wraps = idle_watts, 0
+        self.jump_joules = 0
         self._range_uj = round(range_joules * 1e6)
         self._zone = sysfs / "class/powercap/intel-rapl:0"
         self._zone.mkdir(parents=True)
@@ -58,6 +59,6 @@ class LiveCounter:
                     watts += step_watts
                     offset_joules -= step_watts * when
                 self.wraps, value = divmod(
-                    round((offset_joules + watts * now) * 1e6), self._range_uj
+                    round((self.jump_joules + offset_joules + watts * now) * 1e6), self._range_uj
                 )
                 os.pwrite(file.fileno(), b"%-19d\n" % value, 0)

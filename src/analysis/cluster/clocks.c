@@ -32,13 +32,16 @@ bool jf_find_meetings(const jf_recording *recording, jf_arena *arena, jf_meeting
         kinds[i] = kind_of_meeting(&recording->labels.items[i]);
     bool ok = kinds;
     *count = 0;
+    /* Later ones could not be matched by their order. */
+    const int64_t until_ns =
+        recording->summed.count > 0 ? recording->summed.items->start_ns : recording->run.end_ns;
     for (size_t t = 0; ok && t < recording->threads.count; t++) {
         const jf_recorded_thread *thread = &recording->threads.items[t];
         jf_meeting found[JF_MOST_MEETINGS];
         size_t found_count = 0;
         for (size_t i = 0; i < thread->spans.count && found_count < JF_MOST_MEETINGS; i++) {
             const jf_recorded_span *span = &thread->spans.items[i];
-            if (kinds[span->label] && span->end_ns < recording->run.end_ns)
+            if (kinds[span->label] && span->end_ns < until_ns)
                 found[found_count++] = (jf_meeting){kinds[span->label], span->end_ns};
         }
         if (found_count > *count && (ok = JF_ARENA_FILL(arena, *meetings, found_count))) {

@@ -93,6 +93,21 @@ static bool move_threads(joiner *j, jf_recording *piece) {
     return true;
 }
 
+static bool move_sums(const joiner *j, jf_recording *piece) {
+    jf_summed_stretch *summed = piece->summed.items;
+    if (piece->summed.count == 0)
+        return true;
+    for (size_t i = 0; i < summed->intervals.count; i++) {
+        jf_summed_node *nodes = summed->intervals.items[i].nodes;
+        for (size_t n = 0; n < summed->intervals.items[i].node_count; n++)
+            nodes[n].label = nodes[n].kind == JF_SUMMED_LABEL ? j->labels[nodes[n].label] : 0;
+    }
+    if (!jf_array_push(&j->node->summed, *summed))
+        return false;
+    piece->summed.count = 0;
+    return true;
+}
+
 static bool move_gpu_work(joiner *j, jf_recording *piece) {
     jf_recording *node = j->node;
     for (size_t i = 0; i < piece->gpu.queues.count; i++) {
@@ -219,7 +234,7 @@ static bool join(jf_recording *pieces, size_t count, jf_recording *node) {
         choose_process_shift(&j, &pieces[i], i);
         ok = add_ranks(node, &pieces[i]) && add_labels(&j, &pieces[i]) &&
              move_threads(&j, &pieces[i]) && move_gpu_work(&j, &pieces[i]) &&
-             add_figures(&j, &pieces[i]) && add_texts(&j, &pieces[i]);
+             move_sums(&j, &pieces[i]) && add_figures(&j, &pieces[i]) && add_texts(&j, &pieces[i]);
     }
     jf_text_set_free(&j.label_keys);
     jf_text_set_free(&j.processes);

@@ -19,15 +19,22 @@ static const char *name_of_card(const jf_recording *node, const jf_recording *pi
                     : card->name;
 }
 
+static void rename_use(const jf_recording *piece, const char **old_names, const char **name) {
+    size_t i = 0;
+    while (*name && i < piece->series.count && strcmp(old_names[i], *name) != 0)
+        i++;
+    *name = *name && i < piece->series.count ? piece->series.items[i].series.sensor.name : *name;
+}
+
 static void rename_uses(jf_recording *piece, const char **old_names) {
-    for (size_t u = 0; u < piece->gpu_users.count + piece->gpu.queues.count; u++) {
-        const char **name = u < piece->gpu_users.count
-                                ? &piece->gpu_users.items[u].sensor_name
-                                : &piece->gpu.queues.items[u - piece->gpu_users.count].device;
-        size_t i = 0;
-        while (i < piece->series.count && strcmp(old_names[i], *name) != 0)
-            i++;
-        *name = i < piece->series.count ? piece->series.items[i].series.sensor.name : *name;
+    for (size_t i = 0; i < piece->gpu_users.count; i++)
+        rename_use(piece, old_names, &piece->gpu_users.items[i].sensor_name);
+    for (size_t i = 0; i < piece->gpu.queues.count; i++)
+        rename_use(piece, old_names, &piece->gpu.queues.items[i].device);
+    for (size_t i = 0; piece->summed.count > 0 && i < piece->summed.items->intervals.count; i++) {
+        const jf_span_sums *sums = &piece->summed.items->intervals.items[i];
+        for (size_t w = 0; w < sums->work_count; w++)
+            rename_use(piece, old_names, &sums->work[w].gpu);
     }
 }
 
@@ -87,6 +94,25 @@ static uint64_t find_origin(const jf_series *series, jf_sample last, const jf_sa
     return lead - (uint64_t)(share * (double)step);
 }
 
+/* An interval that our own readings reach into gives its share of the rest. */
+static bool extend_sums(jf_recorded_series *whole, const jf_recorded_series *more) {
+    int64_t known_ns = whole->samples.count > 0
+                           ? whole->samples.items[whole->samples.count - 1].time_ns
+                           : -JF_TIME_LIMIT_NS;
+    if (whole->sums.count > 0)
+        known_ns = JF_MAX(known_ns, whole->sums.items[whole->sums.count - 1].end_ns);
+    for (size_t i = 0; jf_series_gives_watts(&whole->series) && i < more->sums.count; i++) {
+        const jf_sample_sum sum = more->sums.items[i];
+        const int64_t start_ns = JF_MAX(sum.start_ns, known_ns);
+        const double share = (double)(sum.end_ns - start_ns) / (double)(sum.end_ns - sum.start_ns);
+        if (share > 0 &&
+            !jf_array_push(&whole->sums, (jf_sample_sum){start_ns, sum.end_ns, share * sum.amount,
+                                                         (int64_t)(share * (double)sum.unread_ns)}))
+            return false;
+    }
+    return true;
+}
+
 static bool extend(jf_recorded_series *whole, const jf_recorded_series *more) {
     const jf_quantity quantity = whole->series.quantity;
     const jf_sample *next = more->samples.items;
@@ -129,7 +155,7 @@ static bool add_piece(jf_recording *node, jf_recording *piece) {
         }
         if (whole->series.sensor.kind == JF_KIND_GPU)
             whole->series.sensor.in_total |= more->series.sensor.in_total;
-        if (!extend(whole, more))
+        if (!extend_sums(whole, more) || !extend(whole, more))
             return false;
     }
     return true;

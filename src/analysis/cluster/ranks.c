@@ -28,8 +28,32 @@ static bool find_spans(const jf_inspection *run, int64_t rank, bool only_collect
                 return false;
         }
     }
+    for (size_t i = 0; !only_collectives && i < recording->summed.count; i++) {
+        const jf_summed_stretch *summed = &recording->summed.items[i];
+        if ((summed->rank == rank || summed->rank == JF_NO_RANK) &&
+            !jf_add_stretch(run, stretches, summed->start_ns, summed->end_ns))
+            return false;
+    }
     jf_join_stretches(stretches);
     return true;
+}
+
+/* It says whether there was any, as find_spans does, but never takes that back. */
+static double summed_waiting_seconds(const jf_inspection *run, int64_t rank,
+                                     const jf_span_sums *sums, bool *any) {
+    const jf_recorded_label *labels = run->recording->labels.items;
+    double seconds = 0;
+    for (size_t i = 0; sums->view == JF_VIEW_CALLS && i < sums->node_count; i++) {
+        bool waits = false;
+        for (size_t at = sums->nodes[i].rank == rank ? i + 1 : 0; at && !waits;
+             at = sums->nodes[at - 1].parent)
+            waits = sums->nodes[at - 1].kind == JF_SUMMED_LABEL &&
+                    jf_label_is_collective(&labels[sums->nodes[at - 1].label]);
+        seconds += waits ? jf_seconds(sums->nodes[i].own_ns) : 0;
+        *any |= waits;
+    }
+    return fmin(seconds, jf_seconds(sums->end_ns - sums->start_ns)) *
+           jf_share_within(sums, run->start_ns, run->end_ns);
 }
 
 bool jf_time_ranks(const jf_recording *recording, double from_s, double to_s, jf_report *summary) {
@@ -40,10 +64,14 @@ bool jf_time_ranks(const jf_recording *recording, double from_s, double to_s, jf
         const jf_present_rank *rank = &recording->ranks.items[i];
         if (!(ok = find_spans(&run, rank->rank, true, &waits, &any)))
             break;
+        double waiting_s = jf_covered_seconds(&waits, INT64_MIN, INT64_MAX);
+        for (size_t s = 0; s < recording->summed.count; s++)
+            for (size_t k = 0; k < recording->summed.items[s].intervals.count; k++)
+                waiting_s += summed_waiting_seconds(
+                    &run, rank->rank, &recording->summed.items[s].intervals.items[k], &any);
         const jf_rank_time time = {rank->rank, recording->node_name,
                                    jf_rank_seconds(rank, run.start_ns, run.end_ns),
-                                   any ? jf_covered_seconds(&waits, INT64_MIN, INT64_MAX) : NAN,
-                                   .finished = rank->finished};
+                                   any ? waiting_s : NAN, .finished = rank->finished};
         ok = jf_array_push(&summary->rank_times, time);
     }
     free(waits.items);
@@ -52,7 +80,8 @@ bool jf_time_ranks(const jf_recording *recording, double from_s, double to_s, jf
 
 static bool add_gaps(jf_recording *recording, const jf_present_rank *rank, uint32_t label,
                      const jf_stretches *busy) {
-    const int64_t last_id = recording->threads.items[recording->threads.count - 1].id;
+    const size_t thread_count = recording->threads.count;
+    const int64_t last_id = thread_count ? recording->threads.items[thread_count - 1].id : 0;
     const jf_recorded_thread added = {.id = last_id + (last_id < INT64_MAX),
                                       .process_id = jf_stand_in_process(rank->rank)};
     if (!jf_array_push(&recording->threads, added))
@@ -80,13 +109,12 @@ static bool add_stand_ins(jf_recording *recording) {
 }
 
 bool jf_fill_rank_gaps(jf_recording *recording) {
-    size_t span_count = 0;
-    for (size_t t = 0; t < recording->threads.count; t++)
-        span_count += recording->threads.items[t].spans.count;
-    if (recording->ranks.count < 2 || span_count == 0 || !*recording->run.rest_name)
+    if (recording->ranks.count < 2 || !jf_recording_has_spans(recording) ||
+        !*recording->run.rest_name)
         return true;
     const jf_inspection run = jf_inspection_of(recording, 0, 0);
     const uint32_t label = (uint32_t)recording->labels.count;
+    recording->rank_rest_label = label + 1;
     jf_stretches busy = {0};
     bool any, ok = jf_array_push(&recording->labels,
                                  (jf_recorded_label){recording->run.rest_name, "", ""});
@@ -103,6 +131,10 @@ static bool is_known_user(const jf_recording *recording, int64_t rank, const jf_
         if (jf_queue_is_on(queue, card) && jf_rank_of_process(recording, queue->process_id) == rank)
             return true;
     }
+    for (size_t i = 0; i < recording->summed.count; i++)
+        if (recording->summed.items[i].rank == rank &&
+            jf_stretch_is_traced(&recording->summed.items[i], card))
+            return true;
     return jf_rank_used_gpu(recording, rank, card->name);
 }
 
@@ -124,6 +156,8 @@ static bool keep_users(const jf_recording *recording, const jf_timeline *of_all,
                        jf_timeline *timeline) {
     timeline->family_count = of_all->family_count;
     timeline->rest = of_all->rest;
+    timeline->mixed = of_all->mixed;
+    timeline->mixed_count = of_all->mixed_count;
     for (size_t i = 0; i < of_all->activities.count; i++) {
         jf_activity activity = of_all->activities.items[i];
         if (activity.node >= JF_FIRST_CALL_NODE &&

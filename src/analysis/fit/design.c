@@ -16,13 +16,14 @@ enum { OUTSIDE_STEPS = 8 };
 
 /* Threads may overlap. The rest and the outside fill the time between them, and loads lie on top.
  */
-typedef enum { OF_THREAD, OF_REST, OF_OUTSIDE, OF_LOAD } track_kind;
+typedef enum { OF_THREAD, OF_REST, OF_OUTSIDE, OF_LOAD, OF_SUMS } track_kind;
 
 typedef struct {
     jf_track track;
     track_kind kind;
     uint32_t first_column;  /* That of activity 0. */
     const float *weights;   /* For each segment, or NULL. */
+    const jf_mix *mixes;    /* Likewise. */
     size_t next;            /* The first segment that the current reading can touch. */
     double seen_s, overlap; /* In the current reading. */
 } track_reader;
@@ -46,6 +47,7 @@ typedef struct {
     uint32_t *touched;
     size_t touched_count;
     bool last_was_steady;
+    bool saw_mix; /* In the current reading. */
 } builder;
 
 /* A reading's weight over time: it rises through the start's blur, and falls through the end's. */
@@ -130,6 +132,34 @@ static bool find_overlaps(builder *b, const window *w, double seconds) {
     return overlaps;
 }
 
+/* The seconds came in pieces of the given length. */
+static inline void add_to_column(builder *b, uint32_t column, double seconds, double piece_s,
+                                 double overlap, uint32_t key) {
+    if (!(seconds > 1e-12))
+        return;
+    column_sum *sum = &b->sums[column];
+    if (sum->seconds == 0)
+        b->touched[b->touched_count++] = column;
+    sum->seconds += seconds;
+    sum->squares_s2 += seconds * piece_s;
+    sum->overlap_s += seconds * overlap;
+    if (seconds > sum->longest_s) {
+        sum->longest_s = seconds;
+        sum->key = key;
+    }
+}
+
+static void add_mix(builder *b, const jf_mix *mix, double seen_s, uint32_t key) {
+    b->saw_mix = true;
+    for (const jf_mix_part *part = mix->parts; part < mix->parts + mix->part_count; part++) {
+        const double seconds = seen_s * part->density;
+        /* The calls of a rank that does not use a card have no seconds on it. */
+        if (b->design->columns.items[part->activity].seconds > 0)
+            add_to_column(b, part->activity, seconds, fmin(seconds, part->piece_s), part->overlap,
+                          (uint32_t)jf_hash_mix((uint64_t)key << 32 | part->activity));
+    }
+}
+
 /* Adds what the reading saw of one track to the sums of the columns. */
 static void add_track(builder *b, size_t track_index, window w) {
     track_reader *reader = &b->readers.items[track_index];
@@ -140,25 +170,18 @@ static void add_track(builder *b, size_t track_index, window w) {
         const jf_segment *segment = &reader->track.segments[i];
         const double seconds =
             seen_seconds(&w, segment) * (reader->weights ? reader->weights[i] : 1);
-        if (!(seconds > 1e-12))
-            continue;
-        const uint32_t column = reader->first_column + segment->activity;
-        column_sum *sum = &b->sums[column];
-        if (sum->seconds == 0)
-            b->touched[b->touched_count++] = column;
-        sum->seconds += seconds;
-        sum->squares_s2 += seconds * seconds;
-        sum->overlap_s += seconds * reader->overlap;
-        if (seconds > sum->longest_s) {
-            sum->longest_s = seconds;
-            sum->key = (uint32_t)(i + track_index * UINT32_C(0x9e3779b9));
-        }
+        const uint32_t key = (uint32_t)(i + track_index * UINT32_C(0x9e3779b9));
+        if (reader->mixes)
+            add_mix(b, &reader->mixes[i], seconds, key);
+        else
+            add_to_column(b, reader->first_column + segment->activity, seconds, seconds,
+                          reader->overlap, key);
     }
 }
 
 static bool are_adjacent(const jf_reading *a, const jf_reading *b) {
-    return !a->missing && !b->missing && a->end.time_ns == b->start.time_ns &&
-           a->end.blur_ns == b->start.blur_ns;
+    return !a->missing && !b->missing && !a->is_sum && !b->is_sum &&
+           a->end.time_ns == b->start.time_ns && a->end.blur_ns == b->start.blur_ns;
 }
 
 static void extend(jf_reading *reading, const jf_reading *next) {
@@ -204,10 +227,11 @@ static bool add_observation(builder *b, const jf_reading *reading) {
     const window w = window_of(reading);
     const bool overlaps = b->thread_count > 1 && find_overlaps(b, &w, reading->seconds);
     const bool unused = is_unused(b, reading);
-    bool steady = true;
     b->touched_count = 0;
+    b->saw_mix = false;
     for (size_t i = 0; i < b->readers.count; i++)
         add_track(b, i, w);
+    bool steady = !b->saw_mix;
     jf_observation observation = {
         .reading = *reading,
         .first_cell = design->cells.count,
@@ -226,6 +250,7 @@ static bool add_observation(builder *b, const jf_reading *reading) {
     for (size_t i = 0; i < b->touched_count; i++) {
         const column_sum sum = b->sums[b->touched[i]];
         b->sums[b->touched[i]] = (column_sum){0};
+        observation.overlaps |= sum.overlap_s > 0;
         steady &= fabs(sum.squares_s2 - sum.seconds * reading->seconds) <= 1e-6 * sum.squares_s2;
         jf_column *column = &design->columns.items[b->touched[i]];
         if (unused && column->role == JF_ROLE_ACTIVITY)
@@ -265,6 +290,10 @@ static bool add_activities(builder *b, const jf_timeline *timeline) {
                            (track_reader){timeline->tracks.items[i], .kind = OF_THREAD}))
             return false;
     b->thread_count = timeline->tracks.count;
+    for (size_t i = 0; i < timeline->mixed_count; i++)
+        if (!jf_array_push(&b->readers, (track_reader){timeline->mixed[i].track, OF_SUMS,
+                                                       .mixes = timeline->mixed[i].mixes}))
+            return false;
     return jf_array_push(&b->readers, (track_reader){timeline->rest, .kind = OF_REST});
 }
 
@@ -340,12 +369,30 @@ static bool is_wanted(const jf_reading *reading, const jf_run_info *run, double 
                         reading->start.time_ns < run->end_ns + lag_ns));
 }
 
+/* Each reading in a mix has all its parts. There are many where another rank's readings are single.
+ */
+static double cells_of_mixes(const track_reader *reader, const jf_readings *readings) {
+    double cells = 0;
+    for (size_t i = 0, r = 0; i < reader->track.count; i++) {
+        const jf_segment interval = reader->track.segments[i];
+        for (; r < readings->list.count && readings->list.items[r].end.time_ns < interval.end_ns;
+             r++)
+            if (readings->list.items[r].start.time_ns > interval.start_ns)
+                cells += (double)reader->mixes[i].part_count;
+    }
+    return cells;
+}
+
 /* One in this many readings stays single. */
-static size_t thinning_of(const builder *b, size_t reading_count, double most_cells) {
+static size_t thinning_of(const builder *b, const jf_readings *all, double most_cells) {
     double segments = 0;
-    for (size_t i = 0; i < b->thread_count; i++)
-        segments += (double)b->readers.items[i].track.count;
-    const double readings = (double)reading_count;
+    for (size_t i = 0; i < b->readers.count; i++) {
+        const track_reader *reader = &b->readers.items[i];
+        segments += reader->kind == OF_THREAD ? (double)reader->track.count
+                    : reader->kind == OF_SUMS ? cells_of_mixes(reader, all)
+                                              : 0;
+    }
+    const double readings = (double)all->list.count;
     const double cells = fmin(segments + readings * (double)b->thread_count,
                               readings * (double)b->design->columns.count);
     return (size_t)ceil((cells + JF_FIRST_ACTIVE_CELL * readings) / most_cells);
@@ -353,7 +400,7 @@ static size_t thinning_of(const builder *b, size_t reading_count, double most_ce
 
 static bool add_observations(builder *b, const jf_readings *readings, double most_cells) {
     const size_t count = readings->list.count;
-    const size_t cycle = SINGLES_IN_A_RUN * thinning_of(b, count, most_cells);
+    const size_t cycle = SINGLES_IN_A_RUN * thinning_of(b, readings, most_cells);
     for (size_t i = 0; i < count; i++) {
         jf_reading reading = readings->list.items[i];
         if (!is_wanted(&reading, b->run, readings->lag_s + jf_seconds(b->background->tail_ns)))

@@ -145,7 +145,7 @@ static void set_timing(const fitter *f, timing t) {
     for (size_t i = 0; i < f->readings->list.count; i++) {
         jf_reading *reading = &f->readings->list.items[i];
         *reading = f->stated[i];
-        if (window_ns > 0 && !reading->missing)
+        if (window_ns > 0 && !reading->missing && !reading->is_sum)
             reading->start.time_ns = reading->end.time_ns - window_ns;
         if (t.in_step && !reading->missing)
             reading->start.blur_ns = reading->end.blur_ns = 0;

@@ -18,7 +18,39 @@ bool jf_queue_is_on(const jf_gpu_queue *queue, const jf_sensor_info *sensor) {
             (strncmp(queue->device, "GPU-", 4) == 0 && strstr(sensor->detail, queue->device)));
 }
 
+bool jf_summed_work_is_on(const jf_summed_work *work, const jf_sensor_info *sensor) {
+    return work->gpu && sensor->kind == JF_KIND_GPU && strcmp(work->gpu, sensor->name) == 0;
+}
+
+bool jf_stretch_is_traced(const jf_summed_stretch *stretch, const jf_sensor_info *sensor) {
+    for (size_t i = 0; sensor->kind == JF_KIND_GPU && i < stretch->intervals.count; i++)
+        for (size_t w = 0; w < stretch->intervals.items[i].work_count; w++)
+            if (jf_summed_work_is_on(&stretch->intervals.items[i].work[w], sensor))
+                return true;
+    return false;
+}
+
+double jf_summed_gpu_seconds(const jf_recording *recording, const jf_sensor_info *sensor) {
+    double seconds = 0;
+    for (size_t s = 0; s < recording->summed.count; s++) {
+        for (size_t i = 0; i < recording->summed.items[s].intervals.count; i++) {
+            const jf_span_sums *sums = &recording->summed.items[s].intervals.items[i];
+            const double share =
+                jf_share_within(sums, recording->run.start_ns, recording->run.end_ns);
+            for (const jf_summed_work *work = sums->work; work < sums->work + sums->work_count;
+                 work++)
+                if (jf_summed_work_is_on(work, sensor) &&
+                    sums->nodes[work->node].kind != JF_SUMMED_GPU_PAUSE)
+                    seconds += share * jf_seconds(work->busy_ns);
+        }
+    }
+    return seconds;
+}
+
 bool jf_gpu_is_traced(const jf_recording *recording, const jf_sensor_info *sensor) {
+    for (size_t s = 0; s < recording->summed.count; s++)
+        if (jf_stretch_is_traced(&recording->summed.items[s], sensor))
+            return true;
     for (size_t q = 0; q < recording->gpu.queues.count; q++) {
         const jf_gpu_queue *queue = &recording->gpu.queues.items[q];
         const size_t count = jf_queue_is_on(queue, sensor) ? queue->work.count : 0;
@@ -84,6 +116,14 @@ static size_t seek(const jf_recorded_series *series, size_t index, int64_t time_
     return index;
 }
 
+static bool is_near_sums(const jf_recording *recording, int64_t time_ns) {
+    for (size_t i = 0; i < recording->summed.count; i++)
+        if (recording->summed.items[i].start_ns < time_ns &&
+            time_ns <= recording->summed.items[i].end_ns + BUSY_REACH_NS)
+            return true;
+    return false;
+}
+
 static bool add_unexplained_use(const jf_recording *recording, const jf_recorded_series *busy,
                                 jf_stretches *doubtful) {
     /* At each sample, the change in the number of pieces that can explain it. */
@@ -104,7 +144,8 @@ static bool add_unexplained_use(const jf_recording *recording, const jf_recorded
     for (size_t i = 0; ok && i < busy->samples.count; i++) {
         const jf_sample sample = busy->samples.items[i];
         near_count += changes[i];
-        if (near_count == 0 && (double)sample.raw * busy->series.unit >= LEAST_BUSY_SHARE)
+        if (near_count == 0 && (double)sample.raw * busy->series.unit >= LEAST_BUSY_SHARE &&
+            !is_near_sums(recording, sample.time_ns))
             ok = jf_array_push(doubtful, (jf_segment){sample.time_ns - BUSY_REACH_NS,
                                                       sample.time_ns + BUSY_SLACK_NS, 0});
     }

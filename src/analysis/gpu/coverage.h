@@ -6,6 +6,12 @@
 
 bool jf_queue_is_on(const jf_gpu_queue *queue, const jf_sensor_info *sensor);
 
+bool jf_summed_work_is_on(const jf_summed_work *work, const jf_sensor_info *sensor);
+bool jf_stretch_is_traced(const jf_summed_stretch *stretch, const jf_sensor_info *sensor);
+
+/* How long it worked in the summed part of the job, once a view is chosen. */
+double jf_summed_gpu_seconds(const jf_recording *recording, const jf_sensor_info *sensor);
+
 /* Whether any traced work ran on it during the job. */
 bool jf_gpu_is_traced(const jf_recording *recording, const jf_sensor_info *sensor);
 

@@ -4,6 +4,7 @@
 
 #include "analysis/gpu/coverage.h"
 #include "analysis/gpu/launchers.h"
+#include "analysis/mixes.h"
 #include "base/clock.h"
 #include "base/pages.h"
 #include "base/size.h"
@@ -23,8 +24,9 @@ typedef struct {
     jf_timeline *timeline;
     jf_stretches untraced, pieces;
     /* Each holds an activity, or 0. */
-    uint32_t *of_node; /* For each node and class of duration. */
-    uint32_t *of_span; /* For each of the threads' activities. */
+    uint32_t *of_node;  /* For each node and class of duration. */
+    uint32_t *of_span;  /* For each of the threads' activities. */
+    uint32_t *of_guess; /* As of_node, for the guesses in sums. */
 } builder;
 
 static bool find_activity(builder *b, uint32_t *slot, jf_activity like, bool is_guess) {
@@ -32,7 +34,12 @@ static bool find_activity(builder *b, uint32_t *slot, jf_activity like, bool is_
         return true;
     *slot = (uint32_t)b->timeline->activities.count;
     return jf_array_push(&b->timeline->activities,
-                         (jf_activity){like.node, like.family, .is_guess = is_guess});
+                         (jf_activity){like.node, like.family, .is_guess = is_guess,
+                                       .duration_class = like.duration_class});
+}
+
+static uint32_t *slot_in(uint32_t *slots, jf_activity like) {
+    return &slots[(size_t)like.node * JF_DURATION_CLASSES + like.duration_class];
 }
 
 /* The first untraced stretch that ends after the time. */
@@ -58,8 +65,8 @@ static bool add_work(builder *b, jf_gpu_work work, jf_activity launcher) {
     const int64_t end_ns = JF_MIN(work.end_ns, b->recording->run.end_ns);
     if (start_ns >= end_ns)
         return true;
-    uint32_t *slot = &b->of_node[(size_t)launcher.node * JF_DURATION_CLASSES +
-                                 jf_duration_class(work.end_ns - work.start_ns)];
+    launcher.duration_class = (uint8_t)jf_duration_class(work.end_ns - work.start_ns);
+    uint32_t *slot = slot_in(b->of_node, launcher);
     if (!find_activity(b, slot, launcher, false))
         return false;
     for (size_t i = untraced_after(b, start_ns);
@@ -122,6 +129,60 @@ static bool find_pieces(builder *b, const jf_sensor_info *sensor) {
     return ok && (!*b->recording->run.rest_name || add_spans(b, b->of_threads->rest));
 }
 
+static bool add_to_mix(builder *b, jf_mix *mix, jf_segment within, jf_activity like,
+                       int64_t busy_ns) {
+    uint32_t *slot = slot_in(like.is_guess ? b->of_guess : b->of_node, like);
+    if (!find_activity(b, slot, like, like.is_guess))
+        return false;
+    jf_mix_add(b->timeline, mix, within, *slot, busy_ns);
+    return true;
+}
+
+/* The ages of summed pauses are unknown, so their power is fitted like that of any work. */
+static bool fill_mix(builder *b, const jf_sensor_info *sensor, jf_mix *mix, jf_segment within) {
+    const jf_span_sums *sums = mix->sums;
+    const int64_t length_ns = sums->end_ns - sums->start_ns;
+    double work_ns = 0, pause_ns = 0;
+    bool ok = JF_ARENA_FILL(&b->timeline->arena, mix->parts, sums->work_count + 1);
+    for (size_t i = 0; ok && i < sums->work_count; i++) {
+        const jf_summed_work *work = &sums->work[i];
+        if (!jf_summed_work_is_on(work, sensor))
+            continue;
+        const uint32_t node = mix->nodes[work->node];
+        const uint32_t family =
+            node < JF_FIRST_CALL_NODE ? JF_NONE : b->of_threads->nodes.items[node].family;
+        *(node == JF_NODE_TAIL ? &pause_ns : &work_ns) += (double)work->busy_ns;
+        ok = add_to_mix(b, mix, within,
+                        (jf_activity){node, family, .is_guess = work->is_apart,
+                                      .duration_class = work->duration_class},
+                        work->busy_ns);
+    }
+    for (size_t i = 0; ok && work_ns > 0 && i < mix->part_count; i++)
+        if (b->timeline->activities.items[mix->parts[i].activity].node != JF_NODE_TAIL)
+            mix->parts[i].overlap = jf_overlap_of((double)length_ns - pause_ns, work_ns);
+    const jf_activity pause = {JF_NODE_TAIL, JF_NONE, .duration_class = JF_DURATION_CLASSES - 1};
+    return ok && (mix->part_count > 0 || add_to_mix(b, mix, within, pause, length_ns));
+}
+
+static bool add_mixes(builder *b, const jf_sensor_info *sensor) {
+    jf_timeline *timeline = b->timeline;
+    bool ok = JF_ARENA_FILL(&timeline->arena, timeline->mixed, b->of_threads->mixed_count);
+    for (size_t t = 0; ok && t < b->of_threads->mixed_count; t++) {
+        const jf_mixed_track *of_threads = &b->of_threads->mixed[t];
+        if (!jf_stretch_is_traced(of_threads->stretch, sensor))
+            continue;
+        jf_mixed_track *mixed = &timeline->mixed[timeline->mixed_count++];
+        *mixed = *of_threads;
+        ok = JF_ARENA_FILL(&timeline->arena, mixed->mixes, mixed->track.count);
+        for (size_t i = 0; ok && i < mixed->track.count; i++) {
+            mixed->mixes[i] =
+                (jf_mix){of_threads->mixes[i].sums, .nodes = of_threads->mixes[i].nodes};
+            ok = fill_mix(b, sensor, &mixed->mixes[i], mixed->track.segments[i]);
+        }
+    }
+    return ok;
+}
+
 static int64_t free_from_ns(const jf_stretches *track) {
     return track->count ? track->items[track->count - 1].end_ns : INT64_MIN;
 }
@@ -155,9 +216,22 @@ static bool place_on_track(jf_timeline *timeline, jf_stretches *tracks, jf_segme
     return true;
 }
 
-static bool add_pause(jf_stretches *pauses, int64_t start_ns, int64_t end_ns) {
-    return start_ns >= end_ns ||
-           jf_array_push(pauses, (jf_segment){start_ns, end_ns, PAUSE_ACTIVITY});
+/* Summed time has its own pauses. */
+static bool add_pause(const jf_timeline *timeline, jf_stretches *pauses, int64_t start_ns,
+                      int64_t end_ns) {
+    while (start_ns < end_ns) {
+        jf_segment next = {end_ns, end_ns, 0};
+        for (size_t i = 0; i < timeline->mixed_count; i++) {
+            const jf_summed_stretch *summed = timeline->mixed[i].stretch;
+            if (summed->end_ns > start_ns && summed->start_ns < next.start_ns)
+                next = (jf_segment){summed->start_ns, summed->end_ns, 0};
+        }
+        if (start_ns < next.start_ns &&
+            !jf_array_push(pauses, (jf_segment){start_ns, next.start_ns, PAUSE_ACTIVITY}))
+            return false;
+        start_ns = next.end_ns;
+    }
+    return true;
 }
 
 static bool lay_out(builder *b, jf_stretches *tracks, jf_stretches *pauses) {
@@ -171,7 +245,7 @@ static bool lay_out(builder *b, jf_stretches *tracks, jf_stretches *pauses) {
     for (size_t i = 0; i < pieces.count; i++) {
         jf_segment piece = pieces.items[i];
         if (piece.start_ns >= busy_until_ns && piece.start_ns >= gather_until_ns) {
-            if (!add_pause(pauses, busy_until_ns - moved_ns, piece.start_ns))
+            if (!add_pause(b->timeline, pauses, busy_until_ns - moved_ns, piece.start_ns))
                 return false;
             gather_until_ns = piece.start_ns + GATHERING_NS;
             moved_ns = 0;
@@ -184,7 +258,7 @@ static bool lay_out(builder *b, jf_stretches *tracks, jf_stretches *pauses) {
         if (!place_on_track(b->timeline, tracks, piece))
             return false;
     }
-    return add_pause(pauses, busy_until_ns - moved_ns, run->end_ns);
+    return add_pause(b->timeline, pauses, busy_until_ns - moved_ns, run->end_ns);
 }
 
 static bool make_tracks(builder *b) {
@@ -206,13 +280,16 @@ bool jf_gpu_timeline_make(const jf_recording *recording, const jf_timeline *of_t
     builder b = {recording, of_threads, .timeline = timeline};
     b.of_node = calloc(of_threads->nodes.count, JF_DURATION_CLASSES * sizeof *b.of_node);
     b.of_span = calloc(of_threads->activities.count + 1, sizeof *b.of_span);
+    b.of_guess = calloc(of_threads->mixed_count ? of_threads->nodes.count : 1,
+                        JF_DURATION_CLASSES * sizeof *b.of_guess);
     const bool ok =
-        b.of_node && b.of_span &&
+        b.of_node && b.of_span && b.of_guess &&
         jf_array_push(&timeline->activities, (jf_activity){JF_NONE, .family = JF_NONE}) &&
         jf_find_untraced_time(recording, sensor, &b.untraced) && find_pieces(&b, sensor) &&
-        make_tracks(&b);
+        add_mixes(&b, sensor) && make_tracks(&b);
     free(b.of_node);
     free(b.of_span);
+    free(b.of_guess);
     free(b.untraced.items);
     free(b.pieces.items);
     return ok;

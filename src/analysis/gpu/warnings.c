@@ -18,7 +18,7 @@ typedef struct {
 
 static work_seconds sum_work(const jf_recording *recording, const jf_sensor_info *sensor) {
     const jf_run_info *run = &recording->run;
-    work_seconds sum = {0};
+    work_seconds sum = {.all_s = jf_summed_gpu_seconds(recording, sensor)};
     for (size_t q = 0; q < recording->gpu.queues.count; q++) {
         const jf_gpu_queue *queue = &recording->gpu.queues.items[q];
         const size_t count = jf_queue_is_on(queue, sensor) ? queue->work.count : 0;
@@ -47,13 +47,6 @@ static double used_seconds(const jf_recording *recording, const jf_sensor_info *
             jf_seconds(JF_MAX(end_ns - start_ns, 0)) * (double)sample->raw * busy->series.unit;
     }
     return seconds;
-}
-
-static bool has_spans(const jf_recording *recording) {
-    for (size_t i = 0; i < recording->threads.count; i++)
-        if (recording->threads.items[i].spans.count > 0)
-            return true;
-    return false;
 }
 
 static double untraced_seconds(const jf_recording *recording, const jf_sensor_info *sensor,
@@ -94,7 +87,7 @@ static void warn_about_trace(const jf_recording *recording, const jf_sensor_info
 }
 
 void jf_warn_about_gpus(const jf_recording *recording, jf_report *report) {
-    for (size_t i = 0; i < report->sensors.count && has_spans(recording); i++) {
+    for (size_t i = 0; i < report->sensors.count && jf_recording_has_spans(recording); i++) {
         const jf_sensor_info *sensor = report->sensors.items[i].info;
         if (sensor->kind != JF_KIND_GPU || !sensor->in_total)
             continue;

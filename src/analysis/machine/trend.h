@@ -25,11 +25,6 @@ typedef struct {
 bool jf_trend_find(const jf_recorded_series *series, double window_s, size_t batch_count,
                    jf_trend *trend);
 
-static inline bool jf_series_gives_watts(const jf_series *series) {
-    return (series->quantity == JF_ENERGY || series->quantity == JF_POWER) &&
-           !series->sensor.estimated;
-}
-
 /* The series of that name and quantity, or NULL. */
 const jf_recorded_series *jf_series_find(const jf_recording *recording, const char *name,
                                          jf_quantity quantity);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "analysis/readings/summed_readings.h"
 #include "analysis/statistics.h"
 #include "base/size.h"
 
@@ -256,22 +257,25 @@ static bool cover_job(jf_readings *readings, const jf_run_info *run) {
     return true;
 }
 
-bool jf_readings_make(const jf_recorded_series *recorded, const jf_run_info *run,
-                      jf_readings *readings) {
+static bool read_samples(const jf_recorded_series *recorded, const jf_run_info *run,
+                         jf_readings *readings) {
     const jf_series *series = &recorded->series;
-    *readings = (jf_readings){.is_gauge = series->quantity == JF_POWER,
-                              .dead = recorded->samples.count < 2};
     source from = {series, recorded->samples.items, recorded->samples.count, .readings = readings};
-    if (readings->dead)
-        return true;
     if (!measure_timing(&from))
         return false;
     readings->period_s = jf_seconds(from.typical_ns);
     readings->shows_updates = from.update_ns > from.read_ns / 2 * 3;
     readings->lag_s = 2 * jf_seconds(from.typical_ns) + series->averaging_s;
-    const bool ok = readings->is_gauge               ? read_gauge(&from)
-                    : series->quantity == JF_JOB_CPU ? read_cpu_time(&from, &run->cpu)
-                                                     : read_counter(&from);
+    return readings->is_gauge               ? read_gauge(&from)
+           : series->quantity == JF_JOB_CPU ? read_cpu_time(&from, &run->cpu)
+                                            : read_counter(&from);
+}
+
+bool jf_readings_make(const jf_recorded_series *recorded, const jf_run_info *run,
+                      jf_readings *readings) {
+    *readings = (jf_readings){.is_gauge = recorded->series.quantity == JF_POWER};
+    const bool ok = (recorded->samples.count < 2 || read_samples(recorded, run, readings)) &&
+                    jf_splice_in_sums(recorded, readings);
     bool any_usable = false;
     for (size_t i = 0; i < readings->list.count; i++)
         any_usable |= !readings->list.items[i].missing;

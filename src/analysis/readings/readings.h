@@ -17,6 +17,7 @@ typedef struct {
      * the time between the edges. A gauge may average over a longer or a shorter one. */
     double seconds, joules;
     bool missing; /* A gap: the joules are unknown. */
+    bool is_sum;  /* Of many readings, whose own timing is no longer known. */
 } jf_reading;
 
 typedef struct {

@@ -3,11 +3,12 @@
 #include "meter/cuda/tracer.h"
 
 #include <errno.h>
-#include <semaphore.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -40,7 +41,7 @@ static struct {
     _Atomic pid_t attached_in;
     _Atomic bool stopping, detaches;
     _Atomic int64_t complete_ns; /* INT64_MAX while there is nothing to wait for. */
-    sem_t wake;
+    _Atomic uint32_t is_woken;   /* A futex. */
     /* The rest is the thread's. */
     jf_cupti_reader *reader; /* NULL until CUPTI is attached. */
     uint64_t traffic;
@@ -168,14 +169,19 @@ static void flush(bool is_last) {
         jf_emit_gpu_progress(0);
 }
 
-/* False once it is time to stop. */
+/* False once it is time to stop. A semaphore would wait by the wall clock, which can be set back.
+ */
 static bool rest(int64_t duration_ns) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    const struct timespec deadline = jf_ns_timespec(jf_timespec_ns(now) + duration_ns);
+    const struct timespec duration = jf_ns_timespec(duration_ns);
     if (!tracer.stopping)
-        sem_timedwait(&tracer.wake, &deadline);
+        syscall(SYS_futex, &tracer.is_woken, FUTEX_WAIT_PRIVATE, 0, &duration);
+    tracer.is_woken = 0;
     return !tracer.stopping;
+}
+
+static void wake(void) {
+    tracer.is_woken = 1;
+    syscall(SYS_futex, &tracer.is_woken, FUTEX_WAKE_PRIVATE, 1);
 }
 
 static void finish_at_exit(void);
@@ -220,7 +226,7 @@ static void await(int64_t time_ns, int64_t longest_ns) {
     for (int64_t wake_ns = 0; tracer.running_in == getpid() && jf_now_ns() < deadline_ns &&
                               (tracer.stopping || tracer.complete_ns < time_ns);) {
         if (jf_now_ns() >= wake_ns) {
-            sem_post(&tracer.wake);
+            wake();
             wake_ns = jf_now_ns() + POLL_PERIOD_NS;
         }
         usleep(500);
@@ -244,7 +250,7 @@ static bool claim(void) {
         return false;
     tracer.stopping = tracer.detaches = false;
     tracer.complete_ns = INT64_MAX;
-    sem_init(&tracer.wake, 0, 0);
+    tracer.is_woken = 0;
     return true;
 }
 
