@@ -375,6 +375,11 @@ bool jf_timeline_make(const jf_recording *recording, jf_timeline *timeline) {
          add_rest(&b);
     if (ok)
         jf_mixes_add_to_nodes(timeline);
+    /* A stretch counts a call that was open at its start, which the sums counted earlier. */
+    for (size_t i = JF_FIRST_CALL_NODE;
+         ok && recording->run.starts_late && i < timeline->nodes.count; i++)
+        if (timeline->nodes.items[i].calls == 0 && timeline->nodes.items[i].seconds > 0)
+            timeline->nodes.items[i].calls = 1;
     timeline->family_count = b.names.texts.count;
     jf_text_set_free(&b.node_keys);
     jf_text_set_free(&b.names);

@@ -82,8 +82,9 @@ static jf_status check_required(const jf_sensors *sensors, unsigned kinds, jf_er
     for (int kind = 0; kind < JF_KIND_COUNT; kind++)
         if (kinds >> kind & 1 && !jf_sensors_measure(sensors, (jf_sensor_kind)kind))
             return jf_fail(err, JF_UNAVAILABLE,
-                           "a %s sensor is required, and none can be read; "
+                           "%s %s sensor is required, and none can be read; "
                            "`jouleflow sensors` says why",
+                           kind == JF_KIND_OTHER ? "an" : "a",
                            jf_sensor_kind_name((jf_sensor_kind)kind));
     return JF_OK;
 }

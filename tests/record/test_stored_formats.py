@@ -32,3 +32,16 @@ def test_a_recording_of_format_2():
     (row,) = (row for row in report.rows if row.name == "numpy.sum")
     assert (report.counts, row.site) == ({"samples": 8}, "sample.py:8")
     assert (row.arguments.bytes, row.arguments.shapes) == (1600, "float64[2, 100]")
+
+
+def test_a_recording_of_format_3():
+    """Two epochs of 40 steps at 60 W above idle, most of which a limit of 150 kB had summed."""
+    recording = jf.open(ROOT / "tests/record/fixtures/format-3.jf")
+    report = recording.report()
+    rows = {row.name: row for row in report.rows}
+    assert (rows["step"].calls, rows["tick"].calls, report.counts) == (80, 16000, {"samples": 640})
+    assert rows["step"].net_joules == pytest.approx(60 * 8, rel=0.03)
+    assert any("size limit" in warning for warning in report.warnings)
+    assert [row.calls for row in recording.report("phase").rows if row.calls] == [80]
+    epochs = [row.net_joules for row in recording.report("epoch").rows if row.calls]
+    assert epochs == pytest.approx([240, 240], rel=0.03)
