@@ -96,7 +96,8 @@ fuzz: test-deps
 # Benchmarks. Each of these runs the script of its name in bench/.
 SCRIPTED_BENCHMARKS := bench-accuracy bench-calls bench-cluster bench-compare bench-gate \
   bench-graphs bench-histogram bench-monitor bench-tuning
-.PHONY: bench $(SCRIPTED_BENCHMARKS) bench-map bench-overhead bench-page bench-programs
+.PHONY: bench $(SCRIPTED_BENCHMARKS) bench-map bench-overhead bench-page bench-programs \
+  bench-scale bench-week
 
 bench: install .venv/group-peers build/bench/build.ninja
 	cmake --build build/bench --target bench_peak
@@ -119,8 +120,16 @@ bench-overhead: bench-programs
 bench-page: install slow-deps .venv/group-test bench-programs
 	PYTHONPATH=tests $(BIN)/python bench/page.py build/bench/bench/bench_overhead
 
+bench-scale: install
+	@cmake/install-packages time
+	$(BIN)/python bench/scale.py
+
+bench-week: bench-programs
+	folder=$$(mktemp -d -p /dev/shm) && trap 'rm -r "$$folder"' EXIT && cd "$$folder" && \
+	  "$(CURDIR)/build/bench/bench/bench_week"
+
 bench-programs: build/bench/build.ninja
-	cmake --build build/bench --target bench_overhead -j $(JOBS)
+	cmake --build build/bench --target bench_overhead bench_week -j $(JOBS)
 
 build/bench/build.ninja: | deps
 	cmake -S . -B build/bench -G Ninja -DJF_BENCH=ON
