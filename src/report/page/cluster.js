@@ -7,7 +7,7 @@ function jobSummary(job, runCount) {
     isKnown(job.rank_imbalance) &&
       `The costliest rank is ${percent(job.rank_imbalance)} above the mean${isKnown(job.node_imbalance) ? `, and the costliest node ${percent(job.node_imbalance)}` : ""}.`,
     isKnown(job.waiting_joules) &&
-      `Waiting in collectives took ${marked(withUnit(job.waiting_joules, "J", job.estimated ? 2 : 3), job.estimated)}, or ${percent(job.waiting_joules / job.joules)} of the whole${job.waiting_resolved ? "" : " (unresolved)"}.`,
+      `Waiting in collectives took ${marked(joulesText(job.waiting_joules, job.estimated), job.estimated)}, or ${percent(job.waiting_joules / job.joules)} of the whole${job.waiting_resolved ? "" : " (unresolved)"}.`,
   ];
   return element("p", {}, phrases.filter(Boolean).join(" "));
 }
@@ -29,8 +29,8 @@ function nodesTable({ nodes, joules, node_count }) {
       node.ranks,
       `${node.start_seconds.toFixed(2)} s`,
       withUnit(node.seconds, "s"),
-      marked(withUnit(node.joules, "J", node.estimated ? 2 : 3), node.estimated),
-      percent(((node.joules ?? NaN) * node_count) / joules - 1, "exceptZero"),
+      marked(joulesText(node.joules, node.estimated), node.estimated),
+      signed(((node.joules ?? NaN) * node_count) / joules - 1),
       joulesBar(node, nodes),
     ]),
   );
@@ -43,9 +43,9 @@ function ranksTable({ ranks, joules, rank_count, estimated }) {
       placeName(`Rank ${rank.rank}`, rank),
       rank.node,
       `${supportedJoules(rank.joules, rank)}${rank.resolved ? "" : " (unresolved)"}`,
-      percent(((rank.joules ?? NaN) * rank_count) / joules - 1, "exceptZero"),
+      signed(((rank.joules ?? NaN) * rank_count) / joules - 1),
       withUnit(rank.waiting_seconds, "s"),
-      withUnit(rank.waiting_joules, "J", estimated ? 2 : 3),
+      joulesText(rank.waiting_joules, estimated),
       joulesBar(rank, ranks),
     ]),
   );

@@ -7,6 +7,7 @@ const MISSING = "–";
 const isKnown = (value) => typeof value === "number";
 const decade = (value) => Math.floor(Math.log10(Math.abs(value)));
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+const smallest = (values) => values.reduce((a, b) => Math.min(a, b), Infinity);
 const greatest = (values) => values.reduce((a, b) => Math.max(a, b), -Infinity);
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -24,6 +25,9 @@ function withUnit(value, unit, digits = 3) {
   const step = rounded ? clamp(Math.floor(decade(rounded) / 3), -NO_PREFIX, highest) : 0;
   return `${plainNumber(rounded / 1000 ** step, digits)} ${PREFIXES[step + NO_PREFIX]}${unit}`;
 }
+
+/** An estimate gets one digit fewer than a measurement. */
+const joulesText = (value, isEstimated) => withUnit(value, "J", isEstimated ? 2 : 3);
 
 /** Joules, down to the first digit that the interval of their energy leaves in doubt. */
 function supportedJoules(value, energy) {
@@ -44,6 +48,8 @@ function percent(share, signDisplay = "negative") {
   const maximumFractionDigits = Math.abs(share) < 0.1 ? 1 : 0;
   return share.toLocaleString("en", { style: "percent", maximumFractionDigits, signDisplay });
 }
+
+const signed = (share) => percent(share, "exceptZero");
 
 /** Control characters become their pictures, and those that reorder text become U+FFFD. */
 function visible(text) {

@@ -55,7 +55,7 @@ function totalCard(report) {
     element(
       "p.total",
       {},
-      `${report.estimated ? "about " : ""}${withUnit(report.joules, "J", report.estimated ? 2 : 3)} `,
+      `${report.estimated ? "about " : ""}${joulesText(report.joules, report.estimated)} `,
       element(report.estimated ? "span.badge.doubtful" : "span.badge", {}, status),
       report.partial && [" ", element("span.badge.doubtful", {}, "partial")],
     ),
@@ -127,12 +127,8 @@ function warningsList({ warnings }) {
 
 /** With a before and an after, the change matters more than their mean. */
 function changeCard({ total, base_title, new_title, per, estimated, result }) {
-  const joules = [total.base_joules, total.new_joules].map((side) =>
-    withUnit(side, "J", estimated ? 2 : 3),
-  );
-  const [change, low, high] = [total.change, total.change_low, total.change_high].map((share) =>
-    percent(share, "exceptZero"),
-  );
+  const joules = [total.base_joules, total.new_joules].map((side) => joulesText(side, estimated));
+  const [change, low, high] = [total.change, total.change_low, total.change_high].map(signed);
   return element(
     "div.card.change",
     {},
@@ -189,7 +185,7 @@ function methodSection({ report }) {
     tableRow([
       sensor.name,
       sensor.source,
-      marked(withUnit(sensor.joules, "J", sensor.estimated ? 2 : 3), sensor.estimated),
+      marked(joulesText(sensor.joules, sensor.estimated), sensor.estimated),
       withUnit(sensor.idle_watts, "W"),
       sensor.in_total ? "yes" : "no",
     ]);

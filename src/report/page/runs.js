@@ -21,7 +21,6 @@ function comparisonView(comparison) {
     0.05,
     1,
   );
-  const signed = (share) => percent(share, "exceptZero");
   const changeText = (row) =>
     isKnown(row.change_low) ? `${signed(row.change_low)} to ${signed(row.change_high)}` : MISSING;
   const row = (difference) =>
@@ -164,13 +163,13 @@ function variantsTable(report) {
   const { figureOf, title } = joulesScale(report);
   const row = (variant) => {
     const { joules, joules_low, joules_high } = figureOf(variant);
-    const text = (value) => withUnit(value, "J", variant.estimated ? 2 : 3);
+    const text = (value) => joulesText(value, variant.estimated);
     return tableRow([
       variantTitle(variant),
       String(variant.runs),
       marked(text(joules), variant.estimated),
       `${text(joules_low)} to ${text(joules_high)}`,
-      percent(variant.change, "exceptZero"),
+      signed(variant.change),
       withUnit(variant.seconds, "s"),
       ...metrics.map((name) => plainNumber(variant.metrics[name]?.mean, 4)),
     ]);

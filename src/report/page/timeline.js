@@ -6,7 +6,6 @@ const LEFT_AXIS_PIXELS = 64;
 const TIME_AXIS_PIXELS = 36;
 
 const mean = (values) => values.reduce((sum, value) => sum + value) / values.length;
-const smallest = (values) => values.reduce((a, b) => Math.min(a, b));
 
 /** The steps in view, merged to about one a pixel. A gap stays a gap. */
 function pointsInView({ start_s, step_s }, values, view, merge) {
