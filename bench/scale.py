@@ -13,7 +13,7 @@ MOST_GROWTH = 15
 LEAST_JUDGED_S = 0.5
 
 PRELUDE = """
-import os, sys, threading, jouleflow as jf
+import os, sys, threading, time, jouleflow as jf
 n = int(sys.argv[1])
 def call(name="call"):
     with jf.span(name):
@@ -27,6 +27,11 @@ JOBS = {
     "threads": (
         2_000,
         "for i in range(n):\n t = threading.Thread(target=call); t.start(); t.join()",
+    ),
+    "threads at once": (
+        150,
+        "def work():\n for _ in range(50): call(); time.sleep(0.02)\n"
+        "for i in range(n):\n threading.Thread(target=work).start()",
     ),
     "processes": (100, "for i in range(n):\n os.fork() or (call(), os._exit(0)); os.wait()"),
     "depth": (

@@ -69,7 +69,7 @@ static int64_t write_spans(jf_database *database, int64_t run_number, const jf_r
 }
 
 int64_t jf_sum_tables_write(jf_database *database, int64_t run_number, const jf_recording *part) {
-    if (part->summed.count == 0)
+    if (part->summed.count == 0 || part->summed.items->intervals.count == 0)
         return 0;
     if (!jf_database_has_table(database, "span_sums"))
         jf_database_script(database, SCHEMA);
