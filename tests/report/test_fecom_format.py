@@ -158,7 +158,9 @@ def test_a_recording_with_no_sensor_of_fecoms_kinds_is_refused(workspace):
 def test_past_the_limit_the_longest_calls_are_kept_and_every_name(workspace):
     spans = [f"{i / 10**4:.4f},{i / 10**4 + (1 + i % 3) / 10**5:.5f},f,1" for i in range(59_997)]
     import_csv(workspace, [*spans, "9,9.000001,rare,1"])
-    again = report_of(workspace, export(workspace))
+    result = workspace.succeed("report", "run.jf", "--format=fecom")
+    assert "the longest 20000 calls have records, and 39998 have none" in result.stderr
+    again = report_of(workspace, json.loads(result.stdout))
     assert calls_of(again) == {"f": 19_999, "rare": 1}
     assert rows_of(again)["f"]["seconds"] == pytest.approx(19_999 * 3e-5)
     assert any("without 39998 short calls" in warning for warning in again["warnings"])
