@@ -41,13 +41,13 @@ clean:
 include packaging/wheel.mk
 
 # Tests.
-.PHONY: test test-all c-tests cuda-build test-neon gpu-check fuzz
+.PHONY: test test-all c-tests cuda-build test-neon test-tsan gpu-check fuzz
 
 test: test-deps c-tests cuda-build install .venv/group-test
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow and not paced'
 	$(BIN)/pytest -q -m 'not slow and paced'
 
-test-all: test-deps c-tests cuda-build test-neon install .venv/group-test slow-deps \
+test-all: test-deps c-tests cuda-build test-neon test-tsan install .venv/group-test slow-deps \
   $(if $(MICROMAMBA),wheel)
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not paced'
 	$(BIN)/pytest -q -m paced
@@ -69,6 +69,11 @@ else
 	  -DCMAKE_CUDA_ARCHITECTURES=80-real
 	cmake --build build/cuda --target jouleflow_cuda -j $(JOBS)
 endif
+
+test-tsan: test-deps
+	cmake -S . -B build/tsan -G Ninja -DCMAKE_BUILD_TYPE=RelWithDebInfo \
+	  -DCMAKE_C_FLAGS_RELWITHDEBINFO='-O1 -g1' -DJF_TESTS=ON -DJF_SANITIZE=thread
+	cmake --build build/tsan --target test-threads -j $(JOBS)
 
 test-neon: deps
 	@cmake/install-packages $(CROSS_PACKAGES)

@@ -1,3 +1,5 @@
 jf_add_test(base)
 jf_add_test(pool)
+target_link_libraries(test_pool PRIVATE scarce_memory)
+target_link_options(test_pool PRIVATE LINKER:--wrap=pthread_create)
 jf_add_test(draft)

@@ -1,14 +1,28 @@
+#include <errno.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/cpus.h"
+#include "base/error.h"
 #include "base/pool.h"
 #include "support/folder.h"
+#include "support/scarce_memory.h"
 #include "support/test.h"
 
 enum { THREADS = 4, MOST_ITEMS = 300 };
+
+static int threads_left = INT_MAX;
+
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
+__typeof__(pthread_create) __real_pthread_create, __wrap_pthread_create;
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                          void *(*start)(void *), void *argument) {
+    return threads_left-- > 0 ? __real_pthread_create(thread, attributes, start, argument) : EAGAIN;
+}
+// NOLINTEND(bugprone-reserved-identifier)
 
 typedef struct {
     int visits[MOST_ITEMS];
@@ -44,6 +58,30 @@ TEST(each_item_is_done_once) {
     }
     jf_pool_end_turn(pool);
     jf_pool_free(pool);
+}
+
+static jf_status visit_all(void *context, jf_error *err) {
+    (void)context;
+    jf_pool *pool;
+    JF_TRY(jf_pool_create(THREADS, &pool, err));
+    tally t = {0};
+    jf_pool_begin_turn(pool);
+    jf_parallel_taper(pool, MOST_ITEMS, 1, visit, &t);
+    jf_pool_end_turn(pool);
+    jf_pool_free(pool);
+    for (size_t i = 0; i < MOST_ITEMS; i++)
+        assert_int_equal(t.visits[i], 1);
+    return JF_OK;
+}
+
+TEST(a_pool_allocates_once_and_does_without_threads_that_cannot_start) {
+    assert_int_equal(fail_each_allocation(visit_all, NULL), 1);
+    for (int allowed = 0; allowed < THREADS; allowed++) {
+        threads_left = allowed;
+        jf_error err;
+        assert_ok(visit_all(NULL, &err), err);
+    }
+    threads_left = INT_MAX;
 }
 
 static void wait_for_all(void *context, size_t begin, size_t end, int thread) {
@@ -116,6 +154,7 @@ TEST(version_1_quotas_count_too) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_item_is_done_once),
+        cmocka_unit_test(a_pool_allocates_once_and_does_without_threads_that_cannot_start),
         cmocka_unit_test(idle_workers_sleep_and_all_wake_again),
         test_in_folder(a_quota_of_one_cpu_gives_one_thread),
         test_in_folder(the_tightest_quota_of_the_group_and_its_ancestors_counts),

@@ -1,0 +1,1 @@
+jf_add_engine_test(checkpoint)

@@ -1,0 +1,4 @@
+jf_add_test(text_memory)
+target_link_libraries(test_text_memory PRIVATE scarce_memory)
+jf_add_fuzzer(csv_operator)
+jf_add_fuzzer(tokenizer)
