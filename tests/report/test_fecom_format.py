@@ -5,7 +5,7 @@ import math
 
 import pytest
 
-from support.commands import assert_refused, calls_of, rows_of
+from support.commands import ROOT, assert_refused, calls_of, rows_of
 from support.fecom_files import KINDS, Machine, body, fecom_joules, names, write_experiment
 
 CALLS = [("fit()", 100.2, 110.4), ("step()", 200.1, 200.1003), ("step()", 300.3, 301.1)]
@@ -152,6 +152,11 @@ def test_a_run_with_no_calls_is_one_record(workspace):
 def test_a_recording_with_no_sensor_of_fecoms_kinds_is_refused(workspace):
     import_csv(workspace, [], sensors="s,other,0.01,0")
     assert_refused(workspace.jouleflow("report", "run.jf", "--format=fecom"), 2, "cpu, ram and gpu")
+
+
+def test_calls_that_were_summed_are_not_passed_over(workspace):
+    summed = ROOT / "tests/record/fixtures/format-3.jf"
+    assert_refused(workspace.jouleflow("report", summed, "--format=fecom"), 2, "--max-size none")
 
 
 @pytest.mark.slow

@@ -120,11 +120,22 @@ static int64_t unix_offset_of(const jf_run_info *run) {
     return (started_s - run->start_ns / JF_NS_PER_S) * JF_NS_PER_S;
 }
 
+static jf_status require_single_calls(const jf_recording *recording, jf_error *err) {
+    for (size_t i = 0; i < recording->summed.count; i++)
+        if (recording->summed.items[i].intervals.count > 0)
+            return jf_fail(err, JF_UNSUPPORTED,
+                           "FECoM's format needs single calls, and this recording keeps some as "
+                           "sums, to stay within its size; record with --max-size none");
+    return JF_OK;
+}
+
 static jf_status write_node(record_list *list, const jf_source *source, size_t node_count,
                             jf_error *err) {
     jf_recording recording;
     jf_fecom_choice choice = {0};
     jf_status status = jf_stay_load(source->stay, false, &recording, err);
+    if (status == JF_OK)
+        status = require_single_calls(&recording, err);
     jf_drop_marks(&recording.threads, recording.labels.items);
     const size_t most_calls = JF_MAX(JF_FECOM_MOST_CALLS / list->run_count / node_count, 1);
     if (status == JF_OK && !jf_fecom_choose_calls(&recording, most_calls, &choice))

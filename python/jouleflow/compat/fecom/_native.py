@@ -32,6 +32,9 @@ _format_calls = fallible(
     "jf_fecom_format_calls", ctypes.c_char_p, _POINTER, ctypes.c_size_t, ctypes.c_int64, _POINTER
 )
 
+# Past a limit, the samples that become the records would be replaced by sums.
+_NO_SIZE_LIMIT = 2**63
+
 
 class ScratchMeter:
     """A running meter whose recording is not kept."""
@@ -41,7 +44,7 @@ class ScratchMeter:
         self._path = os.fsencode(os.path.join(self._folder, "run.jf"))
         self._handle = _POINTER()
         try:
-            options = MeterOptions(ignores_launcher=True)
+            options = MeterOptions(ignores_launcher=True, max_bytes=_NO_SIZE_LIMIT)
             _start(self._path, ctypes.byref(options), ctypes.byref(self._handle))
         except BaseException:
             self.discard()
