@@ -90,6 +90,7 @@ endif()
 include(cmake/Package.cmake)
 
 add_subdirectory(src/cli)
+add_subdirectory(src/injection)
 add_subdirectory(src/mpi)
 if(JF_CUDA)
   add_subdirectory(src/cuda)

@@ -272,7 +272,7 @@ static sigset_t block_signals(void) {
     return callers;
 }
 
-int InitializeInjection(void) {
+void jf_tracer_inject(void) {
     const int callers_errno = errno;
     const sigset_t callers = block_signals();
     if (jf_emit_channel()) {
@@ -287,7 +287,6 @@ int InitializeInjection(void) {
     }
     pthread_sigmask(SIG_SETMASK, &callers, NULL);
     errno = callers_errno;
-    return 1; /* The job goes on whatever became of the trace. */
 }
 
 bool jf_tracer_start(void) {

@@ -7,9 +7,9 @@
 
 #include "jouleflow/status.h"
 
-/* The driver calls this from cuInit if CUDA_INJECTION64_PATH names our library. The trace then
- * lasts as long as the process. */
-JF_API int InitializeInjection(void);
+/* For src/injection, which the driver calls from cuInit. The trace then lasts as long as the
+ * process. */
+JF_API void jf_tracer_inject(void);
 
 /* For a meter in the measured process: traces from when CUDA is initialised until jf_tracer_stop.
  * False if there is a trace already, or none can be made. */
