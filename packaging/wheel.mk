@@ -11,15 +11,17 @@ WHEEL_TOOLS := gcc_impl_$(CONDA_PLATFORM)=12 sysroot_$(CONDA_PLATFORM)=2.28 pyth
 
 # conda's own specs would write the tools' folder into every search path for libraries.
 WITH_TOOLS := PATH="$(PORTABLE)/tools/bin:$$PATH" \
-  CC="$(MACHINE)-conda-linux-gnu-gcc -specs=builtin.specs"
+  CC=$(MACHINE)-conda-linux-gnu-gcc LDFLAGS="-specs=builtin.specs -Wl,--gc-sections"
+
+# The libraries take minutes, so only a change in what their script says builds them again.
+LIBRARIES_BUILT := $(PORTABLE)/libraries/built-$(firstword $(shell cksum packaging/build-libraries))
 
 .PHONY: wheel
-wheel: $(PORTABLE)/libraries/built $(PORTABLE)/tools/group-wheel
+wheel: $(LIBRARIES_BUILT) $(PORTABLE)/tools/group-wheel
 	rm -f $(PORTABLE)/*.whl dist/*.whl
 	$(WITH_TOOLS) python -m pip wheel --quiet --no-build-isolation --no-deps -w $(PORTABLE) . \
 	  -Cbuild-dir=$(PORTABLE)/jouleflow \
 	  -Ccmake.define.CMAKE_PREFIX_PATH=$(PORTABLE)/libraries \
-	  -Ccmake.define.CMAKE_SHARED_LINKER_FLAGS=-Wl,--gc-sections \
 	  -Ccmake.define.CMAKE_DISABLE_FIND_PACKAGE_MPI=ON \
 	  -Ccmake.define.JF_BUNDLED_LICENSES=$(PORTABLE)/libraries/licenses
 	$(WITH_TOOLS) auditwheel repair --plat manylinux_2_28_$(MACHINE) --only-plat -w dist $(PORTABLE)/*.whl
@@ -33,6 +35,6 @@ $(PORTABLE)/tools/group-wheel: pyproject.toml $(PORTABLE)/tools/created
 	$(WITH_TOOLS) python -m pip install --quiet --root-user-action ignore --group wheel
 	touch $@
 
-$(PORTABLE)/libraries/built: packaging/build-libraries $(PORTABLE)/tools/created
+$(LIBRARIES_BUILT): $(PORTABLE)/tools/created
 	$(WITH_TOOLS) packaging/build-libraries $(@D)
 	touch $@

@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(jouleflow_cli ${sources} ../base/error.c)
 jf_require(jf::microhttpd microhttpd.h microhttpd libmicrohttpd-dev)
 target_include_directories(jouleflow_cli PRIVATE ..)
-target_link_libraries(jouleflow_cli PRIVATE jouleflow jf::microhttpd Threads::Threads m)
+target_link_libraries(jouleflow_cli PRIVATE jouleflow jf::microhttpd Threads::Threads m ${CMAKE_DL_LIBS})
 set_target_properties(jouleflow_cli PROPERTIES
   OUTPUT_NAME jouleflow
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
