@@ -22,7 +22,7 @@ from support.manual import (
 )
 
 BLOCKS = [block for page in PAGES for block in blocks(page)]
-SOURCE_FOLDERS = "bench", "cmake", "examples", "include", "python", "src", "tests"
+SOURCE_FOLDERS = "bench", "cmake", "examples", "include", "packaging", "python", "src", "tests"
 
 
 @functools.cache
@@ -91,7 +91,9 @@ def test_the_pages_that_the_source_names_exist():
 
 
 def test_the_files_and_make_targets_that_the_pages_name_exist():
-    targets = re.findall(r"^([a-z-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+    command = ["make", "--print-data-base", "--question", "clean"]
+    rules = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout
+    targets = re.findall(r"^([a-z-]+):", rules, re.MULTILINE)
     for page in PAGES:
         for span in code_spans(page):
             for path in re.findall(rf"(?:^| )((?:{'|'.join(SOURCE_FOLDERS)})/[\w/.-]+)", span):
