@@ -26,6 +26,11 @@ bool jf_decode_values(const uint8_t *bytes, size_t length, size_t label_count,
                       jf_recorded_value *values, size_t count);
 bool jf_decode_gpu_work(const uint8_t *bytes, size_t length, jf_gpu_work *work, size_t count);
 
+/* Ask this before anything is allocated for a count that a file claims. */
+static inline bool jf_chunk_can_hold(size_t length, size_t count) {
+    return count > 0 && count <= length / JF_ITEM_LEAST_BYTES;
+}
+
 static inline bool jf_time_is_valid(int64_t time_ns) {
     return -JF_TIME_LIMIT_NS <= time_ns && time_ns <= JF_TIME_LIMIT_NS;
 }

@@ -1,7 +1,6 @@
 #include "record/gpu_tables.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "base/pages.h"
 #include "record/chunk.h"
@@ -59,14 +58,12 @@ typedef struct {
 /* Room for all of its work is made at once, but for no more than its bytes can hold. */
 static void visit_queue(void *context, sqlite3_stmt *row) {
     loader *from = context;
-    const char *device = (const char *)sqlite3_column_text(row, 2);
-    jf_gpu_queue queue = {device ? jf_arena_text(&from->recording->arena, device, strlen(device))
-                                 : "",
+    jf_gpu_queue queue = {jf_database_text(from->database, row, 2, &from->recording->arena),
                           sqlite3_column_int64(row, 0), .thread_id = sqlite3_column_int64(row, 1)};
     queue.work.capacity =
         (size_t)fmax(fmin(sqlite3_column_double(row, 3), sqlite3_column_double(row, 4)), 0);
     queue.work.items = jf_pages_alloc(queue.work.capacity * sizeof(jf_gpu_work));
-    if (!queue.device || !queue.work.items || !jf_array_push(&from->recording->gpu.queues, queue)) {
+    if (!queue.work.items || !jf_array_push(&from->recording->gpu.queues, queue)) {
         free(queue.work.items);
         jf_database_no_memory(from->database);
     }

@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "base/pages.h"
-#include "base/text.h"
 #include "record/chunk.h"
 #include "record/format.h"
 #include "record/gpu_tables.h"
@@ -27,11 +26,7 @@ typedef struct {
 } loader;
 
 static const char *column_text(loader *from, sqlite3_stmt *row, int column) {
-    const char *text = (const char *)sqlite3_column_text(row, column);
-    const char *copy = jf_text_valid_utf8(&from->recording->arena, text ? text : "");
-    if (!copy)
-        jf_database_no_memory(&from->database);
-    return copy ? copy : "";
+    return jf_database_text(&from->database, row, column, &from->recording->arena);
 }
 
 static void pushed(loader *from, bool ok) {
@@ -123,13 +118,11 @@ typedef struct {
     size_t length, count;
 } chunk;
 
-/* The count is checked against the bytes before anything is allocated for it. */
 static bool chunk_of(loader *from, sqlite3_stmt *row, chunk *found) {
     found->count = (size_t)sqlite3_column_int64(row, 1);
     found->bytes = sqlite3_column_blob(row, 2);
     found->length = (size_t)sqlite3_column_bytes(row, 2);
-    return valid(from, found->count > 0 && found->count <= found->length / JF_ITEM_LEAST_BYTES,
-                 "the size of a chunk");
+    return valid(from, jf_chunk_can_hold(found->length, found->count), "the size of a chunk");
 }
 
 static void visit_samples(void *context, sqlite3_stmt *row) {

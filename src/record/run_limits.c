@@ -30,7 +30,12 @@ static double years_of(const jf_recording *recording) {
         if (series->samples.count > 1)
             widen(&all, series->samples.items[0].time_ns,
                   series->samples.items[series->samples.count - 1].time_ns);
+        if (series->sums.count > 0)
+            widen(&all, series->sums.items[0].start_ns,
+                  series->sums.items[series->sums.count - 1].end_ns);
     }
+    for (size_t i = 0; i < recording->summed.count; i++)
+        widen(&all, recording->summed.items[i].start_ns, recording->summed.items[i].end_ns);
     return jf_seconds(all.last_ns - all.first_ns) / YEAR_S;
 }
 

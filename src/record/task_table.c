@@ -81,7 +81,7 @@ static void visit_chunk(void *context, sqlite3_stmt *row) {
     const size_t count = (size_t)sqlite3_column_int64(row, 1);
     const uint8_t *bytes = sqlite3_column_blob(row, 2), *tasks = sqlite3_column_blob(row, 3);
     const size_t length = (size_t)sqlite3_column_bytes(row, 2);
-    const bool fits = thread && count > 0 && count <= length / JF_ITEM_LEAST_BYTES;
+    const bool fits = thread && jf_chunk_can_hold(length, count);
     if (fits && !jf_array_reserve(&thread->spans, thread->spans.count + count)) {
         jf_database_no_memory(from->database);
         return;

@@ -46,7 +46,7 @@ static void visit_values(void *context, sqlite3_stmt *row) {
     const size_t count = (size_t)sqlite3_column_int64(row, 0);
     const uint8_t *bytes = sqlite3_column_blob(row, 1);
     const size_t length = (size_t)sqlite3_column_bytes(row, 1);
-    const bool fits = count > 0 && count <= length / JF_ITEM_LEAST_BYTES;
+    const bool fits = jf_chunk_can_hold(length, count);
     if (fits && !(jf_array_reserve(values, values->count + count) &&
                   jf_array_push(&from->places, sqlite3_column_int64(row, 2))))
         jf_database_no_memory(from->database);

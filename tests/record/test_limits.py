@@ -93,6 +93,7 @@ def test_a_recording_past_a_limit_is_refused(workspace, cause):
     assert_refused(capped(workspace, "report", "run.jf"), 2, "run.jf", cause)
 
 
+@pytest.mark.slow
 def test_nine_years_in_a_few_samples(workspace):
     """The call is isolated, and its tail lasts for years."""
     with changed_recording(workspace) as database:
@@ -114,6 +115,7 @@ def test_sixteen_million_ranks_that_are_only_announced(workspace):
     assert any("1-16777215" in line for line in report(workspace)["warnings"])
 
 
+@pytest.mark.slow
 def test_a_long_name_in_many_places(workspace):
     with changed_recording(workspace) as database:
         steady_job(database)
@@ -123,6 +125,7 @@ def test_a_long_name_in_many_places(workspace):
     assert rows_of(report(workspace))["x" * 400_000]["calls"] == 3000
 
 
+@pytest.mark.slow
 def test_calls_that_wait_and_never_get_a_tail(workspace):
     with changed_recording(workspace) as database:
         steady_job(database)
@@ -145,6 +148,7 @@ def test_a_gauge_that_averages_over_the_whole_job(workspace):
     assert report(workspace)["joules"] == pytest.approx(30 * 20, rel=0.01)
 
 
+@pytest.mark.slow
 def test_many_processes_of_many_ranks(workspace):
     with changed_recording(workspace) as database:
         steady_job(database)
@@ -156,6 +160,7 @@ def test_many_processes_of_many_ranks(workspace):
     assert rows_of(report(workspace))["step"]["calls"] == 20_000
 
 
+@pytest.mark.slow
 def test_many_counted_names(workspace):
     with changed_recording(workspace) as database:
         steady_job(database)

@@ -153,6 +153,7 @@ TEST(opening_a_recording) {
         {"recording/gpu", {.from_s = 0.2, .to_s = 0.9}},
         {"recording/phases-and-tasks", {.by = "phase"}},
         {"recording/cluster", {.by = "rank"}},
+        {"recording/sums", {.by = "phase"}},
         {"recording/sweep", {0}},
     };
     for (size_t i = 0; i < JF_COUNT_OF(cases); i++) {
