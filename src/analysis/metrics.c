@@ -114,10 +114,13 @@ bool jf_average_metrics(const jf_source *runs, size_t run_count, jf_arena *arena
     return ok;
 }
 
-const jf_metric_mean *jf_find_metric(const jf_metric_mean *metrics, size_t count,
-                                     const char *name) {
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(metrics[i].name, name) == 0)
-            return &metrics[i];
+const jf_metric_mean *jf_find_metric(const jf_metric_mean *metrics, size_t count, const char *name,
+                                     size_t likely_index) {
+    for (size_t tried = 0; tried < count; tried++) {
+        const jf_metric_mean *metric =
+            &metrics[(JF_MIN(likely_index, count - 1) + count - tried) % count];
+        if (strcmp(metric->name, name) == 0)
+            return metric;
+    }
     return NULL;
 }

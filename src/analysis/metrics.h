@@ -11,7 +11,9 @@ bool jf_list_metrics(const jf_recording *recording, jf_report *summary);
 bool jf_average_metrics(const jf_source *runs, size_t run_count, jf_arena *arena,
                         jf_metric_mean **means, size_t *count);
 
-/* NULL if there is none of that name. */
-const jf_metric_mean *jf_find_metric(const jf_metric_mean *metrics, size_t count, const char *name);
+/* NULL if there is none of that name. Runs record their metrics in much the same order, so the
+ * search goes back from the index that it has in another list. */
+const jf_metric_mean *jf_find_metric(const jf_metric_mean *metrics, size_t count, const char *name,
+                                     size_t likely_index);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,25 +9,15 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "record/database.h"
+#include "record/journal.h"
 #include "record/paths.h"
 #include "record/run_list.h"
-
-typedef struct {
-    char text[PATH_MAX + sizeof "-journal"];
-} journal_path;
-
-static journal_path journal_of(const char *path) {
-    journal_path journal;
-    snprintf(journal.text, sizeof journal.text, "%s-journal", path);
-    return journal;
-}
 
 /* A killed recorder may have left a journal, which the file needs in order to open whole. */
 static int rename_with_journal(const char *from, const char *to) {
     if (rename(from, to) != 0)
         return -1;
-    rename(journal_of(from).text, journal_of(to).text);
+    rename(jf_journal_of(from).text, jf_journal_of(to).text);
     return 0;
 }
 
@@ -89,7 +78,7 @@ static bool may_be_in_use(jf_claim *claim) {
         return true;
     if (time(NULL) - file.st_mtime > JF_SILENT_WRITER_S)
         return false;
-    if (access(journal_of(claim->path).text, F_OK) == 0)
+    if (access(jf_journal_of(claim->path).text, F_OK) == 0)
         return true;
     jf_run_list runs;
     const jf_listed_run *last = jf_run_list_load(claim->path, &claim->arena, &runs, NULL) == JF_OK
@@ -151,7 +140,7 @@ jf_status jf_claim_new(jf_claim *claim, const char *path, const char *tag, bool 
     JF_TRY(*tag ? create_tagged(claim, tag, continues_job, err) : create_file(claim, err));
     control_claim(claim->descriptor, F_OFD_SETLK, F_WRLCK);
     /* The journal of a file that was deleted would be played back into this one. */
-    unlink(journal_of(claim->path).text);
+    unlink(jf_journal_of(claim->path).text);
     return JF_OK;
 }
 

@@ -1,7 +1,6 @@
 #include "record/journal.h"
 
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -12,14 +11,14 @@
 
 enum { LONGEST_COMMIT_S = 3 };
 
-typedef struct {
-    char text[PATH_MAX + sizeof "-journal"];
-} side_path;
-
-static side_path beside(const char *path, const char *ending) {
-    side_path side;
+static jf_side_path beside(const char *path, const char *ending) {
+    jf_side_path side;
     snprintf(side.text, sizeof side.text, "%s%s", path, ending);
     return side;
+}
+
+jf_side_path jf_journal_of(const char *path) {
+    return beside(path, "-journal");
 }
 
 /* The journal of a commit to several databases ends with a path and these bytes. After the
@@ -40,7 +39,7 @@ static bool names_another_file(const char *journal) {
 jf_status jf_journal_check(const char *path, jf_error *err) {
     static const char *const endings[] = {"-journal", "-wal", "-shm"};
     for (size_t i = 0; i < JF_COUNT_OF(endings); i++) {
-        const side_path side = beside(path, endings[i]);
+        const jf_side_path side = beside(path, endings[i]);
         struct stat file;
         if (lstat(side.text, &file) == 0 &&
             (!S_ISREG(file.st_mode) || (i == 0 && names_another_file(side.text))))
@@ -53,7 +52,7 @@ jf_status jf_journal_check(const char *path, jf_error *err) {
 /* Where no lock shows that a commit is under way, as from another node, a reader would take its
  * journal for that of a killed recorder and undo it. So only a journal that stays is undone. */
 bool jf_journal_is_abandoned(const char *path) {
-    const side_path journal = beside(path, "-journal");
+    const jf_side_path journal = jf_journal_of(path);
     const int64_t deadline_ns = jf_now_ns() + LONGEST_COMMIT_S * JF_NS_PER_S;
     for (struct stat file; stat(journal.text, &file) == 0; usleep(1000))
         if (jf_now_ns() > deadline_ns || time(NULL) - file.st_mtime > JF_SILENT_WRITER_S)

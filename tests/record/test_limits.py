@@ -2,6 +2,7 @@
 
 import json
 import os
+import struct
 
 import pytest
 
@@ -167,6 +168,18 @@ def test_many_counted_names(workspace):
         add_labels(database, (f"tokens of request {i}" for i in range(100_000)))
         database.executemany("INSERT INTO counts VALUES (1, 1, ?, 2)", zip(range(100_000)))
     assert sum(report(workspace)["counts"].values()) == 200_000
+
+
+@pytest.mark.slow
+def test_many_metrics(workspace):
+    count, one = 100_000, int.from_bytes(struct.pack(">d", 1), "little")
+    with changed_recording(workspace) as database:
+        steady_job(database)
+        add_labels(database, ["metric", *(f"the accuracy of class {i}" for i in range(count))])
+        database.execute("CREATE TABLE value_chunks (run, first_ns, last_ns, count, data)")
+        data = chunk(number for i in range(count) for number in (i + 1, 0, 0, one))
+        database.execute("INSERT INTO value_chunks VALUES (1, 0, 1, ?, ?)", (count, data))
+    assert len(report(workspace)["metrics"]) == count
 
 
 def test_a_note_with_many_long_values(workspace):

@@ -8,6 +8,7 @@
 #include "base/size.h"
 #include "fuzz_import.h"
 #include "jouleflow/compare.h"
+#include "record/reader.h"
 #include "support/recording_text.h"
 #include "support/test.h"
 
@@ -164,6 +165,17 @@ TEST(opening_a_recording) {
     }
 }
 
+TEST(the_seeds_reach_the_sums) {
+    write_recording("recording/sums");
+    jf_recording recording;
+    jf_error err;
+    assert_ok(jf_recording_load(recording_path().text, 1, NULL, &recording, &err), err);
+    assert_int_equal(recording.summed.count, 1);
+    assert_int_equal(recording.summed.items->intervals.count, 3);
+    assert_int_equal(recording.series.items[0].sums.count, 2);
+    jf_recording_free(&recording);
+}
+
 TEST(writing_each_format) {
     try_formats(write_report, "recording/calls",
                 (const char *[]){"table", "json", "csv", "method", "runs", "fecom", "latex",
@@ -178,8 +190,8 @@ TEST(comparing) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(importing_csv),       cmocka_unit_test(importing_fecom),
-        cmocka_unit_test(opening_a_recording), cmocka_unit_test(writing_each_format),
-        cmocka_unit_test(comparing),
+        cmocka_unit_test(opening_a_recording), cmocka_unit_test(the_seeds_reach_the_sums),
+        cmocka_unit_test(writing_each_format), cmocka_unit_test(comparing),
     };
     if (argc > 1 && strcmp(argv[1], "all") == 0)
         step = 1;

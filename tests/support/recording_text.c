@@ -17,7 +17,7 @@ static void write_every_table(const char *path) {
         .gpu.gaps = {&(jf_gpu_gap){0}, .count = 1},
         .scripts = {&(jf_recorded_script){0}, .count = 1},
         .process_ranks = {&(jf_process_rank){0}, .count = 1},
-        .summed = {&(jf_summed_stretch){0}, .count = 1},
+        .summed = {&(jf_summed_stretch){.intervals = {&(jf_span_sums){0}, .count = 1}}, .count = 1},
         .gpu_users = {&(jf_gpu_user){0}, .count = 1},
     };
     jf_writer *writer;

@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "analysis/counts.h"
-#include "analysis/metrics.h"
 #include "analysis/run_notes.h"
 #include "analysis/runs/repeats.h"
 #include "analysis/runs/shared_warnings.h"
@@ -152,21 +151,24 @@ static bool add_node(jf_report *job, const jf_source *source) {
 /* Each is that of the lowest rank that has it, in the last segment that does. */
 static bool choose_metrics(jf_report *job) {
     const jf_source *nodes = job->sources.items;
+    jf_text_set names = {0};
+    bool ok = true;
     for (size_t end = job->sources.count, first; end > 0; end = first) {
         first = end - 1;
         while (first > 0 &&
                jf_segment_of(nodes[first - 1].stay) == jf_segment_of(nodes[first].stay))
             first--;
         for (const jf_source *node = nodes + first; node < nodes + end; node++) {
-            for (size_t i = 0; i < node->summary->metrics.count; i++) {
+            for (size_t i = 0; ok && i < node->summary->metrics.count; i++) {
                 const jf_metric_mean metric = node->summary->metrics.items[i];
-                if (!jf_find_metric(job->metrics.items, job->metrics.count, metric.name) &&
-                    !jf_array_push(&job->metrics, metric))
-                    return false;
+                uint32_t number;
+                ok = jf_text_set_add(&names, metric.name, strlen(metric.name), &number) &&
+                     (number < job->metrics.count || jf_array_push(&job->metrics, metric));
             }
         }
     }
-    return true;
+    jf_text_set_free(&names);
+    return ok;
 }
 
 /* Each segment gives a history from the first node that has it. */

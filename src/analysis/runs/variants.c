@@ -122,7 +122,8 @@ static void rank_by(const jf_report *report, const jf_metric_mean *overall,
     for (size_t i = 0; i < report->variants.count; i++) {
         const jf_run_totals *variant = &report->variants.items[i];
         const jf_metric_mean *found =
-            jf_find_metric(variant->metrics, variant->metric_count, overall->name);
+            jf_find_metric(variant->metrics, variant->metric_count, overall->name,
+                           (size_t)(overall - report->whole.metrics));
         if (!found)
             continue;
         jf_metric_mean *metric = variant->metrics + (found - variant->metrics);

@@ -95,7 +95,7 @@ static void write_results(runs_table *t, const jf_report *summary, const jf_run_
         jf_csv_put_number(&t->csv, amount_counted(summary, report->counts.items[i].name));
     for (size_t i = 0; i < report->whole.metric_count; i++) {
         const jf_metric_mean *metric =
-            jf_find_metric(run->metrics, run->metric_count, report->whole.metrics[i].name);
+            jf_find_metric(run->metrics, run->metric_count, report->whole.metrics[i].name, i);
         jf_csv_put_number(&t->csv, metric ? metric->mean : NAN);
     }
     for (size_t i = 0; i < report->whole.note_count; i++)

@@ -34,7 +34,7 @@ static void name_variant(const jf_run_totals *variant, jf_line name) {
 static const jf_metric_mean *metric_of(const jf_report *report, const jf_run_totals *variant,
                                        size_t column) {
     return jf_find_metric(variant->metrics, variant->metric_count,
-                          report->whole.metrics[column].name);
+                          report->whole.metrics[column].name, column);
 }
 
 static void describe_metric(const jf_metric_mean *metric, int runs, jf_line cell) {
