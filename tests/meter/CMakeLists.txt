@@ -6,3 +6,5 @@ target_compile_definitions(test_calibration_file PRIVATE
   FORMAT_1_PATH="${CMAKE_CURRENT_SOURCE_DIR}/corpus/calibration/format-1.json")
 jf_add_fuzzer(calibration ../support/mutate_text.c)
 jf_add_test(size_limit ../support/long_job.c ../support/scene.c)
+jf_add_test(meter_memory ../support/long_job.c ../support/scene.c)
+target_link_libraries(test_meter_memory PRIVATE scarce_memory)
