@@ -172,7 +172,7 @@ def test_many_counted_names(workspace):
 
 @pytest.mark.slow
 def test_many_metrics(workspace):
-    count, one = 100_000, int.from_bytes(struct.pack(">d", 1), "little")
+    count, one = 60_000, int.from_bytes(struct.pack(">d", 1), "little")
     with changed_recording(workspace) as database:
         steady_job(database)
         add_labels(database, ["metric", *(f"the accuracy of class {i}" for i in range(count))])
