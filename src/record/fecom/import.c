@@ -194,13 +194,13 @@ static jf_status check_options(const jf_import_fecom_options *options, const cha
     return JF_OK;
 }
 
-jf_status jf_read_fecom(const jf_import_fecom_options *given, const char *path,
+jf_status jf_read_fecom(const jf_import_fecom_options *options, const char *path,
                         jf_imported *imported, jf_error *err) {
-    jf_import_fecom_options options;
-    JF_TRY(jf_options_copy(&options, sizeof options, given, err));
-    JF_TRY(check_options(&options, path, err));
+    jf_import_fecom_options copy;
+    JF_TRY(jf_options_copy(&copy, sizeof copy, options, err));
+    JF_TRY(check_options(&copy, path, err));
     jf_fecom_import import = {.result = imported};
-    const jf_status status = make_runs(&import, &options, err);
+    const jf_status status = make_runs(&import, &copy, err);
     jf_arena_adopt(&imported->texts, &import.shared.arena);
     free(import.calls.items);
     jf_recording_free(&import.shared);
