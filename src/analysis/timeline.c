@@ -12,11 +12,8 @@
 #include "base/text_set.h"
 #include "record/ranks.h"
 
-enum {
-    /* Past these the tree stops growing downwards. Own figures stay right. */
-    DEEPEST_NODE = 128,
-    MOST_NESTED_NODES = 100000,
-};
+/* Past this too, the tree stops growing downwards. */
+enum { MOST_NESTED_NODES = 100000 };
 
 /* A pool is shared out by time, so it is short wherever its tasks come and go. Each is an unknown
  * of the fit, which limits their number. */
@@ -63,7 +60,7 @@ static bool find_node(builder *b, uint32_t parent, uint32_t label, uint32_t *nod
     if (*node && b->timeline->nodes.items[*node].parent == parent &&
         b->timeline->nodes.items[*node].rank == b->rank)
         return true;
-    if (parent != JF_NONE && b->index.items[parent].depth == DEEPEST_NODE)
+    if (parent != JF_NONE && b->index.items[parent].depth == JF_DEEPEST_NODE)
         parent = b->timeline->nodes.items[parent].parent;
     if (parent != JF_NONE && parent >= MOST_NESTED_NODES)
         parent = JF_NONE;

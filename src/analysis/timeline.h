@@ -17,6 +17,9 @@ enum {
     JF_FIRST_CALL_NODE
 };
 
+/* Past this the tree stops growing downwards. Own figures stay right. */
+enum { JF_DEEPEST_NODE = 128 };
+
 /* A label, as reached through one chain of callers. A parent comes before its children. */
 typedef struct {
     uint32_t parent, label;

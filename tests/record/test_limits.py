@@ -182,6 +182,22 @@ def test_many_metrics(workspace):
     assert len(report(workspace)["metrics"]) == count
 
 
+@pytest.mark.slow
+def test_sums_of_one_long_chain_of_callers(workspace):
+    count = 150_000
+    nodes = (number for parent in range(count) for number in (4, parent, 1, 1, S, 1000, 1000))
+    with changed_recording(workspace) as database:
+        steady_job(database)
+        add_labels(database, ["recurse"])
+        database.executescript("""
+            CREATE TABLE span_sums (run, start_ns, end_ns, view, data);
+            CREATE TABLE sample_sums (run, series, start_ns, end_ns, amount, unread_ns);
+        """)
+        data = chunk([count, 0, *nodes])
+        database.execute("INSERT INTO span_sums VALUES (1, 0, ?, 0, ?)", (S, data))
+    assert rows_of(report(workspace, "--by=rank"))["rank 0"]["calls"] == count
+
+
 def test_a_note_with_many_long_values(workspace):
     with changed_recording(workspace) as database:
         set_key(database, "notes", lines(1024, "kernel={}" + "x" * 4000))

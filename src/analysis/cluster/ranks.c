@@ -45,8 +45,8 @@ static double summed_waiting_seconds(const jf_inspection *run, int64_t rank,
     double seconds = 0;
     for (size_t i = 0; sums->view == JF_VIEW_CALLS && i < sums->node_count; i++) {
         bool waits = false;
-        for (size_t at = sums->nodes[i].rank == rank ? i + 1 : 0; at && !waits;
-             at = sums->nodes[at - 1].parent)
+        for (size_t at = sums->nodes[i].rank == rank ? i + 1 : 0, depth = 0;
+             at && !waits && depth <= JF_DEEPEST_NODE; at = sums->nodes[at - 1].parent, depth++)
             waits = sums->nodes[at - 1].kind == JF_SUMMED_LABEL &&
                     jf_label_is_collective(&labels[sums->nodes[at - 1].label]);
         seconds += waits ? jf_seconds(sums->nodes[i].own_ns) : 0;
