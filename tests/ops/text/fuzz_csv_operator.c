@@ -9,19 +9,20 @@ static void read_table(jf_string path, const uint8_t choices[CHOICE_BYTES]) {
     static const jf_type types[] = {JF_FLOAT32, JF_FLOAT64, JF_INT64, JF_STRING};
     static const char *const delimiters[] = {"", "", ",", ";", "\t", " ", "|", "."};
     static const char *const marks[] = {"", "", ".", ","};
-    const jf_attribute columns[] = {
+    const jf_attribute *columns = (jf_attribute[]){
         {0},
         {0},
         {"columns", JF_ATTRIBUTE_INTEGERS, .integers = (int64_t[]){-1, 1}, .integer_count = 2},
         {"column_names", JF_ATTRIBUTE_TEXTS, .texts = &(jf_string){"b", 1}, .text_count = 1}};
-    jf_attribute attributes[] = {integer_attribute("to", types[choices[0] & 3]),
-                                 integer_attribute("header", choices[0] >> 2 & 1),
-                                 integer_attribute("empty_as_nan", choices[0] >> 3 & 1),
-                                 text_attribute("delimiter", delimiters[choices[1] & 7]),
-                                 text_attribute("decimal", marks[choices[1] >> 3 & 3]),
-                                 integer_attribute("skip_lines", choices[2] >> 2 & 3),
-                                 columns[choices[2] & 3],
-                                 {0}};
+    jf_attribute *attributes =
+        (jf_attribute[]){integer_attribute("to", types[choices[0] & 3]),
+                         integer_attribute("header", choices[0] >> 2 & 1),
+                         integer_attribute("empty_as_nan", choices[0] >> 3 & 1),
+                         text_attribute("delimiter", delimiters[choices[1] & 7]),
+                         text_attribute("decimal", marks[choices[1] >> 3 & 3]),
+                         integer_attribute("skip_lines", choices[2] >> 2 & 3),
+                         columns[choices[2] & 3],
+                         {0}};
     node_outputs outputs;
     jf_error err;
     if (fuzz_checked(run_lone_node("jouleflow.ReadCsv", attributes, &path, 1, &outputs, &err),
