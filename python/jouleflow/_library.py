@@ -17,6 +17,13 @@ class Error(Exception):
     """A failure in the library. The message names the cause."""
 
 
+class SystemRefusal(Error):
+    """JF_SYSTEM: the operating system refused, as when a disk is full."""
+
+
+_JF_SYSTEM = 7
+
+
 class ErrorStruct(ctypes.Structure):
     _fields_ = (("status", ctypes.c_int), ("message", ctypes.c_char * 1024))
 
@@ -50,8 +57,9 @@ def fallible(name: str, *arguments: Any) -> Callable[..., None]:
 
     def call(*values: Any) -> None:
         error = ErrorStruct()
-        if bound(*values, error) != 0:
-            raise Error(error.message.decode(errors="replace"))
+        if status := bound(*values, error):
+            kind = SystemRefusal if status == _JF_SYSTEM else Error
+            raise kind(error.message.decode(errors="replace"))
 
     return call
 

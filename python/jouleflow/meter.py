@@ -10,7 +10,14 @@ import weakref
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from jouleflow._library import Error, fallible, function, options_struct, positive_count
+from jouleflow._library import (
+    Error,
+    SystemRefusal,
+    fallible,
+    function,
+    options_struct,
+    positive_count,
+)
 from jouleflow._progress import Progress, with_progress
 from jouleflow.report import Recording, Report
 from jouleflow.so_far import KINDS, EnergySoFar, energy_of_meter
@@ -150,6 +157,7 @@ class Meter:
         self._variable = ""
         self._finds_phases = phases
         self._recording: Recording | None = None
+        self._no_report = "a meter has a report only after its `with` block"
 
     def __enter__(self) -> "Meter":
         if self._handle:
@@ -167,6 +175,10 @@ class Meter:
             if self._finds_phases:
                 start(hook_loading=False)
             _warn(_trouble(self._handle))
+        except SystemRefusal as refusal:
+            self._no_report = f"nothing was recorded: {refusal}"
+            _warn(f"{refusal}; the block runs without being measured")
+            return self
         except BaseException:
             # Ctrl-C may have come just as the meter started.
             handle, self._handle = self._handle, ctypes.c_void_p()
@@ -227,7 +239,7 @@ class Meter:
     ) -> Report:
         """The report of the finished block; see `Recording.report`."""
         if self._recording is None:
-            raise Error("a meter has a report only after its `with` block")
+            raise Error(self._no_report)
         return self._recording.report(
             by,
             per=per,

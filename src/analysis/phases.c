@@ -21,7 +21,8 @@ typedef struct {
     bool has[JF_MARK_KINDS];
     jf_mark_kind *kinds; /* For each label. */
     uint32_t unmarked_label;
-    jf_recorded_thread *chosen; /* For each thread. */
+    int64_t summed_phases_end_ns; /* Of the last interval that has any; or INT64_MIN. */
+    jf_recorded_thread *chosen;   /* For each thread. */
     JF_ARRAY(cover) covers;
     JF_ARRAY(jf_recorded_span) open;
 } chooser;
@@ -122,17 +123,27 @@ static bool choose_phases(chooser *c, const jf_recorded_thread *from, jf_recorde
     return true;
 }
 
-/* A plain loop never says that its training is over. */
-static void end_with_last_phase(const chooser *c, const jf_recorded_thread *thread,
-                                jf_recorded_span *epoch) {
+static int64_t last_phase_end_ns(const chooser *c, const jf_recorded_thread *thread,
+                                 int64_t before_ns) {
     int64_t last_ns = INT64_MIN;
     for (size_t i = 0; i < thread->spans.count; i++) {
         const jf_recorded_span span = thread->spans.items[i];
         const jf_mark_kind kind = c->kinds[span.label];
-        if ((kind == JF_MARK_PHASE || kind == JF_MARK_INFERRED_PHASE) &&
-            span.start_ns < epoch->end_ns)
+        if ((kind == JF_MARK_PHASE || kind == JF_MARK_INFERRED_PHASE) && span.start_ns < before_ns)
             last_ns = JF_MAX(last_ns, span.end_ns);
     }
+    return last_ns;
+}
+
+/* A plain loop never says that its training is over. */
+static void end_with_last_phase(const chooser *c, const jf_recorded_thread *from,
+                                jf_recorded_thread *epochs) {
+    jf_recorded_span *epoch = &epochs->spans.items[epochs->spans.count - 1];
+    const int64_t last_ns =
+        JF_MAX(last_phase_end_ns(c, from, epoch->end_ns), c->summed_phases_end_ns);
+    if (from->resumes && epoch->start_ns == from->resumed_ns && last_ns > INT64_MIN &&
+        last_ns <= epoch->start_ns && --epochs->spans.count > 0)
+        epoch--;
     if (last_ns > epoch->start_ns)
         epoch->end_ns = JF_MIN(epoch->end_ns, last_ns);
 }
@@ -151,8 +162,8 @@ static bool choose_epochs(const chooser *c, const jf_recorded_thread *from,
         if (!jf_array_push(&to->spans, span))
             return false;
     }
-    if (are_inferred && to->spans.count > 0)
-        end_with_last_phase(c, from, &to->spans.items[to->spans.count - 1]);
+    if (are_inferred && to->spans.count > 0 && !c->recording->run.ends_early)
+        end_with_last_phase(c, from, to);
     return true;
 }
 
@@ -267,22 +278,54 @@ static void unmark(const jf_span_sums *calls) {
     }
 }
 
+static bool has_own_epochs(const chooser *c, const jf_span_sums *sums) {
+    for (size_t i = 0; i < sums->node_count; i++)
+        if (sums->nodes[i].kind == JF_SUMMED_LABEL &&
+            c->kinds[sums->nodes[i].label] == JF_MARK_EPOCH)
+            return true;
+    return false;
+}
+
 /* Leaves one view of each interval. One that lacks the view had no such marks. */
-static void choose_view(jf_summed_stretch *stretch, jf_report *report) {
-    const jf_span_view view = jf_view_of(report->key);
+static void choose_view(const chooser *c, jf_span_view view, int64_t training_end_ns,
+                        jf_summed_stretch *stretch) {
     jf_span_sums *intervals = stretch->intervals.items;
     size_t kept = 0;
     for (size_t i = 0; i < stretch->intervals.count; i++) {
-        report->has_phases |= intervals[i].view == JF_VIEW_PHASES;
-        report->has_epochs |= intervals[i].view == JF_VIEW_EPOCHS;
-        kept += intervals[i].view == JF_VIEW_CALLS;
-        if (intervals[i].view == JF_VIEW_CALLS || intervals[i].view == view)
-            intervals[kept - 1] = intervals[i];
+        const jf_span_sums sums = intervals[i];
+        const bool is_over =
+            view == JF_VIEW_EPOCHS && sums.start_ns >= training_end_ns && !has_own_epochs(c, &sums);
+        kept += sums.view == JF_VIEW_CALLS;
+        if (sums.view == JF_VIEW_CALLS || (sums.view == view && !is_over))
+            intervals[kept - 1] = sums;
     }
     stretch->intervals.count = kept;
     for (size_t i = 0; i < kept; i++)
         if (intervals[i].view != view)
             unmark(&intervals[i]);
+}
+
+static void choose_views(chooser *c, jf_report *report) {
+    const jf_recording *recording = c->recording;
+    c->summed_phases_end_ns = INT64_MIN;
+    for (size_t s = 0; s < recording->summed.count; s++) {
+        for (size_t i = 0; i < recording->summed.items[s].intervals.count; i++) {
+            const jf_span_sums *sums = &recording->summed.items[s].intervals.items[i];
+            report->has_epochs |= sums->view == JF_VIEW_EPOCHS;
+            report->has_phases |= sums->view == JF_VIEW_PHASES;
+            if (sums->view == JF_VIEW_PHASES)
+                c->summed_phases_end_ns = JF_MAX(c->summed_phases_end_ns, sums->end_ns);
+        }
+    }
+    int64_t training_end_ns = c->summed_phases_end_ns;
+    for (size_t t = 0; c->by_epoch && recording->summed.count > 0 && t < recording->threads.count;
+         t++)
+        training_end_ns =
+            JF_MAX(training_end_ns, last_phase_end_ns(c, &recording->threads.items[t], INT64_MAX));
+    if (!report->has_phases || recording->run.ends_early)
+        training_end_ns = INT64_MAX;
+    for (size_t s = 0; s < recording->summed.count; s++)
+        choose_view(c, jf_view_of(report->key), training_end_ns, &recording->summed.items[s]);
 }
 
 bool jf_choose_spans(jf_recording *recording, jf_report *report) {
@@ -298,8 +341,7 @@ bool jf_choose_spans(jf_recording *recording, jf_report *report) {
             c.has[c.kinds[recording->threads.items[t].spans.items[i].label]] = true;
     report->has_phases = c.has[JF_MARK_PHASE] || c.has[JF_MARK_INFERRED_PHASE];
     report->has_epochs = c.has[JF_MARK_EPOCH] || c.has[JF_MARK_INFERRED_EPOCH];
-    for (size_t i = 0; i < recording->summed.count; i++)
-        choose_view(&recording->summed.items[i], report);
+    choose_views(&c, report);
 
     bool ok = drop_overruled_counts(&c);
     if (ok && jf_is_by_mark(report->key)) {

@@ -75,6 +75,14 @@ static void cut_values(jf_recording *stretch) {
     stretch->values.count = kept;
 }
 
+static double share_within(const jf_recording *stretch, jf_recorded_count count) {
+    if (count.reach_ns == 0)
+        return holds(stretch, count.time_ns);
+    const int64_t within_ns = JF_MIN(count.time_ns + count.reach_ns, stretch->run.end_ns) -
+                              JF_MAX(count.time_ns - count.reach_ns, stretch->run.start_ns);
+    return (double)within_ns / 2 / (double)count.reach_ns;
+}
+
 static bool cut_counts(jf_recording *stretch, jf_report *report) {
     struct {
         size_t inside, outside;
@@ -83,10 +91,12 @@ static bool cut_counts(jf_recording *stretch, jf_report *report) {
         return false;
     size_t kept = 0;
     for (size_t i = 0; i < stretch->counts.count; i++) {
-        const jf_recorded_count count = stretch->counts.items[i];
-        if (holds(stretch, count.time_ns)) {
+        jf_recorded_count count = stretch->counts.items[i];
+        const double share = share_within(stretch, count);
+        if (share > 0) {
+            count.amount *= share;
             stretch->counts.items[kept++] = count;
-            of_label[count.label].inside++;
+            of_label[count.label].inside += count.reach_ns > 0 ? FEWEST_COUNTS : 1;
         } else {
             of_label[count.label].outside++;
         }

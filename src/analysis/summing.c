@@ -204,6 +204,7 @@ bool jf_sum_spans(jf_recording *interval, jf_span_view view, jf_arena *arena, jf
     if (!marks)
         return false;
     marks->key = keys[view];
+    interval->run.ends_early = true;
     leave_own_singles(interval);
     summer s = {.recording = interval};
     const bool ok = jf_choose_spans(interval, marks) && list_ranks(interval) &&

@@ -28,6 +28,7 @@ enum {
     JF_LONG_LANE_EVENTS = 1 << 19,
     JF_SHORT_LANE_EVENTS = 1 << 13,
     JF_CHANNEL_TEXT_BYTES = 32 << 20,
+    JF_CHANNEL_TEXT_SLOTS = 1 << 20,
     /* A label is its name, type and site, each terminated and each cut to this length. */
     JF_LABEL_PART_BYTES = 1024,
 };
@@ -96,7 +97,8 @@ typedef struct {
     /* A meter that joins raises the first, and the recorder copies it to the second once all that
      * came before is in the file. */
     _Atomic uint64_t commits_asked, commits_done;
-    _Atomic uint64_t peer_key; /* See peers.h for these two. */
+    _Atomic uint64_t commit_overdue; /* One that a meter gave up waiting for. */
+    _Atomic uint64_t peer_key;       /* See peers.h for these two. */
     _Atomic uint32_t peer_stage;
     pthread_mutex_t recorder_life;
     char recording_path[PATH_MAX];
@@ -105,6 +107,8 @@ typedef struct {
     jf_board board;
     jf_lane lanes[JF_LANE_COUNT];
     char text[JF_CHANNEL_TEXT_BYTES];
+    /* Offsets in the text by their hash, or 0, so that processes which come and go share labels. */
+    _Atomic uint32_t text_slots[JF_CHANNEL_TEXT_SLOTS];
     jf_event long_rings[JF_LONG_LANE_COUNT][JF_LONG_LANE_EVENTS];
     jf_event short_rings[JF_LANE_COUNT - JF_LONG_LANE_COUNT][JF_SHORT_LANE_EVENTS];
 } jf_channel;

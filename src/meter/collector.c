@@ -35,7 +35,7 @@ struct jf_collector {
     JF_ARRAY(jf_recorded_thread) ended_threads;
     int64_t thread_count;
     size_t held_events; /* Drained since the last take. */
-    jf_text_set labels; /* Each process publishes its own copy of a label; here they are one. */
+    jf_text_set labels; /* The channel may hold several copies of a label; here they are one. */
     size_t labels_taken;
     JF_ARRAY(jf_event) foreign_ends;
     int64_t created_ns, lane_read_ns;
@@ -134,7 +134,8 @@ static bool add_count(jf_collector *collector, uint32_t label, jf_event event) {
         return true;
     }
     *latest = collector->counts.count;
-    return jf_array_push(&collector->counts, (jf_recorded_count){time_ns, label, event.amount});
+    return jf_array_push(&collector->counts,
+                         (jf_recorded_count){time_ns, label, .amount = event.amount});
 }
 
 static bool add_arguments(jf_collector *collector, uint32_t label, uint32_t shapes,

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/line.h"
 #include "base/size.h"
 #include "base/text_set.h"
@@ -16,7 +17,7 @@
 #include "meter/isolate.h"
 #include "record/scripts.h"
 
-enum { LABELS_PER_PAGE = 1024, LABEL_PAGES = 1024 };
+enum { LABELS_PER_PAGE = 1024, LABEL_PAGES = 1024, MOST_PROBES = 16 };
 
 typedef struct {
     jf_text text;
@@ -144,16 +145,31 @@ bool jf_measuring(void) {
     return jf_emit_channel() && recording_channel();
 }
 
-static uint32_t publish_label(jf_channel *channel, label_entry *entry) {
+static uint32_t append_text(jf_channel *channel, jf_text text) {
     uint32_t offset = channel->text_used_bytes;
     do {
-        if (offset + entry->text.length > JF_CHANNEL_TEXT_BYTES)
+        if (offset + text.length > JF_CHANNEL_TEXT_BYTES)
             return 0;
     } while (!atomic_compare_exchange_weak(&channel->text_used_bytes, &offset,
-                                           offset + (uint32_t)entry->text.length));
-    memcpy(channel->text + offset, entry->text.bytes, entry->text.length);
-    entry->channel_offset = offset;
+                                           offset + (uint32_t)text.length));
+    memcpy(channel->text + offset, text.bytes, text.length);
     return offset;
+}
+
+/* A second copy, after a race or in a crowded table, costs only room. */
+static uint32_t publish_label(jf_channel *channel, label_entry *entry) {
+    const jf_text text = entry->text;
+    const uint64_t hash = jf_hash_bytes(text.bytes, text.length);
+    for (uint64_t probe = 0; probe < MOST_PROBES; probe++) {
+        _Atomic uint32_t *slot = &channel->text_slots[(hash + probe) % JF_CHANNEL_TEXT_SLOTS];
+        uint32_t offset = *slot;
+        if (!offset)
+            *slot = offset = append_text(channel, text);
+        if (!offset || (offset + text.length <= JF_CHANNEL_TEXT_BYTES &&
+                        memcmp(channel->text + offset, text.bytes, text.length) == 0))
+            return entry->channel_offset = offset;
+    }
+    return entry->channel_offset = append_text(channel, text);
 }
 
 static inline uint32_t label_offset(jf_channel *channel, jf_label label) {

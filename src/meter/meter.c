@@ -19,10 +19,20 @@
 static const double LONGEST_TAIL_S = 5;
 enum { TAIL_POLLS = 50 };
 
-void jf_meter_await_commit(jf_channel *channel) {
+/* A job waits this long for the recorder that its meter has joined. */
+static const int64_t LONGEST_COMMIT_WAIT_NS = 5 * JF_NS_PER_S;
+
+bool jf_meter_await_commit(jf_channel *channel) {
     const uint64_t ticket = ++channel->commits_asked;
-    while (channel->commits_done < ticket && jf_channel_is_recording(channel))
+    const int64_t deadline_ns = jf_now_ns() + LONGEST_COMMIT_WAIT_NS;
+    while (channel->commits_done < ticket && jf_channel_is_recording(channel)) {
+        if (channel->commits_done < channel->commit_overdue)
+            return false;
+        if (jf_now_ns() > deadline_ns)
+            channel->commit_overdue = ticket;
         jf_pause_s(0.001);
+    }
+    return true;
 }
 
 bool jf_meter_add_warnings(const jf_meter *meter, jf_recording *part) {
@@ -110,13 +120,16 @@ static jf_status copy_own_stretch(jf_meter *meter, jf_error *err) {
     const jf_window window = {meter->run.start_ns, jf_now_ns()};
     jf_pause_s(jf_sensor_lag_s(meter->sensors));
     jf_tracer_catch_up();
-    jf_meter_await_commit(meter->channel);
+    if (!jf_meter_await_commit(meter->channel))
+        return jf_fail(err, JF_SYSTEM, "the recorder that this meter joined is stopped or held up");
     if (meter->channel->board.followed)
         jf_await_recent_joules(meter->channel, window.end_ns);
     char source[PATH_MAX];
     snprintf(source, sizeof source, "%.*s", PATH_MAX - 1, meter->channel->recording_path);
     jf_recording stretch;
     jf_status status = jf_recording_load(source, JF_LAST_RUN, &window, &stretch, err);
+    if (status == JF_OK && stretch.run.end_ns < window.start_ns)
+        status = jf_fail(err, JF_SYSTEM, "%s, which this meter joined, ends before it", source);
     if (status == JF_OK) {
         /* Inside torchrun, say, each rank's stretch holds the whole node, and must not be added to
          * another's. */

@@ -238,7 +238,7 @@ static jf_status start(jf_meter *meter, const char *path, const jf_meter_options
     if (options->settle_s > 0)
         JF_TRY(settle(meter, options, period_s, err));
     if (meter->has_joined) {
-        jf_meter_await_commit(meter->channel);
+        (void)jf_meter_await_commit(meter->channel);
         meter->run.start_ns = jf_now_ns();
         jf_odometer_read(&meter->channel->odometer, &meter->energy_before);
     } else {

@@ -42,8 +42,9 @@ static inline void jf_pause_s(double seconds) {
     jf_sleep_until(jf_now_ns() + (int64_t)(seconds * 1e9));
 }
 
-/* Returns once the recorder has committed all that came before, or has stopped. */
-void jf_meter_await_commit(jf_channel *channel);
+/* Returns once the recorder has committed all that came before, or has ended. False if it is held
+ * up, after which no meter waits for it until it has caught up. */
+bool jf_meter_await_commit(jf_channel *channel);
 
 /* Those from before the job. False with no memory. */
 bool jf_meter_add_warnings(const jf_meter *meter, jf_recording *part);

@@ -62,6 +62,7 @@ typedef struct {
     int64_t time_ns;
     uint32_t label;
     double amount;
+    int64_t reach_ns; /* A sum is spread this far to either side. Never stored. */
 } jf_recorded_count;
 
 /* What a quantity of a subject was at one time. Both are labels. */

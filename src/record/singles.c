@@ -82,11 +82,30 @@ static bool thin_samples(jf_recorded_series *series) {
     return ok;
 }
 
+static int compare_with_interval(const void *time_ns, const void *interval) {
+    const jf_span_sums *sums = interval;
+    return (*(const int64_t *)time_ns > sums->end_ns) -
+           (*(const int64_t *)time_ns <= sums->start_ns);
+}
+
+static void spread_counts(jf_recording *recording, const jf_summed_stretch *summed) {
+    for (size_t i = 0; summed->intervals.count > 0 && i < recording->counts.count; i++) {
+        jf_recorded_count *count = &recording->counts.items[i];
+        const jf_span_sums *sums =
+            bsearch(&count->time_ns, summed->intervals.items, summed->intervals.count, sizeof *sums,
+                    compare_with_interval);
+        if (sums)
+            count->reach_ns =
+                JF_MIN(count->time_ns - sums->start_ns, sums->end_ns - count->time_ns);
+    }
+}
+
 bool jf_cut_singles_around_sums(jf_recording *recording) {
     const jf_summed_stretch *summed = recording->summed.items;
     if (recording->summed.count == 0)
         return true;
     jf_keep_launches(&recording->gpu, summed->start_ns, summed->end_ns, false);
+    spread_counts(recording, summed);
     bool ok = true;
     for (size_t i = 0; ok && i < recording->threads.count; i++)
         ok = cut_thread(&recording->threads.items[i], summed);

@@ -189,6 +189,7 @@ def test_around_mpirun_each_process_has_its_rank(workspace):
     assert set(query(workspace, "job.jf", "SELECT process_id, rank FROM process_ranks")) == said
     run = workspace.run_table("job.jf")
     assert (run["launcher"], run["rank_count"]) == ("mpirun", 2)
+    assert not any("partial" in warning for warning in workspace.report("job.jf")["warnings"])
 
 
 @pytest.mark.slow

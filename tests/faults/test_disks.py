@@ -107,6 +107,16 @@ def test_a_meter_warns_and_the_program_goes_on(workspace, on_disk, before, withi
     assert warning in " ".join(result.stdout.split())
 
 
+def test_a_meter_with_nowhere_to_write_runs_its_block(workspace, on_disk):
+    script = workspace.write("script.py", IN_METER)
+    result = on_disk(
+        "mount -o remount,ro disk; export TMPDIR=disk",
+        shlex.join((sys.executable, str(script), "pass")),
+    )
+    assert result.stdout == "saved the model\n"
+    assert "without being measured" in result.stderr and "nothing was recorded" in result.stderr
+
+
 def test_a_meter_whose_file_is_deleted_fails_only_in_its_report(workspace):
     (workspace.folder / "disk").mkdir()
     script = workspace.write("script.py", IN_METER)

@@ -124,3 +124,35 @@ def test_a_buffer_that_overflows_never_blocks_and_counts_what_it_drops(workspace
     assert (run.returncode, calls_of(report)["outer"]) == (0, 1)
     assert dropped > 0
     assert calls_of(report)["step"] + dropped == pytest.approx(300_000, abs=5)
+
+
+@pytest.mark.slow
+def test_meters_that_join_a_stopped_recorder_wait_only_once(workspace):
+    script = """
+        import os, signal, time, jouleflow as jf
+        os.kill(os.getppid(), signal.SIGSTOP)
+        start = time.monotonic()
+        for _ in range(5):
+            with jf.Meter() as meter:
+                pass
+        print(time.monotonic() - start < 20, meter.report().joules)
+        os.kill(os.getppid(), signal.SIGCONT)
+    """
+    result, _ = workspace.measure(script)
+    assert result.stdout == "True None\n"
+    assert "stopped or held up" in result.stderr
+
+
+def test_processes_that_come_and_go_do_not_use_up_the_room_for_names(workspace):
+    script = """
+        import os, jouleflow as jf
+        for _ in range(40):
+            if os.fork() == 0:
+                for number in range(1000):
+                    with jf.span(f"{number:01000}"):
+                        pass
+                os._exit(0)
+            os.wait()
+    """
+    _, report = workspace.measure(script)
+    assert list(calls_of(report).values()) == [40] * 1000

@@ -84,3 +84,31 @@ def test_a_size_that_makes_no_sense_is_refused(workspace, size):
 def test_so_is_one_for_a_meter(tmp_path, size):
     with pytest.raises(jf.Error, match="bytes"), jf.Meter(tmp_path / "run.jf", max_bytes=size):
         pass
+
+
+@pytest.mark.slow
+def test_an_inferred_epoch_ends_with_its_training(workspace):
+    script = """
+        import time, torch, jouleflow as jf
+        model = torch.nn.Linear(2, 1)
+        optimizer = torch.optim.SGD(model.parameters(), lr=0.1)
+        loader = torch.utils.data.DataLoader(torch.ones(300, 2))
+        def idle(steps):
+            for _ in range(steps):
+                for _ in range(10_000):
+                    with jf.span("other"):
+                        pass
+                time.sleep(0.25)
+        start = time.monotonic()
+        for epoch in range(2):
+            idle(4 * epoch)
+            for batch in loader:
+                model(batch).sum().backward()
+                optimizer.step()
+        print(time.monotonic() - start)
+        idle(16)
+    """
+    result, _ = workspace.measure(script, "--max-size=200kB")
+    rows = workspace.report("run.jf", "--by", "epoch")["rows"]
+    in_epochs_s = sum(row["seconds"] for row in rows if row["calls"])
+    assert -0.1 < in_epochs_s - float(result.stdout) < 2.5

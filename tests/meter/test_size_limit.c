@@ -115,6 +115,7 @@ TEST(every_view_keeps_its_calls_seconds_and_joules) {
     const jf_row *rough = row_named(stretch, "matmul");
     assert_true(rough->own.net_joules_low < 60 * rough->seconds &&
                 60 * rough->seconds < rough->own.net_joules_high);
+    assert_near(stretch->counts.items[0].amount / 512, row_named(stretch, "backward")->calls, 3);
     jf_report_free(stretch);
 
     jf_report *report = report_on((const char *[]){"summed.jf"}, 1, (jf_report_options){0});
@@ -142,7 +143,7 @@ TEST(tasks_on_threads_that_come_and_go_are_summed) {
     long_job job = BRISK_JOB;
     job.has_tasks = true;
     record_both(job, 2 * SECOND_NS, 100);
-    assert_files_alike((jf_report_options){0}, 0, 0.1);
+    assert_files_alike((jf_report_options){0}, 0, 0.01);
 }
 
 TEST(a_commit_may_be_larger_than_the_limit) {

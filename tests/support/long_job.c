@@ -11,6 +11,9 @@
 static const double CPU_IDLE_WATTS = 20, GPU_IDLE_WATTS = 50, KERNEL_WATTS = 200;
 static const int64_t RANGE_UJ = 262143328850;
 
+/* Its sensors are never stale, and say so. */
+static const double UPDATE_S = 1e-6;
+
 enum { CPU_ENERGY, JOB_CPU, CPU_HEAT, GPU_ENERGY, GPU_POWER };
 
 static const jf_recorded_label LABELS[LONG_LABELS] = {
@@ -44,12 +47,13 @@ static void list_series(maker *m) {
     const jf_sensor_info cpu = {"cpu0", "rapl", "", JF_KIND_CPU, .in_total = true};
     const jf_sensor_info time = {"cpu", "cpu time", "", JF_KIND_CPU, .estimated = true};
     const jf_sensor_info gpu = {"gpu0", "nvml", "", JF_KIND_GPU, .in_total = true};
-    add_series(m, (jf_series){cpu, JF_ENERGY, 1e-6, RANGE_UJ, .max_watts = 5000});
+    add_series(
+        m, (jf_series){cpu, JF_ENERGY, 1e-6, RANGE_UJ, .max_watts = 5000, .update_s = UPDATE_S});
     add_series(m, (jf_series){time, JF_JOB_CPU, .unit = 1e-6});
     add_series(m, (jf_series){cpu, JF_TEMPERATURE, .unit = 1e-3});
     if (m->job->has_gpu) {
-        add_series(m, (jf_series){gpu, JF_ENERGY, 1e-6, .max_watts = 5000});
-        add_series(m, (jf_series){gpu, JF_POWER, 1e-3, .max_watts = 5000});
+        add_series(m, (jf_series){gpu, JF_ENERGY, 1e-6, .max_watts = 5000, .update_s = UPDATE_S});
+        add_series(m, (jf_series){gpu, JF_POWER, 1e-3, .max_watts = 5000, .update_s = UPDATE_S});
     }
 }
 
@@ -123,7 +127,7 @@ static void add_step(maker *m) {
                                (jf_gpu_work){launch_ns, backward_ns, job->now_ns});
     call(m, LONG_ALL_REDUCE, 0.1, 25, false);
     end_span(m, LONG_BACKWARD_PHASE, backward_ns);
-    if (job->has_tasks) {
+    if (job->has_tasks && job->steps % 3 == 0) {
         add_span(m, 1, (jf_recorded_span){start_ns, backward_ns, LONG_REQUEST, .task = 1});
         add_span(m, 1, (jf_recorded_span){launch_ns, job->now_ns - 1, LONG_FETCH, .task = 2});
     }
@@ -165,7 +169,7 @@ bool long_job_next(long_job *job, int64_t length_ns, bool is_last, jf_recording 
     add_span(&m, 0, (jf_recorded_span){LONG_JOB_START_NS + 1, open_until_ns, .label = LONG_EPOCH});
     m.ok &= jf_array_push(&part->counts,
                           (jf_recorded_count){job->now_ns - 1, LONG_TOKENS,
-                                              512.0 * (double)(job->steps - first_step)});
+                                              .amount = 512.0 * (double)(job->steps - first_step)});
     /* A commit seldom falls between two calls. */
     part->run = (jf_run_info){.job_id = "long",
                               .node_id = "node",

@@ -40,9 +40,8 @@ static int compare_places(const void *left, const void *right) {
 
 /* A torchrun within an srun numbers its processes in its own way. */
 static bool survey_piece(const jf_recording *recording, jf_arena *arena, survey *found) {
-    const char *launcher = recording->run.launcher;
     const bool counts_processes =
-        recording->process_ranks.count > 0 && (!*launcher || strcmp(launcher, "torchrun") == 0);
+        recording->process_ranks.count > 0 && strcmp(recording->run.launcher, "srun") != 0;
     found->rank_count = counts_processes ? recording->process_ranks.count : 1;
     if (!JF_ARENA_FILL(arena, found->ranks, found->rank_count))
         return false;
