@@ -25,7 +25,7 @@ static const char HELP_END[] =
     "  --rows N                   a table sums up the rows after these; 15 in latex and markdown\n"
     "  --run N                    only this run, as in a trace or a page's timeline\n"
     "  --no-source                leave the text of your code out of html and charts\n"
-    "  -o FILE                    write there, not to standard output\n"
+    "  -o FILE                    write there; without --format, its suffix chooses one\n"
     FOOTPRINT_USAGE
     EXAMPLES_HEADING
     "  jouleflow report train.jf --by site\n"
@@ -55,7 +55,21 @@ static jf_status refuse_run(jf_error *err) {
     return jf_fail(err, JF_BAD_ARGUMENT, "--run is only for the formats %.900s", names);
 }
 
+/* NULL if it has no suffix that names one. */
+static const char *format_of_file(const char *path) {
+    const char *suffix = strrchr(path, '.');
+    const jf_format_info *format;
+    for (size_t i = 0; suffix && (format = jf_format_get(JF_OF_REPORT, i)); i++) {
+        const char *found = format->suffixes ? strcasestr(format->suffixes, suffix) : NULL;
+        if (found && strcspn(found, " ") == strlen(suffix))
+            return format->name;
+    }
+    return NULL;
+}
+
 static jf_status choose_format(request *r, jf_error *err) {
+    if (!r->format_name && r->output)
+        r->format_name = format_of_file(r->output);
     /* `--format csv --by run` is another way to say `--format runs`. */
     if (is_text(r->selection.by, "run")) {
         if (!is_text(r->format_name, "csv") && !is_text(r->format_name, "runs"))

@@ -106,6 +106,16 @@ def test_a_command_that_cannot_write_leaves_the_earlier_file(workspace, folder, 
     assert_refused(result, 125 if command[0] == "run" else 2, "cannot write", "File too large")
 
 
+@pytest.mark.parametrize(
+    ("name", "format_name"),
+    [("a.JSON", "json"), ("a.csv", "csv"), ("a.js", "table"), ("a", "table")],
+)
+def test_without_a_format_the_suffix_chooses(workspace, folder, name, format_name):
+    workspace.succeed("report", "run.jf", "-o", name)
+    workspace.succeed("report", "run.jf", "--format", format_name, "-o", "named.html")
+    assert (folder / name).read_text() == (folder / "named.html").read_text()
+
+
 def test_a_wrong_path_is_refused_before_the_analysis(workspace):
     for path, cause in ("absent/out", "No such file"), (".", "it is a folder"), ("", "is empty"):
         result = workspace.jouleflow("report", "no-recording.jf", "-o", path)
