@@ -157,8 +157,7 @@ static uint32_t append_text(jf_channel *channel, jf_text text) {
 }
 
 /* A second copy, after a race or in a crowded table, costs only room. */
-static uint32_t publish_label(jf_channel *channel, label_entry *entry) {
-    const jf_text text = entry->text;
+static uint32_t publish_text(jf_channel *channel, jf_text text) {
     const uint64_t hash = jf_hash_bytes(text.bytes, text.length);
     for (uint64_t probe = 0; probe < MOST_PROBES; probe++) {
         _Atomic uint32_t *slot = &channel->text_slots[(hash + probe) % JF_CHANNEL_TEXT_SLOTS];
@@ -167,9 +166,15 @@ static uint32_t publish_label(jf_channel *channel, label_entry *entry) {
             *slot = offset = append_text(channel, text);
         if (!offset || (offset + text.length <= JF_CHANNEL_TEXT_BYTES &&
                         memcmp(channel->text + offset, text.bytes, text.length) == 0))
-            return entry->channel_offset = offset;
+            return offset;
     }
-    return entry->channel_offset = append_text(channel, text);
+    return append_text(channel, text);
+}
+
+static uint32_t publish_label(jf_channel *channel, label_entry *entry) {
+    const uint32_t offset = publish_text(channel, entry->text);
+    entry->channel_offset = offset;
+    return offset;
 }
 
 static inline uint32_t label_offset(jf_channel *channel, jf_label label) {
