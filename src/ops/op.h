@@ -20,7 +20,7 @@ typedef struct jf_backend jf_backend;
 typedef enum { JF_KNOWN_PER_RUN, JF_KNOWN_PER_PLAN, JF_KNOWN_PER_SESSION } jf_known;
 
 /* A tensor within one plan. */
-struct jf_value {
+struct jf_value { // NOLINT(clang-analyzer-optin.performance.Padding): eight bytes, for clarity.
     const char *name;
     jf_type type;
     jf_shape shape;
