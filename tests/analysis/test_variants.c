@@ -39,7 +39,8 @@ static jf_recording record(const made_run *run) {
         assert_true(jf_array_push(&recording.values, last));
         assert_true(jf_array_push(&recording.values, earlier));
     }
-    const jf_recorded_count count = {end_ns, add_label(&recording, "inferences"), run->inferences};
+    const jf_recorded_count count = {end_ns, add_label(&recording, "inferences"),
+                                     .amount = run->inferences};
     assert_true(!run->inferences || jf_array_push(&recording.counts, count));
     return recording;
 }

@@ -30,14 +30,16 @@ def check(workspace, command, call, phases, steps):
     assert calls_of(workspace.report("run.jf", "--by", "epoch")) == {"epoch 1": 1, "epoch 2": 1}
     assert rows["data"]["own_seconds"] >= 0.9 * decoding_s > 0.9
 
-    training = rows_of(workspace.report())[call]
-    training_j = training["inclusive"]["joules"]
+    calls = rows_of(workspace.report())
+    training_j = calls[call]["inclusive"]["joules"]
+    # Making the trainer is no part of training, and can take long to import what it needs.
+    making_j = calls.get(call.rpartition(".")[0], {"joules": 0})["joules"]
     # This row also holds the script's other calls, so the true share is a little higher.
-    share = 1 - rows["(no phase)"]["joules"] / training_j
+    share = 1 - (rows["(no phase)"]["joules"] - making_j) / training_j
     data_share = rows["data"]["joules"] / training_j
     print(f"\n{command}: {share:.1%} in phases, {data_share:.1%} in data, of {training_j:.1f} J")
     assert share >= 0.9
-    assert data_share >= 0.4 * decoding_s / training["seconds"]
+    assert data_share >= 0.4 * decoding_s / calls[call]["seconds"]
     return calls_of(report)
 
 
