@@ -5,7 +5,7 @@ from support.commands import JOULEFLOW, wait_until
 WAITING_JOB = """
     import pathlib, signal, time
     import jouleflow as jf
-    signal.signal(signal.SIGTERM, lambda *_: print("terminated"))
+    signal.signal(signal.SIGTERM, lambda *_: print("terminated", flush=True))
     signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with jf.span("wait"):
